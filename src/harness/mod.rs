@@ -1,0 +1,1 @@
+//! Decides the next step of a run and carries it out.

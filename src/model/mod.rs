@@ -1,0 +1,1 @@
+//! Requests, streams, retries and usage of each model API.

@@ -1,0 +1,1 @@
+//! Config, criteria, prompts, prices and themes.

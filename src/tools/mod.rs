@@ -1,0 +1,1 @@
+//! Shell, files and MCP for the built-in agent.

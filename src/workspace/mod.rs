@@ -1,0 +1,1 @@
+//! The private clone, its snapshots and delivery.

@@ -1,0 +1,2 @@
+//! Every end-to-end test, in one binary so that it links once.
+#![allow(clippy::unwrap_used)]
