@@ -1,0 +1,200 @@
+//! The environment that a step gets, and the secrets in ours.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::policy::Policy;
+
+const PLAIN: &[&str] = &[
+    "PATH",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "LANG",
+    "LANGUAGE",
+    "TZ",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "NPM_CONFIG_REGISTRY",
+    "COREPACK_NPM_REGISTRY",
+    "PIP_INDEX_URL",
+    "PIP_EXTRA_INDEX_URL",
+    "UV_DEFAULT_INDEX",
+    "UV_INDEX_URL",
+    "GOPROXY",
+    "GOSUMDB",
+    "RUSTUP_TOOLCHAIN",
+    "PYENV_VERSION",
+    "RBENV_VERSION",
+    "LD_LIBRARY_PATH",
+    "PKG_CONFIG_PATH",
+];
+
+/// Variables that name a toolchain or certificates. What they name becomes readable.
+const LOCATIONS: &[&str] = &[
+    "RUSTUP_HOME",
+    "PYENV_ROOT",
+    "RBENV_ROOT",
+    "NVM_DIR",
+    "FNM_DIR",
+    "VOLTA_HOME",
+    "ASDF_DIR",
+    "ASDF_DATA_DIR",
+    "MISE_DATA_DIR",
+    "GOROOT",
+    "JAVA_HOME",
+    "DOTNET_ROOT",
+    "DEVELOPER_DIR",
+    "SDKROOT",
+    "LOCALE_ARCHIVE",
+    "PLAYWRIGHT_BROWSERS_PATH",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NIX_SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "CURL_CA_BUNDLE",
+    "REQUESTS_CA_BUNDLE",
+    "PIP_CERT",
+    "GIT_SSL_CAINFO",
+    "CARGO_HTTP_CAINFO",
+];
+
+/// How a word in the name of a secret variable ends.
+const SECRET_WORDS: &[&str] = &[
+    "KEY",
+    "TOKEN",
+    "SECRET",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "CREDENTIAL",
+    "CREDENTIALS",
+    "AUTH",
+    "PAT",
+];
+
+/// Blanking anything shorter would garble ordinary text.
+const SHORTEST_SECRET: usize = 8;
+
+fn ours() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+}
+
+pub fn for_step(policy: &Policy, home: &Path, temp: &Path, port: u16) -> BTreeMap<String, String> {
+    let text = |path: &Path| path.to_string_lossy().into_owned();
+    let defaults = [
+        ("HOME", text(home)),
+        // Named outright, because a program that needs its login is started with the real HOME.
+        ("CARGO_HOME", text(&home.join(".cargo"))),
+        ("GOPATH", text(&home.join("go"))),
+        ("GIT_CONFIG_GLOBAL", text(&home.join(".gitconfig"))),
+        ("XDG_CONFIG_HOME", text(&home.join(".config"))),
+        ("XDG_DATA_HOME", text(&home.join(".local/share"))),
+        ("XDG_STATE_HOME", text(&home.join(".local/state"))),
+        ("XDG_CACHE_HOME", text(&policy.cache)),
+        ("npm_config_cache", text(&policy.cache.join("npm"))),
+        ("PIP_CACHE_DIR", text(&policy.cache.join("pip"))),
+        // Go's module cache is otherwise read-only, and the run could not be deleted.
+        ("GOFLAGS", "-modcacherw".into()),
+        ("TERM", "dumb".into()),
+    ];
+    let mut env: BTreeMap<_, _> =
+        defaults.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+    env.extend(ours().filter(|(name, value)| policy.pass_env.contains(name) || is_harmless(name, value)));
+    env.extend([("TMPDIR".into(), text(temp)), ("PORT".into(), port.to_string())]);
+    env
+}
+
+fn is_harmless(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let listed = PLAIN.contains(&&*name) || LOCATIONS.contains(&&*name) || name.starts_with("LC_");
+    listed && login_in_url(value).is_none()
+}
+
+pub fn locations() -> impl Iterator<Item = PathBuf> {
+    LOCATIONS.iter().filter_map(std::env::var_os).map(PathBuf::from)
+}
+
+/// The secret values in our environment, longest first, for blanking out of whatever is stored.
+pub fn secrets(pass_env: &[String]) -> Vec<String> {
+    let mut found: Vec<String> = ours()
+        .filter_map(|(name, value)| secret_in(&name, &value, pass_env.contains(&name)).map(str::to_owned))
+        .collect();
+    found.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
+    found.dedup();
+    found
+}
+
+fn secret_in<'a>(name: &str, value: &'a str, passed: bool) -> Option<&'a str> {
+    let value = value.trim();
+    let secret = match login_in_url(value) {
+        Some(login) => login.split_once(':').map_or(login, |(_, password)| password),
+        None if value.starts_with('/') && Path::new(value).exists() => return None,
+        None if names_a_secret(name) || (passed && looks_generated(value)) => value,
+        None => return None,
+    };
+    (secret.len() >= SHORTEST_SECRET).then_some(secret)
+}
+
+fn names_a_secret(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    name.split(|c: char| !c.is_ascii_alphabetic())
+        .any(|word| SECRET_WORDS.iter().any(|end| word.ends_with(end)))
+}
+
+/// Tells a token from a setting such as `production` or an address.
+fn looks_generated(value: &str) -> bool {
+    !value.contains("://") && !value.contains(' ') && (value.len() >= 16 || value.contains(char::is_numeric))
+}
+
+/// Whether a line of a package manager's settings holds a login.
+pub fn holds_login(line: &str) -> bool {
+    line.split_once('=').is_some_and(|(name, _)| names_a_secret(name)) || login_in_url(line).is_some()
+}
+
+/// The `user:password` of the first URL in the text that has one.
+fn login_in_url(text: &str) -> Option<&str> {
+    text.split("://").skip(1).find_map(|rest| Some(rest.split(['/', ' ']).next()?.rsplit_once('@')?.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_told_from_settings() {
+        let cases = [
+            ("ANTHROPIC_API_KEY", "dummy-key-value", false, Some("dummy-key-value")),
+            ("PGPASSWORD", "correct horse", false, Some("correct horse")),
+            ("DATABASE_URL", "postgres://app:hunter2hunter2@db/app", false, Some("hunter2hunter2")),
+            ("STRIPE", "sk_test_4eC39Hq", true, Some("sk_test_4eC39Hq")),
+            ("STRIPE", "sk_test_4eC39Hq", false, None),
+            ("NODE_ENV", "production", true, None),
+            ("API_URL", "http://localhost:8080/v1", true, None),
+            ("GIT_AUTHOR_NAME", "Somebody Or Other", false, None),
+            ("SSH_AUTH_SOCK", "/dev/null", false, None),
+            ("OPENAI_API_KEY", "none", false, None),
+        ];
+        for (name, value, passed, expected) in cases {
+            assert_eq!(secret_in(name, value, passed), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_listed_variable_with_a_login_is_held_back() {
+        assert!(is_harmless("https_proxy", "http://proxy.test:3128"));
+        assert!(!is_harmless("https_proxy", "http://me:secret@proxy.test:3128"));
+        assert!(!is_harmless("GITHUB_TOKEN", "anything"));
+    }
+
+    #[test]
+    fn logins_are_found_in_package_settings() {
+        assert!(holds_login("//registry.test/:_authToken=abc"));
+        assert!(holds_login("index-url = https://me:secret@index.test/simple"));
+        assert!(holds_login("token = \"abc\""));
+        assert!(!holds_login("@scope:registry=https://registry.test/@scope"));
+    }
+}

@@ -1,0 +1,107 @@
+//! The private home folder that stands in for the user's, with their toolchains and none of their logins.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::env::holds_login;
+use super::policy::Policy;
+
+/// Readable in the real home folder, and linked from the private one, where their launchers look for them.
+const TOOLCHAINS: &[&str] = &[
+    ".rustup",
+    ".pyenv",
+    ".rbenv",
+    ".rvm",
+    ".nvm",
+    ".nodenv",
+    ".fnm",
+    ".volta",
+    ".asdf",
+    ".sdkman",
+    ".ghcup",
+    ".opam",
+    ".tool-versions",
+    ".config/mise",
+    ".local/lib",
+    ".local/pipx",
+    ".local/share/fnm",
+    ".local/share/mise",
+    ".local/share/pipx",
+    ".local/share/uv/python",
+    ".local/share/uv/tools",
+    ".local/share/pnpm/global",
+    "miniconda3",
+    "miniforge3",
+    "anaconda3",
+];
+
+/// Where package managers are told about mirrors. Some people keep a login in the same file.
+const PACKAGE_SETTINGS: &[&str] = &[
+    ".npmrc",
+    ".cargo/config.toml",
+    ".cargo/config",
+    ".config/pip/pip.conf",
+    ".pip/pip.conf",
+    ".config/uv/uv.toml",
+];
+
+const GIT_CONFIG: &str = "[user]\nname = sprintdeck\nemail = sprintdeck@localhost\n\
+                          [commit]\ngpgSign = false\n[init]\ndefaultBranch = main\n";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Home {
+    pub path: PathBuf,
+    /// A name in the private home, and what it points to in the real one.
+    links: Vec<(PathBuf, PathBuf)>,
+    files: Vec<(PathBuf, String)>,
+}
+
+impl Home {
+    /// Each working folder gets a home of its own, so what an app saves there never reaches its evaluator.
+    pub fn plan(policy: &Policy, real_home: Option<&Path>) -> Self {
+        let name = format!("home-{:08x}", crc32fast::hash(policy.workdir.as_os_str().as_encoded_bytes()));
+        let files = vec![(".gitconfig".into(), GIT_CONFIG.to_owned())];
+        let mut home = Self { path: policy.cache.join(name), links: Vec::new(), files };
+        let Some(real_home) = real_home else { return home };
+        let toolchains = TOOLCHAINS.iter().map(|name| (name.into(), real_home.join(name)));
+        home.links.extend(toolchains.filter(|(_, real)| real.exists()));
+        for name in PACKAGE_SETTINGS {
+            home.add_settings(name, real_home.join(name));
+        }
+        home
+    }
+
+    fn add_settings(&mut self, name: &str, real: PathBuf) {
+        let Ok(text) = fs::read_to_string(&real) else { return };
+        if text.lines().any(holds_login) {
+            let harmless: String = text.split_inclusive('\n').filter(|line| !holds_login(line)).collect();
+            self.files.push((name.into(), harmless));
+        } else {
+            self.links.push((name.into(), real));
+        }
+    }
+
+    pub fn link_targets(&self) -> impl Iterator<Item = PathBuf> {
+        self.links.iter().map(|(_, real)| real.clone())
+    }
+
+    /// Runs confined, since earlier steps could write here. Whatever they left in the way stays.
+    pub fn furnish(&self) {
+        for (name, real) in &self.links {
+            let _ = self.place(name).and_then(|link| std::os::unix::fs::symlink(real, link));
+        }
+        for (name, text) in &self.files {
+            let _ = self.place(name).and_then(|path| {
+                std::io::Write::write_all(&mut fs::File::create_new(path)?, text.as_bytes())
+            });
+        }
+    }
+
+    fn place(&self, name: &Path) -> std::io::Result<PathBuf> {
+        let path = self.path.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(&self.path))?;
+        Ok(path)
+    }
+}

@@ -1,0 +1,150 @@
+//! Confinement with Landlock, and finding a step's processes through /proc.
+#![expect(unsafe_code, reason = "two system calls have no safe wrappers")]
+
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use color_eyre::eyre::{Result, ensure};
+use landlock::{ABI, Access, AccessFs, BitFlags, Scope, path_beneath_rules};
+use landlock::{Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetStatus};
+use rustix::process::{Pid, getpid};
+
+use super::access::{Level, Rule};
+use super::support::Support;
+
+/// The newest rights that we ask for. An older kernel enforces those it knows.
+const NEWEST: ABI = ABI::V9;
+
+/// Version 1 forbids every move between folders, which breaks most build tools.
+const OLDEST_VERSION: i64 = 2;
+
+/// Each guard with the Landlock version that brought it.
+const GUARDS: [(i64, &str); 5] = [
+    (1, "reading and writing files outside its folders"),
+    (1, "inspecting other processes"),
+    (3, "emptying files outside its folders (Linux 6.2)"),
+    (6, "signalling other processes (Linux 6.12)"),
+    (9, "connecting to other programs' Unix sockets, such as Docker's (Landlock 9)"),
+];
+
+/// Sockets through which the C library looks up hosts and users.
+const NAME_SERVICES: [&str; 3] = ["/run/nscd", "/run/systemd/resolve", "/var/lib/sss/pipes"];
+
+pub fn support() -> Support {
+    const ASK_VERSION: libc::c_uint = 1;
+    // SAFETY: with this flag the call reads no memory and creates nothing.
+    let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_VERSION) };
+    support_at(version)
+}
+
+fn support_at(version: i64) -> Support {
+    let usable = version >= OLDEST_VERSION;
+    let guards = |held: bool| GUARDS.iter().filter(move |(since, _)| (usable && version >= *since) == held);
+    let mechanism = usable.then(|| format!("Landlock {version}"));
+    Support {
+        mechanism: mechanism.ok_or_else(|| "it needs Linux 5.19 or later with Landlock switched on".into()),
+        enforced: guards(true).map(|(_, guard)| *guard).collect(),
+        gaps: guards(false).map(|(_, guard)| *guard).collect(),
+    }
+}
+
+/// Confines this process and all that it starts, for good.
+pub fn confine(rules: &[Rule]) -> Result<()> {
+    let ruleset =
+        Ruleset::default().handle_access(AccessFs::from_all(NEWEST))?.scope(Scope::from_all(NEWEST))?;
+    let mut ruleset =
+        ruleset.create()?.add_rules(path_beneath_rules(NAME_SERVICES, AccessFs::ResolveUnix))?;
+    let closed: Vec<_> =
+        rules.iter().filter(|rule| rule.level == Level::Closed).map(|rule| &*rule.path).collect();
+    for rule in rules {
+        let rights = match rule.level {
+            Level::Closed => continue,
+            Level::Read => AccessFs::from_read(NEWEST),
+            Level::Write => AccessFs::from_all(NEWEST) & !(AccessFs::MakeBlock | AccessFs::MakeChar),
+        };
+        grant(&mut ruleset, &rule.path, rights, &closed)?;
+    }
+    ensure!(
+        ruleset.restrict_self()?.ruleset != RulesetStatus::NotEnforced,
+        "Landlock enforces nothing here."
+    );
+    Ok(drop_capabilities()?)
+}
+
+/// Landlock can only allow, so a folder with something closed inside is granted entry by entry.
+fn grant(
+    ruleset: &mut RulesetCreated,
+    path: &Path,
+    rights: BitFlags<AccessFs>,
+    closed: &[&Path],
+) -> Result<()> {
+    if !closed.iter().any(|closed| closed.starts_with(path)) {
+        ruleset.add_rules(path_beneath_rules([path], rights))?;
+        return Ok(());
+    }
+    ruleset.add_rules(path_beneath_rules([path], AccessFs::ReadDir))?;
+    for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+        // A link is judged by where it leads.
+        if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) && !closed.contains(&&*entry.path()) {
+            grant(ruleset, &entry.path(), rights, closed)?;
+        }
+    }
+    Ok(())
+}
+
+/// Root's powers reach past Landlock: to the engine's environment, for one, and into the kernel.
+/// Package managers need only those over file ownership and user ids.
+fn drop_capabilities() -> io::Result<()> {
+    const CHOWN_DAC_OVERRIDE_FOWNER_FSETID_KILL_SETGID_SETUID: u32 = 0b1111_1011;
+    const VERSION_3: u32 = 0x2008_0522;
+    let mut header = [VERSION_3, 0];
+    // The effective, permitted and inheritable sets: their low words, then their high words.
+    let mut sets = [[0u32; 3]; 2];
+    // SAFETY: both arrays have the layout that version 3 of these calls expects.
+    let failed = unsafe {
+        libc::syscall(libc::SYS_capget, header.as_mut_ptr(), sets.as_mut_ptr()) != 0 || {
+            let kept = [sets[0].map(|set| set & CHOWN_DAC_OVERRIDE_FOWNER_FSETID_KILL_SETGID_SETUID), [0; 3]];
+            libc::syscall(libc::SYS_capset, header.as_mut_ptr(), kept.as_ptr()) != 0
+        }
+    };
+    if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(rustix::process::set_child_subreaper(Some(getpid()))?)
+}
+
+/// Our children. Their numbers cannot pass to a stranger until we reap them.
+pub fn survivors(_temp: &Path) -> Vec<Pid> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
+    pids.filter(|&pid| is_our_child(pid)).collect()
+}
+
+fn is_our_child(pid: Pid) -> bool {
+    use rustix::process::{WaitId, WaitIdOptions, waitid};
+    waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kernel_without_landlock_is_refused_with_the_way_on() {
+        for version in [-1, 1] {
+            let support = support_at(version);
+            assert!(support.enforced.is_empty());
+            assert!(support.require().unwrap_err().to_string().contains("--no-sandbox"));
+        }
+    }
+
+    #[test]
+    fn an_older_kernel_is_accepted_and_its_gaps_are_named() {
+        let support = support_at(4);
+        assert!(support.require().is_ok());
+        assert!(support.gaps[0].starts_with("signalling"), "{:?}", support.gaps);
+        assert!(support_at(9).gaps.is_empty());
+    }
+}

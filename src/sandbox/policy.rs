@@ -1,0 +1,70 @@
+//! What a caller lets the processes of one step reach.
+
+use std::path::{Path, PathBuf};
+
+/// Beyond what is named here, a step may only read the system's programs and the user's toolchains.
+/// Where a grant and a protected path overlap, the more specific one wins.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    /// Writable. Programs start here, and relative paths are resolved against it.
+    pub workdir: PathBuf,
+    pub writable: Vec<PathBuf>,
+    pub readable: Vec<PathBuf>,
+    /// Closed even when inside something readable. The user's credential stores are always added.
+    pub protected: Vec<PathBuf>,
+    /// Writable, and created if missing. Holds package caches and the private home folders.
+    pub cache: PathBuf,
+    /// Variables of our environment to let through beside the allow-list.
+    pub pass_env: Vec<String>,
+    /// Without it nothing is confined, but the environment is still filtered and processes still end.
+    pub enforce: bool,
+    /// A program whose `main` starts with `run_helper_if_asked`: this one, unless it is a test or benchmark.
+    pub helper: PathBuf,
+}
+
+impl Policy {
+    pub fn new(workdir: impl Into<PathBuf>, cache: impl Into<PathBuf>) -> Self {
+        Self {
+            workdir: workdir.into(),
+            writable: Vec::new(),
+            readable: Vec::new(),
+            protected: Vec::new(),
+            cache: cache.into(),
+            pass_env: Vec::new(),
+            enforce: true,
+            helper: this_program(),
+        }
+    }
+
+    #[must_use]
+    pub fn with(mut self, grants: Grants) -> Self {
+        self.readable.extend(grants.readable);
+        self.writable.extend(grants.writable);
+        self
+    }
+}
+
+fn this_program() -> PathBuf {
+    // The link in /proc still works after an upgrade has replaced the file in mid-run.
+    if cfg!(target_os = "linux") {
+        "/proc/self/exe".into()
+    } else {
+        std::env::current_exe().unwrap_or_default()
+    }
+}
+
+/// Files and folders that one program needs. Those that do not exist when the step starts are left out.
+#[derive(Clone, Debug, Default)]
+pub struct Grants {
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+}
+
+impl Grants {
+    /// What it takes to run an installed program: its file and, for an npm package, the packages around it.
+    pub fn program(path: &Path) -> Self {
+        let file = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let packages = file.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
+        Self { readable: vec![packages.unwrap_or(&file).to_owned()], writable: Vec::new() }
+    }
+}

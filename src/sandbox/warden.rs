@@ -1,0 +1,165 @@
+//! The unconfined process that outlives the engine just long enough to end a step's processes.
+#![expect(unsafe_code, reason = "fork and signal masks have no safe wrappers")]
+
+use std::fs::{self, DirBuilder};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::time::{Duration, Instant};
+
+use color_eyre::eyre::{Result, WrapErr};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait, waitpid};
+
+use super::wire::{HELPER_NAME, Setup};
+use super::{keeper, os};
+
+const STOP_SIGNALS: [i32; 3] = [libc::SIGTERM, libc::SIGINT, libc::SIGHUP];
+
+/// A process stuck in the kernel, or one that became another user's, must not hold up the run.
+const SWEEP_LIMIT: Duration = Duration::from_secs(10);
+
+/// Call this first in `main`, before any thread starts. In a helper process it does not return.
+pub fn run_helper_if_asked() {
+    if std::env::args_os().next().is_some_and(|name| name == HELPER_NAME) {
+        exit_with(run());
+    }
+}
+
+fn exit_with(result: Result<()>) -> ! {
+    if let Err(error) = &result {
+        let _ = writeln!(io::stdout(), "{error:#}");
+    }
+    std::process::exit(result.is_err().into())
+}
+
+fn run() -> Result<()> {
+    // Away from the engine's terminal and process group, and the signals sent to them.
+    rustix::process::setsid()?;
+    close_inherited_files();
+    os::adopt_orphans()?;
+    let signals = Signals::block();
+    let setup = read_setup()?;
+    let create = DirBuilder::new().mode(0o700).create(&setup.temp);
+    create.wrap_err_with(|| format!("Cannot create {}.", setup.temp.display()))?;
+    let result = watch(&setup, &signals);
+    let _ = fs::remove_dir_all(&setup.temp);
+    result
+}
+
+/// Standard output is the lifeline: a socket to the engine, on which it sends one line and then nothing.
+fn read_setup() -> Result<Setup> {
+    let lifeline = fs::File::from(rustix::io::dup(io::stdout())?);
+    let mut line = String::new();
+    io::BufRead::read_line(&mut io::BufReader::new(lifeline), &mut line)?;
+    // SAFETY: plain flags on a descriptor of ours. They make its closing raise SIGIO here.
+    let failed = unsafe {
+        libc::fcntl(libc::STDOUT_FILENO, libc::F_SETOWN, libc::getpid()) < 0
+            || libc::fcntl(libc::STDOUT_FILENO, libc::F_SETFL, libc::O_ASYNC | libc::O_NONBLOCK) < 0
+    };
+    if failed {
+        return Err(io::Error::last_os_error().into());
+    }
+    Ok(serde_json::from_str(&line)?)
+}
+
+fn engine_is_listening() -> bool {
+    rustix::io::read(io::stdout(), &mut [0]) == Err(Errno::AGAIN)
+}
+
+/// Whatever started the engine may have left it descriptors, which would lead out of the sandbox.
+fn close_inherited_files() {
+    let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let numbers: Vec<i32> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for number in numbers.into_iter().filter(|&number| number > libc::STDERR_FILENO) {
+        // SAFETY: nothing in this process owns a descriptor yet.
+        unsafe { libc::close(number) };
+    }
+}
+
+fn watch(setup: &Setup, signals: &Signals) -> Result<()> {
+    loop {
+        let keeper = fork_keeper(setup, signals)?;
+        let was_killed = outlast(keeper, signals);
+        sweep(setup);
+        // A careless `kill` costs the agent its background processes, but not its step.
+        if !was_killed {
+            return Ok(());
+        }
+    }
+}
+
+fn fork_keeper(setup: &Setup, signals: &Signals) -> io::Result<Pid> {
+    // SAFETY: this process has one thread, so the child may do anything.
+    match unsafe { libc::fork() } {
+        0 => {
+            signals.unblock();
+            exit_with(keeper::run(setup))
+        }
+        pid => Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error),
+    }
+}
+
+/// Reaps orphans until the keeper or the step ends. Tells whether someone else killed the keeper.
+fn outlast(keeper: Pid, signals: &Signals) -> bool {
+    while engine_is_listening() && !STOP_SIGNALS.contains(&signals.next()) {
+        while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
+            if pid == keeper && status.stopped() {
+                let _ = kill_process(keeper, Signal::CONT);
+            } else if pid == keeper {
+                return status.signaled();
+            }
+        }
+    }
+    let _ = kill_process(keeper, Signal::KILL);
+    let _ = waitpid(Some(keeper), WaitOptions::empty());
+    false
+}
+
+/// Kills a generation at a time: the children of each become ours as it dies.
+fn sweep(setup: &Setup) {
+    let deadline = Instant::now() + SWEEP_LIMIT;
+    loop {
+        while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
+        let survivors = os::survivors(&setup.temp);
+        if survivors.is_empty() || Instant::now() > deadline {
+            return;
+        }
+        for pid in survivors {
+            let _ = kill_process(pid, Signal::KILL);
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// The signals that the warden sleeps on.
+struct Signals(libc::sigset_t);
+
+impl Signals {
+    fn block() -> Self {
+        // The keeper inherits this handler and so shrugs off a polite `kill`; its programs start without it.
+        extern "C" fn ignore(_: libc::c_int) {}
+        // SAFETY: the set is initialised before use, and the handler does nothing.
+        unsafe {
+            let mut set = std::mem::zeroed();
+            libc::sigemptyset(&raw mut set);
+            for signal in STOP_SIGNALS.into_iter().chain([libc::SIGCHLD, libc::SIGIO]) {
+                libc::sigaddset(&raw mut set, signal);
+                libc::signal(signal, ignore as *const () as libc::sighandler_t);
+            }
+            libc::sigprocmask(libc::SIG_SETMASK, &raw const set, std::ptr::null_mut());
+            Self(set)
+        }
+    }
+
+    fn unblock(&self) {
+        // SAFETY: the set is initialised.
+        unsafe { libc::sigprocmask(libc::SIG_UNBLOCK, &raw const self.0, std::ptr::null_mut()) };
+    }
+
+    fn next(&self) -> i32 {
+        let mut signal = 0;
+        // SAFETY: both pointers are valid for the call.
+        unsafe { libc::sigwait(&raw const self.0, &raw mut signal) };
+        signal
+    }
+}
