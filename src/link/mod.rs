@@ -1,1 +1,15 @@
-//! Both ends of the engine's socket.
+//! Both ends of the engine's socket: commands go in, and word of every change comes out.
+//!
+//! Only that word crosses the socket. Clients read the journal and the transcripts themselves,
+//! so a slow one never holds the engine up.
+
+mod client;
+mod follower;
+mod launch;
+mod server;
+mod wire;
+
+pub use client::{Refusal, send};
+pub use follower::Follower;
+pub use launch::{run_cli, start_engine};
+pub use server::{Request, Server};

@@ -1,1 +1,9 @@
-//! Runs on disk.
+//! Runs on disk: their folders, journals and transcripts.
+
+mod journal;
+mod listing;
+mod run_dir;
+
+pub use journal::{FORMAT, JournalReader, JournalWriter, load};
+pub use listing::{find, live_runs, summaries, summary};
+pub use run_dir::{EngineLock, RunDir};

@@ -1,0 +1,72 @@
+//! Sends a command to a run's engine, starting one if need be.
+
+use std::{fmt, fs, time::Duration};
+
+use color_eyre::eyre::{Result, WrapErr, bail};
+use tokio::{net::UnixStream, process::Child, time::Instant};
+
+use super::{
+    launch,
+    wire::{Address, Hello, Outcome, Wire},
+};
+use crate::{
+    run::{Command, Live},
+    store::RunDir,
+};
+
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// The engine understood a command and declined it.
+#[derive(Debug)]
+pub struct Refusal(pub String);
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+pub(super) fn address(run: &RunDir) -> Option<Address> {
+    serde_json::from_slice(&fs::read(run.address()).ok()?).ok()
+}
+
+/// Once this succeeds the engine counts us as a client, and will not leave for want of one.
+pub(super) async fn connect(run: &RunDir, follow: bool) -> Option<(Wire, Live)> {
+    let Address { socket, secret, .. } = address(run)?;
+    let mut wire = Wire::new(UnixStream::connect(socket).await.ok()?);
+    wire.send(&Hello { secret, follow }).await.ok()?;
+    let live = wire.receive().await.ok()?;
+    Some((wire, live))
+}
+
+/// Returns once the command's events are stored; a declined one is a `Refusal`.
+/// An engine started for it spends nothing unless the command says to.
+pub async fn send(run: &RunDir, command: Command) -> Result<()> {
+    let exchange = async {
+        let mut wire = reach(run).await?;
+        wire.send(&command).await?;
+        let outcome: Outcome = wire.receive().await.wrap_err("the engine ended before it answered")?;
+        Ok(outcome.map_err(Refusal)?)
+    };
+    tokio::time::timeout_at(Instant::now() + PATIENCE, exchange)
+        .await
+        .wrap_err_with(|| format!("the engine of run {} does not answer", run.id()))?
+}
+
+async fn reach(run: &RunDir) -> Result<Wire> {
+    let mut started: Option<Child> = None;
+    loop {
+        if let Some((wire, _)) = connect(run, false).await {
+            return Ok(wire);
+        }
+        match started.as_mut().map(Child::try_wait).transpose()? {
+            Some(None) => {}
+            Some(Some(exit)) if !exit.success() && !run.has_engine() => bail!("{}", launch::last_words(run)),
+            _ if run.has_engine() => {}
+            _ => started = Some(launch::spawn_engine(run, &["--standby"], None)?),
+        }
+        tokio::time::sleep(Duration::from_millis(2)).await;
+    }
+}

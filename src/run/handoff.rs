@@ -1,0 +1,232 @@
+//! The files that agents hand over, and what makes each valid.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{Criteria, Score, words::named_enum};
+
+/// The largest handoff file that is read.
+pub const HANDOFF_BYTES: u64 = 4 << 20;
+
+/// Reads JSON that an agent or the operator wrote. The error names the field and the line.
+pub fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    let mut json = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
+    let value = serde_path_to_error::deserialize(&mut json).map_err(|error| error.to_string())?;
+    json.end().map_err(|error| error.to_string())?;
+    Ok(value)
+}
+
+/// The planner's two files.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Planned {
+    pub spec: String,
+    pub plan: Plan,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    pub title: String,
+    pub features: Vec<Feature>,
+    pub sprints: Vec<Sprint>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Feature {
+    pub id: String,
+    pub title: String,
+    /// How a person would check it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sprint {
+    pub title: String,
+    pub features: Vec<String>,
+}
+
+impl Plan {
+    /// With `in_sprints`, a feature that no sprint holds is an error, since it would never be built.
+    pub fn validate(&self, in_sprints: bool) -> Result<(), String> {
+        filled("title", &self.title)?;
+        let ids = distinct("features", self.features.iter().map(|feature| &feature.id))?;
+        if ids.is_empty() {
+            return Err("features is empty".to_owned());
+        }
+        for feature in &self.features {
+            filled(&format!("the title of feature {}", feature.id), &feature.title)?;
+        }
+        let mut scheduled = HashSet::new();
+        for (number, sprint) in (1..).zip(&self.sprints) {
+            filled(&format!("the title of sprint {number}"), &sprint.title)?;
+            if sprint.features.is_empty() {
+                return Err(format!("sprint {number} has no features"));
+            }
+            if let Some(unknown) = sprint.features.iter().find(|id| !ids.contains(id.as_str())) {
+                return Err(format!("sprint {number} names {unknown:?}, which is not in features"));
+            }
+            scheduled.extend(&sprint.features);
+        }
+        match self.features.iter().find(|feature| in_sprints && !scheduled.contains(&feature.id)) {
+            Some(feature) => Err(format!("feature {:?} is in no sprint", feature.id)),
+            None => Ok(()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Contract {
+    pub goal: String,
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Item {
+    pub id: String,
+    #[serde(alias = "behavior")]
+    pub behaviour: String,
+    pub check: String,
+}
+
+impl From<&Feature> for Item {
+    fn from(feature: &Feature) -> Self {
+        Self { id: feature.id.clone(), behaviour: feature.title.clone(), check: feature.steps.join("; ") }
+    }
+}
+
+impl Contract {
+    pub fn validate(&self) -> Result<(), String> {
+        filled("goal", &self.goal)?;
+        if distinct("items", self.items.iter().map(|item| &item.id))?.is_empty() {
+            return Err("items is empty".to_owned());
+        }
+        self.items.iter().try_for_each(|item| {
+            filled(&format!("the behaviour of item {}", item.id), &item.behaviour)?;
+            filled(&format!("the check of item {}", item.id), &item.check)
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Review {
+    pub agree: bool,
+    pub objections: Vec<Objection>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Objection {
+    pub item: Option<String>,
+    pub text: String,
+}
+
+impl Review {
+    pub fn validate(&self) -> Result<(), String> {
+        if !self.agree && self.objections.is_empty() {
+            return Err("agree is false but objections is empty; say what must change".to_owned());
+        }
+        self.objections.iter().try_for_each(|objection| filled("an objection's text", &objection.text))
+    }
+}
+
+named_enum! {
+    Approach { Refine = "refine", Pivot = "pivot", }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BuildReport {
+    pub summary: String,
+    pub approach: Option<Approach>,
+}
+
+impl BuildReport {
+    pub fn validate(&self) -> Result<(), String> {
+        filled("summary", &self.summary)
+    }
+}
+
+/// `verdict.json`: what the evaluator saw. Whether that passes is for the harness to say.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Assessment {
+    pub scores: Vec<GivenScore>,
+    pub items: Vec<ItemResult>,
+    pub findings: Vec<Finding>,
+    /// Carried-over findings that it checked and found mended.
+    #[serde(default)]
+    pub fixed: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GivenScore {
+    pub criterion: String,
+    pub score: Score,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ItemResult {
+    pub id: String,
+    pub passed: bool,
+    pub evidence: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    /// The evaluator names an earlier finding here; the harness fills in the rest.
+    pub id: Option<String>,
+    pub title: String,
+    pub detail: String,
+    pub location: Option<String>,
+    /// The name of the screenshot that shows it.
+    pub screenshot: Option<String>,
+    /// It carries over to later sprints instead of holding up this one.
+    #[serde(default)]
+    pub beyond_contract: bool,
+    /// Something that an earlier sprint delivered no longer works. That fails the round.
+    #[serde(default)]
+    pub regression: bool,
+}
+
+impl Assessment {
+    pub fn validate(&self, criteria: &Criteria, items: &[Item]) -> Result<(), String> {
+        let scored = distinct("scores", self.scores.iter().map(|score| &score.criterion))?;
+        covers("scores", "criterion", scored, criteria.criteria.iter().map(|criterion| &criterion.id))?;
+        if !items.is_empty() {
+            let checked = distinct("items", self.items.iter().map(|item| &item.id))?;
+            covers("items", "item", checked, items.iter().map(|item| &item.id))?;
+        }
+        self.findings.iter().try_for_each(|finding| filled("a finding's title", &finding.title))
+    }
+}
+
+pub(super) fn filled(what: &str, text: &str) -> Result<(), String> {
+    if text.trim().is_empty() { Err(format!("{what} is empty")) } else { Ok(()) }
+}
+
+fn distinct<'a>(list: &str, ids: impl Iterator<Item = &'a String>) -> Result<HashSet<&'a str>, String> {
+    let mut seen = HashSet::new();
+    for id in ids {
+        filled(&format!("an id in {list}"), id)?;
+        if !seen.insert(id.as_str()) {
+            return Err(format!("{list} has {id:?} twice"));
+        }
+    }
+    Ok(seen)
+}
+
+fn covers<'a>(
+    list: &str,
+    noun: &str,
+    mut given: HashSet<&str>,
+    wanted: impl Iterator<Item = &'a String>,
+) -> Result<(), String> {
+    let missing: Vec<_> =
+        wanted.filter(|id| !given.remove(id.as_str())).map(|id| format!("{id:?}")).collect();
+    if !missing.is_empty() {
+        return Err(format!("{list} has no entry for {noun} {}", missing.join(", ")));
+    }
+    match given.iter().min() {
+        Some(unknown) => Err(format!("{list} has an entry for {unknown:?}, but there is no such {noun}")),
+        None => Ok(()),
+    }
+}

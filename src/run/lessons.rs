@@ -1,0 +1,90 @@
+//! Turns the operator's overrides into examples for later gradings.
+
+use super::{Change, Criteria, Example, Ruling, State, Step, StepId, words::clip};
+
+/// The evaluator gets the newest this many, each text cut to `LESSON_CHARS`.
+pub const LESSONS_SHOWN: usize = 12;
+const LESSON_CHARS: usize = 600;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lesson {
+    pub id: u32,
+    /// The grading that was overridden.
+    pub step: StepId,
+    pub example: Example,
+    /// It stays on record, so that a calibration can tell where a saved example came from.
+    pub deleted: bool,
+}
+
+impl Criteria {
+    /// These criteria with the newest lessons among their examples.
+    pub fn taught<'a>(mut self, lessons: impl IntoIterator<Item = &'a Lesson>) -> Self {
+        let applies = |example: &Example| example.criterion.as_ref().is_none_or(|id| self.get(id).is_some());
+        let fresh: Vec<_> = lessons
+            .into_iter()
+            .filter(|lesson| {
+                !lesson.deleted && applies(&lesson.example) && !self.examples.contains(&lesson.example)
+            })
+            .map(|lesson| lesson.example.clone())
+            .collect();
+        let older = fresh.len().saturating_sub(LESSONS_SHOWN);
+        self.examples.extend(fresh.into_iter().skip(older));
+        self
+    }
+}
+
+impl State {
+    /// The lessons that have not been deleted, oldest first.
+    pub fn kept_lessons(&self) -> impl Iterator<Item = &Lesson> {
+        self.lessons.iter().filter(|lesson| !lesson.deleted)
+    }
+
+    /// One example for each change of a ruling that has yet to be applied to `step`.
+    pub(super) fn examples_from(&self, step: &Step, ruling: &Ruling) -> Vec<Example> {
+        let Some(verdict) = self.verdict(step) else { return Vec::new() };
+        let holds = |passed: bool| if passed { "passes" } else { "fails" };
+        let example = |change: &Change| {
+            let (saw, said) = match change {
+                Change::Score { criterion, .. } => {
+                    let mark = verdict.scores.iter().find(|mark| mark.id == *criterion)?;
+                    (mark.reason.clone(), format!("{criterion} scores {}", mark.given?))
+                }
+                Change::Item { id, .. } => {
+                    let mark = verdict.items.iter().find(|mark| mark.item.id == *id)?;
+                    (
+                        format!("{}: {}", mark.item.behaviour, mark.evidence),
+                        format!("the item {}", holds(mark.given?)),
+                    )
+                }
+                Change::Finding { id, .. } => {
+                    let entry = self.findings().into_iter().find(|entry| entry.id == *id)?;
+                    (
+                        format!("{}: {}", entry.finding.title, entry.finding.detail),
+                        format!("a {} finding", entry.status),
+                    )
+                }
+                Change::Verdict { .. } => {
+                    let marks = verdict.scores.iter().filter_map(|mark| Some((mark, mark.given?)));
+                    let seen: Vec<_> = marks
+                        .map(|(mark, given)| format!("{} {given}: {}", mark.name, mark.reason))
+                        .collect();
+                    (seen.join(" "), format!("the round {}", holds(verdict.evaluator_passed)))
+                }
+            };
+            let (criterion, score, why) = match change {
+                Change::Score { criterion, score } => {
+                    (Some(criterion.clone()), Some(*score), ruling.reason.clone())
+                }
+                _ => (None, None, format!("The operator ruled that {change}. {}", ruling.reason)),
+            };
+            Some(Example {
+                criterion,
+                saw: clip(&saw, LESSON_CHARS),
+                said: Some(said),
+                score,
+                why: clip(&why, LESSON_CHARS),
+            })
+        };
+        ruling.changes.iter().filter_map(example).collect()
+    }
+}

@@ -1,0 +1,196 @@
+//! What a run was asked to do, and by whom.
+
+use std::{ops, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Budget, GatePolicies, words::named_enum};
+
+/// Holds no secret: keys and agent definitions are read from the config each time an engine starts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub id: String,
+    pub prompt: String,
+    pub project: Project,
+    pub mode: Mode,
+    pub switches: Switches,
+    pub cast: PerRole<Casting>,
+    pub limits: Limits,
+    pub budget: Budget,
+    pub gates: GatePolicies,
+    /// The file that is watched for new versions of the criteria.
+    pub criteria_file: PathBuf,
+    pub config_file: Option<PathBuf>,
+    /// The project's own check, such as its tests, run before each grading.
+    pub check: Option<String>,
+    pub sandbox: bool,
+    /// The model's replies are scripted.
+    pub demo: bool,
+    pub forked_from: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Project {
+    /// The top of the repository, or the new folder.
+    pub root: PathBuf,
+    /// Where the project lies below `root`; empty at the top.
+    pub subfolder: PathBuf,
+    /// The commit that the run starts from, if there is one.
+    pub base: Option<String>,
+    /// The folder was missing or empty, so it gets a checkout rather than only a branch.
+    pub fresh: bool,
+}
+
+impl Project {
+    pub fn dir(&self) -> PathBuf {
+        self.root.components().chain(self.subfolder.components()).collect()
+    }
+}
+
+named_enum! {
+    Role { Planner = "planner", Generator = "generator", Evaluator = "evaluator", }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PerRole<T> {
+    pub planner: T,
+    pub generator: T,
+    pub evaluator: T,
+}
+
+impl<T> PerRole<T> {
+    pub fn try_from_fn<E>(mut make: impl FnMut(Role) -> Result<T, E>) -> Result<Self, E> {
+        Ok(Self {
+            planner: make(Role::Planner)?,
+            generator: make(Role::Generator)?,
+            evaluator: make(Role::Evaluator)?,
+        })
+    }
+}
+
+impl<T> ops::Index<Role> for PerRole<T> {
+    type Output = T;
+
+    fn index(&self, role: Role) -> &T {
+        match role {
+            Role::Planner => &self.planner,
+            Role::Generator => &self.generator,
+            Role::Evaluator => &self.evaluator,
+        }
+    }
+}
+
+/// Who plays a role.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Casting {
+    /// A built-in agent's name, or one from the config.
+    pub agent: String,
+    /// `None` leaves the choice to an external agent.
+    pub model: Option<String>,
+    pub effort: Option<Effort>,
+    pub context: ContextPolicy,
+    /// The size at which the context is cut. `None` lets the agent choose.
+    pub context_tokens: Option<u64>,
+    pub abilities: Abilities,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Abilities {
+    pub payer: Payer,
+    /// It reports dollars as it works. If not, a time limit per step stands in for the cap.
+    pub meters_cost: bool,
+    /// It hears steering in mid-turn, not only when its turn ends.
+    pub steers_mid_turn: bool,
+}
+
+named_enum! {
+    Payer {
+        ApiKey = "API key",
+        Subscription = "subscription",
+        /// Whatever account the external program is signed in to.
+        AgentLogin = "agent's own login",
+        Nobody = "no charge",
+    }
+}
+
+named_enum! {
+    Effort { Low = "low", Medium = "medium", High = "high", ExtraHigh = "xhigh", Max = "max", }
+}
+
+named_enum! {
+    ContextPolicy {
+        /// The same agent goes on behind a summary.
+        Compact = "compact",
+        /// A fresh agent goes on from `handoff.md`.
+        Reset = "reset",
+    }
+}
+
+named_enum! {
+    Mode { Sprints = "sprints", Marathon = "marathon", Design = "design", Features = "features", Solo = "solo", }
+}
+
+named_enum! {
+    Planning {
+        Spec = "spec",
+        /// A feature list that the generator works through, one fresh context each.
+        Checklist = "checklist",
+        Off = "off",
+    }
+}
+
+named_enum! {
+    Evaluation { PerSprint = "sprint", AtEnd = "end", Off = "off", }
+}
+
+/// The parts of the one loop that a run uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Switches {
+    pub planner: Planning,
+    pub sprints: bool,
+    pub contract: bool,
+    pub evaluator: Evaluation,
+    /// Use every round even after a pass, and deliver the best.
+    pub all_rounds: bool,
+}
+
+impl Switches {
+    pub fn uses(&self, role: Role) -> bool {
+        match role {
+            Role::Planner => self.planner != Planning::Off,
+            Role::Generator => true,
+            Role::Evaluator => self.evaluator != Evaluation::Off,
+        }
+    }
+}
+
+impl Mode {
+    pub fn switches(self) -> Switches {
+        let (planner, sprints, contract, evaluator) = match self {
+            Self::Sprints => (Planning::Spec, true, true, Evaluation::PerSprint),
+            Self::Marathon => (Planning::Spec, false, false, Evaluation::AtEnd),
+            Self::Design => (Planning::Off, false, false, Evaluation::AtEnd),
+            Self::Features => (Planning::Checklist, true, false, Evaluation::Off),
+            Self::Solo => (Planning::Off, false, false, Evaluation::Off),
+        };
+        Switches { planner, sprints, contract, evaluator, all_rounds: self == Self::Design }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    /// Builds per sprint.
+    pub max_rounds: u32,
+    /// Contract drafts before the open objections go to the operator.
+    pub max_drafts: u32,
+    /// The default time limit of one shell command.
+    pub command_seconds: u64,
+    /// The time limit of one step, for an agent that cannot report its cost.
+    pub step_minutes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { max_rounds: 5, max_drafts: 4, command_seconds: 600, step_minutes: 120 }
+    }
+}

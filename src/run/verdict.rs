@@ -1,0 +1,242 @@
+//! How a grading, the criteria and the operator's overrides come to a pass or a fail.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::{Change, Criteria, Finding, Grading, Item, Score, State, Step, StepId, StepKind, words::short};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Verdict {
+    pub step: StepId,
+    pub sprint: u32,
+    pub round: u32,
+    pub commit: String,
+    pub passed: bool,
+    /// What it would be without the operator.
+    pub evaluator_passed: bool,
+    pub overridden: bool,
+    /// The criteria or the contract now ask something that this grading was not asked.
+    pub stale: bool,
+    /// The version of the criteria that the evaluator read, and the one whose thresholds decide.
+    pub graded_under: u32,
+    pub judged_under: u32,
+    pub scores: Vec<ScoreMark>,
+    pub items: Vec<ItemMark>,
+    /// The mean of the scores by weight.
+    pub weighted: f64,
+    /// Each thing that falls short, whatever the operator ruled on the whole.
+    pub shortfalls: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ScoreMark {
+    pub id: String,
+    pub name: String,
+    pub weight: f64,
+    pub threshold: Score,
+    /// The evaluator's score; `None` for a criterion added since.
+    pub given: Option<Score>,
+    /// The operator's.
+    pub ruled: Option<Score>,
+    pub reason: String,
+}
+
+impl ScoreMark {
+    pub fn score(&self) -> Option<Score> {
+        self.ruled.or(self.given)
+    }
+
+    pub fn falls_short(&self) -> bool {
+        self.score().is_some_and(|score| score < self.threshold)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct ItemMark {
+    pub item: Item,
+    /// The evaluator's result; `None` for an item added or changed since.
+    pub given: Option<bool>,
+    pub ruled: Option<bool>,
+    pub evidence: String,
+}
+
+impl ItemMark {
+    pub fn holds(&self) -> bool {
+        self.ruled.or(self.given) == Some(true)
+    }
+}
+
+impl Verdict {
+    /// `FAIL at 4f2a91c. Functionality 5 is below 7; 1 of 27 items fails.`
+    pub fn headline(&self) -> String {
+        let word = if self.passed { "PASS" } else { "FAIL" };
+        let by = if self.passed == self.evaluator_passed { "" } else { " by override" };
+        let why = match self.shortfalls.as_slice() {
+            [] if self.items.is_empty() => "Every threshold is met".to_owned(),
+            [] => "Every threshold is met and every item holds".to_owned(),
+            shortfalls => shortfalls.join("; "),
+        };
+        format!("{word}{by} at {}. {why}.", short(&self.commit))
+    }
+
+    pub fn failed_items(&self) -> usize {
+        self.items.iter().filter(|mark| !mark.holds()).count()
+    }
+}
+
+impl State {
+    /// The verdict of a finished grading or audit.
+    pub fn verdict(&self, step: &Step) -> Option<Verdict> {
+        let grading = step.grading()?;
+        let (criteria, items, stale) = match self.audit_of(step.id) {
+            Some(audit) => (&audit.criteria, audit.items.clone(), false),
+            None => {
+                let at_gate = self.gate.is_some_and(|gate| gate.step == step.id);
+                let latest = if at_gate { self.criteria() } else { self.criteria_at(step.judged_under) };
+                let stale = !latest.asks_nothing_beyond(self.criteria_at(step.criteria));
+                (self.criteria_at(step.judged_under), step.items(&self.setup.switches), stale)
+            }
+        };
+        let changes: Vec<_> = step.rulings.iter().flat_map(|ruling| &ruling.changes).collect();
+        let marked = |changes: &[&Change]| {
+            let (scores, items) =
+                (score_marks(grading, criteria, changes), item_marks(step, grading, &items, changes));
+            let regressions = grading.assessment.findings.iter().filter(|finding| {
+                finding.regression
+                    && !ruled_dismissed(finding, changes).unwrap_or_else(|| self.was_dismissed(finding, step))
+            });
+            let shortfalls = shortfalls(&scores, &items, regressions, grading);
+            (scores, items, shortfalls)
+        };
+        let (scores, items, shortfalls) = marked(&changes);
+        let whole =
+            step.rulings.last().into_iter().flat_map(|ruling| &ruling.changes).find_map(|change| {
+                if let Change::Verdict { passed } = change { Some(*passed) } else { None }
+            });
+        Some(Verdict {
+            step: step.id,
+            sprint: step.task.sprint,
+            round: step.task.round,
+            commit: step.commit.clone(),
+            passed: whole.unwrap_or(shortfalls.is_empty()),
+            evaluator_passed: if changes.is_empty() {
+                shortfalls.is_empty()
+            } else {
+                marked(&[]).2.is_empty()
+            },
+            overridden: !changes.is_empty(),
+            stale: stale || items.iter().any(|mark| mark.given.is_none()),
+            graded_under: step.criteria,
+            judged_under: step.judged_under,
+            weighted: weighted(&scores),
+            scores,
+            items,
+            shortfalls,
+        })
+    }
+
+    /// One verdict for every grading that the run has had, rewound ones too, oldest first.
+    pub fn verdicts(&self) -> Vec<Verdict> {
+        self.steps
+            .iter()
+            .filter(|step| step.kind() == StepKind::Grade)
+            .filter_map(|step| self.verdict(step))
+            .collect()
+    }
+
+    /// The verdict that counts for each round of `sprint` on the current line.
+    pub fn rounds(&self, sprint: u32) -> Vec<Verdict> {
+        let counted = self.line().filter(|step| step.task.sprint == sprint && !step.was_repeated());
+        counted.filter_map(|step| self.verdict(step)).collect()
+    }
+
+    /// The best round of `sprint`: passing rounds first, then by weighted score, then the latest.
+    pub fn best_round(&self, sprint: u32) -> Option<Verdict> {
+        self.rounds(sprint)
+            .into_iter()
+            .max_by(|a, b| a.passed.cmp(&b.passed).then(a.weighted.total_cmp(&b.weighted)))
+    }
+
+    fn was_dismissed(&self, finding: &Finding, step: &Step) -> bool {
+        let earlier = std::iter::successors(self.parent_of(step), |step| self.parent_of(step));
+        let mut rulings = earlier.flat_map(|step| step.rulings.iter().rev());
+        rulings.find_map(|ruling| ruled_dismissed(finding, &ruling.changes.iter().collect::<Vec<_>>()))
+            == Some(true)
+    }
+}
+
+fn ruled_dismissed(finding: &Finding, changes: &[&Change]) -> Option<bool> {
+    changes.iter().rev().find_map(|change| match change {
+        Change::Finding { id, dismissed } if finding.id.as_ref() == Some(id) => Some(*dismissed),
+        _ => None,
+    })
+}
+
+fn score_marks(grading: &Grading, criteria: &Criteria, changes: &[&Change]) -> Vec<ScoreMark> {
+    let mark = |criterion: &super::Criterion| {
+        let given = grading.assessment.scores.iter().find(|score| score.criterion == criterion.id);
+        ScoreMark {
+            id: criterion.id.clone(),
+            name: criterion.name.clone(),
+            weight: criterion.weight,
+            threshold: criterion.threshold,
+            given: given.map(|given| given.score),
+            ruled: changes.iter().rev().find_map(|change| match change {
+                Change::Score { criterion: id, score } if *id == criterion.id => Some(*score),
+                _ => None,
+            }),
+            reason: given.map(|given| given.reason.clone()).unwrap_or_default(),
+        }
+    };
+    criteria.criteria.iter().map(mark).collect()
+}
+
+fn item_marks(step: &Step, grading: &Grading, items: &[Item], changes: &[&Change]) -> Vec<ItemMark> {
+    let asked: HashMap<_, _> = step.asked.iter().map(|item| (&item.id, item)).collect();
+    let results: HashMap<_, _> = grading.assessment.items.iter().map(|result| (&result.id, result)).collect();
+    let mark = |item: &Item| {
+        let result = results.get(&item.id).filter(|_| asked.get(&item.id) == Some(&item));
+        ItemMark {
+            item: item.clone(),
+            given: result.map(|result| result.passed),
+            ruled: changes.iter().rev().find_map(|change| match change {
+                Change::Item { id, passed } if *id == item.id => Some(*passed),
+                _ => None,
+            }),
+            evidence: result.map(|result| result.evidence.clone()).unwrap_or_default(),
+        }
+    };
+    items.iter().map(mark).collect()
+}
+
+fn shortfalls<'a>(
+    scores: &[ScoreMark],
+    items: &[ItemMark],
+    regressions: impl Iterator<Item = &'a Finding>,
+    grading: &Grading,
+) -> Vec<String> {
+    let low = scores.iter().filter(|mark| mark.falls_short());
+    let mut all: Vec<_> = low
+        .filter_map(|mark| Some(format!("{} {} is below {}", mark.name, mark.score()?, mark.threshold)))
+        .collect();
+    if scores.iter().all(|mark| mark.score().is_none()) {
+        all.push("No current criterion has a score".to_owned());
+    }
+    match (items.iter().filter(|mark| !mark.holds()).count(), items.len()) {
+        (0, _) => {}
+        (1, 1) => all.push("1 of 1 item fails".to_owned()),
+        (1, of) => all.push(format!("1 of {of} items fails")),
+        (failed, of) => all.push(format!("{failed} of {of} items fail")),
+    }
+    all.extend(regressions.map(|finding| format!("Regression: {}", finding.title)));
+    all.extend(grading.blockers.iter().cloned());
+    all
+}
+
+fn weighted(scores: &[ScoreMark]) -> f64 {
+    let scored = scores.iter().filter_map(|mark| Some((mark.score()?.get(), mark.weight)));
+    let (sum, weights) =
+        scored.fold((0.0, 0.0), |(sum, weights), (score, weight)| (sum + score * weight, weights + weight));
+    if weights > 0.0 { sum / weights } else { 0.0 }
+}
