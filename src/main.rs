@@ -1,1 +1,3 @@
-fn main() {}
+fn main() {
+    sprintdeck::sandbox::run_helper_if_asked();
+}

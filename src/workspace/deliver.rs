@@ -1,0 +1,119 @@
+//! Hands a commit to the user: the only code that writes to their folder.
+
+use color_eyre::eyre::{Result, ensure, eyre};
+
+use super::git::{Git, object_format};
+use super::vault::{Shelf, Vault};
+use crate::run::{Delivery, Project};
+
+/// The branch that a new folder has checked out.
+const MAIN: &str = "main";
+const MOST_BRANCHES: usize = 1000;
+
+pub struct Destination<'a> {
+    pub project: &'a Project,
+    pub run_id: &'a str,
+    pub vault: &'a Vault,
+}
+
+impl Destination<'_> {
+    pub async fn check(&self, delivered_before: bool) -> Result<()> {
+        let Project { root, base, fresh, .. } = self.project;
+        let awaits_first_delivery = *fresh && !delivered_before;
+        let is_there = awaits_first_delivery || root.join(".git").exists();
+        let is_the_same = match base {
+            Some(base) => Git::at(root).commit(base).await?.is_some(),
+            None => true,
+        };
+        ensure!(
+            is_there && is_the_same,
+            "The project's repository is no longer at {}. The run's work is safe: \
+             go on with `sprintdeck resume --dir NEW_PLACE`.",
+            root.display()
+        );
+        Ok(())
+    }
+
+    pub async fn deliver(&self, commit: &str) -> Result<Delivery> {
+        let root = &self.project.root;
+        let lock = self.vault.lock().await?;
+        let git = Git::at(root).holding(&lock);
+        // Recorded first, so that after a crash the commit is not mistaken for one of the user's.
+        self.vault.keep(Shelf::Delivered, commit, &self.vault.path).await?;
+        if !root.join(".git").exists() {
+            std::fs::create_dir_all(root)?;
+            git.run(&["init", "--quiet", "--initial-branch", MAIN, object_format(commit)]).await?;
+        }
+        git.fetch(&[], &self.vault.path, &[&Shelf::Delivered.ref_of(commit)]).await?;
+        if !self.project.fresh {
+            return self.to_branch(&git, commit, None).await;
+        }
+        match self.to_folder(&git, commit).await? {
+            None => {
+                Ok(Delivery { commit: commit.into(), branch: MAIN.into(), checked_out: true, note: None })
+            }
+            obstacle => self.to_branch(&git, commit, obstacle).await,
+        }
+    }
+
+    /// Gives what stood in the way, if anything did.
+    async fn to_folder(&self, git: &Git<'_>, commit: &str) -> Result<Option<String>> {
+        if git.run(&["branch", "--show-current"]).await? != MAIN {
+            return Ok(Some(format!("The folder is no longer on {MAIN}")));
+        }
+        if !self.is_ours(git.commit("HEAD").await?.as_deref()).await? {
+            return Ok(Some(format!("{MAIN} has commits that this run did not make")));
+        }
+        // Git carries the user's edits over, and refuses as a whole if it would have to overwrite one.
+        let checkout = git.run(&["checkout", "--quiet", "--no-overwrite-ignore", "-B", MAIN, commit]).await;
+        Ok(checkout.err().map(|cause| match cause.to_string() {
+            text if text.contains("overwritten") => "Your changes in the folder would be overwritten".into(),
+            text => format!("Git could not update the folder ({})", text.lines().next().unwrap_or_default()),
+        }))
+    }
+
+    async fn to_branch(&self, git: &Git<'_>, commit: &str, mut obstacle: Option<String>) -> Result<Delivery> {
+        // A branch cannot be a folder of branches as well.
+        let separator = if git.commit("refs/heads/sprintdeck").await?.is_some() { '-' } else { '/' };
+        let usual = format!("sprintdeck{separator}{}", self.run_id);
+        let spares = (2..MOST_BRANCHES).map(|number| format!("{usual}-{number}"));
+        for branch in [usual.clone()].into_iter().chain(spares) {
+            if let Some(reason) = self.move_branch(git, &branch, commit).await? {
+                obstacle.get_or_insert(format!("{branch} {reason}"));
+                continue;
+            }
+            let note =
+                obstacle.map(|obstacle| format!("{obstacle}, so the result is on the branch {branch}."));
+            return Ok(Delivery { commit: commit.into(), branch, checked_out: false, note });
+        }
+        Err(eyre!("Every branch from {usual} to {usual}-{MOST_BRANCHES} is in use."))
+    }
+
+    /// Gives the reason if the branch must stay where it is.
+    async fn move_branch(&self, git: &Git<'_>, branch: &str, commit: &str) -> Result<Option<&'static str>> {
+        let name = format!("refs/heads/{branch}");
+        let tip = git.commit(&name).await?;
+        if tip.as_deref() == Some(commit) {
+            return Ok(None);
+        }
+        if !self.is_ours(tip.as_deref()).await? {
+            return Ok(Some("has commits that this run did not make"));
+        }
+        if !git.run(&["for-each-ref", "--format=%(worktreepath)", &name]).await?.is_empty() {
+            return Ok(Some("is checked out"));
+        }
+        let expected = tip.unwrap_or_default();
+        match git.run(&["update-ref", "-m", "sprintdeck: deliver", &name, commit, &expected]).await {
+            Err(cause) if cause.to_string().contains("File exists") => Ok(Some("is locked by another git")),
+            result => result.map(|_| None),
+        }
+    }
+
+    /// Whether a branch with this tip holds nothing but what this run put there.
+    async fn is_ours(&self, tip: Option<&str>) -> Result<bool> {
+        match tip {
+            Some(tip) => self.vault.has(Shelf::Delivered, tip).await,
+            None => Ok(true),
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Runs git outside the sandbox, in repositories that no agent can write to.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::{Output, Stdio};
+
+use color_eyre::eyre::{Result, WrapErr, bail};
+use tokio::process::Command;
+
+/// Overrides whatever the user's or an agent's config says.
+const SETTINGS: &[(&str, &str)] = &[
+    ("core.hooksPath", "/dev/null"),
+    ("core.fsmonitor", "false"),
+    ("core.fsync", "committed"),
+    ("core.quotePath", "false"),
+    ("gc.auto", "0"),
+    ("maintenance.auto", "false"),
+    ("fetch.unpackLimit", "1"),
+    ("fetch.writeCommitGraph", "false"),
+    ("submodule.recurse", "false"),
+    ("protocol.file.allow", "always"),
+    // Only this version lets a commit be fetched by its id.
+    ("protocol.version", "2"),
+];
+
+/// Copies objects, and changes nothing but the refs that it is given.
+pub const FETCH: &[&str] =
+    &["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
+
+pub fn environment() -> Vec<(OsString, OsString)> {
+    let mut env = vec![("GIT_CONFIG_COUNT".to_owned(), SETTINGS.len().to_string())];
+    for (index, (key, value)) in SETTINGS.iter().enumerate() {
+        env.push((format!("GIT_CONFIG_KEY_{index}"), (*key).into()));
+        env.push((format!("GIT_CONFIG_VALUE_{index}"), (*value).into()));
+    }
+    for who in ["AUTHOR", "COMMITTER"] {
+        env.push((format!("GIT_{who}_NAME"), "sprintdeck".into()));
+        env.push((format!("GIT_{who}_EMAIL"), "sprintdeck@localhost".into()));
+    }
+    env.extend([("LC_ALL".into(), "C".into()), ("GIT_OPTIONAL_LOCKS".into(), "0".into())]);
+    env.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
+}
+
+/// The option that makes a new repository able to hold this commit.
+pub fn object_format(commit: &str) -> &'static str {
+    if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" }
+}
+
+pub fn stdout_of(name: &str, output: Output) -> Result<Vec<u8>> {
+    if !output.status.success() {
+        bail!("`{name}` failed ({}): {}", output.status, line(&output.stderr));
+    }
+    Ok(output.stdout)
+}
+
+pub fn line(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned()
+}
+
+/// The fields of git's `-z` output.
+pub fn fields(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}
+
+pub struct Git<'a> {
+    dir: PathBuf,
+    bare: bool,
+    lock: Option<&'a File>,
+}
+
+impl<'a> Git<'a> {
+    pub fn at(dir: impl Into<PathBuf>) -> Self {
+        Self { dir: dir.into(), bare: false, lock: None }
+    }
+
+    pub fn bare(dir: impl Into<PathBuf>) -> Self {
+        Self { bare: true, ..Self::at(dir) }
+    }
+
+    /// Git keeps this file locked until it is done, even if the engine dies first.
+    pub fn holding(self, lock: &'a File) -> Self {
+        Self { lock: Some(lock), ..self }
+    }
+
+    pub async fn run(&self, args: &[&str]) -> Result<String> {
+        Ok(line(&self.bytes(args).await?))
+    }
+
+    pub async fn bytes(&self, args: &[&str]) -> Result<Vec<u8>> {
+        stdout_of(&format!("git {}", args[0]), self.output(args).await?)
+    }
+
+    /// For a question that git answers "no" to by failing.
+    pub async fn ask(&self, args: &[&str]) -> Result<Option<String>> {
+        let output = self.output(args).await?;
+        Ok(output.status.success().then(|| line(&output.stdout)))
+    }
+
+    pub async fn commit(&self, name: &str) -> Result<Option<String>> {
+        self.ask(&["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")]).await
+    }
+
+    pub async fn fetch(&self, options: &[&str], from: &Path, refspecs: &[&str]) -> Result<()> {
+        self.run(&[FETCH, options, &[&from.to_string_lossy()], refspecs].concat()).await.map(drop)
+    }
+
+    async fn output(&self, args: &[&str]) -> Result<Output> {
+        let mut command = Command::new("git");
+        // Set when we are started from a hook or an alias, these would point git at another repository.
+        let inherited = std::env::vars_os().map(|(name, _)| name);
+        for name in inherited.filter(|name| redirects_git(&name.to_string_lossy())) {
+            command.env_remove(name);
+        }
+        let stdin = self.lock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);
+        command
+            .envs(environment())
+            .arg("-C")
+            .arg(&self.dir)
+            .args(self.bare.then_some("--git-dir=."))
+            .args(args);
+        // In a group of its own it finishes whatever befalls the engine, and leaves no lock behind.
+        let output = command.stdin(stdin).process_group(0).output().await;
+        output.wrap_err("Git could not be started. Install git 2.31 or later, and put it on PATH.")
+    }
+}
+
+fn redirects_git(name: &str) -> bool {
+    const KEPT: [&str; 4] =
+        ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH"];
+    name.starts_with("GIT_") && !KEPT.contains(&name)
+}

@@ -1,0 +1,84 @@
+//! Looks at the user's folder before anything is spent.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use color_eyre::eyre::{Result, WrapErr, bail, ensure, eyre};
+use rustix::fs::{Access, access};
+
+use super::git::Git;
+use crate::run::Project;
+
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub project: Project,
+    /// There are uncommitted changes, which the run will not see.
+    pub dirty: bool,
+}
+
+impl Origin {
+    /// Changes nothing on disk.
+    pub async fn inspect(dir: &Path) -> Result<Self> {
+        let dir = resolve(dir)?;
+        ensure!(dir.to_str().is_some(), "The path {} is not UTF-8. Rename the folder.", dir.display());
+        if !is_empty(&dir).wrap_err_with(|| format!("{} cannot be the project's folder.", dir.display()))? {
+            return Self::repository(dir).await;
+        }
+        Git::at("/").run(&["version"]).await?;
+        require_writable(dir.ancestors().find(|folder| folder.exists()).unwrap_or(&dir))?;
+        Ok(Self {
+            project: Project { root: dir, subfolder: PathBuf::new(), base: None, fresh: true },
+            dirty: false,
+        })
+    }
+
+    async fn repository(dir: PathBuf) -> Result<Self> {
+        if !dir.ancestors().any(|folder| folder.join(".git").exists()) {
+            bail!(
+                "{} has files but is not a git repository. Commit them first \
+                 (git init && git add -A && git commit), or give --dir a new folder.",
+                dir.display()
+            );
+        }
+        let here = Git::at(&dir);
+        let root = PathBuf::from(here.run(&["rev-parse", "--show-toplevel"]).await?);
+        let subfolder = here.run(&["rev-parse", "--show-prefix"]).await?.trim_end_matches('/').to_owned();
+        require_writable(&dir.join(here.run(&["rev-parse", "--git-common-dir"]).await?))?;
+        let base = here.commit("HEAD").await?;
+        if base.is_some() && here.ask(&["cat-file", "-e", &format!("HEAD:{subfolder}")]).await?.is_none() {
+            bail!(
+                "{} has files, but the repository at {} has none of them. Commit them first, \
+                 or give --dir a new folder.",
+                dir.display(),
+                root.display()
+            );
+        }
+        let dirty =
+            !Git::at(&root).run(&["status", "--porcelain", "--untracked-files=normal"]).await?.is_empty();
+        Ok(Self { project: Project { root, subfolder: subfolder.into(), base, fresh: false }, dirty })
+    }
+}
+
+/// An absolute path with no links in it, whether or not the folder exists yet.
+fn resolve(dir: &Path) -> Result<PathBuf> {
+    let dir = std::path::absolute(dir).wrap_err("The project's folder has no name.")?;
+    let resolved = dir.ancestors().find_map(|above| {
+        let missing = dir.strip_prefix(above).ok()?;
+        Some(above.canonicalize().ok()?.components().chain(missing.components()).collect())
+    });
+    Ok(resolved.unwrap_or(dir))
+}
+
+fn is_empty(dir: &Path) -> std::io::Result<bool> {
+    match dir.read_dir() {
+        Ok(entries) => Ok(entries.flatten().all(|entry| entry.file_name() == ".DS_Store")),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(true),
+        Err(error) => Err(error),
+    }
+}
+
+fn require_writable(folder: &Path) -> Result<()> {
+    access(folder, Access::WRITE_OK).map_err(|cause| {
+        eyre!("The result could not be delivered, as {} is not writable: {cause}.", folder.display())
+    })
+}

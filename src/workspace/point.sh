@@ -1,0 +1,21 @@
+#!/bin/sh
+# Puts the repository in this folder on `main` at a commit, without touching the files.
+set -eu
+how=$1 format=$2 commit=$3 shadow=$4 index=$5
+
+if [ "$how" = replace ] || [ -L .git ] || [ ! -d .git ]; then
+    rm -rf .git
+fi
+# No agent is running, so a lock or an operation under way is one that was abandoned.
+rm -rf .git/*.lock .git/refs/heads/*.lock .git/MERGE_HEAD .git/CHERRY_PICK_HEAD .git/REVERT_HEAD \
+    .git/rebase-merge .git/rebase-apply .git/sequencer .git/index
+git init --quiet --template= "$format"
+mkdir -p .git/info
+cp "$shadow/objects/info/alternates" .git/objects/info/
+cp "$shadow/info/exclude" .git/info/
+if [ -e "$shadow/shallow" ]; then
+    cp "$shadow/shallow" .git/
+fi
+cp -p "$index" .git/index
+git symbolic-ref HEAD refs/heads/main
+git update-ref HEAD "$commit"

@@ -1,0 +1,207 @@
+//! A run's working folders, and the commits that move between them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use color_eyre::eyre::{Result, WrapErr};
+
+use super::clone::{point_repository, reset_exchange, restore_files};
+use super::deliver::Destination;
+use super::shadow::Shadow;
+use super::snapshot::capture;
+use super::vault::{Shelf, Vault};
+use crate::run::{Delivery, Project};
+use crate::sandbox::{Policy, Sandbox};
+
+/// Whose copy of the project. Change a seat only while no sandbox is open in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Seat {
+    Generator,
+    Evaluator,
+    /// Where the operator tries the app.
+    Preview,
+    /// For blind grading: files with no history, in a temporary folder whose path names no run.
+    Audit,
+}
+
+#[derive(Debug)]
+pub struct Workspace {
+    run_dir: PathBuf,
+    audit_dir: PathBuf,
+    project: Project,
+    run_id: String,
+    template: Policy,
+    vault: Vault,
+}
+
+impl Workspace {
+    /// Touches nothing yet. `run_dir` is absolute; the template's `workdir` is not used.
+    pub fn new(run_dir: &Path, project: Project, run_id: &str, template: Policy) -> Self {
+        let audit_dir = std::env::temp_dir().join(format!("audit-{}", uuid::Uuid::new_v4().simple()));
+        let (vault, run_id) = (Vault::of(run_dir), run_id.to_owned());
+        Self { run_dir: run_dir.to_owned(), audit_dir, project, run_id, template, vault }
+    }
+
+    /// Takes over every commit of the run that this one forks. Call it before `prepare`.
+    pub async fn adopt(&self, other_run_dir: &Path) -> Result<()> {
+        self.vault
+            .create_from(&Vault::of(other_run_dir))
+            .await
+            .wrap_err("The run's commits could not be copied.")
+    }
+
+    /// Makes the vault and the generator's clone unless they exist, and gives the commit the run began at.
+    pub async fn prepare(&self) -> Result<String> {
+        if !self.vault.path.exists() {
+            self.check_project(None).await?;
+            self.vault.create(&self.project).await.wrap_err("The project could not be cloned.")?;
+        }
+        let base = self.vault.base().await?;
+        if !self.ready_mark().exists() {
+            self.checkout(Seat::Generator, &base).await?;
+        }
+        Ok(base)
+    }
+
+    pub fn workdir(&self, seat: Seat) -> PathBuf {
+        self.top(seat).components().chain(self.project.subfolder.components()).collect()
+    }
+
+    /// The policy for a step in this seat.
+    pub fn policy(&self, seat: Seat) -> Policy {
+        let mut policy = Policy { workdir: self.workdir(seat), ..self.template.clone() };
+        policy.writable.push(self.top(seat));
+        match seat {
+            Seat::Audit => policy.cache = self.audit_dir.join("cache"),
+            _ => policy.readable.push(self.vault.objects()),
+        }
+        policy
+    }
+
+    /// Commits the generator's files on top of `parent`, and gives `parent` itself if nothing changed.
+    /// Repeating it after a crash gives the same files.
+    pub async fn snapshot(&self, parent: &str, message: &str) -> Result<String> {
+        let saved = self.in_shadow(Seat::Generator, parent, async |shadow| {
+            let commit = self.save(shadow, Shelf::Handoff, parent, message).await?;
+            point_repository(shadow, &commit, true).await?;
+            Ok(commit)
+        });
+        saved.await.wrap_err("The generator's work could not be committed. Its files are untouched.")
+    }
+
+    /// Makes a seat hold exactly this commit, apart from ignored files. Whatever else the generator had
+    /// is first saved under `refs/rescued/` in the vault. A step that is resumed needs no checkout.
+    pub async fn checkout(&self, seat: Seat, commit: &str) -> Result<()> {
+        let commit = &self.vault.resolve(commit).await?;
+        let is_generator = seat == Seat::Generator;
+        if seat == Seat::Audit {
+            let _ = tokio::fs::remove_dir_all(&self.audit_dir).await;
+        }
+        let done = self.in_shadow(seat, commit, async |shadow| {
+            let has_work = is_generator && self.ready_mark().exists();
+            if !has_work
+                || self.save(shadow, Shelf::Rescue, commit, "Rescue uncommitted work").await? != *commit
+            {
+                restore_files(shadow, &self.vault, commit).await?;
+            }
+            if seat == Seat::Audit { Ok(()) } else { point_repository(shadow, commit, is_generator).await }
+        });
+        done.await.wrap_err_with(|| format!("Commit {commit} could not be checked out."))?;
+        if is_generator {
+            fs::write(self.ready_mark(), "")?;
+        }
+        Ok(())
+    }
+
+    /// Leaves `.sprintdeck/in/` and `.sprintdeck/out/` empty.
+    pub async fn reset_exchange(&self, seat: Seat) -> Result<()> {
+        let sandbox = Sandbox::open(self.policy(seat)).await?;
+        let done = reset_exchange(&sandbox).await;
+        sandbox.close().await;
+        done.wrap_err("The folder for handoff files could not be emptied.")
+    }
+
+    /// A file as it is in a commit, by its path in the project's folder.
+    pub async fn read_file(&self, commit: &str, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
+        self.vault.read_file(commit, &self.project.subfolder.join(path)).await
+    }
+
+    /// Fails if the project is no longer where the run would deliver to.
+    pub async fn check_project(&self, last_delivered: Option<&str>) -> Result<()> {
+        self.destination().check(last_delivered.is_some()).await
+    }
+
+    /// Hands a commit to the user without overwriting anything of theirs. Repeating it changes nothing.
+    pub async fn deliver(&self, commit: &str, last_delivered: Option<&str>) -> Result<Delivery> {
+        self.check_project(last_delivered).await?;
+        let delivery = self.destination().deliver(commit).await;
+        delivery.wrap_err_with(|| {
+            format!("The result could not be delivered to {}.", self.project.root.display())
+        })
+    }
+
+    fn destination(&self) -> Destination<'_> {
+        Destination { project: &self.project, run_id: &self.run_id, vault: &self.vault }
+    }
+
+    async fn save(&self, shadow: &Shadow, shelf: Shelf, parent: &str, message: &str) -> Result<String> {
+        let commit = capture(shadow, parent, message).await?;
+        if commit != parent {
+            self.vault.keep(shelf, &commit, &shadow.git_dir).await?;
+        }
+        Ok(commit)
+    }
+
+    async fn in_shadow<T>(
+        &self,
+        seat: Seat,
+        commit: &str,
+        job: impl AsyncFnOnce(&Shadow) -> Result<T>,
+    ) -> Result<T> {
+        let (top, indexes) = (self.top(seat), self.seat_dir(seat).join("indexes"));
+        fs::create_dir_all(&top)?;
+        fs::create_dir_all(&indexes)?;
+        remove_locks(&indexes)?;
+        let mut policy = Policy { workdir: top, ..self.policy(seat) };
+        policy.writable.push(indexes.clone());
+        policy.readable.push(self.vault.objects());
+        let shadow = Shadow::open(policy, indexes.join("index"), &self.vault, commit).await?;
+        let result = job(&shadow).await;
+        shadow.sandbox.close().await;
+        if result.is_err() {
+            // They only save time, and one that a power cut damaged would fail every later try too.
+            let _ = fs::remove_dir_all(indexes);
+        }
+        result
+    }
+
+    fn seat_dir(&self, seat: Seat) -> PathBuf {
+        match seat {
+            Seat::Generator => self.run_dir.join("work/generator"),
+            Seat::Evaluator => self.run_dir.join("work/evaluator"),
+            Seat::Preview => self.run_dir.join("work/preview"),
+            Seat::Audit => self.audit_dir.clone(),
+        }
+    }
+
+    fn top(&self, seat: Seat) -> PathBuf {
+        self.seat_dir(seat).join("project")
+    }
+
+    /// Exists once the generator's first checkout is whole, after which its files may be work.
+    fn ready_mark(&self) -> PathBuf {
+        self.seat_dir(Seat::Generator).join("ready")
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.audit_dir);
+    }
+}
+
+/// Git in the sandbox dies with the engine, and may leave its lock.
+fn remove_locks(folder: &Path) -> std::io::Result<()> {
+    let paths = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
+    paths.filter(|path| path.extension().is_some_and(|end| end == "lock")).try_for_each(fs::remove_file)
+}

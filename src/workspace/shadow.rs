@@ -1,0 +1,96 @@
+//! A throwaway repository of the harness's own over an agent's files, used from inside the sandbox.
+//!
+//! Nothing an agent does to its own `.git` matters here. Only the index is kept between uses, so that
+//! files that have not changed are not read again.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::time::Duration;
+
+use color_eyre::eyre::{Result, eyre};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe::Receiver;
+
+use super::clutter::ignore_patterns;
+use super::git::{environment, line, object_format, stdout_of};
+use super::vault::Vault;
+use crate::sandbox::{Launch, Policy, Sandbox, Stdio};
+
+/// A named pipe in place of a file that git reads would hold it for ever.
+const TIME_LIMIT: Duration = Duration::from_secs(600);
+
+pub struct Shadow {
+    pub sandbox: Sandbox,
+    pub git_dir: PathBuf,
+    pub index: PathBuf,
+}
+
+impl Shadow {
+    /// The policy's working folder is the top of the agent's files, and it lets `index` be written.
+    pub async fn open(policy: Policy, index: PathBuf, vault: &Vault, commit: &str) -> Result<Self> {
+        let sandbox = Sandbox::open(policy).await?;
+        let git_dir = sandbox.temp_dir().join("shadow");
+        let init =
+            ["init", "--quiet", "--bare", "--template=", object_format(commit), &git_dir.to_string_lossy()];
+        run(&sandbox, Launch::new("git", init), b"").await?;
+        let objects = vault.objects();
+        sandbox
+            .write(git_dir.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())
+            .await?;
+        sandbox.write(git_dir.join("info/exclude"), ignore_patterns().as_bytes()).await?;
+        if let Some(shallow) = vault.shallow() {
+            sandbox.write(git_dir.join("shallow"), &shallow).await?;
+        }
+        Ok(Self { sandbox, git_dir, index })
+    }
+
+    pub async fn git(&self, args: &[&str]) -> Result<String> {
+        Ok(line(&self.feed(args, b"").await?))
+    }
+
+    pub async fn feed(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        run(&self.sandbox, self.launch(args, self.sandbox.workdir(), &self.index), input).await
+    }
+
+    /// Makes `folder` hold the commit's files. Those that `index` does not list are left alone.
+    pub async fn unpack(&self, commit: &str, folder: &Path, index: &Path) -> Result<()> {
+        run(&self.sandbox, self.launch(&["read-tree", "--reset", "-u", commit], folder, index), b"")
+            .await
+            .map(drop)
+    }
+
+    fn launch(&self, args: &[&str], folder: &Path, index: &Path) -> Launch {
+        let launch = Launch::new("git", args).env("GIT_DIR", &self.git_dir).env("GIT_INDEX_FILE", index);
+        Launch { cwd: folder.to_owned(), ..launch.env("GIT_WORK_TREE", folder) }
+    }
+}
+
+/// Runs a program to its end with git set up as the harness needs it, and gives its output.
+pub async fn run(sandbox: &Sandbox, mut launch: Launch, input: &[u8]) -> Result<Vec<u8>> {
+    let first_arg = launch.args.first().map(OsString::as_os_str).unwrap_or_default();
+    let name = format!("{} {}", launch.program.display(), first_arg.display());
+    launch.env.extend(environment());
+    // The private home folder is the agent's to change.
+    let launch = launch.env("GIT_CONFIG_GLOBAL", "/dev/null").env("XDG_CONFIG_HOME", sandbox.temp_dir());
+    let launch = Launch { stdin: Stdio::Pipe, stdout: Stdio::Pipe, stderr: Some(Stdio::Pipe), ..launch };
+    let launch = launch.env("GIT_CONFIG_NOSYSTEM", "1");
+    let mut child =
+        sandbox.spawn(launch).await.map_err(|cause| eyre!("`{name}` could not start: {cause}."))?;
+
+    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    // A program that stops reading has failed, and its status says so.
+    let feed = async move { stdin?.write_all(input).await.ok() };
+    let finish = async { tokio::join!(feed, drain(stdout), drain(stderr), child.wait()) };
+    let finished = tokio::time::timeout(TIME_LIMIT, finish).await;
+    let (_, stdout, stderr, status) = finished.map_err(|_| eyre!("`{name}` ran for over {TIME_LIMIT:?}."))?;
+    stdout_of(&name, Output { status, stdout: stdout?, stderr: stderr? })
+}
+
+async fn drain(pipe: Option<Receiver>) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(mut pipe) = pipe {
+        pipe.read_to_end(&mut bytes).await?;
+    }
+    Ok(bytes)
+}
