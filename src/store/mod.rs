@@ -3,6 +3,7 @@
 mod journal;
 mod listing;
 mod run_dir;
+pub mod transcript;
 
 pub use journal::{FORMAT, JournalReader, JournalWriter, load};
 pub use listing::{find, live_runs, summaries, summary};
