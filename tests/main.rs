@@ -3,3 +3,4 @@
 
 mod keeper;
 mod workspace;
+pub mod support;

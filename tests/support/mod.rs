@@ -1,0 +1,14 @@
+//! What the end-to-end tests stand on: a scratch world, a scripted model and the real binary.
+
+pub mod cast;
+pub mod model;
+pub mod process;
+pub mod rig;
+pub mod scene;
+pub mod tools;
+
+pub use cast::{CRITERIA, Cast, FINDING, put, verdict};
+pub use model::{KEY, Latch, ModelServer, Reply, Request};
+pub use process::{Output, Process, wait_for, wait_until};
+pub use rig::{BINARY, Rig};
+pub use scene::{Scene, Step};
