@@ -2,5 +2,5 @@
 #![allow(clippy::unwrap_used)]
 
 mod keeper;
-mod workspace;
 pub mod support;
+mod workspace;

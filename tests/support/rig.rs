@@ -220,9 +220,15 @@ impl Rig {
             .collect()
     }
 
-    /// Every request of this step.
+    /// Every request of this step, but for those that only refresh the cache.
     pub fn scenes(&self, step: Step) -> Vec<Scene> {
-        self.server.requests().iter().map(Scene::of).filter(|scene| scene.step == step).collect()
+        self.server
+            .requests()
+            .iter()
+            .filter(|request| request.max_tokens() != Some(0))
+            .map(Scene::of)
+            .filter(|scene| scene.step == step)
+            .collect()
     }
 
     /// The requests that opened, resumed or corrected this step.

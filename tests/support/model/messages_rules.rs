@@ -47,6 +47,11 @@ fn check_parameters(request: &Request) -> Result<(), String> {
         most = 64_000;
     }
     require(request.max_tokens().is_some_and(|tokens| tokens <= most), "max_tokens: missing or too large")?;
+    let refresh = request.max_tokens() == Some(0);
+    require(
+        !refresh || (body["stream"] != true && thinking != Some("enabled")),
+        "max_tokens: 0 is not allowed here",
+    )?;
     let names = request.tools();
     require(names.iter().collect::<BTreeSet<_>>().len() == names.len(), "tools: names must be unique")?;
     let described = |tool: &Value| tool["input_schema"]["type"] == "object" || tool["type"].is_string();

@@ -75,6 +75,11 @@ impl Reply {
         Self::text("Working on it.").and_call(name, input)
     }
 
+    /// A refusal before any output, which reports its prompt and costs nothing.
+    pub fn refusal() -> Self {
+        Self::text("").thinking(None).output_tokens(0).stop("refusal")
+    }
+
     /// An HTTP error, with the body that the API in use gives it.
     pub fn status(status: u16) -> Self {
         let mut reply = Self::done().failing(Fault::Status);

@@ -156,6 +156,12 @@ impl Shared {
             return out.chunk(bytes).and_then(|()| out.end());
         }
         let (line, tokens) = self.charge(&request, &prompt, reply.extra_input_tokens);
+        if request.wire == Wire::Messages
+            && reply.output_tokens == 0
+            && reply.stop.as_deref() == Some("refusal")
+        {
+            self.records().bill[line].1 = Tokens::default();
+        }
         let bill_output = |output| self.records().bill[line].1.output = output;
         let mut answer = Answer::new(&request, line + 1, reply, tokens, &bill_output);
         match request.wire {
@@ -183,6 +189,10 @@ impl Shared {
         if size > window {
             self.records().overflows += 1;
             return Err(overflow(request.wire, size, window));
+        }
+        // This only refreshes the cache, so the script has no say in it.
+        if request.max_tokens() == Some(0) {
+            return Ok(Reply::text(""));
         }
         catch_unwind(AssertUnwindSafe(|| (self.script)(request)))
             .map_err(|_| refusal("the script panicked".into()))
