@@ -1,1 +1,21 @@
-//! Config, criteria, prompts, prices and themes.
+//! The files that people edit: config, criteria, prompts and themes.
+
+mod agents;
+mod assets;
+mod config;
+pub mod criteria;
+mod models;
+mod paths;
+mod prompts;
+mod source;
+mod values;
+mod watch;
+
+pub use agents::{AgentConfig, AgentKind, McpServer};
+pub use assets::Shelf;
+pub use config::{Config, GateChoices, Notify, RoleConfig, SwitchChoices};
+pub use models::{ModelInfo, Thinking};
+pub use paths::{Paths, expand_home};
+pub use prompts::Prompts;
+pub use source::{SETTINGS_LIMIT, Source, read_text, write_atomically};
+pub use watch::{Watch, watch};

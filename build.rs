@@ -1,0 +1,30 @@
+//! Embeds every file under prompts/, criteria/ and themes/, so that adding one takes no code.
+
+use std::{
+    env, fs, io,
+    path::{Path, PathBuf},
+};
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
+    let mut files = Vec::new();
+    for folder in ["criteria", "prompts", "themes"] {
+        println!("cargo::rerun-if-changed={folder}");
+        collect(&root.join(folder), &mut files)?;
+    }
+    files.sort();
+    let mut table = String::new();
+    for file in &files {
+        table += &format!("({:?}, include_str!({file:?})),\n", file.strip_prefix(&root)?);
+    }
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("assets.rs"), format!("&[{table}]"))?)
+}
+
+fn collect(path: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
+    if path.is_dir() {
+        fs::read_dir(path)?.try_for_each(|entry| collect(&entry?.path(), files))?;
+    } else if path.extension().is_some_and(|extension| extension == "md" || extension == "toml") {
+        files.push(path.to_owned());
+    }
+    Ok(())
+}

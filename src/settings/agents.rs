@@ -1,0 +1,191 @@
+//! The agents and MCP servers that a config can name.
+
+use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
+
+use color_eyre::eyre::{Result, bail, ensure};
+use serde::Deserialize;
+
+use super::{
+    expand_home,
+    values::{VariableName, WebAddress, full_paths, program_path, variable_names},
+};
+use crate::run::words::named_enum;
+
+named_enum! {
+    AgentKind {
+        Anthropic = "anthropic",
+        OpenAi = "openai",
+        OpenAiChat = "openai-chat",
+        ClaudeCode = "claude-code",
+        Acp = "acp",
+        Demo = "demo",
+    }
+}
+
+/// The agents that need no config.
+pub(super) const READY: &[&str] =
+    &["anthropic", "openai", "openai-chat", "claude-code", "codex", "gemini", "demo"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AgentConfig {
+    pub name: String,
+    pub kind: AgentKind,
+    /// `None` means the official SDK's variable, and failing that the vendor's own address.
+    pub base_url: Option<String>,
+    /// The variable that holds the key. With `None`, no key is sent.
+    pub key_env: Option<String>,
+    /// The program of an external agent; empty for the built-in one.
+    pub command: String,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    /// The model for a role that names none.
+    pub model: Option<String>,
+    pub pass_env: Vec<String>,
+    /// What the sandbox opens for this agent's program. These paths may not exist.
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+    /// The ACP session mode to select.
+    pub mode: Option<String>,
+    /// The command that installs a ready agent's program.
+    pub install: Option<&'static str>,
+    /// How long the agent or its API may say nothing before it is given up for hung.
+    pub silence: Duration,
+    /// How long the provider keeps a cached prompt.
+    pub cache_lifetime: Duration,
+}
+
+impl AgentConfig {
+    fn blank(kind: AgentKind) -> Self {
+        Self {
+            name: String::new(),
+            kind,
+            base_url: None,
+            key_env: None,
+            command: String::new(),
+            args: Vec::new(),
+            env: BTreeMap::new(),
+            model: None,
+            pass_env: Vec::new(),
+            readable: Vec::new(),
+            writable: Vec::new(),
+            mode: None,
+            install: None,
+            silence: Duration::from_secs(if matches!(kind, AgentKind::ClaudeCode | AgentKind::Acp) {
+                600
+            } else {
+                300
+            }),
+            cache_lifetime: Duration::from_secs(300),
+        }
+    }
+
+    fn ready(name: &str) -> Option<Self> {
+        let api = |kind, key: &str, model: Option<&str>| Self {
+            key_env: Some(key.to_owned()),
+            model: model.map(str::to_owned),
+            ..Self::blank(kind)
+        };
+        let program = |kind, command: &str, args: &[&str], writable: &[&str]| Self {
+            command: command.to_owned(),
+            args: args.iter().map(|arg| (*arg).to_owned()).collect(),
+            writable: writable.iter().map(expand_home).collect(),
+            ..Self::blank(kind)
+        };
+        Some(match name {
+            "anthropic" => api(AgentKind::Anthropic, "ANTHROPIC_API_KEY", Some("claude-opus-5-6")),
+            "openai" => api(AgentKind::OpenAi, "OPENAI_API_KEY", Some("gpt-6.2-sol")),
+            "openai-chat" => api(AgentKind::OpenAiChat, "OPENAI_API_KEY", None),
+            "claude-code" => Self {
+                install: Some("npm install -g @anthropic-ai/claude-code"),
+                ..program(AgentKind::ClaudeCode, "claude", &[], &[])
+            },
+            "codex" => Self {
+                // Codex's own sandbox cannot nest inside ours.
+                mode: Some("agent-full-access".to_owned()),
+                install: Some("npm install -g @agentclientprotocol/codex-acp@2.14.1"),
+                ..program(AgentKind::Acp, "codex-acp", &[], &["~/.codex"])
+            },
+            "gemini" => Self {
+                install: Some("npm install -g @google/gemini-cli"),
+                ..program(AgentKind::Acp, "gemini", &["--acp"], &["~/.gemini"])
+            },
+            "demo" => Self::blank(AgentKind::Demo),
+            _ => return None,
+        })
+    }
+}
+
+/// An `[agents.NAME]` table.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct AgentEntry {
+    kind: Option<AgentKind>,
+    base_url: Option<WebAddress>,
+    key_env: Option<VariableName>,
+    command: Option<String>,
+    args: Option<Vec<String>>,
+    env: BTreeMap<String, String>,
+    model: Option<String>,
+    #[serde(deserialize_with = "variable_names")]
+    pass_env: Vec<String>,
+    #[serde(deserialize_with = "full_paths")]
+    readable: Vec<PathBuf>,
+    #[serde(deserialize_with = "full_paths")]
+    writable: Vec<PathBuf>,
+    mode: Option<String>,
+    silence_seconds: Option<NonZeroU32>,
+    cache_seconds: Option<NonZeroU32>,
+}
+
+impl AgentEntry {
+    /// This entry laid over the ready agent of the same name, or else over the defaults of its kind.
+    pub(super) fn resolve(self, name: &str) -> Result<AgentConfig> {
+        let ready = AgentConfig::ready(name).filter(|ready| self.kind.is_none_or(|kind| kind == ready.kind));
+        let mut agent = match (ready, self.kind) {
+            (Some(ready), _) => ready,
+            // A vendor's key must never go to another address by default.
+            (None, Some(kind)) if self.base_url.is_some() && kind != AgentKind::ClaudeCode => {
+                AgentConfig::blank(kind)
+            }
+            (None, Some(kind)) => AgentConfig::ready(kind.name()).unwrap_or_else(|| AgentConfig::blank(kind)),
+            (None, None) => {
+                bail!("[agents.{name}] needs a `kind`: anthropic, openai, openai-chat, claude-code or acp")
+            }
+        };
+        agent.name = name.to_owned();
+        agent.base_url = self.base_url.map(|address| address.0);
+        agent.key_env = self.key_env.map(|variable| variable.0).or(agent.key_env);
+        agent.command = self.command.map_or(agent.command, |command| program_path(&command));
+        agent.args = self.args.unwrap_or(agent.args);
+        agent.env.extend(self.env);
+        agent.model = self.model.or(agent.model);
+        agent.pass_env.extend(self.pass_env);
+        agent.readable.extend(self.readable);
+        agent.writable.extend(self.writable);
+        agent.mode = self.mode.or(agent.mode);
+        let seconds = |count: NonZeroU32| Duration::from_secs(count.get().into());
+        agent.silence = self.silence_seconds.map_or(agent.silence, seconds);
+        agent.cache_lifetime = self.cache_seconds.map_or(agent.cache_lifetime, seconds);
+        ensure!(
+            agent.kind != AgentKind::Acp || !agent.command.is_empty(),
+            "[agents.{name}] needs a `command`"
+        );
+        Ok(agent)
+    }
+}
+
+/// An `[mcp.NAME]` table: a server that speaks MCP on its standard input and output.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct McpServer {
+    #[serde(skip)]
+    pub name: String,
+    pub command: String,
+    #[serde(default)]
+    pub args: Vec<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// What the sandbox opens for the server, beyond its program.
+    #[serde(default, deserialize_with = "full_paths")]
+    pub readable: Vec<PathBuf>,
+}

@@ -1,0 +1,77 @@
+//! Criteria files: finding, reading and changing them.
+
+mod edit;
+mod format;
+
+use std::path::{self, Path, PathBuf};
+
+use color_eyre::eyre::{Result, ensure};
+pub use edit::{edited, update};
+pub use format::parse;
+
+use super::{Paths, Shelf, Source, expand_home, write_atomically};
+use crate::run::{Criteria, Mode};
+
+pub fn load(path: &Path) -> Result<Criteria> {
+    parse(&Source::read(path)?)
+}
+
+/// The set that a mode uses unless told otherwise.
+pub fn default_for(mode: Mode) -> &'static str {
+    if mode == Mode::Design { "frontend" } else { "fullstack" }
+}
+
+/// Where a run's criteria come from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The user's own file, to be watched where it is. The path is absolute.
+    File(PathBuf),
+    /// The text of a named set, to be copied into the run's folder.
+    Named(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Resolved {
+    pub origin: Origin,
+    pub criteria: Criteria,
+}
+
+impl Resolved {
+    /// The file for a run to watch: the user's own, or a copy of the named set, written at `copy`.
+    pub fn install(&self, copy: &Path) -> Result<PathBuf> {
+        match &self.origin {
+            Origin::File(path) => Ok(path.clone()),
+            Origin::Named(text) => write_atomically(copy, text).map(|()| copy.to_owned()),
+        }
+    }
+}
+
+/// Reads and checks what `--criteria` names. A set's name wins over a file of the same name.
+pub fn resolve(paths: &Paths, name_or_file: &str) -> Result<Resolved> {
+    let is_set = || Shelf::Criteria.names(paths).iter().any(|name| name == name_or_file);
+    if !is_set() && (is_file_name(name_or_file) || Path::new(name_or_file).is_file()) {
+        let file = path::absolute(expand_home(name_or_file))?;
+        return Ok(Resolved { criteria: load(&file)?, origin: Origin::File(file) });
+    }
+    let source = Shelf::Criteria.read(paths, name_or_file)?;
+    Ok(Resolved { criteria: parse(&source)?, origin: Origin::Named(source.text) })
+}
+
+pub(super) fn is_file_name(choice: &str) -> bool {
+    choice.contains('/') || choice.ends_with(".toml")
+}
+
+/// Saves `criteria` as a set for other runs, with the comments of the file `like` if that can still be read.
+pub fn save(paths: &Paths, name: &str, criteria: &Criteria, like: &Path, replace: bool) -> Result<PathBuf> {
+    ensure!(
+        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_'),
+        "{name:?} cannot name a set; use letters, digits, - and _"
+    );
+    let file = Shelf::Criteria.user_file(paths, name);
+    ensure!(replace || !file.exists(), "{} exists; choose another name, or add --force", file.display());
+    let blank = Source { path: file.clone(), text: String::new() };
+    let text =
+        Source::read(like).and_then(|like| edited(&like, criteria)).or_else(|_| edited(&blank, criteria))?;
+    write_atomically(&file, &text)?;
+    Ok(file)
+}

@@ -1,0 +1,107 @@
+//! Reads and writes the files that people save, and points at the line where one is wrong.
+
+use std::{
+    fmt::Display,
+    fs::{self, File},
+    io::{Read, Write},
+    path::{Path, PathBuf},
+};
+
+use atomic_write_file::AtomicWriteFile;
+use color_eyre::eyre::{Report, Result, WrapErr, ensure, eyre};
+use serde::de::DeserializeOwned;
+
+/// The most that a config, criteria, theme or prompt file may hold, in bytes.
+pub const SETTINGS_LIMIT: u64 = 1024 * 1024;
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// The text of a file of at most `limit` bytes, with no byte-order mark and with LF line endings.
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    Ok(plain(&read_as_saved(path, limit)?))
+}
+
+fn plain(saved: &str) -> String {
+    saved.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n")
+}
+
+fn read_as_saved(path: &Path, limit: u64) -> Result<String> {
+    let name = path.display();
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))
+        .wrap_err_with(|| format!("cannot read {name}"))?;
+    ensure!(bytes.len() as u64 <= limit, "{name} is larger than the limit of {} KiB", limit / 1024);
+    String::from_utf8(bytes).map_err(|error| {
+        let line = line_at(error.as_bytes(), error.utf8_error().valid_up_to());
+        eyre!("{name}:{line}: this is not UTF-8 text; save the file as UTF-8")
+    })
+}
+
+fn line_at(text: &[u8], offset: usize) -> usize {
+    1 + text.iter().take(offset).filter(|byte| **byte == b'\n').count()
+}
+
+/// Replaces a file in one step, making its folder if need be. A symlink stays, and its target changes.
+pub fn write_atomically(path: &Path, text: &str) -> Result<()> {
+    let write = || {
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        target.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let mut file = AtomicWriteFile::open(target)?;
+        file.write_all(text.as_bytes())?;
+        file.commit()
+    };
+    write().wrap_err_with(|| format!("cannot write {}", path.display()))
+}
+
+/// Changes a file's text and keeps its byte-order mark and line endings. No change, no write.
+pub(super) fn rewrite(path: &Path, edit: impl FnOnce(&Source) -> Result<String>) -> Result<()> {
+    let saved = read_as_saved(path, SETTINGS_LIMIT)?;
+    let source = Source { path: path.to_owned(), text: plain(&saved) };
+    let mut text = edit(&source)?;
+    if text == source.text {
+        return Ok(());
+    }
+    if saved.contains("\r\n") {
+        text = text.replace('\n', "\r\n");
+    }
+    if saved.starts_with(BYTE_ORDER_MARK) {
+        text.insert(0, BYTE_ORDER_MARK);
+    }
+    ensure!(
+        text.len() as u64 <= SETTINGS_LIMIT,
+        "this change would make {} too large to read",
+        path.display()
+    );
+    write_atomically(path, &text)
+}
+
+/// A text, and the name that errors in it go by.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self { path: path.to_owned(), text: read_text(path, SETTINGS_LIMIT)? })
+    }
+
+    /// Parses the text as TOML. `T` should deny unknown fields, so that a mistyped key is an error.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(&self.text).map_err(|error| self.toml_error(error.span(), error.message()))
+    }
+
+    pub(super) fn toml_error(&self, span: Option<std::ops::Range<usize>>, message: &str) -> Report {
+        let cause =
+            message.trim().replace("unknown field", "unknown key").replace("missing field", "missing key");
+        let cause =
+            cause.replace("unknown variant", "unknown value").replace("expected f64", "expected a number");
+        self.error_at(span.map_or(0, |span| span.start), cause)
+    }
+
+    /// `file:line: cause`, for the line that holds the byte at `offset`.
+    pub fn error_at(&self, offset: usize, cause: impl Display) -> Report {
+        eyre!("{}:{}: {cause}", self.path.display(), line_at(self.text.as_bytes(), offset))
+    }
+}
