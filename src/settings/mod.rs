@@ -8,6 +8,7 @@ mod models;
 mod paths;
 mod prompts;
 mod source;
+mod theme;
 mod values;
 mod watch;
 
@@ -18,4 +19,5 @@ pub use models::{ModelInfo, Thinking};
 pub use paths::{Paths, expand_home};
 pub use prompts::Prompts;
 pub use source::{SETTINGS_LIMIT, Source, read_text, write_atomically};
+pub use theme::{Colours, Theme, nearest_indexed};
 pub use watch::{Watch, watch};

@@ -1,0 +1,17 @@
+//! The pieces that every screen is made of. Each draws into any area, however small.
+
+mod chart;
+mod confirm;
+mod editor;
+mod form;
+mod frame;
+mod line;
+mod list;
+
+pub use chart::{meter, spark};
+pub use confirm::Confirm;
+pub use editor::Editor;
+pub use form::{Field, Form, Reply};
+pub use frame::{Hint, frame, hints, popup, scrollbar};
+pub use line::{fit, pad, put, put_all, safe, spread};
+pub use list::List;
