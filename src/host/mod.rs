@@ -1,1 +1,3 @@
 //! The engine's process.
+
+pub mod notify;

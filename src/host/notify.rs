@@ -1,0 +1,171 @@
+//! Tells an operator who is away that the run waits, has paused or has ended.
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    process::Stdio,
+    time::Duration,
+};
+
+use color_eyre::eyre::{Result, bail, ensure};
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde_json::json;
+use tokio::{io::AsyncWriteExt, process::Command, task::JoinSet, time::timeout};
+
+use crate::{
+    run::{Phase, State, text::one_line, words::clip},
+    settings::Notify,
+    store::RunDir,
+};
+
+const HOOK_LIMIT: Duration = Duration::from_secs(30);
+/// How long an engine that is leaving waits for its last notifications.
+const LAST_WORD: Duration = Duration::from_secs(5);
+
+pub struct Notifier {
+    settings: Notify,
+    folder: PathBuf,
+    /// `None` until a state has been seen.
+    last: Option<Option<Occasion>>,
+    sending: JoinSet<()>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Occasion {
+    Gate(u32),
+    Paused,
+    Ended(Phase),
+}
+
+impl Occasion {
+    fn of(state: &State) -> Option<Self> {
+        match state.phase(true) {
+            Phase::Running => None,
+            Phase::Waiting => {
+                let waits = |opened| state.gate_deadline().is_none_or(|deadline| deadline > opened);
+                state.gate.filter(|gate| waits(gate.opened)).map(|gate| Self::Gate(gate.id))
+            }
+            Phase::Paused | Phase::Interrupted => Some(Self::Paused),
+            ended => Some(Self::Ended(ended)),
+        }
+    }
+
+    /// The event's name, and what it says of the run.
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Gate(_) => ("gate", "needs you"),
+            Self::Paused => ("paused", "paused"),
+            Self::Ended(phase) => ("ended", phase.name()),
+        }
+    }
+}
+
+impl Notifier {
+    pub fn new(settings: Notify, run: &RunDir) -> Self {
+        Self { settings, folder: run.path().to_owned(), last: None, sending: JoinSet::new() }
+    }
+
+    /// Sends in the background if `state` is news. The first state is not: an earlier engine told of it.
+    pub fn observe(&mut self, state: &State) {
+        let now = Occasion::of(state);
+        if let (Some(before), Some(occasion)) = (self.last.replace(now), now)
+            && before != now
+        {
+            while self.sending.try_join_next().is_some() {}
+            self.announce(occasion, state);
+        }
+    }
+
+    /// Gives what is under way a few seconds, then ends it.
+    pub async fn finish(mut self) {
+        timeout(LAST_WORD, async { while self.sending.join_next().await.is_some() {} }).await.ok();
+        self.sending.shutdown().await;
+    }
+
+    fn announce(&mut self, occasion: Occasion, state: &State) {
+        let ((event, phrase), run) = (occasion.words(), state.summary());
+        let (title, body) = (format!("{} {phrase}", inert(&run.title)), inert(&run.situation));
+        let json = json!({ "event": event, "text": format!("{title}. {body}"), "run": run }).to_string();
+        if self.settings.desktop {
+            let shown = feed(desktop(&title, &body), String::new());
+            // Many machines have no desktop, which is no fault.
+            self.sending.spawn(async { drop(timeout(HOOK_LIMIT, shown).await) });
+        }
+        if let Some(line) = &self.settings.command {
+            let mut command = Command::new("sh");
+            command.arg("-c").arg(line).current_dir(&self.folder);
+            self.send("command", feed(command, format!("{json}\n")));
+        }
+        if let Some(address) = self.settings.webhook.clone() {
+            self.send("webhook", post(address, json));
+        }
+    }
+
+    fn send(&mut self, hook: &'static str, work: impl Future<Output = Result<()>> + Send + 'static) {
+        self.sending.spawn(async move {
+            let cause = match timeout(HOOK_LIMIT, work).await {
+                Ok(Ok(())) => return,
+                Ok(Err(error)) => format!("{error:#}"),
+                Err(_) => format!("it took more than {} seconds", HOOK_LIMIT.as_secs()),
+            };
+            writeln!(io::stderr(), "warning: the notify {hook} failed: {cause}").ok();
+        });
+    }
+}
+
+/// One line without angle brackets, which desktops and chat services read as links and mentions.
+fn inert(text: &str) -> String {
+    clip(&one_line(text), 300).replace('<', "‹").replace('>', "›")
+}
+
+fn desktop(title: &str, body: &str) -> Command {
+    if cfg!(target_os = "macos") {
+        let script =
+            "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run";
+        let mut command = Command::new("osascript");
+        command.args(["-e", script, "--", title, body]);
+        return command;
+    }
+    // notify-send decodes backslash escapes in the body, which is then read as markup.
+    let body = body.replace('\\', "\\\\").replace('&', "&amp;");
+    let mut command = Command::new("notify-send");
+    command.args(["--app-name=sprintdeck", "--", title, &body]);
+    command
+}
+
+/// Ends a hook that has not finished, with all that it started.
+struct Unfinished(Option<Pid>);
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        if let Some(group) = self.0 {
+            kill_process_group(group, Signal::KILL).ok();
+        }
+    }
+}
+
+async fn feed(mut command: Command, input: String) -> Result<()> {
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?;
+    let mut unfinished = Unfinished(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+    if let Some(mut stdin) = child.stdin.take() {
+        // A hook need not read its input.
+        stdin.write_all(input.as_bytes()).await.ok();
+    }
+    let status = child.wait().await?;
+    unfinished.0 = None;
+    ensure!(status.success(), "{status}");
+    Ok(())
+}
+
+async fn post(address: String, json: String) -> Result<()> {
+    // Loading the system's certificates takes long enough to stall the engine's one thread.
+    let build = || reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build();
+    let client = tokio::task::spawn_blocking(build).await??;
+    let request = client.post(address).header("content-type", "application/json").body(json);
+    // A webhook's address is its secret.
+    match request.send().await.map_err(reqwest::Error::without_url)?.status() {
+        status if status.is_success() => Ok(()),
+        status => bail!("the server answered {status}"),
+    }
+}
