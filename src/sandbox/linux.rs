@@ -111,7 +111,9 @@ fn drop_capabilities() -> io::Result<()> {
     if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
-pub fn adopt_orphans() -> io::Result<()> {
+pub fn become_warden() -> io::Result<()> {
+    // `top` would otherwise call it "exe".
+    let _ = fs::write("/proc/self/comm", super::wire::HELPER_NAME);
     Ok(rustix::process::set_child_subreaper(Some(getpid()))?)
 }
 

@@ -66,7 +66,7 @@ fn clause(rule: &Rule) -> String {
 }
 
 /// macOS gives every orphan to launchd.
-pub fn adopt_orphans() -> io::Result<()> {
+pub fn become_warden() -> io::Result<()> {
     Ok(())
 }
 

@@ -36,7 +36,7 @@ fn run() -> Result<()> {
     // Away from the engine's terminal and process group, and the signals sent to them.
     rustix::process::setsid()?;
     close_inherited_files();
-    os::adopt_orphans()?;
+    os::become_warden()?;
     let signals = Signals::block();
     let setup = read_setup()?;
     let create = DirBuilder::new().mode(0o700).create(&setup.temp);

@@ -14,6 +14,7 @@ const SETTINGS: &[(&str, &str)] = &[
     ("core.fsmonitor", "false"),
     ("core.fsync", "committed"),
     ("core.quotePath", "false"),
+    ("checkout.workers", "0"),
     ("gc.auto", "0"),
     ("maintenance.auto", "false"),
     ("fetch.unpackLimit", "1"),
