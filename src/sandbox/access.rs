@@ -113,7 +113,7 @@ pub fn rules(policy: &Policy, home: &Home, real_home: Option<&Path>) -> Vec<Rule
     rules.retain(|rule| !closed.iter().any(|closed| closed.path == rule.path));
     rules.extend(closed);
     rules.extend(resolve(DEVICES, Level::Write));
-    rules.extend(resolve(policy.readable.iter().filter(is_outermost), Level::Read));
+    rules.extend(resolve(policy.readable.iter().chain(&policy.at_home).filter(is_outermost), Level::Read));
     rules.extend(resolve(writable.iter().filter(is_outermost), Level::Write));
     // Of several rules for one path, the most generous holds.
     rules.sort_by(|a, b| a.path.cmp(&b.path).then(b.level.cmp(&a.level)));

@@ -87,7 +87,7 @@ pub fn for_step(policy: &Policy, home: &Path, temp: &Path, port: u16) -> BTreeMa
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let defaults = [
         ("HOME", text(home)),
-        // Named outright, because a program that needs its login is started with the real HOME.
+        // Named outright, in case a program is started with another HOME.
         ("CARGO_HOME", text(&home.join(".cargo"))),
         ("GOPATH", text(&home.join("go"))),
         ("GIT_CONFIG_GLOBAL", text(&home.join(".gitconfig"))),

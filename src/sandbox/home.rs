@@ -66,7 +66,11 @@ impl Home {
         let mut home = Self { path: policy.cache.join(name), links: Vec::new(), files };
         let Some(real_home) = real_home else { return home };
         let toolchains = TOOLCHAINS.iter().map(|name| (name.into(), real_home.join(name)));
-        home.links.extend(toolchains.filter(|(_, real)| real.exists()));
+        let asked = policy
+            .at_home
+            .iter()
+            .filter_map(|real| Some((real.strip_prefix(real_home).ok()?.into(), real.clone())));
+        home.links.extend(toolchains.chain(asked).filter(|(_, real)| real.exists()));
         for name in PACKAGE_SETTINGS {
             home.add_settings(name, real_home.join(name));
         }

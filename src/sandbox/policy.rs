@@ -10,6 +10,8 @@ pub struct Policy {
     pub workdir: PathBuf,
     pub writable: Vec<PathBuf>,
     pub readable: Vec<PathBuf>,
+    /// See `Grants::at_home`.
+    pub at_home: Vec<PathBuf>,
     /// Closed even when inside something readable. The user's credential stores are always added.
     pub protected: Vec<PathBuf>,
     /// Writable, and created if missing. Holds package caches and the private home folders.
@@ -28,6 +30,7 @@ impl Policy {
             workdir: workdir.into(),
             writable: Vec::new(),
             readable: Vec::new(),
+            at_home: Vec::new(),
             protected: Vec::new(),
             cache: cache.into(),
             pass_env: Vec::new(),
@@ -40,6 +43,7 @@ impl Policy {
     pub fn with(mut self, grants: Grants) -> Self {
         self.readable.extend(grants.readable);
         self.writable.extend(grants.writable);
+        self.at_home.extend(grants.at_home);
         self
     }
 }
@@ -58,6 +62,8 @@ fn this_program() -> PathBuf {
 pub struct Grants {
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
+    /// Paths in the user's home folder that become readable, and appear at the same place in the private one.
+    pub at_home: Vec<PathBuf>,
 }
 
 impl Grants {
@@ -65,6 +71,6 @@ impl Grants {
     pub fn program(path: &Path) -> Self {
         let file = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let packages = file.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
-        Self { readable: vec![packages.unwrap_or(&file).to_owned()], writable: Vec::new() }
+        Self { readable: vec![packages.unwrap_or(&file).to_owned()], ..Self::default() }
     }
 }

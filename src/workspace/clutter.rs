@@ -55,8 +55,14 @@ mod tests {
     #[test]
     fn build_output_goes_and_source_with_a_similar_name_stays() {
         let kept = ["src/target/mod.rs", "env/lib/settings.py", "py/app.py", "pyvenv.cfg", "node_modules.md"];
-        let dropped =
-            ["web/node_modules/a/b.js", "out/CACHEDIR.TAG", "out/x/y", "py/pyvenv.cfg", "py/lib/x", ".sprintdeck/out/a"];
+        let dropped = [
+            "web/node_modules/a/b.js",
+            "out/CACHEDIR.TAG",
+            "out/x/y",
+            "py/pyvenv.cfg",
+            "py/lib/x",
+            ".sprintdeck/out/a",
+        ];
         let all: Vec<_> = kept.iter().chain(&dropped).map(|path| path.as_bytes()).collect();
         assert_eq!(without_clutter(&all), kept.map(str::as_bytes));
     }
