@@ -1,1 +1,36 @@
-//! Reports and comparisons of runs.
+//! Reports on a run and comparisons of several, as self-contained pages and Markdown.
+
+mod blind;
+mod chart;
+mod comparison;
+mod pictures;
+mod render;
+mod sprints;
+mod stages;
+mod story;
+
+pub use blind::Conditions;
+use color_eyre::eyre::Result;
+pub use comparison::Comparison;
+use minijinja::{context, value::Serde};
+
+use self::{pictures::Pictures, story::Story};
+use crate::{run::State, store::RunDir};
+
+/// The whole run as one HTML page.
+pub fn page(run: &RunDir, state: &State) -> Result<String> {
+    render::render(
+        "run.html",
+        context! {
+            run => Serde(Story::of(state, run.has_engine())),
+            pictures => Serde(Pictures::gather(run, state)),
+            score_charts => Serde(chart::scores(state)),
+            cost_chart => Serde(chart::cost(state)),
+        },
+    )
+}
+
+/// A description for a pull request.
+pub fn markdown(run: &RunDir, state: &State) -> Result<String> {
+    render::render("run.md", context! { run => Serde(Story::of(state, run.has_engine())) })
+}

@@ -1,0 +1,168 @@
+//! Runs side by side.
+
+use std::iter::once;
+
+use color_eyre::eyre::Result;
+use minijinja::{context, value::Serde};
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+use super::{
+    Conditions,
+    render::render,
+    stages::{Outlay, Stage, stages},
+    story::{cost_notes, player, switch_words},
+};
+use crate::{
+    run::{
+        Casting, FindingStatus, Mode, PerRole, Phase, Role, State, StepKind, Switches, Verdict,
+        text::one_line,
+        words::{clip, short},
+    },
+    store::RunDir,
+};
+
+/// The fields of `compare --json`.
+#[derive(Serialize)]
+pub struct Comparison {
+    runs: Vec<Entrant>,
+    /// Who gave the runs' `grade`s, and on which criteria.
+    graded_by: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Entrant {
+    id: String,
+    title: String,
+    mode: Mode,
+    state: Phase,
+    commit: Option<String>,
+    switches: Switches,
+    cast: PerRole<Casting>,
+    #[serde(flatten)]
+    own: Outlay,
+    cost_notes: Vec<String>,
+    phases: Vec<Stage>,
+    rounds: usize,
+    findings: usize,
+    findings_fixed: usize,
+    audits: Outlay,
+    grade: Option<Verdict>,
+}
+
+/// A heading, and rows of a label and a cell for each run.
+type Section = (String, Vec<(String, Vec<String>)>);
+
+impl Entrant {
+    fn of(run: &RunDir, state: &State, grade: Option<Verdict>) -> Self {
+        let (findings, own) = (state.findings(), Outlay::own(state));
+        Self {
+            id: state.setup.id.clone(),
+            title: state.title(),
+            mode: state.setup.mode,
+            state: state.phase(run.has_engine()),
+            commit: state.commit().map(str::to_owned),
+            switches: state.setup.switches,
+            cast: state.setup.cast.clone(),
+            cost_notes: cost_notes(&own),
+            own,
+            phases: stages(state),
+            rounds: state.steps.iter().filter(|step| step.kind() == StepKind::Build && step.output.is_some()).count(),
+            findings: findings.len(),
+            findings_fixed: findings.iter().filter(|entry| entry.status == FindingStatus::Fixed).count(),
+            audits: Outlay::audits(state),
+            grade,
+        }
+    }
+}
+
+fn outlay_cell(outlay: &Outlay) -> String {
+    if outlay.steps == 0 { "-".to_owned() } else { format!("{} in {}", outlay.cost, outlay.time) }
+}
+
+impl Comparison {
+    pub fn of(runs: &[(RunDir, State)]) -> Self {
+        let graded = Conditions::shared_by(&runs.iter().map(|(_, state)| state).collect::<Vec<_>>());
+        let grade = |index: usize| graded.as_ref().and_then(|(_, verdicts)| verdicts.get(index).cloned());
+        Self {
+            runs: runs.iter().enumerate().map(|(index, (run, state))| Entrant::of(run, state, grade(index))).collect(),
+            graded_by: graded.as_ref().map(|(terms, _)| format!("{}, on {}", player(&terms.evaluator), terms.criteria.name)),
+        }
+    }
+
+    fn row(&self, label: &str, cell: impl Fn(&Entrant) -> String) -> (String, Vec<String>) {
+        (one_line(label), self.runs.iter().map(|run| one_line(&cell(run))).collect())
+    }
+
+    fn sections(&self) -> Vec<Section> {
+        let Some(first) = self.runs.first() else { return Vec::new() };
+        let result = vec![
+            self.row("title", |run| clip(&run.title, 36)),
+            self.row("state", |run| run.state.to_string()),
+            self.row("commit", |run| run.commit.as_deref().map_or("-", short).to_owned()),
+            self.row("rounds", |run| run.rounds.to_string()),
+            self.row("findings caught", |run| format!("{} ({} fixed)", run.findings, run.findings_fixed)),
+        ];
+        let switches = switch_words(&first.switches).into_iter().enumerate();
+        let switches = switches.map(|(at, (name, _))| self.row(name, |run| switch_words(&run.switches)[at].1.to_owned()));
+        let harness = once(self.row("mode", |run| run.mode.to_string()))
+            .chain(switches)
+            .chain([self.row("context", |run| run.cast.generator.context.to_string())]);
+        let cast = Role::ALL.iter().map(|role| {
+            self.row(role.name(), |run| if run.switches.uses(*role) { player(&run.cast[*role]) } else { "-".to_owned() })
+        });
+        let sections = [
+            ("Result".to_owned(), result),
+            ("Harness".to_owned(), harness.collect()),
+            ("Models".to_owned(), cast.collect()),
+            ("Cost and working time".to_owned(), self.cost_rows(first)),
+        ];
+        sections.into_iter().chain(self.grade_section(first)).collect()
+    }
+
+    fn cost_rows(&self, first: &Entrant) -> Vec<(String, Vec<String>)> {
+        let phases = first.phases.iter().enumerate();
+        let phases = phases.map(|(at, stage)| self.row(stage.phase, |run| outlay_cell(&run.phases[at].outlay)));
+        let totals = [
+            self.row("total", |run| outlay_cell(&run.own)),
+            self.row("audits, not in total", |run| outlay_cell(&run.audits)),
+        ];
+        phases.chain(totals).filter(|(_, cells)| cells.iter().any(|cell| cell != "-")).collect()
+    }
+
+    fn grade_section(&self, first: &Entrant) -> Option<Section> {
+        let row = |label: &str, cell: &dyn Fn(&Verdict) -> String| {
+            self.row(label, |run| run.grade.as_ref().map(cell).unwrap_or_default())
+        };
+        let score = |verdict: &Verdict, at: usize| verdict.scores.get(at)?.score().map(|score| score.to_string());
+        let scores = first.grade.as_ref()?.scores.iter().enumerate();
+        let scores = scores.map(|(at, mark)| row(&mark.name, &|verdict| score(verdict, at).unwrap_or_default()));
+        let holding = |verdict: &Verdict| verdict.items.len() - verdict.failed_items();
+        let totals = [
+            row("weighted score", &|verdict| format!("{:.2}", verdict.weighted)),
+            row("features that hold", &|verdict| format!("{} of {}", holding(verdict), verdict.items.len())),
+            row("verdict", &|verdict| if verdict.passed { "PASS" } else { "FAIL" }.to_owned()),
+        ];
+        Some((format!("Blind grading by {}", one_line(self.graded_by.as_ref()?)), scores.chain(totals).collect()))
+    }
+
+    /// A plain table with a column for each run.
+    pub fn table(&self) -> String {
+        let (ids, sections) = (self.row("", |run| run.id.clone()), self.sections());
+        let rows = || once(&ids).chain(sections.iter().flat_map(|(_, rows)| rows));
+        let cells = |(label, cells): &(String, Vec<String>)| once(label).chain(cells).cloned().collect::<Vec<_>>();
+        let widths: Vec<_> =
+            (0..=self.runs.len()).map(|at| rows().map(|row| cells(row)[at].width()).max().unwrap_or(0)).collect();
+        let line = |row| {
+            let padded = cells(row).into_iter().zip(&widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 3 - cell.width())));
+            format!("  {}\n", padded.collect::<String>().trim_end())
+        };
+        let body = sections.iter().map(|(heading, rows)| format!("{heading}\n{}", rows.iter().map(line).collect::<String>()));
+        let notes = self.runs.iter().flat_map(|run| run.cost_notes.iter().map(|note| format!("{}: {note}\n", run.id)));
+        once(line(&ids)).chain(body).chain(notes).collect()
+    }
+
+    pub fn page(&self) -> Result<String> {
+        render("compare.html", context! { comparison => Serde(self), sections => Serde(self.sections()) })
+    }
+}

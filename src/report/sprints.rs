@@ -1,0 +1,129 @@
+//! Each sprint as a report tells it: the negotiation, the contract and the rounds.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
+
+use super::stages::{Outlay, own_steps};
+use crate::run::{BuildReport, Checked, Contract, Item, Planning, Review, State, Step, StepKind, Verdict};
+
+#[derive(Serialize)]
+pub(super) struct Sprint<'a> {
+    number: u32,
+    title: String,
+    outlay: Outlay,
+    drafts: Vec<Draft<'a>>,
+    /// As it last stood, with the operator's edits.
+    contract: Option<&'a Contract>,
+    edited: bool,
+    rounds: Vec<Round<'a>>,
+    /// The grading that stands: the delivered one, or else the latest.
+    verdict: Option<Verdict>,
+}
+
+#[derive(Serialize)]
+struct Draft<'a> {
+    number: u32,
+    rewound: bool,
+    items: usize,
+    /// What differs from the draft before: `added`, `changed` or `struck`, and the item.
+    changes: Vec<(&'static str, &'a Item)>,
+    review: Option<&'a Review>,
+}
+
+#[derive(Serialize)]
+struct Round<'a> {
+    number: u32,
+    rewound: bool,
+    commit: &'a str,
+    outlay: Outlay,
+    builds: Vec<&'a BuildReport>,
+    check: Option<&'a Checked>,
+    gradings: Vec<Graded>,
+}
+
+#[derive(Serialize)]
+struct Graded {
+    verdict: Verdict,
+    headline: String,
+    rulings: Vec<String>,
+    /// The operator had it graded again.
+    repeated: bool,
+}
+
+pub(super) fn sprints(state: &State) -> Vec<Sprint<'_>> {
+    let mut by_sprint = BTreeMap::<u32, Vec<&Step>>::new();
+    for step in own_steps(state).filter(|step| step.task.sprint > 0) {
+        by_sprint.entry(step.task.sprint).or_default().push(step);
+    }
+    by_sprint.into_iter().map(|(number, steps)| sprint(state, number, &steps)).collect()
+}
+
+fn sprint<'a>(state: &'a State, number: u32, steps: &[&'a Step]) -> Sprint<'a> {
+    let standing = || steps.iter().rev().filter(|step| state.is_on_line(step.id));
+    let delivered = |step: &&&Step| state.setup.switches.all_rounds && state.commit() == Some(&step.commit);
+    let (talks, work): (Vec<&Step>, Vec<&Step>) =
+        steps.iter().partition(|step| matches!(step.kind(), StepKind::Propose | StepKind::Review));
+    let together = |a: &&Step, b: &&Step| a.task.round == b.task.round && b.parent == Some(a.id);
+    Sprint {
+        number,
+        title: title(state, number),
+        outlay: Outlay::of(steps.iter().copied()),
+        drafts: talks.chunk_by(together).filter_map(|steps| draft(state, steps)).collect(),
+        contract: standing().next().and_then(|step| step.contract.as_deref()),
+        edited: standing().any(|step| step.edited),
+        rounds: work.chunk_by(together).filter_map(|steps| round(state, steps)).collect(),
+        verdict: standing().filter(delivered).chain(standing()).find_map(|step| state.verdict(step)),
+    }
+}
+
+fn title(state: &State, number: u32) -> String {
+    let (index, switches) = (number as usize - 1, state.setup.switches);
+    let planned = state.planned().and_then(|planned| match switches.planner {
+        Planning::Checklist => planned.plan.features.get(index).map(|feature| &feature.title),
+        _ => planned.plan.sprints.get(index).filter(|_| switches.sprints).map(|sprint| &sprint.title),
+    });
+    planned.map_or("The whole build", String::as_str).to_owned()
+}
+
+fn draft<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Draft<'a>> {
+    let first = steps.first()?;
+    let contract = first.contract.as_deref().filter(|_| first.output.is_some())?;
+    let before = state.parent_of(first).filter(|parent| parent.task.sprint == first.task.sprint);
+    Some(Draft {
+        number: first.task.round,
+        rewound: !state.is_on_line(first.id),
+        items: contract.items.len(),
+        changes: before.and_then(|step| step.contract.as_deref()).map_or_else(Vec::new, |old| changes(old, contract)),
+        review: steps.iter().rev().find_map(|step| step.review()),
+    })
+}
+
+fn changes<'a>(old: &'a Contract, new: &'a Contract) -> Vec<(&'static str, &'a Item)> {
+    let mut before: HashMap<_, _> = old.items.iter().map(|item| (&item.id, item)).collect();
+    let change = |item: &'a Item| match before.remove(&item.id) {
+        None => Some(("added", item)),
+        Some(was) => (was != item).then_some(("changed", item)),
+    };
+    let mut changes: Vec<_> = new.items.iter().filter_map(change).collect();
+    changes.extend(old.items.iter().filter(|item| before.contains_key(&item.id)).map(|item| ("struck", item)));
+    changes
+}
+
+fn round<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Round<'a>> {
+    let graded = |step: &&Step| {
+        let verdict = state.verdict(step)?;
+        let rulings = step.rulings.iter().map(ToString::to_string).collect();
+        Some(Graded { headline: verdict.headline(), verdict, rulings, repeated: step.was_repeated() })
+    };
+    let last = steps.last()?;
+    Some(Round {
+        number: last.task.round,
+        rewound: !state.is_on_line(last.id),
+        commit: &last.commit,
+        outlay: Outlay::of(steps.iter().copied()),
+        builds: steps.iter().filter_map(|step| Some(&step.built()?.report)).collect(),
+        check: steps.iter().rev().find_map(|step| step.checked()),
+        gradings: steps.iter().filter_map(graded).collect(),
+    })
+}

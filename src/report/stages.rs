@@ -1,0 +1,72 @@
+//! Time and cost by phase.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::run::{Cost, State, Step, StepKind, Usd, words::span};
+
+const STAGES: [(&str, &[StepKind]); 5] = [
+    ("plan", &[StepKind::Plan]),
+    ("contract", &[StepKind::Propose, StepKind::Review]),
+    ("build", &[StepKind::Build]),
+    ("check", &[StepKind::Check]),
+    ("grade", &[StepKind::Grade]),
+];
+
+/// What some steps took.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Outlay {
+    pub steps: usize,
+    pub seconds: u64,
+    /// `None` when part of the cost is unknown.
+    pub cost_usd: Option<Usd>,
+    /// The same two, as people read them.
+    pub time: String,
+    pub cost: String,
+    #[serde(skip)]
+    pub sum: Cost,
+}
+
+impl Outlay {
+    pub fn of<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Self {
+        let (mut count, mut time, mut sum) = (0, Duration::ZERO, Cost::default());
+        for step in steps {
+            count += 1;
+            time += step.worked;
+            sum += step.cost;
+        }
+        Self { steps: count, seconds: time.as_secs(), cost_usd: sum.known(), time: span(time), cost: sum.to_string(), sum }
+    }
+
+    /// The run's own work, rewound steps included.
+    pub fn own(state: &State) -> Self {
+        Self::of(own_steps(state))
+    }
+
+    /// Gradings on the side, which are no part of what the build cost.
+    pub fn audits(state: &State) -> Self {
+        Self::of(state.steps.iter().filter(|step| step.kind() == StepKind::Audit))
+    }
+}
+
+pub(super) fn own_steps(state: &State) -> impl Iterator<Item = &Step> {
+    state.steps.iter().filter(|step| step.kind() != StepKind::Audit)
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Stage {
+    pub phase: &'static str,
+    #[serde(flatten)]
+    pub outlay: Outlay,
+}
+
+/// Every phase in order, used or not.
+pub(super) fn stages(state: &State) -> Vec<Stage> {
+    let outlay = |kinds: &[StepKind]| Outlay::of(state.steps.iter().filter(|step| kinds.contains(&step.kind())));
+    STAGES.into_iter().map(|(phase, kinds)| Stage { phase, outlay: outlay(kinds) }).collect()
+}
+
+pub(super) fn phase_of(step: &Step) -> &'static str {
+    STAGES.iter().find(|(_, kinds)| kinds.contains(&step.kind())).map_or("audit", |(phase, _)| phase)
+}

@@ -1,0 +1,118 @@
+//! Everything that a report says about one run, in the form that its templates read.
+
+use serde::Serialize;
+
+use super::{
+    sprints::{Sprint, sprints},
+    stages::{Outlay, Stage, stages},
+};
+use crate::run::{Answer, Casting, Criteria, LedgerEntry, Planned, Planning, Role, State, Summary, Switches, Usd};
+
+#[derive(Serialize)]
+pub(super) struct Story<'a> {
+    summary: Summary,
+    date: String,
+    prompt: &'a str,
+    planned: Option<&'a Planned>,
+    /// What one sprint is called in this run.
+    unit: &'static str,
+    budget: Option<String>,
+    total: Outlay,
+    audits: Outlay,
+    cost_notes: Vec<String>,
+    stages: Vec<Stage>,
+    sprints: Vec<Sprint<'a>>,
+    findings: Vec<LedgerEntry>,
+    interventions: Vec<Intervention>,
+    criteria: &'a Criteria,
+    versions: Vec<Vec<String>>,
+    switches: String,
+    cast: Vec<(Role, String)>,
+}
+
+/// Something that the operator did.
+#[derive(Serialize)]
+struct Intervention {
+    #[serde(skip)]
+    step: u32,
+    kind: &'static str,
+    at: String,
+    text: String,
+}
+
+impl<'a> Story<'a> {
+    pub fn of(state: &'a State, engine_alive: bool) -> Self {
+        let (setup, total) = (&state.setup, Outlay::own(state));
+        let changes = state.criteria_versions.windows(2).map(|pair| pair[1].changes_since(&pair[0]));
+        let used = Role::ALL.iter().filter(|role| setup.switches.uses(**role));
+        Self {
+            summary: Summary { state: state.phase(engine_alive), ..state.summary() },
+            date: state.created.strftime("%-d %B %Y, %H:%M UTC").to_string(),
+            prompt: &setup.prompt,
+            planned: state.planned(),
+            unit: if setup.switches.planner == Planning::Checklist { "feature" } else { "sprint" },
+            budget: setup.budget.cap.map(|cap| cap.to_string()),
+            cost_notes: cost_notes(&total),
+            total,
+            audits: Outlay::audits(state),
+            stages: stages(state).into_iter().filter(|stage| stage.outlay.steps > 0).collect(),
+            sprints: sprints(state),
+            findings: state.findings(),
+            interventions: interventions(state),
+            criteria: state.criteria(),
+            versions: changes.collect(),
+            switches: switch_words(&setup.switches).map(|(name, value)| format!("{name} {value}")).join(" · "),
+            cast: used.map(|role| (*role, player(&setup.cast[*role]))).collect(),
+        }
+    }
+}
+
+pub(super) fn cost_notes(total: &Outlay) -> Vec<String> {
+    let cost = total.sum;
+    let notes = [
+        (cost.estimated > Usd::ZERO, format!("{} is an estimate for replies that were cut off.", cost.estimated)),
+        (cost.notional > Usd::ZERO, format!("{} is notional: a subscription paid.", cost.notional)),
+        (cost.unpriced > 0, "Some of the work has no known price.".to_owned()),
+    ];
+    notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect()
+}
+
+/// `anthropic, claude-opus-5-6, high effort`.
+pub(super) fn player(casting: &Casting) -> String {
+    let effort = casting.effort.map(|effort| format!("{effort} effort"));
+    [Some(casting.agent.clone()), casting.model.clone(), effort].into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn switch_words(switches: &Switches) -> [(&'static str, &'static str); 5] {
+    let word = |on| if on { "on" } else { "off" };
+    [
+        ("planner", switches.planner.name()),
+        ("sprints", word(switches.sprints)),
+        ("contract", word(switches.contract)),
+        ("evaluator", switches.evaluator.name()),
+        ("all rounds", word(switches.all_rounds)),
+    ]
+}
+
+fn interventions(state: &State) -> Vec<Intervention> {
+    let mut all = Vec::new();
+    for steering in &state.steering {
+        let step = steering.delivered_in.and_then(|id| state.step(id));
+        let at = step.map_or("not yet delivered".to_owned(), |step| step.task.to_string());
+        all.push(Intervention { step: step.map_or(u32::MAX, |step| step.id), kind: "steer", at, text: steering.text.clone() });
+    }
+    for step in &state.steps {
+        let mut add = |kind, text| all.push(Intervention { step: step.id, kind, at: step.task.to_string(), text });
+        if step.edited {
+            add("edit", format!("Edited the {}.", if step.task.sprint == 0 { "plan" } else { "contract" }));
+        }
+        step.rulings.iter().for_each(|ruling| add("override", ruling.to_string()));
+        match &step.answer {
+            Some(Answer::Reprompt(note)) => add("re-prompt", note.clone()),
+            Some(Answer::Regrade) => add("regrade", "Had the same commit graded again.".to_owned()),
+            Some(Answer::Approve) | None => {}
+        }
+    }
+    all.sort_by_key(|intervention| intervention.step);
+    all
+}
