@@ -43,7 +43,8 @@ impl Chart {
     }
 
     fn path(&mut self, class: &str, tip: String, points: impl IntoIterator<Item = (f64, f64)>) {
-        let points: Vec<_> = points.into_iter().map(|(x, y)| format!("{} {}", self.x(x), self.y(y))).collect();
+        let points: Vec<_> =
+            points.into_iter().map(|(x, y)| format!("{} {}", self.x(x), self.y(y))).collect();
         self.paths.push(Mark { at: format!("M{}", points.join("L")), class: class.to_owned(), tip });
     }
 }
@@ -72,9 +73,15 @@ fn score_chart(criterion: &Criterion, verdicts: &[Verdict]) -> Option<Chart> {
     let mut chart = Chart::new(&criterion.name, 440.0, 170.0, 24.0);
     chart.note = format!("latest {}, needs {}", last.score()?, last.threshold);
     chart.levels = [0, 5, 10].map(|score| (chart.y(f64::from(score) / 10.0), score.to_string())).into();
-    let threshold = marks.iter().flat_map(|(x, _, _, mark)| [x - slot / 2.0, x + slot / 2.0].map(|x| (x, mark.threshold.get() / 10.0)));
+    let threshold = marks.iter().flat_map(|(x, _, _, mark)| {
+        [x - slot / 2.0, x + slot / 2.0].map(|x| (x, mark.threshold.get() / 10.0))
+    });
     let (start, end) = (marks.first()?.0 - slot / 2.0, marks.last()?.0 + slot / 2.0);
-    chart.path("short", String::new(), [(start, 0.0)].into_iter().chain(threshold.clone()).chain([(end, 0.0)]));
+    chart.path(
+        "short",
+        String::new(),
+        [(start, 0.0)].into_iter().chain(threshold.clone()).chain([(end, 0.0)]),
+    );
     chart.path("threshold", "threshold".to_owned(), threshold);
     chart.path("line", String::new(), marks.iter().map(|(x, y, ..)| (*x, *y)));
     for (index, (x, y, verdict, mark)) in marks.iter().enumerate() {
@@ -95,7 +102,11 @@ fn score_dots(chart: &mut Chart, (x, y): (f64, f64), verdict: &Verdict, mark: &S
         dot(given.get() / 10.0, "overruled", format!("the evaluator gave {given}"));
     }
     if let Some(score) = mark.score() {
-        dot(y, if mark.falls_short() { "fail" } else { "pass" }, format!("{score}, needs {}", mark.threshold));
+        dot(
+            y,
+            if mark.falls_short() { "fail" } else { "pass" },
+            format!("{score}, needs {}", mark.threshold),
+        );
     }
 }
 
@@ -113,7 +124,8 @@ pub(super) fn cost(state: &State) -> Option<Chart> {
     let places = if tick >= 1.0 { 0 } else { (-tick.log10().floor()).max(2.0) as usize };
     let level = |n| (chart.y(f64::from(n) / f64::from(ticks)), format!("${:.places$}", tick * f64::from(n)));
     chart.levels = (0..=ticks).map(level).collect();
-    chart.columns = [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| (chart.x(share), span(time.mul_f64(share)))).into();
+    chart.columns =
+        [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| (chart.x(share), span(time.mul_f64(share)))).into();
     chart.columns.dedup_by(|a, b| a.1 == b.1);
     let (mut from, mut spent, mut line) = ((0.0, 0.0), Cost::default(), vec![(0.0, 0.0)]);
     for step in own_steps(state) {
@@ -135,6 +147,10 @@ pub(super) fn cost(state: &State) -> Option<Chart> {
 /// A round step, and how many of them, at most five, reach `most`.
 fn scale(most: f64) -> (f64, u32) {
     let unit = 10_f64.powf((most / 5.0).log10().floor());
-    let tick = [1.0, 2.0, 5.0].into_iter().map(|times| times * unit).find(|tick| tick * 5.0 >= most).unwrap_or(unit * 10.0);
+    let tick = [1.0, 2.0, 5.0]
+        .into_iter()
+        .map(|times| times * unit)
+        .find(|tick| tick * 5.0 >= most)
+        .unwrap_or(unit * 10.0);
     (tick, (most / tick).ceil() as u32)
 }

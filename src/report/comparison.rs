@@ -67,7 +67,11 @@ impl Entrant {
             cost_notes: cost_notes(&own),
             own,
             phases: stages(state),
-            rounds: state.steps.iter().filter(|step| step.kind() == StepKind::Build && step.output.is_some()).count(),
+            rounds: state
+                .steps
+                .iter()
+                .filter(|step| step.kind() == StepKind::Build && step.output.is_some())
+                .count(),
             findings: findings.len(),
             findings_fixed: findings.iter().filter(|entry| entry.status == FindingStatus::Fixed).count(),
             audits: Outlay::audits(state),
@@ -85,8 +89,14 @@ impl Comparison {
         let graded = Conditions::shared_by(&runs.iter().map(|(_, state)| state).collect::<Vec<_>>());
         let grade = |index: usize| graded.as_ref().and_then(|(_, verdicts)| verdicts.get(index).cloned());
         Self {
-            runs: runs.iter().enumerate().map(|(index, (run, state))| Entrant::of(run, state, grade(index))).collect(),
-            graded_by: graded.as_ref().map(|(terms, _)| format!("{}, on {}", player(&terms.evaluator), terms.criteria.name)),
+            runs: runs
+                .iter()
+                .enumerate()
+                .map(|(index, (run, state))| Entrant::of(run, state, grade(index)))
+                .collect(),
+            graded_by: graded
+                .as_ref()
+                .map(|(terms, _)| format!("{}, on {}", player(&terms.evaluator), terms.criteria.name)),
         }
     }
 
@@ -104,12 +114,15 @@ impl Comparison {
             self.row("findings caught", |run| format!("{} ({} fixed)", run.findings, run.findings_fixed)),
         ];
         let switches = switch_words(&first.switches).into_iter().enumerate();
-        let switches = switches.map(|(at, (name, _))| self.row(name, |run| switch_words(&run.switches)[at].1.to_owned()));
+        let switches = switches
+            .map(|(at, (name, _))| self.row(name, |run| switch_words(&run.switches)[at].1.to_owned()));
         let harness = once(self.row("mode", |run| run.mode.to_string()))
             .chain(switches)
             .chain([self.row("context", |run| run.cast.generator.context.to_string())]);
         let cast = Role::ALL.iter().map(|role| {
-            self.row(role.name(), |run| if run.switches.uses(*role) { player(&run.cast[*role]) } else { "-".to_owned() })
+            self.row(role.name(), |run| {
+                if run.switches.uses(*role) { player(&run.cast[*role]) } else { "-".to_owned() }
+            })
         });
         let sections = [
             ("Result".to_owned(), result),
@@ -122,7 +135,8 @@ impl Comparison {
 
     fn cost_rows(&self, first: &Entrant) -> Vec<(String, Vec<String>)> {
         let phases = first.phases.iter().enumerate();
-        let phases = phases.map(|(at, stage)| self.row(stage.phase, |run| outlay_cell(&run.phases[at].outlay)));
+        let phases =
+            phases.map(|(at, stage)| self.row(stage.phase, |run| outlay_cell(&run.phases[at].outlay)));
         let totals = [
             self.row("total", |run| outlay_cell(&run.own)),
             self.row("audits, not in total", |run| outlay_cell(&run.audits)),
@@ -134,31 +148,46 @@ impl Comparison {
         let row = |label: &str, cell: &dyn Fn(&Verdict) -> String| {
             self.row(label, |run| run.grade.as_ref().map(cell).unwrap_or_default())
         };
-        let score = |verdict: &Verdict, at: usize| verdict.scores.get(at)?.score().map(|score| score.to_string());
+        let score =
+            |verdict: &Verdict, at: usize| verdict.scores.get(at)?.score().map(|score| score.to_string());
         let scores = first.grade.as_ref()?.scores.iter().enumerate();
-        let scores = scores.map(|(at, mark)| row(&mark.name, &|verdict| score(verdict, at).unwrap_or_default()));
+        let scores =
+            scores.map(|(at, mark)| row(&mark.name, &|verdict| score(verdict, at).unwrap_or_default()));
         let holding = |verdict: &Verdict| verdict.items.len() - verdict.failed_items();
         let totals = [
             row("weighted score", &|verdict| format!("{:.2}", verdict.weighted)),
             row("features that hold", &|verdict| format!("{} of {}", holding(verdict), verdict.items.len())),
             row("verdict", &|verdict| if verdict.passed { "PASS" } else { "FAIL" }.to_owned()),
         ];
-        Some((format!("Blind grading by {}", one_line(self.graded_by.as_ref()?)), scores.chain(totals).collect()))
+        Some((
+            format!("Blind grading by {}", one_line(self.graded_by.as_ref()?)),
+            scores.chain(totals).collect(),
+        ))
     }
 
     /// A plain table with a column for each run.
     pub fn table(&self) -> String {
         let (ids, sections) = (self.row("", |run| run.id.clone()), self.sections());
         let rows = || once(&ids).chain(sections.iter().flat_map(|(_, rows)| rows));
-        let cells = |(label, cells): &(String, Vec<String>)| once(label).chain(cells).cloned().collect::<Vec<_>>();
-        let widths: Vec<_> =
-            (0..=self.runs.len()).map(|at| rows().map(|row| cells(row)[at].width()).max().unwrap_or(0)).collect();
+        let cells =
+            |(label, cells): &(String, Vec<String>)| once(label).chain(cells).cloned().collect::<Vec<_>>();
+        let widths: Vec<_> = (0..=self.runs.len())
+            .map(|at| rows().map(|row| cells(row)[at].width()).max().unwrap_or(0))
+            .collect();
         let line = |row| {
-            let padded = cells(row).into_iter().zip(&widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 3 - cell.width())));
+            let padded = cells(row)
+                .into_iter()
+                .zip(&widths)
+                .map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 3 - cell.width())));
             format!("  {}\n", padded.collect::<String>().trim_end())
         };
-        let body = sections.iter().map(|(heading, rows)| format!("{heading}\n{}", rows.iter().map(line).collect::<String>()));
-        let notes = self.runs.iter().flat_map(|run| run.cost_notes.iter().map(|note| format!("{}: {note}\n", run.id)));
+        let body = sections
+            .iter()
+            .map(|(heading, rows)| format!("{heading}\n{}", rows.iter().map(line).collect::<String>()));
+        let notes = self
+            .runs
+            .iter()
+            .flat_map(|run| run.cost_notes.iter().map(|note| format!("{}: {note}\n", run.id)));
         once(line(&ids)).chain(body).chain(notes).collect()
     }
 

@@ -23,7 +23,9 @@ pub(super) fn render(template: &str, context: Value) -> Result<String> {
     let mut environment = Environment::new();
     environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_loader(|name| Ok(TEMPLATES.iter().find(|(known, _)| *known == name).map(|(_, text)| (*text).to_owned())));
+    environment.set_loader(|name| {
+        Ok(TEMPLATES.iter().find(|(known, _)| *known == name).map(|(_, text)| (*text).to_owned()))
+    });
     environment.set_formatter(|out, state, value| {
         let text = match value.as_str().filter(|_| !value.is_safe()) {
             Some(text) if matches!(state.auto_escape(), AutoEscape::Html) => Value::from(&*plain(text)),
@@ -48,17 +50,24 @@ fn html_of(markdown: &str) -> String {
     let events = Parser::new_ext(&text, options).filter_map(|event| {
         Some(match event {
             Event::Html(raw) | Event::InlineHtml(raw) => Event::Text(raw),
-            Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)),
+            Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => {
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Indented))
+            }
             Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
             Event::Start(Tag::Link { dest_url, link_type, .. } | Tag::Image { dest_url, link_type, .. }) => {
                 use pulldown_cmark::LinkType::{Autolink, Email};
                 addresses.push((!matches!(link_type, Autolink | Email)).then_some(dest_url));
                 return None;
             }
-            Event::End(TagEnd::Link | TagEnd::Image) => Event::Text(format!(" ({})", addresses.pop()??).into()),
-            Event::Start(Tag::Heading { level, .. }) => {
-                Event::Start(Tag::Heading { level: below_the_page(level), id: None, classes: Vec::new(), attrs: Vec::new() })
+            Event::End(TagEnd::Link | TagEnd::Image) => {
+                Event::Text(format!(" ({})", addresses.pop()??).into())
             }
+            Event::Start(Tag::Heading { level, .. }) => Event::Start(Tag::Heading {
+                level: below_the_page(level),
+                id: None,
+                classes: Vec::new(),
+                attrs: Vec::new(),
+            }),
             Event::End(TagEnd::Heading(level)) => Event::End(TagEnd::Heading(below_the_page(level))),
             other => other,
         })

@@ -94,7 +94,9 @@ fn draft<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Draft<'a>> {
         number: first.task.round,
         rewound: !state.is_on_line(first.id),
         items: contract.items.len(),
-        changes: before.and_then(|step| step.contract.as_deref()).map_or_else(Vec::new, |old| changes(old, contract)),
+        changes: before
+            .and_then(|step| step.contract.as_deref())
+            .map_or_else(Vec::new, |old| changes(old, contract)),
         review: steps.iter().rev().find_map(|step| step.review()),
     })
 }
@@ -106,7 +108,8 @@ fn changes<'a>(old: &'a Contract, new: &'a Contract) -> Vec<(&'static str, &'a I
         Some(was) => (was != item).then_some(("changed", item)),
     };
     let mut changes: Vec<_> = new.items.iter().filter_map(change).collect();
-    changes.extend(old.items.iter().filter(|item| before.contains_key(&item.id)).map(|item| ("struck", item)));
+    changes
+        .extend(old.items.iter().filter(|item| before.contains_key(&item.id)).map(|item| ("struck", item)));
     changes
 }
 

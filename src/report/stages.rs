@@ -36,7 +36,14 @@ impl Outlay {
             time += step.worked;
             sum += step.cost;
         }
-        Self { steps: count, seconds: time.as_secs(), cost_usd: sum.known(), time: span(time), cost: sum.to_string(), sum }
+        Self {
+            steps: count,
+            seconds: time.as_secs(),
+            cost_usd: sum.known(),
+            time: span(time),
+            cost: sum.to_string(),
+            sum,
+        }
     }
 
     /// The run's own work, rewound steps included.
@@ -63,7 +70,8 @@ pub(super) struct Stage {
 
 /// Every phase in order, used or not.
 pub(super) fn stages(state: &State) -> Vec<Stage> {
-    let outlay = |kinds: &[StepKind]| Outlay::of(state.steps.iter().filter(|step| kinds.contains(&step.kind())));
+    let outlay =
+        |kinds: &[StepKind]| Outlay::of(state.steps.iter().filter(|step| kinds.contains(&step.kind())));
     STAGES.into_iter().map(|(phase, kinds)| Stage { phase, outlay: outlay(kinds) }).collect()
 }
 

@@ -6,7 +6,9 @@ use super::{
     sprints::{Sprint, sprints},
     stages::{Outlay, Stage, stages},
 };
-use crate::run::{Answer, Casting, Criteria, LedgerEntry, Planned, Planning, Role, State, Summary, Switches, Usd};
+use crate::run::{
+    Answer, Casting, Criteria, LedgerEntry, Planned, Planning, Role, State, Summary, Switches, Usd,
+};
 
 #[derive(Serialize)]
 pub(super) struct Story<'a> {
@@ -61,7 +63,9 @@ impl<'a> Story<'a> {
             interventions: interventions(state),
             criteria: state.criteria(),
             versions: changes.collect(),
-            switches: switch_words(&setup.switches).map(|(name, value)| format!("{name} {value}")).join(" · "),
+            switches: switch_words(&setup.switches)
+                .map(|(name, value)| format!("{name} {value}"))
+                .join(" · "),
             cast: used.map(|role| (*role, player(&setup.cast[*role]))).collect(),
         }
     }
@@ -70,7 +74,10 @@ impl<'a> Story<'a> {
 pub(super) fn cost_notes(total: &Outlay) -> Vec<String> {
     let cost = total.sum;
     let notes = [
-        (cost.estimated > Usd::ZERO, format!("{} is an estimate for replies that were cut off.", cost.estimated)),
+        (
+            cost.estimated > Usd::ZERO,
+            format!("{} is an estimate for replies that were cut off.", cost.estimated),
+        ),
         (cost.notional > Usd::ZERO, format!("{} is notional: a subscription paid.", cost.notional)),
         (cost.unpriced > 0, "Some of the work has no known price.".to_owned()),
     ];
@@ -80,7 +87,11 @@ pub(super) fn cost_notes(total: &Outlay) -> Vec<String> {
 /// `anthropic, claude-opus-5-6, high effort`.
 pub(super) fn player(casting: &Casting) -> String {
     let effort = casting.effort.map(|effort| format!("{effort} effort"));
-    [Some(casting.agent.clone()), casting.model.clone(), effort].into_iter().flatten().collect::<Vec<_>>().join(", ")
+    [Some(casting.agent.clone()), casting.model.clone(), effort]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 pub(super) fn switch_words(switches: &Switches) -> [(&'static str, &'static str); 5] {
@@ -99,10 +110,16 @@ fn interventions(state: &State) -> Vec<Intervention> {
     for steering in &state.steering {
         let step = steering.delivered_in.and_then(|id| state.step(id));
         let at = step.map_or("not yet delivered".to_owned(), |step| step.task.to_string());
-        all.push(Intervention { step: step.map_or(u32::MAX, |step| step.id), kind: "steer", at, text: steering.text.clone() });
+        all.push(Intervention {
+            step: step.map_or(u32::MAX, |step| step.id),
+            kind: "steer",
+            at,
+            text: steering.text.clone(),
+        });
     }
     for step in &state.steps {
-        let mut add = |kind, text| all.push(Intervention { step: step.id, kind, at: step.task.to_string(), text });
+        let mut add =
+            |kind, text| all.push(Intervention { step: step.id, kind, at: step.task.to_string(), text });
         if step.edited {
             add("edit", format!("Edited the {}.", if step.task.sprint == 0 { "plan" } else { "contract" }));
         }

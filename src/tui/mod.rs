@@ -3,4 +3,5 @@
 pub mod input;
 pub mod shell;
 mod terminal;
+pub mod text;
 pub mod widgets;

@@ -33,16 +33,21 @@ pub enum Kind {
     Diff = b'D',
 }
 
+const FOLDS: [Kind; 3] = [Kind::Brief, Kind::ToolStarted, Kind::ToolFinished];
+
 impl Kind {
     fn from_tag(tag: u8) -> Option<Self> {
         use Kind::*;
-        let folds = [Brief, ToolStarted, ToolFinished];
         let rest = [Text, Code, Thinking, Steering, Notice, Screenshot, Input, Output, Diff];
-        rest.into_iter().chain(folds).find(|kind| *kind as u8 == tag.to_ascii_uppercase())
+        rest.into_iter().chain(FOLDS).find(|kind| *kind as u8 == tag.to_ascii_uppercase())
     }
 
     pub fn is_fold(self) -> bool {
-        matches!(self, Self::Brief | Self::ToolStarted | Self::ToolFinished)
+        Self::is_fold_tag(self as u8)
+    }
+
+    pub fn is_fold_tag(tag: u8) -> bool {
+        FOLDS.iter().any(|kind| *kind as u8 == tag)
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::{fs::File, io, ops::Range, os::unix::fs::FileExt, path::PathBuf};
 
-use super::line::{LONGEST_LINE, Line};
+use super::line::{Kind, LONGEST_LINE, Line};
 
 const WINDOW: u64 = 32 * 1024;
+/// How many lines after the start of a call its end is looked for.
+const NEARBY: usize = 64;
 
 /// A file that does not exist yet reads as an empty one.
 pub struct LineReader {
@@ -62,6 +64,31 @@ impl LineReader {
             range.start = line.as_ref().map_or(range.end, |line| line.bytes.end);
             Some(line)
         })
+    }
+
+    /// The text of the lines in `range`, with split ones joined again.
+    pub fn text(&mut self, range: Range<u64>) -> io::Result<String> {
+        let mut text = String::new();
+        for line in self.lines(range) {
+            let line = line?;
+            if line.continued {
+                text.pop();
+            }
+            text.extend([&line.text, "\n"]);
+        }
+        Ok(text)
+    }
+
+    /// Whether `line` starts a call whose end follows closely enough to stand for both.
+    pub fn has_outcome(&mut self, line: &Line) -> io::Result<bool> {
+        if line.kind == Kind::ToolStarted {
+            for later in self.lines(line.bytes.end..u64::MAX).take(NEARBY) {
+                if later?.fold().and_then(|fold| fold.outcome?.started) == Some(line.bytes.start) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// The stored bytes of `range`, as far as the file goes.

@@ -1,0 +1,313 @@
+//! The transcripts of a run as one chain of blocks, which can be walked either way from any place.
+
+use std::{
+    collections::{HashMap, HashSet, hash_map::Entry},
+    io,
+    ops::Range,
+    path::PathBuf,
+};
+
+use crate::{
+    run::StepId,
+    store::transcript::{Fold, Kind, Line, LineReader, detail_path},
+};
+
+const MOST_OPEN_STEPS: usize = 16;
+/// A longer table is laid out in parts.
+const MOST_TABLE_ROWS: usize = 200;
+/// An edit that changes no more lines than this starts out open.
+const SMALL_EDIT: usize = 8;
+
+/// One step's part of the view.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Chapter {
+    pub id: StepId,
+    pub title: String,
+    pub path: PathBuf,
+    /// An agent is working on it now.
+    pub open: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Place {
+    pub step: StepId,
+    pub spot: Spot,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Spot {
+    Title,
+    Log(u64),
+    /// Inside the fold that the log has at `fold`.
+    Detail {
+        fold: u64,
+        at: u64,
+    },
+}
+
+pub(super) struct Block {
+    pub content: Content,
+    /// The line before it, which decides on a gap.
+    pub above: Option<Line>,
+    /// Its step is under way.
+    pub live: bool,
+    /// Nothing that is written later can change it.
+    pub settled: bool,
+    /// Where the next block will be, once there is one.
+    pub next: Spot,
+}
+
+pub(super) enum Content {
+    Title {
+        text: String,
+        first: bool,
+    },
+    /// One line, or the rows of a table.
+    Lines {
+        lines: Vec<Line>,
+        inside: bool,
+    },
+    Fold {
+        kind: Kind,
+        fold: Fold,
+        open: bool,
+    },
+    Hidden,
+}
+
+pub(super) struct Files {
+    pub log: LineReader,
+    pub detail: LineReader,
+}
+
+impl Files {
+    pub fn open(chapter: &Chapter) -> io::Result<Self> {
+        Ok(Self {
+            log: LineReader::open(chapter.path.clone())?,
+            detail: LineReader::open(detail_path(&chapter.path))?,
+        })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct History {
+    chapters: Vec<Chapter>,
+    files: HashMap<StepId, Files>,
+    /// What the operator opened or closed, by where each fold began.
+    chosen: HashMap<(StepId, u64), bool>,
+}
+
+impl History {
+    pub fn chapters(&self) -> &[Chapter] {
+        &self.chapters
+    }
+
+    pub fn set_chapters(&mut self, chapters: Vec<Chapter>) {
+        self.chapters = chapters;
+        self.files.clear();
+    }
+
+    pub fn index(&self, step: StepId) -> Option<usize> {
+        self.chapters.iter().rposition(|chapter| chapter.id == step)
+    }
+
+    /// Says whether any transcript in use has grown.
+    pub fn refresh(&mut self) -> io::Result<bool> {
+        let last = self.chapters.last().into_iter();
+        let growing: HashSet<_> = self
+            .chapters
+            .iter()
+            .filter(|chapter| chapter.open)
+            .chain(last)
+            .map(|chapter| chapter.id)
+            .collect();
+        let mut grown = false;
+        for (_, files) in self.files.iter_mut().filter(|(step, _)| growing.contains(step)) {
+            if files.log.refresh()? {
+                files.detail.refresh()?;
+                grown = true;
+            }
+        }
+        Ok(grown)
+    }
+
+    fn chapter(&self, step: StepId) -> io::Result<&Chapter> {
+        Ok(&self.chapters[self.index(step).ok_or(io::ErrorKind::NotFound)?])
+    }
+
+    pub fn files(&mut self, step: StepId) -> io::Result<&mut Files> {
+        if self.files.len() >= MOST_OPEN_STEPS && !self.files.contains_key(&step) {
+            self.files.clear();
+        }
+        Ok(match self.files.entry(step) {
+            Entry::Occupied(files) => files.into_mut(),
+            Entry::Vacant(slot) => {
+                let chapter = self.chapters.iter().rfind(|chapter| chapter.id == step);
+                slot.insert(Files::open(chapter.ok_or(io::ErrorKind::NotFound)?)?)
+            }
+        })
+    }
+
+    /// How much of its step lies before `place`, from 0 to 1.
+    pub fn share_before(&self, place: Place) -> f64 {
+        match (place.spot, self.files.get(&place.step)) {
+            (Spot::Log(at) | Spot::Detail { fold: at, .. }, Some(files)) => {
+                at as f64 / files.log.end().max(1) as f64
+            }
+            _ => 0.0,
+        }
+    }
+
+    /// The title of the chapter at `index`.
+    pub fn start_of(&self, index: usize) -> Option<Place> {
+        self.chapters.get(index).map(|chapter| Place { step: chapter.id, spot: Spot::Title })
+    }
+
+    /// Just past the last of the first `chapters` chapters.
+    pub fn end_of(&mut self, chapters: usize) -> io::Result<Option<Place>> {
+        let Some(step) = self.chapters[..chapters].last().map(|chapter| chapter.id) else { return Ok(None) };
+        Ok(Some(Place { step, spot: Spot::Log(self.files(step)?.log.end()) }))
+    }
+
+    /// `place`, or the next title if it is past the end of its step.
+    pub fn onward(&mut self, place: Place) -> io::Result<Option<Place>> {
+        Ok(match place.spot {
+            Spot::Log(at) if at >= self.files(place.step)?.log.end() => {
+                self.index(place.step).and_then(|index| self.start_of(index + 1))
+            }
+            _ => Some(place),
+        })
+    }
+
+    /// Where the block that ends at or runs over `place` starts.
+    pub fn before(&mut self, Place { step, spot }: Place) -> io::Result<Option<Place>> {
+        let spot = match spot {
+            Spot::Title => {
+                let Some(end) = self.end_of(self.index(step).unwrap_or(0))? else { return Ok(None) };
+                return self.before(end);
+            }
+            Spot::Log(at) => match self.files(step)?.log.line_before(at)? {
+                None => Spot::Title,
+                Some(line) => match self.content(step, &line)? {
+                    Content::Fold { fold, open: true, .. } => {
+                        let spot = Spot::Detail { fold: line.bytes.start, at: fold.detail.end };
+                        return self.before(Place { step, spot });
+                    }
+                    _ => Spot::Log(table_start(&mut self.files(step)?.log, line, 0)?),
+                },
+            },
+            Spot::Detail { fold, at } => {
+                let (start, detail) = (self.inside(step, fold)?.0.start, &mut self.files(step)?.detail);
+                match detail.line_before(at)?.filter(|line| at > start && line.bytes.start >= start) {
+                    Some(line) => Spot::Detail { fold, at: table_start(detail, line, start)? },
+                    None => Spot::Log(fold),
+                }
+            }
+        };
+        Ok(Some(Place { step, spot }))
+    }
+
+    pub fn block(&mut self, Place { step, spot }: Place) -> io::Result<Block> {
+        let live = self.chapter(step)?.open;
+        let block = |content, next| Block { content, above: None, live, settled: true, next };
+        match spot {
+            Spot::Title => {
+                let (text, first) = (self.chapter(step)?.title.clone(), self.index(step) == Some(0));
+                Ok(block(Content::Title { text, first }, Spot::Log(0)))
+            }
+            Spot::Log(at) => self.log_block(step, at, live),
+            Spot::Detail { fold, at } => {
+                let (range, after) = self.inside(step, fold)?;
+                let lines = line_or_table(&mut self.files(step)?.detail, at..range.end)?;
+                let more = lines.last().map(|line| line.bytes.end).filter(|end| *end < range.end);
+                let next = more.map_or(Spot::Log(after), |at| Spot::Detail { fold, at });
+                Ok(block(Content::Lines { lines, inside: true }, next))
+            }
+        }
+    }
+
+    fn log_block(&mut self, step: StepId, at: u64, live: bool) -> io::Result<Block> {
+        let log = &mut self.files(step)?.log;
+        let (above, end_of_log) = (log.line_before(at)?, log.end());
+        let lines = line_or_table(log, at..end_of_log)?;
+        let last = lines.last().ok_or(io::ErrorKind::UnexpectedEof)?;
+        let (mut next, mut settled) = (Spot::Log(last.bytes.end), last.bytes.end < end_of_log);
+        // The last line of a table is not known to be so until another has been seen whole.
+        settled &= !is_table_row(last) || log.line_at(last.bytes.end)?.is_some_and(|line| line.whole);
+        let content = match self.content(step, last)? {
+            Content::Lines { .. } => Content::Lines { lines, inside: false },
+            content => content,
+        };
+        if let Content::Fold { kind, fold, open } = &content {
+            settled &= *kind != Kind::ToolStarted;
+            if *open && !fold.detail.is_empty() {
+                next = Spot::Detail { fold: at, at: fold.detail.start };
+            }
+        }
+        Ok(Block { content, above, live, settled, next })
+    }
+
+    /// What sort of block `line` of the log makes. Its lines are left for the caller to fill in.
+    fn content(&mut self, step: StepId, line: &Line) -> io::Result<Content> {
+        if !line.kind.is_fold() {
+            return Ok(Content::Lines { lines: Vec::new(), inside: false });
+        }
+        let Some(fold) = line.fold() else { return Ok(Content::Hidden) };
+        if self.files(step)?.log.has_outcome(line)? {
+            return Ok(Content::Hidden);
+        }
+        let changed = fold.outcome.and_then(|outcome| outcome.changed);
+        let small = changed.is_some_and(|(added, removed)| removed > 0 && added + removed <= SMALL_EDIT);
+        let open = self.chosen.get(&(step, began(line, &fold))).copied().unwrap_or(small);
+        Ok(Content::Fold { kind: line.kind, fold, open })
+    }
+
+    /// The detail of the fold at `at`, and the offset of the line after it.
+    pub fn inside(&mut self, step: StepId, at: u64) -> io::Result<(Range<u64>, u64)> {
+        let line = self.files(step)?.log.line_at(at)?.ok_or(io::ErrorKind::UnexpectedEof)?;
+        Ok((line.fold().map_or(0..0, |fold| fold.detail), line.bytes.end))
+    }
+
+    /// `choose` is told whether the fold at `at` is open, and says whether it should be.
+    pub fn set_open(&mut self, step: StepId, at: u64, choose: impl FnOnce(bool) -> bool) -> io::Result<()> {
+        if let Some(line) = self.files(step)?.log.line_at(at)?
+            && let Content::Fold { fold, open, .. } = self.content(step, &line)?
+        {
+            self.chosen.insert((step, began(&line, &fold)), choose(open));
+        }
+        Ok(())
+    }
+}
+
+/// A call that was opened while it ran stays open once it has finished.
+fn began(line: &Line, fold: &Fold) -> u64 {
+    fold.outcome.and_then(|outcome| outcome.started).unwrap_or(line.bytes.start)
+}
+
+fn is_table_row(line: &Line) -> bool {
+    line.kind == Kind::Text && !line.continued && line.text.starts_with('|')
+}
+
+fn line_or_table(file: &mut LineReader, range: Range<u64>) -> io::Result<Vec<Line>> {
+    let mut lines: Vec<Line> = Vec::new();
+    for line in file.lines(range).take(MOST_TABLE_ROWS) {
+        let line = line?;
+        if !is_table_row(&line) {
+            return Ok(if lines.is_empty() { vec![line] } else { lines });
+        }
+        lines.push(line);
+    }
+    Ok(lines)
+}
+
+/// Where the table that holds `line` starts, or else `line` itself.
+fn table_start(file: &mut LineReader, line: Line, earliest: u64) -> io::Result<u64> {
+    let mut start = line.bytes.start;
+    for _ in 1..if is_table_row(&line) { MOST_TABLE_ROWS } else { 0 } {
+        match file.line_before(start)? {
+            Some(above) if is_table_row(&above) && start > earliest => start = above.bytes.start,
+            _ => break,
+        }
+    }
+    Ok(start)
+}

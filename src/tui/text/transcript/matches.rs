@@ -1,0 +1,71 @@
+//! Moving the view from match to match.
+
+use std::io;
+
+use super::{
+    TranscriptView,
+    history::{Place, Spot},
+    search::Search,
+    window::{Position, Window},
+};
+use crate::tui::text::{Query, task::Task};
+
+impl TranscriptView {
+    /// Marks the matches of `query` and goes to the nearest: upwards from the tail, else downwards.
+    pub fn search(&mut self, query: Option<Query>) {
+        (self.query, self.found, self.searching, self.status) = (query, None, None, None);
+        self.next_match(!self.is_following());
+    }
+
+    pub fn next_match(&mut self, forward: bool) {
+        self.changed = true;
+        self.act(|view| {
+            let (Some(query), Some(from)) = (view.query.clone(), view.search_origin(forward)?) else {
+                return Ok(());
+            };
+            let chapters = view.window.history.chapters().to_vec();
+            let search = move |unwanted: &dyn Fn() -> bool| {
+                Search { query: &query, forward, unwanted }.run(&chapters, from)
+            };
+            view.searching = Some(Task::spawn(&view.waker, search));
+            Ok(())
+        });
+    }
+
+    /// The current match while it is in view, and otherwise just outside the view's far edge.
+    fn search_origin(&mut self, forward: bool) -> io::Result<Option<Place>> {
+        let Window { rows, history, top, .. } = &mut self.window;
+        match (self.found.filter(|(_, block)| rows.iter().any(|row| row.at.place == *block)), rows.first()) {
+            (Some((found, _)), _) => Ok(Some(found)),
+            (None, Some(first)) if forward => Ok(history.before(first.at.place)?.or(Some(first.at.place))),
+            _ if top.is_none() => history.end_of(history.chapters().len()),
+            _ => Ok(rows.last().map(|row| row.at.place)),
+        }
+    }
+
+    pub(super) fn show_match(&mut self, found: Option<Place>) -> io::Result<()> {
+        self.status = found.is_none().then(|| "no match".to_owned());
+        let (Some(found), Some(query), window) = (found, &self.query, &mut self.window) else {
+            return Ok(());
+        };
+        let within = match found.spot {
+            Spot::Detail { fold, at } => {
+                window.history.set_open(found.step, fold, |_| true)?;
+                window.forget();
+                Spot::Detail { fold, at: at + 1 }
+            }
+            Spot::Log(at) if window.drawn(found)?.handle.is_none() => Spot::Log(at + 1),
+            _ => Spot::Title,
+        };
+        // A match in a table is shown by the block that starts at the table's head.
+        let start = if within == Spot::Title {
+            None
+        } else {
+            window.history.before(Place { spot: within, ..found })?
+        };
+        let place = start.unwrap_or(found);
+        let row = window.drawn(place)?.rows.iter().position(|row| query.is_in(&row.to_string())).unwrap_or(0);
+        self.found = Some((found, place));
+        window.reveal(Position { place, row })
+    }
+}
