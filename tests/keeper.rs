@@ -7,7 +7,7 @@ use std::path::Path;
 use sprintdeck::sandbox::{Launch, Sandbox};
 use tempfile::TempDir;
 
-use crate::workspace::{policy_in, shell, user};
+use crate::workspace::{denied, policy_in, shell, user};
 
 /// Starts four processes that try to outlive their shell, and prints their ids.
 const DETACHED: &str = "exec 2>/dev/null
@@ -91,11 +91,7 @@ async fn file_access_follows_the_policy_and_never_hangs() {
     shell(&sandbox, "ln -s ../outside link; ln -s .. up; mkfifo pipe; echo 12345 > big").await;
     for path in ["../outside", "link", "up/outside"] {
         assert_eq!(sandbox.read(path, 99).await.unwrap_err().kind(), ErrorKind::PermissionDenied, "{path}");
-        assert_eq!(
-            sandbox.write(path, b"x").await.unwrap_err().kind(),
-            ErrorKind::PermissionDenied,
-            "{path}"
-        );
+        assert!(denied(&sandbox.write(path, b"x").await.unwrap_err().to_string()), "{path}");
     }
     assert_eq!(user(scratch.path(), "cat outside"), "private");
     for path in ["pipe", "/dev/zero", "."] {

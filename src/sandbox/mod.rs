@@ -9,7 +9,7 @@ mod env;
 mod home;
 mod keeper;
 mod launch;
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod os;
 mod policy;

@@ -2,7 +2,7 @@
 
 use sprintdeck::workspace::Seat;
 
-use super::{Desk, REPOSITORY, workspace};
+use super::{Desk, REPOSITORY, denied, workspace};
 
 #[tokio::test]
 async fn the_evaluators_edits_go_and_its_build_folders_stay() {
@@ -62,10 +62,7 @@ async fn one_seat_cannot_change_another_or_the_vault() {
         &format!("{vault}/objects/x"),
         &format!("{vault}/config"),
     ] {
-        assert!(
-            desk.agent(Seat::Generator, &format!("echo >> {path}")).await.contains("Permission denied"),
-            "{path}"
-        );
+        assert!(denied(&desk.agent(Seat::Generator, &format!("echo >> {path}")).await), "{path}");
     }
 }
 

@@ -42,6 +42,11 @@ pub async fn shell(sandbox: &Sandbox, script: &str) -> String {
     output.trim_end().to_owned()
 }
 
+/// Whether a message tells of the sandbox's refusal, which has two wordings.
+pub fn denied(message: &str) -> bool {
+    ["Permission denied", "Read-only file system"].iter().any(|wording| message.contains(wording))
+}
+
 pub fn policy_in(root: &Path) -> Policy {
     Policy {
         helper: env!("CARGO_BIN_EXE_sprintdeck").into(),

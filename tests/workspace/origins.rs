@@ -3,7 +3,7 @@
 use sprintdeck::workspace::{Origin, Seat};
 use tempfile::TempDir;
 
-use super::{Desk, REPOSITORY, user};
+use super::{Desk, REPOSITORY, denied, user};
 
 #[tokio::test]
 async fn a_missing_folder_is_fresh_and_is_not_created() {
@@ -82,7 +82,7 @@ async fn a_subfolder_is_the_working_folder_inside_the_whole_repository() {
 async fn a_subfolder_swapped_for_a_link_opens_nothing() {
     let desk = Desk::in_subfolder(&format!("mkdir web; touch web/x; {REPOSITORY}"), "web").await;
     desk.agent(Seat::Generator, &format!("cd ..; rm -r web; ln -s '{}' web", desk.project.display())).await;
-    assert!(desk.agent(Seat::Generator, "echo spoilt > a.txt").await.contains("Permission denied"));
+    assert!(denied(&desk.agent(Seat::Generator, "echo spoilt > a.txt").await));
     assert_eq!(desk.user("git status --short"), "");
 }
 

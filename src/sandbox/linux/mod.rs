@@ -1,14 +1,16 @@
 //! Confinement with Landlock, and finding a step's processes through /proc.
-#![expect(unsafe_code, reason = "two system calls have no safe wrappers")]
+#![expect(unsafe_code, reason = "a few system calls have no safe wrappers")]
+
+mod mounts;
 
 use std::fs;
 use std::io;
 use std::path::Path;
 
-use color_eyre::eyre::{Result, ensure};
+use color_eyre::eyre::{Result, WrapErr, ensure};
 use landlock::{ABI, Access, AccessFs, BitFlags, Scope, path_beneath_rules};
 use landlock::{Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetStatus};
-use rustix::process::{Pid, getpid};
+use rustix::process::{Pid, WaitId, WaitIdOptions, geteuid, getpid, waitid};
 
 use super::access::{Level, Rule};
 use super::support::Support;
@@ -28,6 +30,8 @@ const GUARDS: [(i64, &str); 5] = [
     (9, "connecting to other programs' Unix sockets, such as Docker's (Landlock 9)"),
 ];
 
+const METADATA_GUARD: &str = "changing the modes and times of files outside its folders (mount namespaces)";
+
 /// Sockets through which the C library looks up hosts and users.
 const NAME_SERVICES: [&str; 3] = ["/run/nscd", "/run/systemd/resolve", "/var/lib/sss/pipes"];
 
@@ -35,7 +39,10 @@ pub fn support() -> Support {
     const ASK_VERSION: libc::c_uint = 1;
     // SAFETY: with this flag the call reads no memory and creates nothing.
     let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_VERSION) };
-    support_at(version)
+    let mut support = support_at(version);
+    let is_held = support.mechanism.is_ok() && mounts::available();
+    if is_held { &mut support.enforced } else { &mut support.gaps }.push(METADATA_GUARD);
+    support
 }
 
 fn support_at(version: i64) -> Support {
@@ -51,12 +58,15 @@ fn support_at(version: i64) -> Support {
 
 /// Confines this process and all that it starts, for good.
 pub fn confine(rules: &[Rule]) -> Result<()> {
+    let at = |level| rules.iter().filter(move |rule| rule.level == level).map(|rule| &*rule.path);
+    if mounts::available() {
+        mounts::freeze_all_but(at(Level::Write)).wrap_err("The file system could not be made read-only.")?;
+    }
     let ruleset =
         Ruleset::default().handle_access(AccessFs::from_all(NEWEST))?.scope(Scope::from_all(NEWEST))?;
     let mut ruleset =
         ruleset.create()?.add_rules(path_beneath_rules(NAME_SERVICES, AccessFs::ResolveUnix))?;
-    let closed: Vec<_> =
-        rules.iter().filter(|rule| rule.level == Level::Closed).map(|rule| &*rule.path).collect();
+    let closed: Vec<_> = at(Level::Closed).collect();
     for rule in rules {
         let rights = match rule.level {
             Level::Closed => continue,
@@ -101,14 +111,17 @@ fn drop_capabilities() -> io::Result<()> {
     let mut header = [VERSION_3, 0];
     // The effective, permitted and inheritable sets: their low words, then their high words.
     let mut sets = [[0u32; 3]; 2];
+    let kept = if geteuid().is_root() { CHOWN_DAC_OVERRIDE_FOWNER_FSETID_KILL_SETGID_SETUID } else { 0 };
     // SAFETY: both arrays have the layout that version 3 of these calls expects.
-    let failed = unsafe {
-        libc::syscall(libc::SYS_capget, header.as_mut_ptr(), sets.as_mut_ptr()) != 0 || {
-            let kept = [sets[0].map(|set| set & CHOWN_DAC_OVERRIDE_FOWNER_FSETID_KILL_SETGID_SETUID), [0; 3]];
-            libc::syscall(libc::SYS_capset, header.as_mut_ptr(), kept.as_ptr()) != 0
-        }
-    };
-    if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
+    unsafe {
+        check(libc::syscall(libc::SYS_capget, header.as_mut_ptr(), sets.as_mut_ptr()))?;
+        sets = [sets[0].map(|set| set & kept), [0; 3]];
+        check(libc::syscall(libc::SYS_capset, header.as_mut_ptr(), sets.as_ptr()))
+    }
+}
+
+fn check(result: impl Into<i64>) -> io::Result<()> {
+    if result.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
 pub fn become_warden() -> io::Result<()> {
@@ -125,7 +138,6 @@ pub fn survivors(_temp: &Path) -> Vec<Pid> {
 }
 
 fn is_our_child(pid: Pid) -> bool {
-    use rustix::process::{WaitId, WaitIdOptions, waitid};
     waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT).is_ok()
 }
 
