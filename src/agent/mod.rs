@@ -1,1 +1,90 @@
 //! Drives one agent through a turn, whatever program or API is behind it.
+
+mod meter;
+mod turn;
+
+use std::{path::PathBuf, sync::Arc};
+
+use async_trait::async_trait;
+use color_eyre::eyre::Report;
+pub use meter::{Meter, Quote, Reservation};
+use tokio_util::sync::CancellationToken;
+pub use turn::Turn;
+
+use crate::{
+    run::{Casting, Limits, Pause, PauseCause, Role},
+    sandbox::Grants,
+    settings::{AgentConfig, Config, McpServer, Prompts},
+};
+
+/// One conversation. It is made without I/O, and finds any earlier part of itself in `Hire::session`.
+#[async_trait]
+pub trait Agent: Send {
+    /// What its own program needs in the sandbox.
+    fn grants(&self) -> Grants {
+        Grants::default()
+    }
+
+    /// Tells it `message` and lets it work until it ends its turn with no steering left unheard.
+    /// The future is never dropped early: the agent watches `turn` for halts, and books what it spent.
+    async fn turn(&mut self, message: &Message, turn: &Turn) -> Result<(), Halt>;
+
+    /// The step's sandbox is about to close, so it ends what it has running there.
+    /// A later turn comes with a new sandbox.
+    async fn leave(&mut self, _turn: &Turn) {}
+
+    /// Runs while the conversation waits for its next step, to keep the provider's cache from lapsing.
+    async fn keep_warm(&mut self, _meter: &Meter, _needed_again: &CancellationToken) {}
+}
+
+/// Everything that one conversation is set up with.
+#[derive(Clone)]
+pub struct Hire {
+    pub role: Role,
+    pub casting: Casting,
+    pub definition: AgentConfig,
+    pub config: Arc<Config>,
+    pub prompts: Arc<Prompts>,
+    /// The role's standing instructions. An external agent gets them on top of its own.
+    pub system: String,
+    /// A folder for this conversation alone, which outlives the engine. It may not exist yet.
+    pub session: PathBuf,
+    pub mcp: Vec<McpServer>,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug)]
+pub struct Message {
+    pub text: String,
+    /// The step's whole brief, which names the files to write. It must follow any summary of the context.
+    pub task: String,
+    /// The agent has had this step's last message and was cut off. One that can pick up
+    /// exactly where it stopped does so and ignores `text`.
+    pub resuming: bool,
+    /// A new sprint begins, so little of the context is still needed.
+    pub natural_break: bool,
+}
+
+/// Why a turn ended before the agent ended it.
+#[derive(Debug)]
+pub enum Halt {
+    /// The operator paused, stopped, rewound or interrupted; the state says which.
+    Interrupted,
+    /// The context is full, and the role's policy is a reset.
+    ContextFull,
+    /// Nothing more can be done until a person acts.
+    Pause(Pause),
+}
+
+impl Halt {
+    pub fn pause(cause: PauseCause, detail: impl Into<String>) -> Self {
+        Self::Pause(Pause::new(cause, detail))
+    }
+}
+
+/// A failure on this machine loses nothing either: the run pauses with the cause.
+impl From<Report> for Halt {
+    fn from(error: Report) -> Self {
+        Self::pause(PauseCause::Fault, format!("{error:#}"))
+    }
+}

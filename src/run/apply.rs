@@ -83,7 +83,7 @@ impl State {
             Event::ContextCut { step, notes, .. } => self.change(*step, |step| {
                 step.context_cuts += 1;
                 if let Some(notes) = notes {
-                    step.rejections = 0;
+                    (step.rejections, step.resets) = (0, step.resets + 1);
                     step.set_cue(Cue::Takeover(notes.clone()));
                 }
             }),
@@ -212,6 +212,7 @@ impl State {
             cue_heard: false,
             rejections: 0,
             context_cuts: 0,
+            resets: 0,
             used_browser: false,
             screenshots: Vec::new(),
             output: None,
@@ -293,7 +294,7 @@ impl State {
     fn rewind(&mut self, to: StepId) {
         self.change_head(|step| step.abandoned = step.output.is_none());
         self.line =
-            std::iter::successors(self.step(to), |step| self.parent_of(step)).map(|step| step.id).collect();
+            self.step(to).into_iter().flat_map(|step| self.lineage(step)).map(|step| step.id).collect();
         self.line.reverse();
         self.change(to, |step| step.answer = None);
         (self.gate, self.ending, self.picked) = (None, None, None);

@@ -156,7 +156,7 @@ fn check_plan_edit(state: &State, edited: &Planned) -> Result<(), String> {
     let (old, new) = (&state.planned().ok_or("there is no plan to edit")?.plan, &edited.plan);
     let switches = &state.setup.switches;
     filled("the spec", &edited.spec)?;
-    new.validate(switches.sprints && switches.planner == Planning::Spec)?;
+    new.validate(switches.plans_sprints())?;
     // Work is recorded by its place in the plan, so the part that has begun cannot move.
     let begun = state.line().map(|step| step.task.sprint as usize).max().unwrap_or(0);
     if switches.planner == Planning::Checklist {

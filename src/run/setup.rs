@@ -155,6 +155,16 @@ pub struct Switches {
 }
 
 impl Switches {
+    /// Whether the plan's list of sprints is followed.
+    pub fn plans_sprints(&self) -> bool {
+        self.sprints && self.planner == Planning::Spec
+    }
+
+    /// One agent on the bare prompt, with no help from the harness.
+    pub fn is_bare(&self) -> bool {
+        self.planner == Planning::Off && self.evaluator == Evaluation::Off && !self.contract
+    }
+
     pub fn uses(&self, role: Role) -> bool {
         match role {
             Role::Planner => self.planner != Planning::Off,

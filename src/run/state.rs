@@ -108,12 +108,22 @@ impl State {
         self.pause.is_none() && self.ending.is_none()
     }
 
+    /// The engine has been told to leave, or has only come to take a command.
+    pub fn is_quitting(&self) -> bool {
+        self.pause.as_ref().is_some_and(|pause| pause.cause == PauseCause::Interrupted)
+    }
+
     pub fn step(&self, id: StepId) -> Option<&Step> {
         self.steps.get((id as usize).checked_sub(1)?)
     }
 
     pub fn parent_of(&self, step: &Step) -> Option<&Step> {
         self.step(step.parent?)
+    }
+
+    /// `step`, then the steps that led to it, newest first.
+    pub fn lineage<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a Step> + Clone {
+        std::iter::successors(Some(step), |step| self.parent_of(step))
     }
 
     /// The steps that led to where the run stands, oldest first.
@@ -140,7 +150,7 @@ impl State {
 
     /// The commit that the latest build at or before `step` started from: the base of the round's diff.
     pub fn round_base<'a>(&'a self, step: &'a Step) -> Option<&'a str> {
-        let mut earlier = std::iter::successors(Some(step), |step| self.parent_of(step));
+        let mut earlier = self.lineage(step);
         let build = earlier.find(|step| step.kind() == StepKind::Build)?.task;
         let before = earlier.find(|step| step.task != build);
         before.map(|step| step.commit.as_str()).or(self.first_commit.as_deref())
@@ -204,10 +214,9 @@ impl State {
                 Some(GateKind::Contract)
             }
             StepKind::Review => {
-                let talks = std::iter::successors(self.parent_of(step), |step| self.parent_of(step))
-                    .take_while(|earlier| {
-                        earlier.task.sprint == step.task.sprint && earlier.answer.is_none()
-                    });
+                let talks = self.lineage(step).skip(1).take_while(|earlier| {
+                    earlier.task.sprint == step.task.sprint && earlier.answer.is_none()
+                });
                 let drafts = talks.filter(|earlier| earlier.kind() == StepKind::Propose).count();
                 (step.review()?.agree || drafts >= self.setup.limits.max_drafts as usize)
                     .then_some(GateKind::Contract)

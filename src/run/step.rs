@@ -139,7 +139,9 @@ pub struct Step {
     pub cue_heard: bool,
     /// Refused handoffs since it began or was last resumed.
     pub rejections: u32,
+    /// Compactions and resets, and the resets alone.
     pub context_cuts: u32,
+    pub resets: u32,
     pub used_browser: bool,
     /// Names in the run's evidence folder.
     pub screenshots: Vec<String>,
@@ -158,6 +160,25 @@ impl Step {
 
     pub fn is_open(&self) -> bool {
         self.output.is_none() && !self.abandoned
+    }
+
+    /// No agent has begun on it, so its folder holds no work.
+    pub fn is_untouched(&self) -> bool {
+        self.cue == Cue::Brief && !self.cue_heard
+    }
+
+    pub fn is_negotiation(&self) -> bool {
+        matches!(self.kind(), StepKind::Propose | StepKind::Review)
+    }
+
+    /// The note with which the operator had it done again.
+    pub fn reprompt(&self) -> Option<&str> {
+        if let Some(Answer::Reprompt(note)) = &self.answer { Some(note) } else { None }
+    }
+
+    pub fn sprint_title(&self, switches: &Switches) -> Option<&str> {
+        let plan = &self.planned.as_ref().filter(|_| switches.plans_sprints())?.plan;
+        Some(&plan.sprints.get((self.task.sprint as usize).checked_sub(1)?)?.title)
     }
 
     pub fn review(&self) -> Option<&Review> {
@@ -197,7 +218,8 @@ impl Step {
 
     /// What must hold for this step's work to pass: the contract, else the plan's features.
     pub fn items(&self, switches: &Switches) -> Vec<Item> {
-        let whole_plan = switches.evaluator == Evaluation::AtEnd && switches.sprints;
+        let whole_plan =
+            switches.evaluator == Evaluation::AtEnd && switches.sprints && self.kind() == StepKind::Grade;
         match (&self.planned, &self.contract) {
             (Some(planned), _) if whole_plan => planned.plan.features.iter().map(Item::from).collect(),
             (_, Some(contract)) => contract.items.clone(),

@@ -127,7 +127,7 @@ impl State {
             Output::Plan(_) => {
                 let plan = &step.planned.as_ref()?.plan;
                 let features = words::count(plan.features.len(), "feature");
-                match self.setup.switches.sprints && self.setup.switches.planner == super::Planning::Spec {
+                match self.setup.switches.plans_sprints() {
                     true => format!(
                         "Plan: {}, {features} in {}.",
                         plan.title,

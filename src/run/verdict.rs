@@ -159,8 +159,7 @@ impl State {
     }
 
     fn was_dismissed(&self, finding: &Finding, step: &Step) -> bool {
-        let earlier = std::iter::successors(self.parent_of(step), |step| self.parent_of(step));
-        let mut rulings = earlier.flat_map(|step| step.rulings.iter().rev());
+        let mut rulings = self.lineage(step).skip(1).flat_map(|step| step.rulings.iter().rev());
         rulings.find_map(|ruling| ruled_dismissed(finding, &ruling.changes.iter().collect::<Vec<_>>()))
             == Some(true)
     }

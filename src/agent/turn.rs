@@ -1,0 +1,216 @@
+//! An agent's line to the run while it works on a step.
+
+use std::{
+    borrow::Cow,
+    fs,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use color_eyre::eyre::{Result, WrapErr, eyre};
+use jiff::Timestamp;
+use tokio::sync::Notify;
+
+use super::{Halt, Meter};
+use crate::{
+    run::{Activity, ContextPolicy, ContextUse, Cue, Event, State, Step, StepId, StepKind, Wait},
+    sandbox::Sandbox,
+    store::{Recorder, transcript::TranscriptWriter},
+};
+
+pub struct Turn {
+    pub sandbox: Sandbox,
+    pub meter: Meter,
+    recorder: Recorder,
+    step: StepId,
+    /// An interruption from before this turn began has nothing left to cut short.
+    steering_at_start: usize,
+    transcript: Mutex<Transcript>,
+    unflushed: Notify,
+}
+
+struct Transcript {
+    writer: TranscriptWriter,
+    /// Showing cannot fail in the agent's hands; the next checkpoint reports this instead.
+    fault: Option<std::io::Error>,
+}
+
+impl Turn {
+    pub fn open(recorder: Recorder, step: StepId, sandbox: Sandbox) -> Result<Self> {
+        let path = recorder.run().transcript(step);
+        let writer = fs::create_dir_all(recorder.run().transcripts())
+            .and_then(|()| TranscriptWriter::open(&path, recorder.secrets().clone()))
+            .wrap_err_with(|| format!("cannot write {}", path.display()))?;
+        Ok(Self {
+            sandbox,
+            meter: Meter::new(recorder.clone(), step),
+            steering_at_start: recorder.read(|state| state.steering.len()),
+            recorder,
+            step,
+            transcript: Mutex::new(Transcript { writer, fault: None }),
+            unflushed: Notify::new(),
+        })
+    }
+
+    /// Runs `work`, putting what it shows on the disk and the screen each time it waits.
+    /// A burst of deltas then costs one write.
+    pub async fn attend<T>(&self, work: impl Future<Output = T>) -> T {
+        let flushing = async {
+            loop {
+                self.unflushed.notified().await;
+                self.flush();
+            }
+        };
+        let done = tokio::select! { biased; done = work => done, never = flushing => never };
+        self.flush();
+        self.recorder.announce(|live| (live.wait, live.streaming) = (None, Default::default()));
+        done
+    }
+
+    fn flush(&self) {
+        self.transcript().attempt(TranscriptWriter::flush);
+        self.recorder.announce(|live| live.activity += 1);
+    }
+
+    fn transcript(&self) -> MutexGuard<'_, Transcript> {
+        self.transcript.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn show(&self, activity: Activity) {
+        self.transcript().attempt(|writer| writer.write(activity));
+        self.unflushed.notify_one();
+    }
+
+    /// `text` without any secret of the engine's environment.
+    pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.recorder.secrets().redact(text)
+    }
+
+    fn look<T: Default>(&self, look: impl FnOnce(&Step) -> T) -> T {
+        self.recorder.read(|state| state.step(self.step).map(look).unwrap_or_default())
+    }
+
+    /// Call it once the turn's message is stored where a later engine would find it.
+    pub fn heard(&self) -> Result<()> {
+        let unheard = self.look(|step| !step.cue_heard);
+        self.recorder.record(unheard.then_some(Event::CueHeard { step: self.step }))
+    }
+
+    /// The operator's queued words, ready to send as one message, and the number to pass to `steering_delivered`.
+    pub fn steering(&self) -> Option<(String, usize)> {
+        self.recorder.read(|state| self.queued_after(state, 0))
+    }
+
+    /// Waits for queued steering beyond what is already on its way, which ended at `through`.
+    pub async fn steering_after(&self, through: usize) -> (String, usize) {
+        self.recorder.until(|state| self.queued_after(state, through)).await
+    }
+
+    fn queued_after(&self, state: &State, sent: usize) -> Option<(String, usize)> {
+        state.step(self.step).filter(|step| step.kind() != StepKind::Audit)?;
+        let queued = state.steering.iter().skip(sent).filter(|steering| steering.delivered_in.is_none());
+        let said: Vec<_> = queued.map(|steering| format!("The operator says: {}", steering.text)).collect();
+        (!said.is_empty()).then(|| (said.join("\n\n"), state.steering.len()))
+    }
+
+    /// Marks steering as part of the conversation, and shows it in the transcript.
+    pub fn steering_delivered(&self, through: usize) -> Result<()> {
+        self.recorder.read(|state| {
+            let delivered =
+                state.steering.iter().take(through).filter(|steering| steering.delivered_in.is_none());
+            delivered.for_each(|steering| self.show(Activity::Steering(&steering.text)));
+        });
+        self.recorder.record([Event::SteeringDelivered { step: self.step, through }])
+    }
+
+    /// Call it before each request and each tool call.
+    pub fn checkpoint(&self) -> Result<(), Halt> {
+        if let Some(fault) = self.transcript().fault.take() {
+            return Err(eyre!(fault).wrap_err("cannot write the transcript").into());
+        }
+        if self.recorder.read(|state| self.must_halt(state)) { Err(Halt::Interrupted) } else { Ok(()) }
+    }
+
+    /// Resolves when a checkpoint would fail: on a pause, and whenever `aborted` does.
+    pub async fn halted(&self) -> Halt {
+        self.recorder.until(|state| self.must_halt(state).then_some(Halt::Interrupted)).await
+    }
+
+    /// Resolves when even the reply or command under way must be cut short: on a stop, a rewind or an interruption.
+    pub async fn aborted(&self) -> Halt {
+        self.recorder.until(|state| self.must_abort(state).then_some(Halt::Interrupted)).await
+    }
+
+    fn must_halt(&self, state: &State) -> bool {
+        self.must_abort(state) || (state.pause.is_some() && state.is_on_line(self.step))
+    }
+
+    fn must_abort(&self, state: &State) -> bool {
+        let Some(step) = state.step(self.step).filter(|step| step.is_open()) else { return true };
+        let interrupted =
+            state.steering.iter().skip(self.steering_at_start).any(|steering| steering.interrupt);
+
+        step.kind() != StepKind::Audit && (interrupted || state.is_quitting() || state.ending.is_some())
+    }
+
+    /// Waits with a countdown on the screen. `reason` is a phrase such as `the API is overloaded; try 3`.
+    pub async fn wait(&self, reason: &str, time: Duration) -> Result<(), Halt> {
+        self.show(Activity::Notice(&format!("Waiting {}: {reason}", crate::run::words::span(time))));
+        let until = Timestamp::now().checked_add(time).unwrap_or(Timestamp::MAX);
+        self.recorder
+            .announce(|live| live.wait = Some(Wait { reason: self.redact(reason).into_owned(), until }));
+        let waited = tokio::select! {
+            () = tokio::time::sleep(time) => Ok(()),
+            halt = self.halted() => Err(halt),
+        };
+        self.recorder.announce(|live| live.wait = None);
+        waited
+    }
+
+    /// Shows how full the context is.
+    pub fn context(&self, tokens: u64, limit: u64) {
+        self.recorder.announce(|live| live.context = Some(ContextUse { tokens, limit }));
+    }
+
+    /// Whether the agent is writing its notes for a reset, when a full context must not halt it again.
+    pub fn is_handing_over(&self) -> bool {
+        self.look(|step| matches!(step.cue, Cue::Notes(_)))
+    }
+
+    /// Records that a context of `tokens` was replaced by a summary.
+    pub fn compacted(&self, tokens: u64) -> Result<()> {
+        self.show(Activity::Notice(&format!("Context compacted at {tokens} tokens")));
+        self.recorder.record([Event::ContextCut {
+            step: self.step,
+            policy: ContextPolicy::Compact,
+            tokens,
+            notes: None,
+        }])
+    }
+
+    /// Call it when a browser tool has worked on a page.
+    pub fn browser_used(&self) -> Result<()> {
+        let first = self.look(|step| !step.used_browser);
+        self.recorder.record(first.then_some(Event::BrowserUsed { step: self.step }))
+    }
+
+    /// Keeps an image as evidence, and returns the name by which a finding can cite it.
+    pub fn screenshot(&self, image: &[u8], extension: &str) -> Result<String> {
+        let name = format!("{}-{}.{extension}", self.step, self.look(|step| step.screenshots.len()) + 1);
+        let folder = self.recorder.run().evidence();
+        fs::create_dir_all(&folder)
+            .and_then(|()| fs::write(folder.join(&name), image))
+            .wrap_err_with(|| format!("cannot keep a screenshot in {}", folder.display()))?;
+        self.show(Activity::Screenshot(&name));
+        self.recorder.record([Event::ScreenshotKept { step: self.step, name: name.clone() }])?;
+        Ok(name)
+    }
+}
+
+impl Transcript {
+    fn attempt(&mut self, write: impl FnOnce(&mut TranscriptWriter) -> std::io::Result<()>) {
+        if let Err(error) = write(&mut self.writer) {
+            self.fault = Some(error);
+        }
+    }
+}
