@@ -1,1 +1,24 @@
 //! Requests, streams, retries and usage of each model API.
+
+mod anthropic;
+mod chat;
+mod client;
+mod failure;
+mod reply;
+mod request;
+mod responses;
+mod retry;
+pub mod script;
+mod stream;
+mod wire;
+
+pub use anthropic::Anthropic;
+pub use chat::Chat;
+pub use client::{Client, Endpoint};
+pub use failure::Failure;
+pub use reply::{Call, Piece, Reply, Stop, Tally};
+pub use request::{Answer, History, Image, Options, Preamble, Request, Thinking, ToolSpec};
+pub use responses::Responses;
+pub use retry::Backoff;
+pub use stream::Watcher;
+pub use wire::Wire;

@@ -1,0 +1,126 @@
+//! Requests to the Anthropic Messages API.
+
+mod decode;
+
+pub(super) use decode::count_usage;
+use serde_json::{Value, json};
+
+use super::{
+    Answer, Request, Thinking, ToolSpec, Wire,
+    wire::{Decoder, envelope},
+};
+use crate::run::Effort;
+
+/// How every message to the model ends: it closes its last block, its content and itself.
+const MESSAGE_END: &str = "}]}";
+
+pub struct Anthropic;
+
+impl Wire for Anthropic {
+    fn name(&self) -> &'static str {
+        "anthropic"
+    }
+
+    fn path(&self) -> &'static str {
+        "/v1/messages"
+    }
+
+    fn headers(&self) -> &'static [(&'static str, &'static str)] {
+        &[("anthropic-version", "2026-10-21")]
+    }
+
+    fn renews_cache(&self) -> bool {
+        true
+    }
+
+    fn said(&self, text: &str) -> Value {
+        json!({"role": "user", "content": [{"type": "text", "text": text}]})
+    }
+
+    fn answered(&self, answers: &[Answer]) -> Vec<Value> {
+        vec![json!({"role": "user", "content": answers.iter().map(result).collect::<Value>()})]
+    }
+
+    fn body(&self, request: &Request) -> Vec<u8> {
+        let cache = match request.options.long_cache {
+            true => json!({"type": "ephemeral", "ttl": "1h"}),
+            false => json!({"type": "ephemeral"}),
+        };
+        let mark = format!(",\"cache_control\":{cache}");
+        envelope(self, request, &fields(request, &cache), "messages", &marked(request, mark.as_bytes()))
+    }
+
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::<decode::Message>::default()
+    }
+}
+
+fn result(answer: &Answer) -> Value {
+    let mut block = json!({"type": "tool_result", "tool_use_id": answer.id, "content": answer.text});
+    if !answer.images.is_empty() {
+        let images = answer.images.iter().map(|image| {
+            json!({"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.base64}})
+        });
+        block["content"] = [json!({"type": "text", "text": answer.text})].into_iter().chain(images).collect();
+    }
+    if !answer.ok {
+        block["is_error"] = true.into();
+    }
+    block
+}
+
+fn fields(request: &Request, cache: &Value) -> Value {
+    let Request { options, preamble, max_tokens, .. } = *request;
+    let mut fields = json!({"model": options.model, "max_tokens": max_tokens});
+    if max_tokens > 0 {
+        fields["stream"] = true.into();
+    }
+    match options.thinking {
+        Thinking::Adaptive => fields["thinking"] = json!({"type": "adaptive", "display": "summarized"}),
+        Thinking::Budget if max_tokens >= 2048 => {
+            let tokens = thinking_budget(options.effort).min(max_tokens / 2);
+            fields["thinking"] = json!({"type": "enabled", "budget_tokens": tokens});
+        }
+        Thinking::Budget | Thinking::Unasked => {}
+    }
+    if let Some(effort) = options.effort.filter(|_| options.thinking != Thinking::Budget) {
+        fields["output_config"] = json!({"effort": effort});
+    }
+    fields["tools"] = preamble.tools.iter().map(tool).collect();
+    if !preamble.system.trim().is_empty() {
+        // Its own breakpoint lets the role's next conversation start from the cache.
+        fields["system"] = json!([{"type": "text", "text": preamble.system, "cache_control": cache}]);
+    }
+    fields
+}
+
+fn thinking_budget(effort: Option<Effort>) -> u64 {
+    match effort {
+        Some(Effort::Low) => 1024,
+        None | Some(Effort::Medium) => 4096,
+        Some(Effort::High) => 8192,
+        Some(Effort::ExtraHigh | Effort::Max) => 16_000,
+    }
+}
+
+/// Without eager streaming, the writing of a long file is minutes of silence.
+fn tool(spec: &ToolSpec) -> Value {
+    json!({"name": spec.name, "description": spec.description, "input_schema": spec.schema, "eager_input_streaming": true})
+}
+
+/// The history with a breakpoint where the last request had its own, and one at the new end.
+/// The first is a sure hit however many blocks have come since.
+fn marked<'a>(request: &Request<'a>, mark: &'a [u8]) -> Vec<&'a [u8]> {
+    let history = request.history;
+    let newest = if request.aside.is_some() { history.answered } else { history.asked };
+    let (mut parts, mut from) = (Vec::new(), 0);
+    for end in [history.answered, newest] {
+        if let Some(at) = end.checked_sub(MESSAGE_END.len()).filter(|&at| at > from) {
+            parts.extend([&history.bytes[from..at], mark]);
+            from = at;
+        }
+    }
+    let end = if request.max_tokens == 0 { history.asked } else { history.bytes.len() };
+    parts.push(&history.bytes[from..end]);
+    parts
+}

@@ -1,0 +1,65 @@
+//! Requests to Chat Completions, as served by OpenAI, OpenRouter, Ollama, llama.cpp and vLLM.
+
+mod decode;
+
+use serde_json::{Value, json};
+
+use super::{
+    Answer, Request, Thinking, ToolSpec, Wire,
+    wire::{Decoder, envelope},
+};
+
+pub struct Chat;
+
+impl Wire for Chat {
+    fn name(&self) -> &'static str {
+        "openai-chat"
+    }
+
+    fn path(&self) -> &'static str {
+        "/chat/completions"
+    }
+
+    fn said(&self, text: &str) -> Value {
+        json!({"role": "user", "content": text})
+    }
+
+    /// A tool message holds only text, so images follow in a message of their own.
+    fn answered(&self, answers: &[Answer]) -> Vec<Value> {
+        let result = |answer: &Answer| json!({"role": "tool", "tool_call_id": answer.id, "content": answer.text});
+        let images = answers.iter().flat_map(|answer| &answer.images);
+        let images: Vec<_> = images.map(|image| json!({"type": "image_url", "image_url": {"url": image.url()}})).collect();
+        let shown = (!images.is_empty()).then(|| json!({"role": "user", "content": images}));
+        answers.iter().map(result).chain(shown).collect()
+    }
+
+    fn body(&self, request: &Request) -> Vec<u8> {
+        let Request { options, preamble, .. } = *request;
+        let mut fields = json!({
+            "model": options.model,
+            "stream": true,
+            "stream_options": {"include_usage": true},
+            "tools": preamble.tools.iter().map(tool).collect::<Value>(),
+        });
+        // OpenAI's reasoning models refuse the old name, and Ollama ignores the new one.
+        let limit = if options.thinking == Thinking::Unasked { "max_tokens" } else { "max_completion_tokens" };
+        fields[limit] = request.max_tokens.into();
+        if let Some(effort) = options.effort {
+            fields["reasoning_effort"] = effort.name().into();
+        }
+        // OpenRouter's name for Claude, which caches only when asked to.
+        if options.model.starts_with("anthropic/") {
+            fields["cache_control"] = json!({"type": "ephemeral"});
+        }
+        let system = format!("{},", json!({"role": "system", "content": preamble.system}));
+        envelope(self, request, &fields, "messages", &[system.as_bytes(), &request.history.bytes])
+    }
+
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::<decode::Completion>::default()
+    }
+}
+
+fn tool(spec: &ToolSpec) -> Value {
+    json!({"type": "function", "function": {"name": spec.name, "description": spec.description, "parameters": spec.schema}})
+}

@@ -1,0 +1,172 @@
+//! Why a request failed, sorted by what can be done about it.
+
+use std::time::Duration;
+
+use reqwest::{StatusCode, header::HeaderMap};
+use serde_json::Value;
+
+use super::wire::text;
+use crate::run::{text::one_line, words::clip};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// Worth another try. `reason` is a phrase such as `the API is overloaded`.
+    Passing { reason: String, retry_after: Option<Duration> },
+    /// A bad key, a billing error or the provider's own spend cap.
+    Account(String),
+    /// The conversation cannot be sent as it is. Some servers say how large their window is.
+    Overflow { window: Option<u64>, detail: String },
+    /// The server no longer accepts the signed thinking in the conversation.
+    StaleThinking(String),
+    Rejected(String),
+}
+
+const ACCOUNT: &[&str] = &[
+    "authentication_error",
+    "billing_error",
+    "permission_error",
+    "spend_limit_reached",
+    "insufficient_quota",
+    "invalid_api_key",
+    "credit balance",
+    "usage limits",
+];
+const OVERFLOW: &[&str] = &[
+    "prompt is too long",
+    "request_too_large",
+    "exceed_context_size",
+    "context_length_exceeded",
+    "maximum context length",
+    "context window",
+    "exceed context limit",
+];
+const REJECTED: &[&str] = &["invalid_", "not_found_error", "_policy"];
+
+impl Failure {
+    pub(super) fn passing(reason: impl Into<String>) -> Self {
+        Self::Passing { reason: reason.into(), retry_after: None }
+    }
+
+    pub(super) fn of_response(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
+        let error = match serde_json::from_slice::<Value>(body) {
+            Ok(mut body) if body.get("error").is_some() => body["error"].take(),
+            Ok(body) => body,
+            Err(_) => String::from_utf8_lossy(body).into(),
+        };
+        let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+        let retry_after = retry_after(header("retry-after-ms"), header("retry-after"));
+        match (Self::sort(Some(status.as_u16()), &error), header("x-should-retry")) {
+            (Self::Passing { reason, .. }, Some("false")) => Self::Rejected(reason),
+            (Self::Passing { reason, .. }, _) | (Self::Rejected(reason), Some("true")) => {
+                Self::Passing { reason, retry_after }
+            }
+            (failure, _) => failure,
+        }
+    }
+
+    /// An error that arrived in a stream, after the status 200.
+    pub(super) fn of_event(error: &Value) -> Self {
+        Self::sort(error["code"].as_u64().and_then(|code| code.try_into().ok()), error)
+    }
+
+    fn sort(status: Option<u16>, error: &Value) -> Self {
+        let message = error.as_str().unwrap_or(text(&error["message"]));
+        let signs = [text(&error["type"]), text(&error["code"]), text(&error["details"]["error_code"]), message];
+        let signs = signs.join(" ").to_lowercase();
+        let shows = |any: &[&str]| any.iter().any(|sign| signs.contains(sign));
+        let source = status.map_or("in the stream".to_owned(), |status| format!("HTTP {status}"));
+        let detail = match clip(&one_line(message), 400) {
+            message if message.is_empty() => source,
+            message => format!("{source}: {message}"),
+        };
+        match status {
+            Some(401..=403) => Self::Account(detail),
+            _ if shows(ACCOUNT) => Self::Account(detail),
+            _ if status == Some(413) || shows(OVERFLOW) => {
+                Self::Overflow { window: error["n_ctx"].as_u64().or_else(|| stated_window(&signs)), detail }
+            }
+            _ if shows(&["bound to a different conversation", "invalid_encrypted_content"]) => {
+                Self::StaleThinking(detail)
+            }
+            _ if status == Some(429) || shows(&["rate_limit"]) => {
+                Self::passing(format!("the rate limit is reached ({detail})"))
+            }
+            _ if status == Some(529) || shows(&["overloaded_error"]) => {
+                Self::passing(format!("the API is overloaded ({detail})"))
+            }
+            None if shows(REJECTED) => Self::Rejected(detail),
+            None | Some(408 | 409 | 500..) => Self::passing(format!("the API failed ({detail})")),
+            Some(_) => Self::Rejected(detail),
+        }
+    }
+}
+
+/// From `maximum context length is 8192 tokens` or `210000 tokens > 200000 maximum`.
+fn stated_window(message: &str) -> Option<u64> {
+    let (_, rest) = message.split_once("context length is ").or_else(|| message.split_once("tokens > "))?;
+    rest.split(' ').next()?.parse().ok()
+}
+
+fn retry_after(millis: Option<&str>, seconds_or_date: Option<&str>) -> Option<Duration> {
+    let seconds = |text: &str| Duration::try_from_secs_f64(text.trim().parse().ok()?).ok();
+    let date = |text| {
+        let at = jiff::fmt::rfc2822::parse(text).ok()?.timestamp();
+        Some(crate::run::words::between(jiff::Timestamp::now(), at))
+    };
+    let precise = millis.and_then(seconds).map(|time| time / 1000);
+    precise.or_else(|| seconds_or_date.and_then(|text| seconds(text).or_else(|| date(text))))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn failure(status: u16, headers: &[(&'static str, &str)], error: Value) -> Failure {
+        let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
+        let body = json!({ "error": error }).to_string();
+        Failure::of_response(status.try_into().unwrap(), &headers.collect(), body.as_bytes())
+    }
+
+    fn wait(headers: &[(&'static str, &str)]) -> Option<Duration> {
+        match failure(429, headers, json!({"type": "rate_limit_error"})) {
+            Failure::Passing { retry_after, .. } => retry_after,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn a_spend_cap_is_no_rate_limit() {
+        let anthropic = json!({"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}});
+        for error in [anthropic, json!({"code": "insufficient_quota"})] {
+            assert!(matches!(failure(429, &[], error), Failure::Account(_)));
+        }
+    }
+
+    #[test]
+    fn each_server_has_its_own_words_for_an_overfull_context() {
+        for (error, expected) in [
+            (json!({"message": "prompt is too long: 210000 tokens > 200000 maximum"}), Some(200_000)),
+            (json!({"type": "exceed_context_size_error", "n_ctx": 4096}), Some(4096)),
+            (json!({"message": "This model's maximum context length is 8192 tokens."}), Some(8192)),
+            (json!({"code": "context_length_exceeded"}), None),
+        ] {
+            assert!(matches!(failure(400, &[], error), Failure::Overflow { window, .. } if window == expected));
+        }
+    }
+
+    #[test]
+    fn retry_after_is_read_in_all_three_forms() {
+        assert_eq!(wait(&[("retry-after", "7")]), Some(Duration::from_secs(7)));
+        assert_eq!(wait(&[("retry-after", "7"), ("retry-after-ms", "250")]), Some(Duration::from_millis(250)));
+        assert!(wait(&[("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT")]) > Some(Duration::from_secs(3600)));
+        assert_eq!(wait(&[("retry-after", "-1")]), None);
+    }
+
+    #[test]
+    fn the_server_has_the_last_word_on_retrying() {
+        assert!(matches!(failure(500, &[("x-should-retry", "false")], json!({})), Failure::Rejected(_)));
+        assert!(matches!(failure(400, &[("x-should-retry", "true")], json!({})), Failure::Passing { .. }));
+    }
+}

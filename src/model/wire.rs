@@ -1,0 +1,70 @@
+//! What differs between the APIs: how a request is written and how a stream is read.
+
+use serde_json::Value;
+
+use super::{Answer, Failure, Reply, Request, request::append, stream::Intake};
+use crate::run::Usage;
+
+pub trait Wire: Send + Sync {
+    /// Stored with a conversation, which cannot move to another wire.
+    fn name(&self) -> &'static str;
+
+    /// Added to the base URL.
+    fn path(&self) -> &'static str;
+
+    fn headers(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+
+    /// Whether a request for no tokens renews the cache.
+    fn renews_cache(&self) -> bool {
+        false
+    }
+
+    fn said(&self, text: &str) -> Value;
+
+    /// The results of all the calls in one reply.
+    fn answered(&self, answers: &[Answer]) -> Vec<Value>;
+
+    fn body(&self, request: &Request) -> Vec<u8>;
+
+    fn decoder(&self) -> Box<dyn Decoder>;
+}
+
+pub trait Decoder: Send {
+    /// Takes one event, and says whether it was the last.
+    fn take(&mut self, event: Value, intake: &mut Intake) -> Result<bool, Failure>;
+
+    /// `None` if the stream ended before the reply did.
+    fn finish(self: Box<Self>) -> Option<Reply>;
+}
+
+/// The object `fields` with one more: the array `key`, which holds `history` and then any aside.
+pub(super) fn envelope(wire: &dyn Wire, request: &Request, fields: &Value, key: &str, history: &[&[u8]]) -> Vec<u8> {
+    let mut body = fields.to_string().into_bytes();
+    body.pop();
+    body.reserve(history.iter().map(|part| part.len()).sum::<usize>() + key.len() + 8);
+    body.extend_from_slice(format!(",\"{key}\":[").as_bytes());
+    history.iter().for_each(|part| body.extend_from_slice(part));
+    append(&mut body, request.aside.map(|text| wire.said(text)).as_slice());
+    body.extend_from_slice(b"]}");
+    body
+}
+
+/// A string field, or nothing.
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// A count of tokens, kept far from where sums of them overflow.
+pub(super) fn count(value: &Value) -> Option<u64> {
+    value.as_u64().map(|tokens| tokens.min(u32::MAX.into()))
+}
+
+/// OpenAI's counts, in which the prompt includes what was read from the cache and written to it.
+pub(super) fn inclusive_usage(prompt: &Value, details: &Value, output: &Value) -> Option<Usage> {
+    let part = |name| count(&details[name]).unwrap_or_default();
+    let (cache_read, cache_write) = (part("cached_tokens"), part("cache_write_tokens"));
+    let input = count(prompt)?.saturating_sub(cache_read + cache_write);
+    Some(Usage { input, cache_read, cache_write, cache_write_1h: 0, output: count(output)? })
+}
