@@ -43,7 +43,12 @@ impl Client {
     }
 
     /// Streams one reply. `tally` is current whenever the future is dropped.
-    pub async fn ask(&self, request: Request<'_>, tally: &mut Tally, watcher: &mut Watcher<'_>) -> Result<Reply, Failure> {
+    pub async fn ask(
+        &self,
+        request: Request<'_>,
+        tally: &mut Tally,
+        watcher: &mut Watcher<'_>,
+    ) -> Result<Reply, Failure> {
         if let Endpoint::Script(script) = self.endpoint {
             tally.billable = true;
             let chunks = script::perform(script, &self.wire.body(&request), request.history.answered);
@@ -51,11 +56,16 @@ impl Client {
         }
         let response = self.post(request, tally).await?;
         let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
-        if let Some(kind) = kind.filter(|kind| kind.contains("html") || kind.starts_with("application/json")) {
+        if let Some(kind) = kind.filter(|kind| kind.contains("html") || kind.starts_with("application/json"))
+        {
             return Err(Failure::Rejected(format!("the answer is {kind}, not a stream; check the base URL")));
         }
         let chunks = response.bytes_stream().map_err(|error| {
-            io::Error::from(if error.is_timeout() { io::ErrorKind::TimedOut } else { io::ErrorKind::ConnectionReset })
+            io::Error::from(if error.is_timeout() {
+                io::ErrorKind::TimedOut
+            } else {
+                io::ErrorKind::ConnectionReset
+            })
         });
         stream::read(chunks, self.wire.decoder(), tally, watcher).await
     }

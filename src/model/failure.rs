@@ -11,11 +11,17 @@ use crate::run::{text::one_line, words::clip};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Failure {
     /// Worth another try. `reason` is a phrase such as `the API is overloaded`.
-    Passing { reason: String, retry_after: Option<Duration> },
+    Passing {
+        reason: String,
+        retry_after: Option<Duration>,
+    },
     /// A bad key, a billing error or the provider's own spend cap.
     Account(String),
     /// The conversation cannot be sent as it is. Some servers say how large their window is.
-    Overflow { window: Option<u64>, detail: String },
+    Overflow {
+        window: Option<u64>,
+        detail: String,
+    },
     /// The server no longer accepts the signed thinking in the conversation.
     StaleThinking(String),
     Rejected(String),
@@ -71,7 +77,8 @@ impl Failure {
 
     fn sort(status: Option<u16>, error: &Value) -> Self {
         let message = error.as_str().unwrap_or(text(&error["message"]));
-        let signs = [text(&error["type"]), text(&error["code"]), text(&error["details"]["error_code"]), message];
+        let signs =
+            [text(&error["type"]), text(&error["code"]), text(&error["details"]["error_code"]), message];
         let signs = signs.join(" ").to_lowercase();
         let shows = |any: &[&str]| any.iter().any(|sign| signs.contains(sign));
         let source = status.map_or("in the stream".to_owned(), |status| format!("HTTP {status}"));
@@ -138,7 +145,8 @@ mod tests {
 
     #[test]
     fn a_spend_cap_is_no_rate_limit() {
-        let anthropic = json!({"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}});
+        let anthropic =
+            json!({"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}});
         for error in [anthropic, json!({"code": "insufficient_quota"})] {
             assert!(matches!(failure(429, &[], error), Failure::Account(_)));
         }
@@ -152,14 +160,19 @@ mod tests {
             (json!({"message": "This model's maximum context length is 8192 tokens."}), Some(8192)),
             (json!({"code": "context_length_exceeded"}), None),
         ] {
-            assert!(matches!(failure(400, &[], error), Failure::Overflow { window, .. } if window == expected));
+            assert!(
+                matches!(failure(400, &[], error), Failure::Overflow { window, .. } if window == expected)
+            );
         }
     }
 
     #[test]
     fn retry_after_is_read_in_all_three_forms() {
         assert_eq!(wait(&[("retry-after", "7")]), Some(Duration::from_secs(7)));
-        assert_eq!(wait(&[("retry-after", "7"), ("retry-after-ms", "250")]), Some(Duration::from_millis(250)));
+        assert_eq!(
+            wait(&[("retry-after", "7"), ("retry-after-ms", "250")]),
+            Some(Duration::from_millis(250))
+        );
         assert!(wait(&[("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT")]) > Some(Duration::from_secs(3600)));
         assert_eq!(wait(&[("retry-after", "-1")]), None);
     }

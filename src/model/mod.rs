@@ -12,12 +12,12 @@ pub mod script;
 mod stream;
 mod wire;
 
-pub use anthropic::Anthropic;
+pub use anthropic::{Anthropic, count_usage};
 pub use chat::Chat;
 pub use client::{Client, Endpoint};
 pub use failure::Failure;
 pub use reply::{Call, Piece, Reply, Stop, Tally};
-pub use request::{Answer, History, Image, Options, Preamble, Request, Thinking, ToolSpec};
+pub use request::{Answer, History, Image, Options, Preamble, Request, ToolSpec};
 pub use responses::Responses;
 pub use retry::Backoff;
 pub use stream::Watcher;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::run::Effort;
+use crate::{run::Effort, settings::Thinking};
 
 /// The part of a conversation that is fixed when it begins.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,19 +40,8 @@ impl Image {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Thinking {
-    /// The model decides how long to think.
-    Adaptive,
-    /// The request names a number of tokens.
-    Budget,
-    /// Nothing is asked, and the server's default holds.
-    #[default]
-    Unasked,
-}
-
 /// The same for every request of a conversation, since a change would void the provider's cache.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Options {
     pub model: String,
     pub thinking: Thinking,

@@ -33,7 +33,11 @@ pub struct Line {
 }
 
 /// Answers a request in the Anthropic form, of which `cached` bytes have been sent before.
-pub(super) fn perform(script: Script, body: &[u8], cached: usize) -> impl Stream<Item = io::Result<Bytes>> + use<> {
+pub(super) fn perform(
+    script: Script,
+    body: &[u8],
+    cached: usize,
+) -> impl Stream<Item = io::Result<Bytes>> + use<> {
     let said = conversation(&serde_json::from_slice(body).unwrap_or_default());
     let line = script(&said);
     let usage = json!({
@@ -56,8 +60,12 @@ fn conversation(request: &Value) -> Vec<Said> {
             said.push(match (text(&block["type"]), text(&message["role"])) {
                 ("text", "user") => Said::User(text(&block["text"]).to_owned()),
                 ("text", _) => Said::Assistant(text(&block["text"]).to_owned()),
-                ("tool_use", _) => Said::Call { name: text(&block["name"]).to_owned(), input: block["input"].clone() },
-                ("tool_result", _) => Said::Result { ok: block["is_error"] != true, text: text(&block["content"]).to_owned() },
+                ("tool_use", _) => {
+                    Said::Call { name: text(&block["name"]).to_owned(), input: block["input"].clone() }
+                }
+                ("tool_result", _) => {
+                    Said::Result { ok: block["is_error"] != true, text: text(&block["content"]).to_owned() }
+                }
                 _ => continue,
             });
         }
@@ -84,7 +92,9 @@ fn events(line: &Line, usage: &Value, serial: usize) -> Vec<Value> {
     let mut events = vec![json!({"type": "message_start", "message": {"usage": usage}})];
     for (index, (start, deltas)) in blocks.into_iter().enumerate() {
         events.push(json!({"type": "content_block_start", "index": index, "content_block": start}));
-        events.extend(deltas.iter().map(|delta| json!({"type": "content_block_delta", "index": index, "delta": delta})));
+        events.extend(
+            deltas.iter().map(|delta| json!({"type": "content_block_delta", "index": index, "delta": delta})),
+        );
     }
     let reason = if line.calls.is_empty() { "end_turn" } else { "tool_use" };
     let usage = json!({"output_tokens": output.div_ceil(BYTES_PER_TOKEN)});

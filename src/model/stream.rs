@@ -45,7 +45,9 @@ impl Intake<'_, '_> {
     pub fn add(&mut self, piece: Piece, kept: &mut String) -> Result<(), Failure> {
         self.show(piece);
         match piece {
-            Piece::Text(text) | Piece::Thinking(text) => kept.extend(self.keeps_prose(text.len()).then_some(text)),
+            Piece::Text(text) | Piece::Thinking(text) => {
+                kept.extend(self.keeps_prose(text.len()).then_some(text))
+            }
             Piece::Arguments(text) => self.admit(text.len()).map(|()| kept.push_str(text))?,
         }
         Ok(())
@@ -105,7 +107,9 @@ pub(super) async fn read(
 }
 
 fn parse(data: &str) -> Result<Value, Failure> {
-    serde_json::from_str(data).map(Value::Object).map_err(|error| Failure::passing(format!("the reply is garbled ({error})")))
+    serde_json::from_str(data)
+        .map(Value::Object)
+        .map_err(|error| Failure::passing(format!("the reply is garbled ({error})")))
 }
 
 fn broken(error: sse_stream::Error) -> Failure {

@@ -40,7 +40,13 @@ pub trait Decoder: Send {
 }
 
 /// The object `fields` with one more: the array `key`, which holds `history` and then any aside.
-pub(super) fn envelope(wire: &dyn Wire, request: &Request, fields: &Value, key: &str, history: &[&[u8]]) -> Vec<u8> {
+pub(super) fn envelope(
+    wire: &dyn Wire,
+    request: &Request,
+    fields: &Value,
+    key: &str,
+    history: &[&[u8]],
+) -> Vec<u8> {
     let mut body = fields.to_string().into_bytes();
     body.pop();
     body.reserve(history.iter().map(|part| part.len()).sum::<usize>() + key.len() + 8);

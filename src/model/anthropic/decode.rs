@@ -72,7 +72,11 @@ impl Message {
                 let details = &event["delta"]["stop_details"];
                 let category = details["category"].as_str().unwrap_or("no category given");
                 tally.billable = !self.blocks.is_empty() || BILLED_REFUSALS.contains(&category);
-                Stop::Refusal(details["explanation"].as_str().map_or(category.to_owned(), |why| format!("{category}: {why}")))
+                Stop::Refusal(
+                    details["explanation"]
+                        .as_str()
+                        .map_or(category.to_owned(), |why| format!("{category}: {why}")),
+                )
             }
             other => Stop::Void(other.to_owned()),
         });
@@ -92,7 +96,9 @@ impl Block {
         match text(&delta["type"]) {
             "text_delta" => intake.add(Piece::Text(text(&delta["text"])), &mut self.streamed),
             "thinking_delta" => intake.add(Piece::Thinking(text(&delta["thinking"])), &mut self.streamed),
-            "input_json_delta" => intake.add(Piece::Arguments(text(&delta["partial_json"])), &mut self.streamed),
+            "input_json_delta" => {
+                intake.add(Piece::Arguments(text(&delta["partial_json"])), &mut self.streamed)
+            }
             "signature_delta" => {
                 self.start["signature"] = delta["signature"].clone();
                 intake.admit(text(&delta["signature"]).len())

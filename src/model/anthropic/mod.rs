@@ -2,14 +2,14 @@
 
 mod decode;
 
-pub(super) use decode::count_usage;
+pub use decode::count_usage;
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Request, Thinking, ToolSpec, Wire,
+    Answer, Request, ToolSpec, Wire,
     wire::{Decoder, envelope},
 };
-use crate::run::Effort;
+use crate::{run::Effort, settings::Thinking};
 
 /// How every message to the model ends: it closes its last block, its content and itself.
 const MESSAGE_END: &str = "}]}";
@@ -81,9 +81,9 @@ fn fields(request: &Request, cache: &Value) -> Value {
             let tokens = thinking_budget(options.effort).min(max_tokens / 2);
             fields["thinking"] = json!({"type": "enabled", "budget_tokens": tokens});
         }
-        Thinking::Budget | Thinking::Unasked => {}
+        Thinking::Budget | Thinking::Reasoning | Thinking::Off => {}
     }
-    if let Some(effort) = options.effort.filter(|_| options.thinking != Thinking::Budget) {
+    if let Some(effort) = options.effort {
         fields["output_config"] = json!({"effort": effort});
     }
     fields["tools"] = preamble.tools.iter().map(tool).collect();

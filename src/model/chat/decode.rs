@@ -36,7 +36,11 @@ struct Draft {
 impl Decoder for Completion {
     fn take(&mut self, event: Value, intake: &mut Intake) -> Result<bool, Failure> {
         let (usage, choice) = (&event["usage"], &event["choices"][0]);
-        intake.final_count(inclusive_usage(&usage["prompt_tokens"], &usage["prompt_tokens_details"], &usage["completion_tokens"]));
+        intake.final_count(inclusive_usage(
+            &usage["prompt_tokens"],
+            &usage["prompt_tokens_details"],
+            &usage["completion_tokens"],
+        ));
         intake.tally.charged = charged(usage).or(intake.tally.charged);
         if let Some(error) = [&event["error"], &choice["error"]].into_iter().find(|error| !error.is_null()) {
             return Err(intake.error(error));
@@ -73,7 +77,9 @@ impl Decoder for Completion {
 
 impl Completion {
     fn extend(&mut self, delta: &Value, intake: &mut Intake) -> Result<(), Failure> {
-        if let Some(field) = ["reasoning", "reasoning_content"].into_iter().find(|field| !text(&delta[field]).is_empty()) {
+        if let Some(field) =
+            ["reasoning", "reasoning_content"].into_iter().find(|field| !text(&delta[field]).is_empty())
+        {
             self.reasoning_field = Some(field);
             intake.add(Piece::Thinking(text(&delta[field])), &mut self.reasoning)?;
         }
@@ -108,13 +114,15 @@ impl Completion {
     }
 
     fn add_call(&mut self, fragment: &Value, intake: &mut Intake) -> Result<(), Failure> {
-        let (index, id, function) = (fragment["index"].as_u64(), text(&fragment["id"]), &fragment["function"]);
+        let (index, id, function) =
+            (fragment["index"].as_u64(), text(&fragment["id"]), &fragment["function"]);
         let name = text(&function["name"]);
         // An index may be missing, or 0 for every call. A new id, or a second name, starts a new call.
-        let known = self.calls.iter().rposition(|draft| index.is_none() || draft.index == index).filter(|&at| {
-            let draft = &self.calls[at];
-            if id.is_empty() { name.is_empty() || !draft.is_whole() } else { id == draft.id }
-        });
+        let known =
+            self.calls.iter().rposition(|draft| index.is_none() || draft.index == index).filter(|&at| {
+                let draft = &self.calls[at];
+                if id.is_empty() { name.is_empty() || !draft.is_whole() } else { id == draft.id }
+            });
         if known.is_none() {
             intake.admit(1024 + id.len())?;
             self.calls.push(Draft { index, id: id.to_owned(), ..Draft::default() });
@@ -126,7 +134,9 @@ impl Completion {
             name.clone_into(&mut draft.name);
         }
         match &function["arguments"] {
-            whole @ Value::Object(_) => intake.add(Piece::Arguments(&whole.to_string()), &mut draft.arguments),
+            whole @ Value::Object(_) => {
+                intake.add(Piece::Arguments(&whole.to_string()), &mut draft.arguments)
+            }
             part => intake.add(Piece::Arguments(text(part)), &mut draft.arguments),
         }
     }
@@ -158,6 +168,7 @@ fn replayed(call: &Call) -> Value {
 fn charged(usage: &Value) -> Option<Usd> {
     let dollars = |value: &Value| Usd::try_from(serde_json::from_value::<Decimal>(value.clone()).ok()?).ok();
     let cost = dollars(usage.get("cost")?)?;
-    let upstream = dollars(&usage["cost_details"]["upstream_inference_cost"]).filter(|_| usage["is_byok"] == true);
+    let upstream =
+        dollars(&usage["cost_details"]["upstream_inference_cost"]).filter(|_| usage["is_byok"] == true);
     Some(cost + upstream.unwrap_or_default())
 }

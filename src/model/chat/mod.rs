@@ -5,9 +5,10 @@ mod decode;
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Request, Thinking, ToolSpec, Wire,
+    Answer, Request, ToolSpec, Wire,
     wire::{Decoder, envelope},
 };
+use crate::settings::Thinking;
 
 pub struct Chat;
 
@@ -26,9 +27,11 @@ impl Wire for Chat {
 
     /// A tool message holds only text, so images follow in a message of their own.
     fn answered(&self, answers: &[Answer]) -> Vec<Value> {
-        let result = |answer: &Answer| json!({"role": "tool", "tool_call_id": answer.id, "content": answer.text});
+        let result =
+            |answer: &Answer| json!({"role": "tool", "tool_call_id": answer.id, "content": answer.text});
         let images = answers.iter().flat_map(|answer| &answer.images);
-        let images: Vec<_> = images.map(|image| json!({"type": "image_url", "image_url": {"url": image.url()}})).collect();
+        let images: Vec<_> =
+            images.map(|image| json!({"type": "image_url", "image_url": {"url": image.url()}})).collect();
         let shown = (!images.is_empty()).then(|| json!({"role": "user", "content": images}));
         answers.iter().map(result).chain(shown).collect()
     }
@@ -42,7 +45,8 @@ impl Wire for Chat {
             "tools": preamble.tools.iter().map(tool).collect::<Value>(),
         });
         // OpenAI's reasoning models refuse the old name, and Ollama ignores the new one.
-        let limit = if options.thinking == Thinking::Unasked { "max_tokens" } else { "max_completion_tokens" };
+        let limit =
+            if options.thinking == Thinking::Reasoning { "max_completion_tokens" } else { "max_tokens" };
         fields[limit] = request.max_tokens.into();
         if let Some(effort) = options.effort {
             fields["reasoning_effort"] = effort.name().into();

@@ -21,7 +21,11 @@ impl Decoder for Response {
     fn take(&mut self, mut event: Value, intake: &mut Intake) -> Result<bool, Failure> {
         let (delta, response) = (text(&event["delta"]), &event["response"]);
         let usage = &response["usage"];
-        intake.final_count(inclusive_usage(&usage["input_tokens"], &usage["input_tokens_details"], &usage["output_tokens"]));
+        intake.final_count(inclusive_usage(
+            &usage["input_tokens"],
+            &usage["input_tokens_details"],
+            &usage["output_tokens"],
+        ));
         match text(&event["type"]) {
             "response.output_text.delta" | "response.refusal.delta" => intake.show(Piece::Text(delta)),
             "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {

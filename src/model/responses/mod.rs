@@ -5,9 +5,10 @@ mod decode;
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Request, Thinking, ToolSpec, Wire,
+    Answer, Request, ToolSpec, Wire,
     wire::{Decoder, envelope},
 };
+use crate::settings::Thinking;
 
 pub struct Responses;
 
@@ -41,7 +42,7 @@ impl Wire for Responses {
             "instructions": preamble.system,
             "tools": preamble.tools.iter().map(tool).collect::<Value>(),
         });
-        if options.thinking != Thinking::Unasked {
+        if options.thinking != Thinking::Off {
             fields["reasoning"]["summary"] = "auto".into();
             fields["include"] = json!(["reasoning.encrypted_content"]);
         }

@@ -1,0 +1,109 @@
+//! Runs the calls of a reply, in order, and sees that each gets exactly one answer.
+
+use std::time::Duration;
+
+use color_eyre::eyre::Result;
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::{
+    repeats::{PAUSE_AT, WARN_AT},
+    work::Work,
+};
+use crate::{
+    agent::Halt,
+    model::{Answer, Call, Image},
+    run::{Activity, PauseCause, ToolResult, text::one_line, words::clip},
+    tools::{Change, Outcome, Site, subject},
+};
+
+impl Work<'_> {
+    pub async fn run_calls(&mut self) -> Result<(), Halt> {
+        while let Some(call) = self.conversation.window.unanswered.front().cloned() {
+            self.turn.checkpoint()?;
+            let subject = call.input.as_ref().map(subject).unwrap_or_default();
+            self.conversation.start_call()?;
+            self.turn.show(Activity::ToolStarted { id: &call.id, name: &call.name, subject: &subject });
+            let began = Instant::now();
+            match self.execute(&call).await {
+                Ok(outcome) => self.conclude(&call, outcome, began.elapsed())?,
+                Err(halt) => return self.abandon_calls().map_err(Halt::from).and(Err(halt)),
+            }
+            if self.conversation.window.unanswered.is_empty() {
+                self.watch_for_circles(&call.name, &subject)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Answers every open call without running it. One that had begun is never run again.
+    pub fn abandon_calls(&mut self) -> Result<()> {
+        while let Some(id) = self.conversation.window.unanswered.front().map(|call| call.id.clone()) {
+            let started = self.conversation.window.started;
+            let text = self.words("interrupted", json!({"started": started}))?;
+            if started {
+                let result = ToolResult::Output(&text);
+                self.turn.show(Activity::ToolFinished { id: &id, ok: false, took: Duration::ZERO, result });
+            }
+            self.conversation.answer(Answer { id, text, ..Answer::default() })?;
+        }
+        Ok(())
+    }
+
+    async fn execute(&mut self, call: &Call) -> Result<Outcome, Halt> {
+        let input = match &call.input {
+            Ok(input) => input,
+            Err(why) => return Ok(Outcome::failed(format!("The arguments are not a JSON object, so nothing was done: {why}"))),
+        };
+        let turn = self.turn;
+        let site = Site { sandbox: &turn.sandbox, redact: &|text| turn.redact(text).into_owned() };
+        let running = async {
+            tokio::select! {
+                outcome = self.toolbox.run(&call.name, input, site) => Ok(outcome),
+                halt = turn.aborted() => Err(halt),
+            }
+        };
+        self.line.warm_during(self.conversation, &turn.meter, running).await
+    }
+
+    fn conclude(&mut self, call: &Call, mut outcome: Outcome, took: Duration) -> Result<()> {
+        let pictures: Vec<_> = outcome.pictures.iter().map(|picture| &picture.bytes).collect();
+        self.repeats.add((&call.name, &call.input, &outcome.text, pictures));
+        let result = match &outcome.change {
+            Some(Change { path, before, after }) => ToolResult::Edit { path, before, after },
+            None => ToolResult::Output(&outcome.text),
+        };
+        self.turn.show(Activity::ToolFinished { id: &call.id, ok: outcome.ok, took, result });
+        let images = self.keep_pictures(&mut outcome)?;
+        if outcome.used_browser {
+            self.turn.browser_used()?;
+        }
+        self.conversation.answer(Answer { id: call.id.clone(), ok: outcome.ok, text: outcome.text, images })
+    }
+
+    /// Files each picture as evidence, tells the model its name, and returns what the model can be shown.
+    fn keep_pictures(&self, outcome: &mut Outcome) -> Result<Vec<Image>> {
+        let mut images = Vec::new();
+        for picture in std::mem::take(&mut outcome.pictures) {
+            let name = self.turn.screenshot(&picture.bytes, picture.extension())?;
+            let unseen = if self.line.info.images { "" } else { "; you cannot see images" };
+            outcome.note(&format!("image of {}, kept as evidence under the name {name}{unseen}", picture.describe()));
+            images.extend(self.line.info.images.then(|| picture.for_model()));
+        }
+        Ok(images)
+    }
+
+    fn watch_for_circles(&mut self, name: &str, subject: &str) -> Result<(), Halt> {
+        let times = self.repeats.end_round();
+        if times < WARN_AT {
+            return Ok(());
+        }
+        let what = format!("The agent has repeated `{name} {}` {times} times with the same result", clip(&one_line(subject), 80));
+        if times >= PAUSE_AT {
+            let detail = format!("{what}. Steer it, or resume to let it go on.");
+            return Err(Halt::pause(PauseCause::NoProgress, self.turn.redact(&detail)));
+        }
+        self.turn.show(Activity::Notice(&what));
+        Ok(self.tell("repeating", json!({"times": times}))?)
+    }
+}

@@ -1,0 +1,129 @@
+//! Cuts the context before it fills, and recovers when the server says that it has.
+
+use color_eyre::eyre::Result;
+use serde_json::json;
+
+use super::{
+    line::{Ask, Heard},
+    thrift,
+    work::Work,
+};
+use crate::{
+    agent::Halt,
+    model::Stop,
+    run::{Activity, ContextPolicy, PauseCause, words::clip},
+};
+
+/// With room for the thinking that comes before it.
+const SUMMARY_OUTPUT: u64 = 16_000;
+/// No window is assumed to be smaller unless the server says so.
+const SMALLEST_WINDOW: u64 = 32_000;
+/// Only the task may name files here: a summary would name those of earlier steps.
+const HANDOFF_FOLDER: &str = ".sprintdeck/out/";
+
+impl Work<'_> {
+    pub fn limit(&self) -> u64 {
+        thrift::context_limit(self.line.info.window, self.hire.casting.context_tokens)
+    }
+
+    /// A window that begins near its limit is let grow, or it would be cut after every reply.
+    fn is_full(&self) -> bool {
+        let (window, limit) = (&self.conversation.window, self.limit());
+        let has_grown = |first: u64| window.size.tokens() >= limit.max(first + limit / 4);
+        (window.is_heavy() || window.first_prompt.is_some_and(has_grown)) && !self.turn.is_handing_over()
+    }
+
+    /// Whether to compact before the turn's message is added.
+    pub fn should_cut_first(&self) -> bool {
+        let window = &self.conversation.window;
+        let tokens = window.size.tokens();
+        let pays = || self.line.tariff().price(tokens).is_some_and(|price| thrift::cut_pays(tokens, &price));
+        let is_break = self.message.natural_break && window.rests && pays();
+        self.hire.casting.context == ContextPolicy::Compact && (is_break || self.is_full())
+    }
+
+    pub async fn make_room(&mut self) -> Result<(), Halt> {
+        match self.hire.casting.context {
+            _ if !self.is_full() => Ok(()),
+            ContextPolicy::Compact => self.compact().await,
+            ContextPolicy::Reset => Err(Halt::ContextFull),
+        }
+    }
+
+    /// Replaces the context with the model's summary of it, followed by the brief.
+    pub async fn compact(&mut self) -> Result<(), Halt> {
+        self.turn.show(Activity::Notice("Summarising the context"));
+        let words = (self.limit() / 20).clamp(200, 2000);
+        let question = self.words("summarise", json!({"finished": self.conversation.window.rests, "words": words}))?;
+        let ask = Ask { aside: Some(&question), max_tokens: SUMMARY_OUTPUT };
+        let summary = match self.line.ask(self.conversation, ask, self.turn).await? {
+            // Text beside a call is a remark on that call, not a summary.
+            Heard::Reply(reply, _) if matches!(reply.stop, Stop::Done | Stop::Length) && reply.calls.is_empty() => {
+                Some(reply.text).filter(|text| !text.trim().is_empty())
+            }
+            Heard::Reply(..) => None,
+            Heard::Unsendable { window, .. } => {
+                self.narrow_window(window);
+                None
+            }
+        };
+        Ok(self.restart(summary)?)
+    }
+
+    /// Goes on from a context that the server will not take, and so cannot be asked to summarise.
+    pub fn salvage(&mut self, stated_window: Option<u64>, why: &str) -> Result<(), Halt> {
+        let narrowed = self.narrow_window(stated_window);
+        let window = &self.conversation.window;
+        // Some servers count the room asked for the reply, and that shrinks with the window.
+        if narrowed && stated_window.is_some() && window.size.tokens() < self.limit() {
+            return self.set_back(why);
+        }
+        if window.first_prompt.is_none() {
+            let detail = format!("The task alone is too much for the model ({why}). Give it a larger context window, then resume.");
+            return Err(Halt::pause(PauseCause::Refusal, self.turn.redact(&detail)));
+        }
+        self.set_back(why)?;
+        Ok(self.restart(None)?)
+    }
+
+    /// Remembers that the window is smaller than the catalogue says, and returns whether that is news.
+    fn narrow_window(&mut self, stated: Option<u64>) -> bool {
+        let window = stated.unwrap_or(self.conversation.window.size.tokens().max(SMALLEST_WINDOW));
+        let known = &mut self.line.info.window;
+        let narrowed = window < *known;
+        *known = window.min(*known);
+        narrowed
+    }
+
+    /// With no new summary, the last one and the latest actions stand in.
+    fn restart(&mut self, summary: Option<String>) -> Result<()> {
+        let window = &self.conversation.window;
+        let (tokens, mut memory) = (window.size.tokens(), window.memory.clone());
+        // As many bytes as the limit has tokens fill about a quarter of the context.
+        let room = usize::try_from(self.limit()).unwrap_or(usize::MAX);
+        let recent = if summary.is_some() { String::new() } else { window.recent.within(room / 2) };
+        if let Some(summary) = summary {
+            memory.summary = clip(summary.trim(), room);
+        }
+        let context = json!({
+            "summary": memory.summary.replace(HANDOFF_FOLDER, ""),
+            "recent": recent.replace(HANDOFF_FOLDER, ""),
+            "orders": memory.orders,
+            "task": self.brief(),
+        });
+        self.conversation.restart(memory, self.words("carry-on", context)?)?;
+        self.turn.compacted(tokens)
+    }
+
+    /// All that an agent with no history must be told.
+    pub fn brief(&self) -> String {
+        let message = self.message;
+        if self.turn.is_handing_over() || message.text.contains(&message.task) {
+            message.text.clone()
+        } else if message.resuming {
+            message.task.clone()
+        } else {
+            format!("{}\n\n{}", message.task, message.text)
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! The line to a model: each request is held against the budget, shown, booked and retried.
+
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
+};
+
+use tokio::time::Instant;
+
+use super::{billing::Tariff, conversation::Conversation, provider, warmth::Warmth};
+use crate::{
+    agent::{Halt, Hire, Turn},
+    model::{Backoff, Client, Failure, Options, Piece, Reply, Request, Stop, Tally},
+    run::{Activity, PauseCause, Role, Usage},
+    settings::{AgentKind, ModelInfo, Thinking},
+};
+
+/// How often the meter moves while a reply streams.
+const METER_INTERVAL: Duration = Duration::from_millis(200);
+const LEAST_OUTPUT: u64 = 1024;
+
+pub struct Line {
+    pub client: Client,
+    pub info: ModelInfo,
+    pub warmth: Warmth,
+    options: Options,
+    notional: bool,
+    /// The account is served in one region, at a surcharge.
+    regional: AtomicBool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Ask<'a> {
+    /// A question beside the conversation. Its answer is shown as thinking.
+    pub aside: Option<&'a str>,
+    pub max_tokens: u64,
+}
+
+pub enum Heard {
+    Reply(Reply, Usage),
+    /// The conversation cannot be sent as it is, for this reason. `window` is what the server can hold.
+    Unsendable { window: Option<u64>, detail: String },
+}
+
+impl Line {
+    pub fn new(hire: &Hire) -> Result<Self, Halt> {
+        let model = hire.casting.model.clone().unwrap_or_default();
+        let client = provider::client(&hire.definition, &model)
+            .map_err(|error| Halt::pause(PauseCause::Account, error.to_string()))?;
+        let info = hire.config.model(&model);
+        // Renewing costs less than the longer lifetime, but the API refuses it beside a thinking budget.
+        let renewable = client.renews_cache() && info.thinking != Thinking::Budget;
+        let options = Options {
+            model,
+            thinking: info.thinking,
+            effort: hire.casting.effort.and_then(|wanted| info.effort(wanted)),
+            long_cache: client.renews_cache() && !renewable && hire.role == Role::Generator,
+        };
+        let warmth = Warmth::new(renewable.then_some(hire.definition.cache_lifetime));
+        let notional = hire.definition.kind == AgentKind::Demo;
+        Ok(Self { client, info, warmth, options, notional, regional: AtomicBool::new(false) })
+    }
+
+    pub fn tariff(&self) -> Tariff<'_> {
+        let Self { options, info, notional, .. } = self;
+        let regional = self.regional.load(Relaxed);
+        Tariff { model: &options.model, info, long_cache: options.long_cache, regional, notional: *notional }
+    }
+
+    pub fn request<'a>(&'a self, conversation: &'a Conversation, Ask { aside, max_tokens }: Ask<'a>) -> Request<'a> {
+        let window = &conversation.window;
+        Request { options: &self.options, preamble: &window.preamble, history: &window.history, aside, max_tokens }
+    }
+
+    /// Gets one whole reply, through any outage that the retry policy outlasts.
+    pub async fn ask(&self, conversation: &Conversation, ask: Ask<'_>, turn: &Turn) -> Result<Heard, Halt> {
+        let mut backoff = Backoff::default();
+        loop {
+            turn.checkpoint()?;
+            let mut tally = Tally::default();
+            let (reason, retry_after) = match self.attempt(conversation, ask, turn, &mut tally).await? {
+                Ok(reply) => return Ok(Heard::Reply(reply, tally.usage)),
+                Err(Failure::Passing { reason, retry_after }) => (reason, retry_after),
+                Err(failure) => return give_up(failure, turn),
+            };
+            if tally.seen > 0 {
+                turn.show(Activity::Notice("That reply broke off, and is discarded"));
+            }
+            let Some(wait) = backoff.next_wait(retry_after, tally.billable) else {
+                return give_up(Failure::Passing { reason, retry_after }, turn);
+            };
+            turn.wait(&format!("{reason}; try {}", backoff.failures() + 1), wait).await?;
+        }
+    }
+
+    async fn attempt(
+        &self,
+        conversation: &Conversation,
+        ask: Ask<'_>,
+        turn: &Turn,
+        tally: &mut Tally,
+    ) -> Result<Result<Reply, Failure>, Halt> {
+        let mut size = conversation.window.size;
+        ask.aside.inspect(|aside| size.add_text(aside.len()));
+        let room = self.info.window.saturating_sub(size.at_most()).max(LEAST_OUTPUT);
+        let wanted = ask.max_tokens.min(self.info.max_output).min(room);
+        let reservation = turn.meter.reserve(self.tariff().quote(size, wanted))?;
+        let max_tokens = reservation.max_tokens;
+
+        let began = Instant::now();
+        let (mut heard_at, mut meter_due) = (began, began);
+        let mut watcher = |piece: Piece, tally: &Tally| {
+            show(piece, ask, turn);
+            heard_at = Instant::now();
+            if heard_at >= meter_due {
+                meter_due = heard_at + METER_INTERVAL;
+                turn.meter.streaming(self.tariff().so_far(tally, size, max_tokens));
+            }
+        };
+        let request = self.request(conversation, Ask { max_tokens, ..ask });
+        let streaming = async {
+            tokio::select! {
+                result = self.client.ask(request, tally, &mut watcher) => Ok(result),
+                halt = turn.aborted() => Err(halt),
+            }
+        };
+        let before = self.warmth.touch(Some(began));
+        let result = self.warm_during(conversation, &turn.meter, streaming).await;
+        if tally.usage.prompt() == 0 {
+            self.warmth.touch(before);
+        }
+
+        self.regional.fetch_or(tally.regional, Relaxed);
+        let cut_after = (!matches!(result, Ok(Ok(_)))).then(|| heard_at - began);
+        turn.meter.settle(reservation, self.tariff().spend(tally, size, max_tokens, cut_after))?;
+        match result {
+            Ok(Ok(reply)) if reply.stop == Stop::Length && max_tokens < wanted => Err(turn.meter.over_budget()),
+            result => result,
+        }
+    }
+}
+
+fn show(piece: Piece, ask: Ask, turn: &Turn) {
+    match piece {
+        Piece::Text(text) if ask.aside.is_none() => turn.show(Activity::Text(text)),
+        Piece::Text(text) | Piece::Thinking(text) => turn.show(Activity::Thinking(text)),
+        Piece::Arguments(_) => {}
+    }
+}
+
+fn give_up(failure: Failure, turn: &Turn) -> Result<Heard, Halt> {
+    let (cause, detail) = match failure {
+        Failure::Overflow { window, detail } => return Ok(Heard::Unsendable { window, detail }),
+        Failure::StaleThinking(detail) => return Ok(Heard::Unsendable { window: None, detail }),
+        Failure::Passing { reason, .. } => {
+            (PauseCause::Outage, format!("The outage is too long to wait out: {reason}. Resume when it is over."))
+        }
+        Failure::Account(detail) => (
+            PauseCause::Account,
+            format!("The provider refuses this account ({detail}). Check its key, credit and spend limit, then resume."),
+        ),
+        Failure::Rejected(detail) => (
+            PauseCause::Refusal,
+            format!("The request failed for good ({detail}). Check the model's name and the agent's settings, then resume."),
+        ),
+    };
+    Err(Halt::pause(cause, turn.redact(&detail)))
+}

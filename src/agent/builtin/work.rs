@@ -1,0 +1,139 @@
+//! One turn: ask the model, run its calls, and again, until it has no more to do.
+
+use color_eyre::eyre::Result;
+use serde_json::{Value, json};
+
+use super::{
+    conversation::Conversation,
+    line::{Ask, Heard, Line},
+    repeats::Repeats,
+};
+use crate::{
+    agent::{Halt, Hire, Message, Turn},
+    model::{Reply, Stop},
+    run::{Activity, PauseCause, Usage},
+    tools::Toolbox,
+};
+
+/// Room for a long file. It is held against the budget for every request, so more is asked only when needed.
+const USUAL_OUTPUT: u64 = 32_000;
+/// How many replies in a row may come to nothing before the run pauses.
+const MOST_SETBACKS: u32 = 4;
+
+pub struct Work<'a> {
+    pub hire: &'a Hire,
+    pub line: &'a mut Line,
+    pub conversation: &'a mut Conversation,
+    pub toolbox: &'a mut Toolbox,
+    pub message: &'a Message,
+    pub turn: &'a Turn,
+    pub repeats: Repeats,
+    max_tokens: u64,
+    setbacks: u32,
+}
+
+impl<'a> Work<'a> {
+    pub fn new(
+        hire: &'a Hire,
+        line: &'a mut Line,
+        conversation: &'a mut Conversation,
+        toolbox: &'a mut Toolbox,
+        message: &'a Message,
+        turn: &'a Turn,
+    ) -> Self {
+        let repeats = Repeats::default();
+        Self { hire, line, conversation, toolbox, message, turn, repeats, max_tokens: USUAL_OUTPUT, setbacks: 0 }
+    }
+
+    /// Brings the conversation up to the turn's message, or back to where it stopped.
+    pub async fn begin(&mut self, same_sandbox: bool) -> Result<(), Halt> {
+        let window = &self.conversation.window;
+        let resuming = self.message.resuming && window.history.size() > 0;
+        // Calls that a pause held back are still wanted, unless something has changed since.
+        if !resuming || window.started || self.turn.steering().is_some() {
+            self.abandon_calls()?;
+        }
+        if resuming {
+            let had_acted = self.conversation.window.has_acted;
+            self.run_calls().await?;
+            if had_acted && !same_sandbox && !self.conversation.window.rests {
+                self.tell("resumed", json!({}))?;
+            }
+        } else if self.should_cut_first() {
+            self.compact().await?;
+        } else {
+            let text = if self.message.resuming { self.brief() } else { self.message.text.clone() };
+            self.conversation.say(text)?;
+        }
+        Ok(self.turn.heard()?)
+    }
+
+    pub async fn run(&mut self) -> Result<(), Halt> {
+        loop {
+            self.turn.context(self.conversation.window.size.tokens(), self.limit());
+            self.run_calls().await?;
+            if self.conversation.window.rests && self.turn.steering().is_none() {
+                return Ok(());
+            }
+            self.turn.checkpoint()?;
+            self.make_room().await?;
+            if let Some((words, through)) = self.turn.steering() {
+                self.conversation.steer(words)?;
+                self.turn.steering_delivered(through)?;
+            }
+            match self.line.ask(self.conversation, Ask { aside: None, max_tokens: self.max_tokens }, self.turn).await? {
+                Heard::Reply(reply, usage) => self.weigh(reply, usage)?,
+                Heard::Unsendable { window, detail } => self.salvage(window, &detail)?,
+            }
+        }
+    }
+
+    /// Keeps a whole reply. Any other is dropped with all its calls.
+    fn weigh(&mut self, reply: Reply, usage: Usage) -> Result<(), Halt> {
+        let is_empty = reply.calls.is_empty() && reply.text.trim().is_empty();
+        match &reply.stop {
+            Stop::Done if is_empty && self.setbacks == 0 => {
+                self.set_back("the reply was empty")?;
+                self.tell("empty", json!({}))?;
+            }
+            // The API would refuse an empty reply in the history.
+            Stop::Done if is_empty => self.conversation.add_reply(Reply { items: Vec::new(), ..reply }, usage)?,
+            Stop::Paused if reply.calls.is_empty() => self.conversation.add_reply(reply, usage)?,
+            Stop::Done | Stop::Paused => {
+                self.setbacks = 0;
+                self.conversation.add_reply(reply, usage)?;
+            }
+            Stop::Length => {
+                self.set_back("the reply reached its output limit, so none of its calls ran")?;
+                self.max_tokens = u64::MAX;
+                self.tell("cut-off", json!({}))?;
+            }
+            Stop::Window => self.salvage(None, "the reply reached the end of the context window")?,
+            Stop::Void(reason) => self.set_back(&format!("the reply ended with `{reason}`"))?,
+            Stop::Refusal(reason) => {
+                let detail = format!("The model declined to go on ({reason}). Steer it another way or rewind, then resume.");
+                return Err(Halt::pause(PauseCause::Refusal, self.turn.redact(&detail)));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn set_back(&mut self, what: &str) -> Result<(), Halt> {
+        self.setbacks += 1;
+        if self.setbacks >= MOST_SETBACKS {
+            let detail = format!("{MOST_SETBACKS} requests in a row came to nothing: {what}. Steer the agent, or resume to try again.");
+            return Err(Halt::pause(PauseCause::NoProgress, self.turn.redact(&detail)));
+        }
+        self.turn.show(Activity::Notice(&format!("Asking again: {what}")));
+        Ok(())
+    }
+
+    /// Renders prompts/agent/`name`.md.
+    pub fn words(&self, name: &str, context: Value) -> Result<String> {
+        self.hire.prompts.render(&format!("agent/{name}"), context)
+    }
+
+    pub fn tell(&mut self, name: &str, context: Value) -> Result<()> {
+        self.conversation.say(self.words(name, context)?)
+    }
+}

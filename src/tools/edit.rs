@@ -1,0 +1,92 @@
+//! The `write` and `edit` tools.
+
+use color_eyre::eyre::{Result, WrapErr, bail, ensure, eyre};
+use serde::Deserialize;
+
+use super::{Change, Outcome};
+use crate::{run::words::count, sandbox::Sandbox};
+
+/// The largest file that can be edited, or whose old text is shown when it is replaced.
+const FILE_LIMIT: u64 = 4 << 20;
+
+#[derive(Deserialize)]
+pub struct Write {
+    path: String,
+    content: String,
+}
+
+#[derive(Deserialize)]
+pub struct Replace {
+    path: String,
+    old: String,
+    new: String,
+    all: Option<bool>,
+}
+
+pub async fn write(Write { path, content }: Write, sandbox: &Sandbox) -> Result<Outcome> {
+    let before =
+        String::from_utf8_lossy(&sandbox.read(&path, FILE_LIMIT).await.unwrap_or_default()).into_owned();
+    let report = format!("Wrote {}.", count(content.lines().count(), "line"));
+    save(Change { path, before, after: content }, report, sandbox).await
+}
+
+pub async fn replace(arguments: Replace, sandbox: &Sandbox) -> Result<Outcome> {
+    let bytes = sandbox.read(&arguments.path, FILE_LIMIT).await.wrap_err("The file cannot be read")?;
+    let before =
+        String::from_utf8(bytes).map_err(|_| eyre!("The file is not UTF-8 text; change it with bash."))?;
+    let (after, places) = replaced(&before, &arguments)?;
+    let report = format!("Edited {}.", count(places, "place"));
+    save(Change { path: arguments.path, before, after }, report, sandbox).await
+}
+
+async fn save(change: Change, report: String, sandbox: &Sandbox) -> Result<Outcome> {
+    sandbox.write(&change.path, change.after.as_bytes()).await.wrap_err("The file cannot be written")?;
+    Ok(Outcome { change: Some(change), ..Outcome::done(report) })
+}
+
+fn replaced(text: &str, Replace { old, new, all, .. }: &Replace) -> Result<(String, usize)> {
+    ensure!(!old.is_empty(), "`old` is empty; use `write` for a whole file.");
+    // The model is never shown carriage returns, so a file that has them keeps them.
+    let with_returns = |part: &str| part.replace("\r\n", "\n").replace('\n', "\r\n");
+    let has_returns = match text.find(old) {
+        Some(at) if !old.contains('\n') => {
+            text[at..].split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n"))
+        }
+        _ => text.contains(&with_returns(old)),
+    };
+    let (old, new) =
+        if has_returns { (with_returns(old), with_returns(new)) } else { (old.clone(), new.clone()) };
+    let Some(first) = text.find(&old) else {
+        bail!("`old` is not in the file, so nothing changed. Read the file, and copy the text exactly.");
+    };
+    // Searching from the end also finds a second place that overlaps the first.
+    ensure!(
+        *all == Some(true) || text.rfind(&old) == Some(first),
+        "`old` occurs more than once, so nothing changed. Include more of the text around it, or set `all`."
+    );
+    Ok((text.replace(&old, &new), text.matches(&old).count()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edit(text: &str, old: &str, new: &str) -> Result<String> {
+        let arguments = Replace { path: String::new(), old: old.into(), new: new.into(), all: None };
+        Ok(replaced(text, &arguments)?.0)
+    }
+
+    #[test]
+    fn line_endings_follow_the_file() {
+        assert_eq!(edit("a\r\nb\r\nc\r\n", "a\nb", "x\ny").unwrap(), "x\r\ny\r\nc\r\n");
+        assert_eq!(edit("a\r\nb\r\n", "\nb", "\ny").unwrap(), "a\r\ny\r\n");
+        assert_eq!(edit("a\r\nb\r\n", "a", "x\ny").unwrap(), "x\r\ny\r\nb\r\n");
+        assert_eq!(edit("a\nb\r\n", "a", "x\ny").unwrap(), "x\ny\nb\r\n");
+    }
+
+    #[test]
+    fn an_ambiguous_place_is_refused() {
+        assert!(edit("a b a", "a", "x").is_err());
+        assert!(edit("aaa", "aa", "x").is_err());
+    }
+}
