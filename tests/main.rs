@@ -2,5 +2,6 @@
 #![allow(clippy::unwrap_used)]
 
 mod keeper;
+mod settings;
 pub mod support;
 mod workspace;

@@ -167,7 +167,7 @@ impl Comparison {
 
     /// A plain table with a column for each run.
     pub fn table(&self) -> String {
-        let (ids, sections) = (self.row("", |run| run.id.clone()), self.sections());
+        let (ids, sections) = (self.row("id", |run| run.id.clone()), self.sections());
         let rows = || once(&ids).chain(sections.iter().flat_map(|(_, rows)| rows));
         let cells =
             |(label, cells): &(String, Vec<String>)| once(label).chain(cells).cloned().collect::<Vec<_>>();
@@ -188,7 +188,7 @@ impl Comparison {
             .runs
             .iter()
             .flat_map(|run| run.cost_notes.iter().map(|note| format!("{}: {note}\n", run.id)));
-        once(line(&ids)).chain(body).chain(notes).collect()
+        once(format!("Runs\n{}", line(&ids))).chain(body).chain(notes).collect()
     }
 
     pub fn page(&self) -> Result<String> {
