@@ -1,3 +1,7 @@
-fn main() {
+use std::process::ExitCode;
+
+fn main() -> color_eyre::Result<ExitCode> {
     sprintdeck::sandbox::run_helper_if_asked();
+    color_eyre::install()?;
+    Ok(sprintdeck::cli::main())
 }

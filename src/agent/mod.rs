@@ -1,18 +1,19 @@
 //! Drives one agent through a turn, whatever program or API is behind it.
 
+pub mod builtin;
 mod meter;
 mod turn;
 
 use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
-use color_eyre::eyre::Report;
+use color_eyre::eyre::{Report, Result};
 pub use meter::{Meter, Quote, Reservation};
 use tokio_util::sync::CancellationToken;
 pub use turn::Turn;
 
 use crate::{
-    run::{Casting, Limits, Pause, PauseCause, Role},
+    run::{Abilities, Casting, Limits, Pause, PauseCause, Role},
     sandbox::Grants,
     settings::{AgentConfig, Config, McpServer, Prompts},
 };
@@ -35,6 +36,19 @@ pub trait Agent: Send {
 
     /// Runs while the conversation waits for its next step, to keep the provider's cache from lapsing.
     async fn keep_warm(&mut self, _meter: &Meter, _needed_again: &CancellationToken) {}
+}
+
+pub fn hire(hire: Hire) -> Box<dyn Agent> {
+    Box::new(builtin::Builtin::new(hire))
+}
+
+/// The free check before a run: the model that the agent would use and what it can do, or what to set up.
+pub fn audition(
+    definition: &AgentConfig,
+    model: Option<String>,
+    config: &Config,
+) -> Result<(Option<String>, Abilities)> {
+    builtin::audition(definition, model, config)
 }
 
 /// Everything that one conversation is set up with.
@@ -72,6 +86,8 @@ pub enum Halt {
     Interrupted,
     /// The context is full, and the role's policy is a reset.
     ContextFull,
+    /// A file in `Agent::grants` was replaced, so the step must be entered again with a new sandbox.
+    StaleGrants,
     /// Nothing more can be done until a person acts.
     Pause(Pause),
 }

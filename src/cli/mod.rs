@@ -1,1 +1,151 @@
 //! The command line.
+
+mod answer;
+mod calibrate;
+mod casting;
+mod control;
+mod delete;
+mod documents;
+mod engine;
+mod fork;
+mod progress;
+mod resume;
+mod start;
+mod status;
+mod target;
+mod terminal;
+mod timeline;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use color_eyre::eyre::{Report, Result};
+
+use crate::{link::Refusal, run::Command, settings::Paths};
+
+const EXAMPLES: &str = "\
+Examples:
+  sprintdeck demo                                     a whole run with no key and no cost
+  sprintdeck run \"Build a tile-map editor\" --dir tiles --budget 100
+  sprintdeck run --prompt-file task.md --headless     in CI, on the current repository
+  sprintdeck attach                                   back to the latest run's screen
+  sprintdeck override --score craft=8 --reason \"The layout is deliberate\"
+
+With no command, sprintdeck opens its home screen.";
+
+#[derive(Parser)]
+#[command(version, about, after_help = EXAMPLES, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Verb>,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Watch a whole run with a scripted model: no key, no cost
+    Demo(start::DemoArgs),
+    /// Start a build from a prompt
+    Run(Box<start::RunArgs>),
+    /// List the runs, newest first
+    List(status::ListArgs),
+    /// Say where a run stands
+    Status(status::StatusArgs),
+    /// Open a run's screen
+    Attach(target::Target),
+    /// Go on with a run that was paused, interrupted or stopped
+    Resume(resume::Args),
+    /// Hold a run before its next request
+    Pause(target::Target),
+    /// End a run; its work is kept
+    Stop(target::Target),
+    /// Accept what the open gate shows; a failed verdict goes to the generator
+    Approve(answer::AtGate),
+    /// Have the step at the open gate done again, with a note
+    Reprompt(answer::RepromptArgs),
+    /// Change the open verdict, and go on with it
+    Override(answer::OverrideArgs),
+    /// Grade the open verdict's commit again
+    Regrade(answer::AtGate),
+    /// Tell the working agent something
+    Steer(control::SteerArgs),
+    /// Change a run's budget
+    Budget(control::BudgetArgs),
+    /// Show or change when each gate waits for you
+    Gates(control::GatesArgs),
+    /// Print the spec, plan, contract, verdict or findings
+    Show(documents::ShowArgs),
+    /// Change the spec, plan or contract at a gate
+    Edit(documents::EditArgs),
+    /// Start the app at the open gate, to try it
+    Try(control::TryArgs),
+    /// List every handoff with its commit, scores, cost and time
+    Timeline(timeline::ListArgs),
+    /// Print the latest round's changes, or those between two handoffs
+    Diff(timeline::DiffArgs),
+    /// Go back to an earlier handoff; nothing is destroyed
+    Rewind(timeline::RewindArgs),
+    /// Deliver a round of your choice from a design run
+    Pick(timeline::PickArgs),
+    /// Start a new run from one of this run's handoffs
+    Fork(fork::Args),
+    /// Measure the evaluator against the verdicts that you overrode
+    Calibrate(calibrate::Args),
+    /// Delete a run and its private clone
+    Delete(delete::Args),
+    #[command(hide = true)]
+    Engine(engine::Args),
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let outcome = block_on(async { dispatch(cli.command, &Paths::discover()?).await });
+    outcome.unwrap_or_else(|error| {
+        terminal::warn(format!("error: {error:#}"));
+        ExitCode::from(if error.is::<Refusal>() { 2 } else { 1 })
+    })
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let done = runtime.block_on(work);
+    runtime.shutdown_background();
+    done
+}
+
+/// Marks an error as the fault of what the user gave, for exit code 2.
+fn bad_input<E: std::fmt::Display>(error: E) -> Report {
+    Refusal(format!("{error:#}")).into()
+}
+
+async fn dispatch(verb: Option<Verb>, paths: &Paths) -> Result<ExitCode> {
+    let Some(verb) = verb else { return terminal::home(paths).await.map(|()| ExitCode::SUCCESS) };
+    match verb {
+        Verb::Demo(args) => return start::demo(args, paths).await,
+        Verb::Run(args) => return start::run(*args, paths).await,
+        Verb::Resume(args) => return resume::run(args, paths).await,
+        Verb::Fork(args) => return fork::run(args, paths).await,
+        Verb::List(args) => status::list(&args, paths),
+        Verb::Status(args) => status::status(&args, paths),
+        Verb::Attach(target) => terminal::attach(paths, target.to_read(paths)?).await,
+        Verb::Pause(target) => control::tell(&target.to_change(paths)?, Command::Pause, "Paused.").await,
+        Verb::Stop(target) => control::stop(&target, paths).await,
+        Verb::Approve(at) => answer::approve(&at, paths).await,
+        Verb::Reprompt(args) => answer::reprompt(args, paths).await,
+        Verb::Override(args) => answer::overrule(args, paths).await,
+        Verb::Regrade(at) => answer::regrade(&at, paths).await,
+        Verb::Steer(args) => control::steer(args, paths).await,
+        Verb::Budget(args) => control::budget(&args, paths).await,
+        Verb::Gates(args) => control::gates(&args, paths).await,
+        Verb::Show(args) => documents::show(&args, paths),
+        Verb::Edit(args) => documents::edit(&args, paths).await,
+        Verb::Try(args) => control::try_app(&args, paths).await,
+        Verb::Timeline(args) => timeline::list(&args, paths),
+        Verb::Diff(args) => timeline::diff(&args, paths).await,
+        Verb::Rewind(args) => timeline::rewind(&args, paths).await,
+        Verb::Pick(args) => timeline::pick(&args, paths).await,
+        Verb::Calibrate(args) => calibrate::run(&args, paths).await,
+        Verb::Delete(args) => delete::run(&args, paths),
+        Verb::Engine(args) => engine::detached(args, paths).await,
+    }
+    .map(|()| ExitCode::SUCCESS)
+}

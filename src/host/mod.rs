@@ -1,3 +1,8 @@
-//! The engine's process.
+//! The engine's process: it holds a run's lock, serves its clients and keeps its harness going.
 
-pub mod notify;
+mod create;
+mod engine;
+mod notify;
+
+pub use create::{create, fork};
+pub use engine::{Engine, Tenure};

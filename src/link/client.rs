@@ -3,7 +3,7 @@
 use std::{fmt, fs, time::Duration};
 
 use color_eyre::eyre::{Result, WrapErr, bail};
-use tokio::{net::UnixStream, process::Child, time::Instant};
+use tokio::{net::UnixStream, process::Child};
 
 use super::{
     launch,
@@ -32,7 +32,7 @@ pub(super) fn address(run: &RunDir) -> Option<Address> {
     serde_json::from_slice(&fs::read(run.address()).ok()?).ok()
 }
 
-/// Once this succeeds the engine counts us as a client, and will not leave for want of one.
+/// Once this succeeds without `follow`, the engine stays until we hang up.
 pub(super) async fn connect(run: &RunDir, follow: bool) -> Option<(Wire, Live)> {
     let Address { socket, secret, .. } = address(run)?;
     let mut wire = Wire::new(UnixStream::connect(socket).await.ok()?);
@@ -50,7 +50,7 @@ pub async fn send(run: &RunDir, command: Command) -> Result<()> {
         let outcome: Outcome = wire.receive().await.wrap_err("the engine ended before it answered")?;
         Ok(outcome.map_err(Refusal)?)
     };
-    tokio::time::timeout_at(Instant::now() + PATIENCE, exchange)
+    tokio::time::timeout(PATIENCE, exchange)
         .await
         .wrap_err_with(|| format!("the engine of run {} does not answer", run.id()))?
 }

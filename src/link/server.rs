@@ -70,8 +70,9 @@ impl Server {
         self.folder.path()
     }
 
-    pub fn has_clients(&self) -> bool {
-        !self.clients.is_empty()
+    /// Whether a client is connected that may yet send a command. Those that only follow keep no engine alive.
+    pub fn has_commanders(&self) -> bool {
+        self.requests.0.strong_count() > 1
     }
 
     /// Serves until a command arrives, or returns `None` when a client has left. Safe to cancel.
@@ -81,7 +82,7 @@ impl Server {
                 request = self.requests.1.recv() => return request,
                 Some(_) = self.clients.join_next() => return None,
                 Ok((stream, _)) = self.listener.accept() => {
-                    let (secret, live, requests) = (self.secret.clone(), self.live.clone(), self.requests.0.clone());
+                    let (secret, live, requests) = (self.secret.clone(), self.live.clone(), self.requests.0.downgrade());
                     self.clients.spawn(serve(Wire::new(stream), secret, live, requests));
                 }
             }
@@ -98,19 +99,25 @@ impl Drop for Server {
 async fn serve(
     mut wire: Wire,
     secret: String,
-    mut live: watch::Receiver<Live>,
-    requests: mpsc::Sender<Request>,
+    live: watch::Receiver<Live>,
+    requests: mpsc::WeakSender<Request>,
 ) -> io::Result<()> {
     let hello: Hello = wire.receive().await?;
-    if hello.secret != secret {
-        return Ok(());
+    match hello {
+        _ if hello.secret != secret => Ok(()),
+        Hello { follow: true, .. } => follow(wire, live).await,
+        Hello { follow: false, .. } => {
+            let requests = requests.upgrade().ok_or(io::ErrorKind::BrokenPipe)?;
+            wire.send(&Live::default()).await?;
+            obey(wire, requests).await
+        }
     }
+}
+
+async fn follow(mut wire: Wire, mut live: watch::Receiver<Live>) -> io::Result<()> {
     loop {
         let now = live.borrow_and_update().clone();
         wire.send(&now).await?;
-        if !hello.follow {
-            return obey(wire, requests).await;
-        }
         let sent = tokio::time::Instant::now();
         tokio::select! {
             changed = live.changed() => changed.map_err(io::Error::other)?,

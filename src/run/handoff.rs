@@ -136,6 +136,8 @@ named_enum! {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BuildReport {
     pub summary: String,
+    /// The command with which a person would try the result.
+    pub run: Option<String>,
     pub approach: Option<Approach>,
 }
 

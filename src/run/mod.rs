@@ -17,6 +17,7 @@ mod setup;
 mod state;
 mod step;
 mod summary;
+mod telling;
 pub mod text;
 mod verdict;
 pub mod words;

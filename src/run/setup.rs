@@ -24,6 +24,8 @@ pub struct Setup {
     /// The project's own check, such as its tests, run before each grading.
     pub check: Option<String>,
     pub sandbox: bool,
+    /// The project had uncommitted changes, which the run does not see.
+    pub left_changes: bool,
     /// The model's replies are scripted.
     pub demo: bool,
     pub forked_from: Option<String>,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Cost, Delivery, Ending, Gate, Mode, Pause, Phase, Score, State, Task, Usd, words};
+use super::{Cost, Delivery, Ending, Gate, Mode, Pause, Phase, Score, State, Task, Usd};
 
 /// The fields of `status --json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -103,66 +103,6 @@ impl State {
             undelivered: building || self.commit() != safe,
             situation: self.situation(),
         }
-    }
-
-    /// Why the run ended or paused, what its gate shows, or what it is working on.
-    pub fn situation(&self) -> String {
-        let at_gate = || self.handoff_line(self.step(self.gate?.step)?);
-        let detail = self
-            .ending
-            .as_ref()
-            .map(|ending| &ending.detail)
-            .or(self.pause.as_ref().map(|pause| &pause.detail));
-        detail.cloned().or_else(at_gate).unwrap_or_else(|| match self.head() {
-            Some(step) => format!("Working: {}.", step.task),
-            None => "Making the private clone.".to_owned(),
-        })
-    }
-
-    /// What a finished step handed over, in a line.
-    pub fn handoff_line(&self, step: &super::Step) -> Option<String> {
-        use super::Output;
-        let items = |contract: &super::Contract| words::count(contract.items.len(), "item");
-        Some(match step.output.as_ref()? {
-            Output::Plan(_) => {
-                let plan = &step.planned.as_ref()?.plan;
-                let features = words::count(plan.features.len(), "feature");
-                match self.setup.switches.plans_sprints() {
-                    true => format!(
-                        "Plan: {}, {features} in {}.",
-                        plan.title,
-                        words::count(plan.sprints.len(), "sprint")
-                    ),
-                    false => format!("Plan: {}, {features}.", plan.title),
-                }
-            }
-            Output::Contract(_) => {
-                format!("Contract: draft {} has {}.", step.task.round, items(step.contract.as_ref()?))
-            }
-            Output::Review(review) if review.agree => {
-                format!(
-                    "Contract: agreed at draft {}, with {}.",
-                    step.task.round,
-                    items(step.contract.as_ref()?)
-                )
-            }
-            Output::Review(review) => {
-                let objections = words::count(review.objections.len(), "open objection");
-                format!("Contract: draft {} is not agreed; {objections}.", step.task.round)
-            }
-            Output::Build(built) => {
-                let summary =
-                    words::clip(built.report.summary.trim().lines().next().unwrap_or_default(), 160);
-                let approach =
-                    built.report.approach.map(|approach| format!(" ({approach})")).unwrap_or_default();
-                let changed = if built.changed { "" } else { ", no file changed" };
-                format!("Build: {}{approach}{changed}. {summary}", words::short(&step.commit))
-            }
-            Output::Check(checked) if checked.passed => "Check: passed.".to_owned(),
-            Output::Check(checked) if checked.blamed => "Check: a new failure.".to_owned(),
-            Output::Check(_) => "Check: fails as it did before the run.".to_owned(),
-            Output::Grading(_) => format!("Verdict: {}", self.verdict(step)?.headline()),
-        })
     }
 }
 

@@ -80,6 +80,12 @@ impl Verdict {
         format!("{word}{by} at {}. {why}.", short(&self.commit))
     }
 
+    /// `Functionality 5, Craft 8`.
+    pub fn score_line(&self) -> String {
+        let scored = self.scores.iter().filter_map(|mark| Some(format!("{} {}", mark.name, mark.score()?)));
+        scored.collect::<Vec<_>>().join(", ")
+    }
+
     pub fn failed_items(&self) -> usize {
         self.items.iter().filter(|mark| !mark.holds()).count()
     }

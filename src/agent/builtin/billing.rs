@@ -89,12 +89,21 @@ impl<'a> Tariff<'a> {
     }
 
     /// `cut_after` is how long the reply had streamed when it broke off, if it did.
-    pub fn spend(&self, tally: &Tally, size: PromptSize, max_tokens: u64, cut_after: Option<Duration>) -> Option<Spend> {
+    pub fn spend(
+        &self,
+        tally: &Tally,
+        size: PromptSize,
+        max_tokens: u64,
+        cut_after: Option<Duration>,
+    ) -> Option<Spend> {
         let seen = tally.seen / BYTES_PER_TOKEN;
-        let likely = cut_after.map_or(seen, |time| seen.max(time.as_secs() * OUTPUT_TOKENS_PER_SECOND) + UNSEEN_OUTPUT);
+        let likely = cut_after
+            .map_or(seen, |time| seen.max(time.as_secs() * OUTPUT_TOKENS_PER_SECOND) + UNSEEN_OUTPUT);
         let usage = match tally.complete {
             true => tally.usage,
-            false => Usage { output: likely.min(max_tokens).max(tally.usage.output), ..self.input(tally, size) },
+            false => {
+                Usage { output: likely.min(max_tokens).max(tally.usage.output), ..self.input(tally, size) }
+            }
         };
         tally.billable.then(|| Spend {
             model: self.model.to_owned(),

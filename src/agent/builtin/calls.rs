@@ -53,7 +53,11 @@ impl Work<'_> {
     async fn execute(&mut self, call: &Call) -> Result<Outcome, Halt> {
         let input = match &call.input {
             Ok(input) => input,
-            Err(why) => return Ok(Outcome::failed(format!("The arguments are not a JSON object, so nothing was done: {why}"))),
+            Err(why) => {
+                return Ok(Outcome::failed(format!(
+                    "The arguments are not a JSON object, so nothing was done: {why}"
+                )));
+            }
         };
         let turn = self.turn;
         let site = Site { sandbox: &turn.sandbox, redact: &|text| turn.redact(text).into_owned() };
@@ -87,7 +91,10 @@ impl Work<'_> {
         for picture in std::mem::take(&mut outcome.pictures) {
             let name = self.turn.screenshot(&picture.bytes, picture.extension())?;
             let unseen = if self.line.info.images { "" } else { "; you cannot see images" };
-            outcome.note(&format!("image of {}, kept as evidence under the name {name}{unseen}", picture.describe()));
+            outcome.note(&format!(
+                "image of {}, kept as evidence under the name {name}{unseen}",
+                picture.describe()
+            ));
             images.extend(self.line.info.images.then(|| picture.for_model()));
         }
         Ok(images)
@@ -98,7 +105,10 @@ impl Work<'_> {
         if times < WARN_AT {
             return Ok(());
         }
-        let what = format!("The agent has repeated `{name} {}` {times} times with the same result", clip(&one_line(subject), 80));
+        let what = format!(
+            "The agent has repeated `{name} {}` {times} times with the same result",
+            clip(&one_line(subject), 80)
+        );
         if times >= PAUSE_AT {
             let detail = format!("{what}. Steer it, or resume to let it go on.");
             return Err(Halt::pause(PauseCause::NoProgress, self.turn.redact(&detail)));

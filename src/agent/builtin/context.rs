@@ -54,11 +54,14 @@ impl Work<'_> {
     pub async fn compact(&mut self) -> Result<(), Halt> {
         self.turn.show(Activity::Notice("Summarising the context"));
         let words = (self.limit() / 20).clamp(200, 2000);
-        let question = self.words("summarise", json!({"finished": self.conversation.window.rests, "words": words}))?;
+        let question =
+            self.words("summarise", json!({"finished": self.conversation.window.rests, "words": words}))?;
         let ask = Ask { aside: Some(&question), max_tokens: SUMMARY_OUTPUT };
         let summary = match self.line.ask(self.conversation, ask, self.turn).await? {
             // Text beside a call is a remark on that call, not a summary.
-            Heard::Reply(reply, _) if matches!(reply.stop, Stop::Done | Stop::Length) && reply.calls.is_empty() => {
+            Heard::Reply(reply, _)
+                if matches!(reply.stop, Stop::Done | Stop::Length) && reply.calls.is_empty() =>
+            {
                 Some(reply.text).filter(|text| !text.trim().is_empty())
             }
             Heard::Reply(..) => None,
@@ -79,7 +82,9 @@ impl Work<'_> {
             return self.set_back(why);
         }
         if window.first_prompt.is_none() {
-            let detail = format!("The task alone is too much for the model ({why}). Give it a larger context window, then resume.");
+            let detail = format!(
+                "The task alone is too much for the model ({why}). Give it a larger context window, then resume."
+            );
             return Err(Halt::pause(PauseCause::Refusal, self.turn.redact(&detail)));
         }
         self.set_back(why)?;

@@ -26,10 +26,20 @@ const MOST_BYTES: usize = 10 << 20;
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Entry {
-    Opened { wire: String, preamble: Preamble, memory: Memory },
+    Opened {
+        wire: String,
+        preamble: Preamble,
+        memory: Memory,
+    },
     Said(String),
     Steered(String),
-    Replied { items: Vec<Value>, text: String, calls: Vec<Call>, ends_turn: bool, usage: Usage },
+    Replied {
+        items: Vec<Value>,
+        text: String,
+        calls: Vec<Call>,
+        ends_turn: bool,
+        usage: Usage,
+    },
     /// The next unanswered call is about to run.
     Started,
     Answered(Answer),
@@ -65,7 +75,11 @@ pub struct Window {
 
 impl Conversation {
     pub fn create(path: &Path, wire: &'static dyn Wire, preamble: Preamble) -> Result<Self> {
-        Self::write(path, wire, vec![Entry::Opened { wire: wire.name().to_owned(), preamble, memory: Memory::default() }])
+        Self::write(
+            path,
+            wire,
+            vec![Entry::Opened { wire: wire.name().to_owned(), preamble, memory: Memory::default() }],
+        )
     }
 
     pub fn load(path: &Path, wire: &'static dyn Wire) -> Result<Option<Self>> {
@@ -73,14 +87,18 @@ impl Conversation {
         let log = Log::replay(path, |entry| window.apply(entry))?;
         let Some(log) = log.filter(|_| !window.made_on.is_empty()) else { return Ok(None) };
         let made_on = &window.made_on;
-        ensure!(made_on == wire.name(), "This conversation began with an agent of the kind {made_on}. Set its `kind` back.");
+        ensure!(
+            made_on == wire.name(),
+            "This conversation began with an agent of the kind {made_on}. Set its `kind` back."
+        );
         Ok(Some(Self { log, window }))
     }
 
     /// Starts the next window, with the same preamble and one message.
     pub fn restart(&mut self, memory: Memory, first: String) -> Result<()> {
         let (wire, preamble) = (self.window.wire, self.window.preamble.clone());
-        let entries = vec![Entry::Opened { wire: wire.name().to_owned(), preamble, memory }, Entry::Said(first)];
+        let entries =
+            vec![Entry::Opened { wire: wire.name().to_owned(), preamble, memory }, Entry::Said(first)];
         *self = Self::write(self.log.path(), wire, entries)?;
         Ok(())
     }
@@ -178,7 +196,8 @@ impl Window {
         let before = self.history.size();
         self.history.push_reply(items);
         if usage.prompt() > 0 {
-            self.size = PromptSize { counted: usage.prompt(), guessed: 0, cached: usage.prompt() - usage.input };
+            self.size =
+                PromptSize { counted: usage.prompt(), guessed: 0, cached: usage.prompt() - usage.input };
         }
         self.first_prompt.get_or_insert(self.size.tokens());
         // Hidden thinking shows only in the count, and some servers count less than they send.

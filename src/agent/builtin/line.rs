@@ -39,7 +39,10 @@ pub struct Ask<'a> {
 pub enum Heard {
     Reply(Reply, Usage),
     /// The conversation cannot be sent as it is, for this reason. `window` is what the server can hold.
-    Unsendable { window: Option<u64>, detail: String },
+    Unsendable {
+        window: Option<u64>,
+        detail: String,
+    },
 }
 
 impl Line {
@@ -67,9 +70,19 @@ impl Line {
         Tariff { model: &options.model, info, long_cache: options.long_cache, regional, notional: *notional }
     }
 
-    pub fn request<'a>(&'a self, conversation: &'a Conversation, Ask { aside, max_tokens }: Ask<'a>) -> Request<'a> {
+    pub fn request<'a>(
+        &'a self,
+        conversation: &'a Conversation,
+        Ask { aside, max_tokens }: Ask<'a>,
+    ) -> Request<'a> {
         let window = &conversation.window;
-        Request { options: &self.options, preamble: &window.preamble, history: &window.history, aside, max_tokens }
+        Request {
+            options: &self.options,
+            preamble: &window.preamble,
+            history: &window.history,
+            aside,
+            max_tokens,
+        }
     }
 
     /// Gets one whole reply, through any outage that the retry policy outlasts.
@@ -134,7 +147,9 @@ impl Line {
         let cut_after = (!matches!(result, Ok(Ok(_)))).then(|| heard_at - began);
         turn.meter.settle(reservation, self.tariff().spend(tally, size, max_tokens, cut_after))?;
         match result {
-            Ok(Ok(reply)) if reply.stop == Stop::Length && max_tokens < wanted => Err(turn.meter.over_budget()),
+            Ok(Ok(reply)) if reply.stop == Stop::Length && max_tokens < wanted => {
+                Err(turn.meter.over_budget())
+            }
             result => result,
         }
     }
@@ -152,16 +167,21 @@ fn give_up(failure: Failure, turn: &Turn) -> Result<Heard, Halt> {
     let (cause, detail) = match failure {
         Failure::Overflow { window, detail } => return Ok(Heard::Unsendable { window, detail }),
         Failure::StaleThinking(detail) => return Ok(Heard::Unsendable { window: None, detail }),
-        Failure::Passing { reason, .. } => {
-            (PauseCause::Outage, format!("The outage is too long to wait out: {reason}. Resume when it is over."))
-        }
+        Failure::Passing { reason, .. } => (
+            PauseCause::Outage,
+            format!("The outage is too long to wait out: {reason}. Resume when it is over."),
+        ),
         Failure::Account(detail) => (
             PauseCause::Account,
-            format!("The provider refuses this account ({detail}). Check its key, credit and spend limit, then resume."),
+            format!(
+                "The provider refuses this account ({detail}). Check its key, credit and spend limit, then resume."
+            ),
         ),
         Failure::Rejected(detail) => (
             PauseCause::Refusal,
-            format!("The request failed for good ({detail}). Check the model's name and the agent's settings, then resume."),
+            format!(
+                "The request failed for good ({detail}). Check the model's name and the agent's settings, then resume."
+            ),
         ),
     };
     Err(Halt::pause(cause, turn.redact(&detail)))

@@ -42,7 +42,10 @@ impl Log {
                 break;
             }
             take(serde_json::from_slice(&line).wrap_err_with(|| {
-                format!("{}:{number} is damaged; delete the file to go on with a fresh context", path.display())
+                format!(
+                    "{}:{number} is damaged; delete the file to go on with a fresh context",
+                    path.display()
+                )
             })?);
             length += line.len() as u64;
         }
@@ -50,7 +53,8 @@ impl Log {
     }
 
     fn open(path: &Path, length: u64) -> Result<Self> {
-        let file = File::options().append(true).open(path).and_then(|file| file.set_len(length).map(|()| file));
+        let file =
+            File::options().append(true).open(path).and_then(|file| file.set_len(length).map(|()| file));
         Ok(Self { path: path.to_owned(), file: file.wrap_err_with(|| unwritable(path))?, length })
     }
 
@@ -61,7 +65,8 @@ impl Log {
     pub fn append(&mut self, entry: &impl Serialize) -> Result<()> {
         let line = line(entry)?;
         // On a full disk, half a line must not end up in front of the next one.
-        let written = self.file.write_all(line.as_bytes()).inspect_err(|_| drop(self.file.set_len(self.length)));
+        let written =
+            self.file.write_all(line.as_bytes()).inspect_err(|_| drop(self.file.set_len(self.length)));
         written.wrap_err_with(|| unwritable(&self.path))?;
         self.length += line.len() as u64;
         Ok(())

@@ -12,9 +12,16 @@ use crate::{
 };
 
 /// The check before a run, which costs nothing: is there a key, an address and a model?
-pub fn audition(definition: &AgentConfig, model: Option<String>, config: &Config) -> Result<(Option<String>, Abilities)> {
+pub fn audition(
+    definition: &AgentConfig,
+    model: Option<String>,
+    config: &Config,
+) -> Result<(Option<String>, Abilities)> {
     let Some(model) = model.or_else(|| definition.model.clone()) else {
-        bail!("The agent {0} has no default model. Pass --model, or set `model` under [agents.{0}].", definition.name);
+        bail!(
+            "The agent {0} has no default model. Pass --model, or set `model` under [agents.{0}].",
+            definition.name
+        );
     };
     client(definition, &model)?;
     let free = config.model(&model).price(0).is_some_and(|price| price.input + price.output == Usd::ZERO);
@@ -28,9 +35,12 @@ pub(super) fn client(definition: &AgentConfig, _model: &str) -> Result<Client> {
         AgentKind::Anthropic => (&Anthropic, ("ANTHROPIC_BASE_URL", "https://api.anthropic.com")),
         AgentKind::OpenAi => (&Responses, OPENAI),
         AgentKind::OpenAiChat => (&Chat, OPENAI),
-        AgentKind::Demo | AgentKind::ClaudeCode | AgentKind::Acp => bail!("{} is not a model API", definition.name),
+        AgentKind::Demo | AgentKind::ClaudeCode | AgentKind::Acp => {
+            bail!("{} is not a model API", definition.name)
+        }
     };
-    let base_url = definition.base_url.clone().or_else(|| setting(variable)).unwrap_or_else(|| vendor.to_owned());
+    let base_url =
+        definition.base_url.clone().or_else(|| setting(variable)).unwrap_or_else(|| vendor.to_owned());
     let is_address = Url::parse(&base_url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
     ensure!(is_address, "{variable} is not a web address. Set it like {vendor}.");
     let key = definition.key_env.as_deref().map(|variable| key(variable, &definition.name)).transpose()?;
@@ -39,7 +49,10 @@ pub(super) fn client(definition: &AgentConfig, _model: &str) -> Result<Client> {
 
 fn key(variable: &str, agent: &str) -> Result<String> {
     let key = setting(variable).ok_or_else(|| eyre!("The agent {agent} needs a key. Set {variable}."))?;
-    ensure!(key.bytes().all(|byte| byte.is_ascii_graphic()), "{variable} holds a space or a character that no key has.");
+    ensure!(
+        key.bytes().all(|byte| byte.is_ascii_graphic()),
+        "{variable} holds a space or a character that no key has."
+    );
     Ok(key)
 }
 

@@ -21,8 +21,10 @@ pub fn context_limit(window: u64, chosen: Option<u64>) -> u64 {
 
 /// Whether a summary at the start of a sprint costs less than carrying `tokens` through it.
 pub fn cut_pays(tokens: u64, price: &Price) -> bool {
-    let carried = Usage { cache_read: tokens.saturating_sub(REBUILT_TOKENS) * REQUESTS_PER_SPRINT, ..Usage::default() };
-    let cut = Usage { cache_read: tokens, cache_write: REBUILT_TOKENS, output: SUMMARY_TOKENS, ..Usage::default() };
+    let carried =
+        Usage { cache_read: tokens.saturating_sub(REBUILT_TOKENS) * REQUESTS_PER_SPRINT, ..Usage::default() };
+    let cut =
+        Usage { cache_read: tokens, cache_write: REBUILT_TOKENS, output: SUMMARY_TOKENS, ..Usage::default() };
     price.of(&carried) > price.of(&cut)
 }
 

@@ -51,7 +51,12 @@ impl Warmth {
 }
 
 impl Line {
-    pub async fn warm_during<T>(&self, conversation: &Conversation, meter: &Meter, work: impl Future<Output = T>) -> T {
+    pub async fn warm_during<T>(
+        &self,
+        conversation: &Conversation,
+        meter: &Meter,
+        work: impl Future<Output = T>,
+    ) -> T {
         let done = CancellationToken::new();
         let work = async {
             let _cancel = done.drop_guard_ref();
@@ -65,7 +70,9 @@ impl Line {
         let size = conversation.window.size;
         let Some(price) = self.tariff().price(size.tokens()).filter(|_| size.cached > 0) else { return };
         let (mut renewals, mut earliest) = (0, Instant::now());
-        while let Some((due, lapses)) = self.warmth.schedule().filter(|_| thrift::renewal_pays(renewals, &price)) {
+        while let Some((due, lapses)) =
+            self.warmth.schedule().filter(|_| thrift::renewal_pays(renewals, &price))
+        {
             let is_due = done.run_until_cancelled(sleep_until(due.max(earliest))).await.is_some();
             let began = Instant::now();
             if !is_due || began >= lapses || !meter.run_is_active() {
@@ -81,7 +88,12 @@ impl Line {
         }
     }
 
-    async fn renew(&self, conversation: &Conversation, meter: &Meter, done: &CancellationToken) -> Option<Result<Tally, Failure>> {
+    async fn renew(
+        &self,
+        conversation: &Conversation,
+        meter: &Meter,
+        done: &CancellationToken,
+    ) -> Option<Result<Tally, Failure>> {
         let size = conversation.window.size;
         let reservation = meter.reserve(self.tariff().quote(size, 0)).ok()?;
         let request = self.request(conversation, Ask { aside: None, max_tokens: 0 });

@@ -42,7 +42,17 @@ impl<'a> Work<'a> {
         turn: &'a Turn,
     ) -> Self {
         let repeats = Repeats::default();
-        Self { hire, line, conversation, toolbox, message, turn, repeats, max_tokens: USUAL_OUTPUT, setbacks: 0 }
+        Self {
+            hire,
+            line,
+            conversation,
+            toolbox,
+            message,
+            turn,
+            repeats,
+            max_tokens: USUAL_OUTPUT,
+            setbacks: 0,
+        }
     }
 
     /// Brings the conversation up to the turn's message, or back to where it stopped.
@@ -81,7 +91,11 @@ impl<'a> Work<'a> {
                 self.conversation.steer(words)?;
                 self.turn.steering_delivered(through)?;
             }
-            match self.line.ask(self.conversation, Ask { aside: None, max_tokens: self.max_tokens }, self.turn).await? {
+            match self
+                .line
+                .ask(self.conversation, Ask { aside: None, max_tokens: self.max_tokens }, self.turn)
+                .await?
+            {
                 Heard::Reply(reply, usage) => self.weigh(reply, usage)?,
                 Heard::Unsendable { window, detail } => self.salvage(window, &detail)?,
             }
@@ -97,7 +111,9 @@ impl<'a> Work<'a> {
                 self.tell("empty", json!({}))?;
             }
             // The API would refuse an empty reply in the history.
-            Stop::Done if is_empty => self.conversation.add_reply(Reply { items: Vec::new(), ..reply }, usage)?,
+            Stop::Done if is_empty => {
+                self.conversation.add_reply(Reply { items: Vec::new(), ..reply }, usage)?
+            }
             Stop::Paused if reply.calls.is_empty() => self.conversation.add_reply(reply, usage)?,
             Stop::Done | Stop::Paused => {
                 self.setbacks = 0;
@@ -111,7 +127,9 @@ impl<'a> Work<'a> {
             Stop::Window => self.salvage(None, "the reply reached the end of the context window")?,
             Stop::Void(reason) => self.set_back(&format!("the reply ended with `{reason}`"))?,
             Stop::Refusal(reason) => {
-                let detail = format!("The model declined to go on ({reason}). Steer it another way or rewind, then resume.");
+                let detail = format!(
+                    "The model declined to go on ({reason}). Steer it another way or rewind, then resume."
+                );
                 return Err(Halt::pause(PauseCause::Refusal, self.turn.redact(&detail)));
             }
         }
@@ -121,7 +139,9 @@ impl<'a> Work<'a> {
     pub fn set_back(&mut self, what: &str) -> Result<(), Halt> {
         self.setbacks += 1;
         if self.setbacks >= MOST_SETBACKS {
-            let detail = format!("{MOST_SETBACKS} requests in a row came to nothing: {what}. Steer the agent, or resume to try again.");
+            let detail = format!(
+                "{MOST_SETBACKS} requests in a row came to nothing: {what}. Steer the agent, or resume to try again."
+            );
             return Err(Halt::pause(PauseCause::NoProgress, self.turn.redact(&detail)));
         }
         self.turn.show(Activity::Notice(&format!("Asking again: {what}")));

@@ -1,0 +1,108 @@
+//! The commands that answer a gate.
+
+use color_eyre::eyre::Result;
+
+use super::{bad_input, control::tell, target::Target};
+use crate::{
+    run::{Answer, Change, Command, Ruling, Score, State},
+    settings::Paths,
+    store::{self, RunDir},
+};
+
+#[derive(clap::Args)]
+pub struct AtGate {
+    #[command(flatten)]
+    target: Target,
+    /// Act only if the open gate has this id, from `status --json`
+    #[arg(long, value_name = "N")]
+    gate: Option<u32>,
+}
+
+impl AtGate {
+    /// The run, its state, and the id of the gate that is meant.
+    pub fn find(&self, paths: &Paths) -> Result<(RunDir, State, u32)> {
+        let run = self.target.to_change(paths)?;
+        let state = store::load(&run)?;
+        match self.gate.or(state.gate.map(|gate| gate.id)) {
+            Some(gate) => Ok((run, state, gate)),
+            None => Err(bad_input(format!("no gate is open. {}", state.situation()))),
+        }
+    }
+
+    async fn answer(&self, paths: &Paths, answer: Answer, done: &str) -> Result<()> {
+        let (run, _, gate) = self.find(paths)?;
+        tell(&run, Command::Answer { gate, answer }, done).await
+    }
+}
+
+#[derive(clap::Args)]
+pub struct RepromptArgs {
+    /// What to do differently
+    text: String,
+    #[command(flatten)]
+    at: AtGate,
+}
+
+#[derive(clap::Args)]
+pub struct OverrideArgs {
+    /// The round passes, whatever its scores
+    #[arg(long)]
+    pass: bool,
+    /// The round fails, whatever its scores
+    #[arg(long, conflicts_with = "pass")]
+    fail: bool,
+    /// Set one score, from 0 to 10
+    #[arg(long, value_name = "CRITERION=N", value_parser = score_change)]
+    score: Vec<Change>,
+    /// This contract item holds
+    #[arg(long, value_name = "ID")]
+    pass_item: Vec<String>,
+    /// This contract item does not hold
+    #[arg(long, value_name = "ID")]
+    fail_item: Vec<String>,
+    /// Dismiss a finding for good
+    #[arg(long, value_name = "ID")]
+    dismiss: Vec<String>,
+    /// Open a dismissed or fixed finding again
+    #[arg(long, value_name = "ID")]
+    reopen: Vec<String>,
+    /// Why. The generator hears it, and the evaluator learns from it
+    #[arg(long, value_name = "TEXT")]
+    reason: String,
+    #[command(flatten)]
+    at: AtGate,
+}
+
+fn score_change(text: &str) -> Result<Change, String> {
+    let (criterion, score) = text.rsplit_once('=').ok_or("write it like functionality=7")?;
+    Ok(Change::Score { criterion: criterion.trim().to_owned(), score: score.parse::<Score>()? })
+}
+
+pub async fn approve(at: &AtGate, paths: &Paths) -> Result<()> {
+    at.answer(paths, Answer::Approve, "Approved.").await
+}
+
+pub async fn reprompt(args: RepromptArgs, paths: &Paths) -> Result<()> {
+    args.at.answer(paths, Answer::Reprompt(args.text), "The step will be done again.").await
+}
+
+pub async fn regrade(at: &AtGate, paths: &Paths) -> Result<()> {
+    at.answer(paths, Answer::Regrade, "The commit will be graded again.").await
+}
+
+pub async fn overrule(args: OverrideArgs, paths: &Paths) -> Result<()> {
+    let (run, _, gate) = args.at.find(paths)?;
+    let items = |ids: Vec<String>, passed| ids.into_iter().map(move |id| Change::Item { id, passed });
+    let findings =
+        |ids: Vec<String>, dismissed| ids.into_iter().map(move |id| Change::Finding { id, dismissed });
+    let changes = (args.score.into_iter())
+        .chain(items(args.pass_item, true).chain(items(args.fail_item, false)))
+        .chain(findings(args.dismiss, true).chain(findings(args.reopen, false)))
+        .chain((args.pass || args.fail).then_some(Change::Verdict { passed: args.pass }));
+    tell(
+        &run,
+        Command::Override { gate, ruling: Ruling { changes: changes.collect(), reason: args.reason } },
+        "Overridden.",
+    )
+    .await
+}

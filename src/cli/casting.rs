@@ -1,0 +1,121 @@
+//! Chooses each role's agent and model from the flags, the config and what this machine has.
+
+use std::str::FromStr;
+
+use clap::ValueEnum;
+use color_eyre::eyre::{Result, bail, eyre};
+
+use crate::{
+    agent::audition,
+    run::{Budget, Casting, ContextPolicy, Effort, Payer, PerRole, Role, Switches},
+    settings::{AgentKind, Config, Paths},
+};
+
+/// An API key comes first, then an installed agent.
+const PREFERRED: [&str; 5] = ["anthropic", "openai", "claude-code", "codex", "gemini"];
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Agents")]
+pub struct CastArgs {
+    /// anthropic, openai, openai-chat, claude-code, codex, gemini, or a name from the config [default: what is set up]
+    #[arg(long, value_name = "NAME")]
+    pub agent: Option<String>,
+    /// The model, for every role
+    #[arg(long, value_name = "ID")]
+    pub model: Option<String>,
+    /// How hard the model thinks
+    #[arg(long)]
+    effort: Option<Effort>,
+    /// One role's agent, as in evaluator=codex or planner=anthropic:claude-sonnet-5-6
+    #[arg(long, value_name = "ROLE=AGENT[:MODEL]")]
+    cast: Vec<RoleChoice>,
+    /// What happens to a full context [default: compact]
+    #[arg(long, value_name = "POLICY")]
+    context: Option<ContextPolicy>,
+    /// The size at which a context counts as full
+    #[arg(long, value_name = "TOKENS", value_parser = clap::value_parser!(u64).range(1..))]
+    context_tokens: Option<u64>,
+}
+
+#[derive(Clone)]
+struct RoleChoice {
+    role: Role,
+    agent: String,
+    model: Option<String>,
+}
+
+impl FromStr for RoleChoice {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (role, choice) = text.split_once('=').ok_or("write it like evaluator=codex")?;
+        let role = <Role as ValueEnum>::from_str(role, true)
+            .map_err(|_| "the roles are planner, generator and evaluator")?;
+        let (agent, model) =
+            choice.split_once(':').map_or((choice, None), |(agent, model)| (agent, Some(model)));
+        Ok(Self { role, agent: agent.to_owned(), model: model.map(str::to_owned) })
+    }
+}
+
+impl CastArgs {
+    pub fn of(agent: &str, model: &str) -> Self {
+        Self { agent: Some(agent.to_owned()), model: Some(model.to_owned()), ..Self::default() }
+    }
+
+    /// A role that the switches leave out borrows the generator's casting, so that it needs no set-up.
+    pub fn cast(&self, config: &Config, switches: &Switches) -> Result<PerRole<Casting>> {
+        let generator = self.casting(config, Role::Generator)?;
+        PerRole::try_from_fn(|role| match role {
+            Role::Generator => Ok(generator.clone()),
+            _ if switches.uses(role) => self.casting(config, role),
+            _ => Ok(generator.clone()),
+        })
+    }
+
+    pub fn casting(&self, config: &Config, role: Role) -> Result<Casting> {
+        let configured = config.role(role);
+        let choice = self.cast.iter().rfind(|choice| choice.role == role);
+        let named = choice.map(|choice| &choice.agent).or(self.agent.as_ref());
+        // A model that was meant for another agent would only be refused by this one.
+        let meant_for =
+            |agent: &Option<String>| agent.is_none() || named.is_none() || agent.as_ref() == named;
+        let model = choice.and_then(|choice| choice.model.clone());
+        let model = model.or(self.model.clone().filter(|_| meant_for(&self.agent)));
+        let model = model.or(configured.model.filter(|_| meant_for(&configured.agent)));
+        let try_out = |name: &str| -> Result<Casting> {
+            let (model, abilities) = audition(&config.agent(name)?, model.clone(), config)?;
+            Ok(Casting {
+                agent: name.to_owned(),
+                model,
+                effort: self.effort.or(configured.effort),
+                context: self.context.or(configured.context).unwrap_or(ContextPolicy::Compact),
+                context_tokens: self.context_tokens.or(configured.context_tokens),
+                abilities,
+            })
+        };
+        match named.or(configured.agent.as_ref()) {
+            Some(name) => try_out(name),
+            None => PREFERRED.iter().find_map(|name| try_out(name).ok()).ok_or_else(|| {
+                eyre!(
+                    "no model is set up. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or install Claude Code or Codex.\n\
+                     To see a whole run with no model and no cost: sprintdeck demo"
+                )
+            }),
+        }
+    }
+}
+
+/// A cap cannot be kept on requests whose price nobody knows.
+pub fn require_price(casting: &Casting, budget: Budget, config: &Config, paths: &Paths) -> Result<()> {
+    let kind = config.agent(&casting.agent)?.kind;
+    let priced_here = matches!(kind, AgentKind::Anthropic | AgentKind::OpenAi | AgentKind::OpenAiChat);
+    let capped = budget.cap_on(casting.abilities.payer != Payer::ApiKey).is_some();
+    match &casting.model {
+        Some(model) if priced_here && capped && config.model(model).price(0).is_none() => bail!(
+            "the price of {model} is unknown, so the budget could not be kept. Pass --budget none, or add its dollars \
+             per million tokens to {}:\n\n[models.{model:?}]\nprice = {{ input = 3, output = 15 }}",
+            paths.config_file().display()
+        ),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,120 @@
+//! `show` and `edit`: a run's documents, in the formats that the agents use.
+
+use std::{fs, path::PathBuf};
+
+use clap::ValueEnum;
+use color_eyre::eyre::{Result, WrapErr, ensure};
+
+use super::{
+    answer::AtGate,
+    bad_input,
+    control::tell,
+    target::Target,
+    terminal::{say, say_json},
+};
+use crate::{
+    run::{Command, HANDOFF_BYTES, Planned, State, parse_json},
+    settings::{Paths, editor, read_text},
+    store,
+};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Editable {
+    Spec,
+    Plan,
+    Contract,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Showable {
+    Spec,
+    Plan,
+    Contract,
+    Verdict,
+    Findings,
+}
+
+#[derive(clap::Args)]
+pub struct ShowArgs {
+    /// The spec is Markdown; the rest is JSON
+    document: Showable,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(clap::Args)]
+pub struct EditArgs {
+    document: Editable,
+    /// The new version, in the form that `show` prints [default: open $VISUAL or $EDITOR]
+    #[arg(long)]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    at: AtGate,
+}
+
+pub fn show(args: &ShowArgs, paths: &Paths) -> Result<()> {
+    let state = store::load(&args.target.to_read(paths)?)?;
+    match args.document {
+        Showable::Spec => say(planned(&state)?.spec.trim_end()),
+        Showable::Plan => say_json(&planned(&state)?.plan)?,
+        Showable::Contract => say_json(state.contract().ok_or_else(|| missing("contract"))?)?,
+        Showable::Verdict => say_json(
+            &state.line().rev().find_map(|step| state.verdict(step)).ok_or_else(|| missing("verdict"))?,
+        )?,
+        Showable::Findings => say_json(&state.findings())?,
+    }
+    Ok(())
+}
+
+fn missing(document: &str) -> color_eyre::Report {
+    bad_input(format!("this run has no {document} yet"))
+}
+
+fn planned(state: &State) -> Result<&Planned> {
+    state.planned().ok_or_else(|| missing("plan"))
+}
+
+pub async fn edit(args: &EditArgs, paths: &Paths) -> Result<()> {
+    let (run, state, gate) = args.at.find(paths)?;
+    let file = match &args.file {
+        Some(file) => file.clone(),
+        None => {
+            let (name, text) = match args.document {
+                Editable::Spec => ("spec.md", planned(&state)?.spec.clone()),
+                Editable::Plan => ("plan.json", serde_json::to_string_pretty(&planned(&state)?.plan)?),
+                Editable::Contract => (
+                    "contract.json",
+                    serde_json::to_string_pretty(state.contract().ok_or_else(|| missing("contract"))?)?,
+                ),
+            };
+            let (_, draft) =
+                tempfile::Builder::new().suffix(&format!("-{name}")).tempfile_in(run.path())?.keep()?;
+            fs::write(&draft, text)?;
+            ensure!(editor(&draft)?.status().await?.success(), "the editor failed, so nothing was changed");
+            draft
+        }
+    };
+    let saved = async {
+        let text = read_text(&file, HANDOFF_BYTES).map_err(bad_input)?;
+        let command = match args.document {
+            Editable::Spec => {
+                Command::EditPlan { gate, planned: Planned { spec: text, ..planned(&state)?.clone() } }
+            }
+            Editable::Plan => Command::EditPlan {
+                gate,
+                planned: Planned { plan: parse_json(&text).map_err(bad_input)?, ..planned(&state)?.clone() },
+            },
+            Editable::Contract => {
+                Command::EditContract { gate, contract: parse_json(&text).map_err(bad_input)? }
+            }
+        };
+        tell(&run, command, "Saved. The gate is still open.").await
+    };
+    saved
+        .await
+        .wrap_err_with(|| format!("{} was not taken; mend it and pass it with --file", file.display()))?;
+    if args.file.is_none() {
+        fs::remove_file(file)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,92 @@
+//! The three ways to run an engine: detached, under a screen, or in this process.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use color_eyre::eyre::{Result, eyre};
+
+use super::{block_on, progress, terminal};
+use crate::{
+    host::{Engine, Tenure},
+    link::{self, Follower},
+    run::Command,
+    settings::Paths,
+    store::{EngineLock, RunDir},
+};
+
+#[derive(clap::Args)]
+pub struct Presence {
+    /// No screen: the engine is this process, and prints progress lines
+    #[arg(long)]
+    pub headless: bool,
+    /// Go on in the background, and print the run's id
+    #[arg(long, conflicts_with = "headless")]
+    pub detach: bool,
+}
+
+impl Presence {
+    pub fn wants_screen(&self) -> bool {
+        !self.headless && !self.detach
+    }
+
+    /// Sets a run going that has just been created.
+    pub async fn launch(&self, paths: &Paths, run: RunDir, lock: EngineLock) -> Result<ExitCode> {
+        let follower = Follower::open(run.clone())?;
+        let preamble = follower.state.preamble().join("\n");
+        if self.headless {
+            terminal::say(format!("Run {}\n{preamble}", run.id()));
+            return headless(paths, follower, lock, None).await;
+        }
+        terminal::warn(preamble);
+        link::start_engine(&run, lock)?;
+        self.watch(paths, run).await
+    }
+
+    /// Opens the screen of a detached run where one is wanted and possible, and otherwise prints its id.
+    pub async fn watch(&self, paths: &Paths, run: RunDir) -> Result<ExitCode> {
+        if self.wants_screen() && terminal::is_interactive() {
+            terminal::attach(paths, run).await?;
+        } else {
+            terminal::say(run.id());
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// `resuming` holds the commands that set an old run going again.
+pub async fn headless(
+    paths: &Paths,
+    follower: Follower,
+    lock: EngineLock,
+    resuming: Option<&[Command]>,
+) -> Result<ExitCode> {
+    let engine = Engine::start(paths, follower.run.clone(), lock, resuming.is_some())?;
+    resuming.into_iter().flatten().try_for_each(|command| engine.obey(command))?;
+    // On a thread of its own, so that a reader who stops reading never stops the build.
+    let printer = std::thread::spawn(|| block_on(progress::follow(follower, |_| true)));
+    let served = engine.serve(Tenure::Headless).await;
+    let code = tokio::task::spawn_blocking(|| printer.join())
+        .await?
+        .map_err(|_| eyre!("the progress printer failed"))?;
+    served.and(code)
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    folder: PathBuf,
+    /// The lock is this process's standard input
+    #[arg(long)]
+    locked: bool,
+    /// Wait for a command, and spend nothing unless it says to
+    #[arg(long, required_unless_present = "locked")]
+    standby: bool,
+}
+
+pub async fn detached(args: Args, paths: &Paths) -> Result<()> {
+    rustix::process::setsid().ok();
+    let run = RunDir::at(args.folder);
+    let lock = if args.locked { Some(EngineLock::from_stdin()?) } else { run.lock()? };
+    // Without the lock, another engine came first and will take the command.
+    let Some(lock) = lock else { return Ok(()) };
+    let tenure = if args.standby { Tenure::Standby } else { Tenure::Detached };
+    Engine::start(paths, run, lock, args.standby)?.serve(tenure).await
+}

@@ -1,0 +1,117 @@
+//! A run as lines for a log, and its exit code.
+
+use std::process::ExitCode;
+
+use color_eyre::eyre::Result;
+
+use super::terminal::{parting, say};
+use crate::{
+    link::Follower,
+    run::{
+        Answer, Event, Phase, Record, State, Step, Wait,
+        text::one_line,
+        words::{between, short, span},
+    },
+};
+
+/// Prints what happens for as long as an engine lives and `goes_on` holds.
+pub async fn follow(mut follower: Follower, goes_on: impl Fn(&State) -> bool) -> Result<ExitCode> {
+    follower.catch_up(print)?;
+    let mut shown: Option<Wait> = None;
+    while follower.engine_alive && goes_on(&follower.state) {
+        follower.changed(print).await?;
+        if let Some(wait) = follower.live.wait.as_ref().filter(|wait| shown.as_ref() != Some(wait)) {
+            let now = jiff::Timestamp::now();
+            say(stamped(
+                &follower.state,
+                now,
+                &format!("Waiting {}: {}", span(between(now, wait.until)), wait.reason),
+            ));
+        }
+        shown.clone_from(&follower.live.wait);
+    }
+    say(parting(&follower.state, follower.engine_alive).join("\n"));
+    Ok(ExitCode::from(match follower.phase() {
+        Phase::Passed | Phase::Finished => 0,
+        Phase::Failed | Phase::Stopped => 3,
+        _ if follower.state.pause.is_some() => 4,
+        _ => 1,
+    }))
+}
+
+fn print(state: &State, record: &Record) {
+    for line in record.events.iter().flat_map(|event| lines(state, event)) {
+        say(stamped(state, record.at, &line));
+    }
+}
+
+/// The stamp comes first on every line, so an agent's words can never pass for a CI command.
+fn stamped(state: &State, at: jiff::Timestamp, line: &str) -> String {
+    let seconds = between(state.created, at).as_secs();
+    format!(
+        "{}:{:02}:{:02} {:>8}  {}",
+        seconds / 3600,
+        seconds / 60 % 60,
+        seconds % 60,
+        state.cost,
+        one_line(line)
+    )
+}
+
+fn lines(state: &State, event: &Event) -> Vec<String> {
+    let line = match event {
+        Event::StepStarted { task, .. } => format!("Started: {task}"),
+        Event::StepFinished { step, .. } => {
+            return state.step(*step).map(|step| handoff(state, step)).unwrap_or_default();
+        }
+        Event::HandoffRejected { error, .. } => format!("Handoff refused: {error}"),
+        Event::ContextCut { policy, tokens, .. } => format!("Context cut at {tokens} tokens ({policy})"),
+        Event::Spent { spend: Some(spend), .. } if spend.estimated => {
+            "A reply was cut off; its cost is an estimate".to_owned()
+        }
+        Event::GateOpened { kind, .. } if state.gate.is_some() && state.is_active() => {
+            format!("Waiting at the {kind} gate: sprintdeck approve --run {}", state.setup.id)
+        }
+        Event::GateClosed { by_policy: false, answer, .. } => match answer {
+            Answer::Approve => "The operator approved".to_owned(),
+            Answer::Reprompt(note) => format!("The operator re-prompted: {note}"),
+            Answer::Regrade => "The operator asked for a regrade".to_owned(),
+        },
+        Event::Overridden { ruling, .. } => format!("The operator ruled that {ruling}"),
+        Event::PlanEdited { .. } => "The operator edited the plan".to_owned(),
+        Event::ContractEdited { .. } => "The operator edited the contract".to_owned(),
+        Event::CriteriaChanged { criteria } => {
+            let version = state.criteria_version();
+            format!(
+                "Criteria v{version}: {}",
+                criteria.changes_since(state.criteria_at(version - 1)).join("; ")
+            )
+        }
+        Event::CriteriaFault { error: Some(error) } => {
+            format!("Criteria v{} stay in force: {error}", state.criteria_version())
+        }
+        Event::Steered { text, .. } => format!("Steering queued: {text}"),
+        Event::SteeringDelivered { .. } => "Steering delivered".to_owned(),
+        Event::BudgetSet { budget } => {
+            budget.cap.map_or("No budget".to_owned(), |cap| format!("Budget: {cap}"))
+        }
+        Event::Rewound { to } => format!("Rewound to step {to}"),
+        Event::Delivered(delivery) => format!("Delivered {} to {}", short(&delivery.commit), delivery.branch),
+        Event::Paused(pause) => format!("Paused ({})", pause.cause),
+        Event::Resumed => "Resumed".to_owned(),
+        _ => return Vec::new(),
+    };
+    vec![line]
+}
+
+fn handoff(state: &State, step: &Step) -> Vec<String> {
+    let objections = step.review().into_iter().flat_map(|review| &review.objections);
+    let findings = step.grading().into_iter().flat_map(|grading| &grading.assessment.findings);
+    let scores = state.verdict(step).map(|verdict| format!("Scores: {}", verdict.score_line()));
+    (state.handoff_line(step).into_iter().chain(scores))
+        .chain(objections.map(|objection| format!("Objection: {}", objection.text)))
+        .chain(findings.map(|finding| {
+            format!("Finding {}: {}", finding.id.as_deref().unwrap_or_default(), finding.title)
+        }))
+        .collect()
+}

@@ -1,0 +1,132 @@
+//! Everything that an agent is told about a step: the values behind its prompt, and its `in/` files.
+
+use std::sync::Arc;
+
+use color_eyre::eyre::{Result, WrapErr};
+use serde::Serialize;
+
+use super::{app::App, collect, history::History};
+use crate::{
+    run::{Criteria, Item, Mode, Planned, Planning, Role, State, Step, StepKind, Switches, Task},
+    sandbox::Sandbox,
+};
+
+const IN: &str = ".sprintdeck/in";
+
+/// The fields, with those of `History`, are the variables of the templates in `prompts/`.
+#[derive(Serialize)]
+pub struct Brief {
+    #[serde(flatten)]
+    task: Task,
+    switches: Switches,
+    /// Solo mode: the agent gets the prompt and nothing else.
+    bare: bool,
+    prompt: String,
+    /// The project had code before the run.
+    existing: bool,
+    has_spec: bool,
+    /// What must hold: the contract's items, else the features.
+    items: Vec<Item>,
+    pub criteria: Criteria,
+    pub browser: bool,
+    pub app: App,
+    #[serde(flatten)]
+    pub history: History,
+    #[serde(skip)]
+    planned: Option<Arc<Planned>>,
+}
+
+impl Brief {
+    pub fn new(state: &State, step: &Step) -> Self {
+        let setup = &state.setup;
+        let (task, switches, prompt, items, criteria, history) = match state.audit_of(step.id) {
+            // The run's history, mode and rulings would each sway an audit, so it hears none of them.
+            Some(audit) => {
+                let task = Task { kind: StepKind::Grade, sprint: 1, round: 1 };
+                (
+                    task,
+                    Mode::Marathon.switches(),
+                    &audit.prompt,
+                    audit.items.clone(),
+                    audit.criteria.clone(),
+                    History::default(),
+                )
+            }
+            None => {
+                let lessons = state.lessons.iter().filter(|_| step.kind().role() == Role::Evaluator);
+                let criteria = state.criteria_at(step.criteria).clone().taught(lessons);
+                (
+                    step.task,
+                    setup.switches,
+                    &setup.prompt,
+                    step.items(&setup.switches),
+                    criteria,
+                    History::of(state, step),
+                )
+            }
+        };
+        Self {
+            task,
+            switches,
+            bare: switches.is_bare(),
+            prompt: prompt.clone(),
+            existing: setup.project.base.is_some(),
+            has_spec: step.planned.is_some(),
+            items,
+            browser: criteria.browser && !switches.is_bare(),
+            criteria,
+            app: App::NoScript,
+            history,
+            planned: step.planned.clone(),
+        }
+    }
+
+    /// The name of the prompt that opens the step.
+    pub fn template(&self) -> &'static str {
+        match (self.task.kind, self.switches.planner) {
+            (StepKind::Plan, Planning::Checklist) => "initialize",
+            (StepKind::Build, _) if self.bare => "solo",
+            (kind, _) => kind.name(),
+        }
+    }
+
+    pub fn files_to_write(&self) -> Vec<String> {
+        collect::files(self.task.kind).iter().map(|name| format!("{}/{name}", collect::OUT)).collect()
+    }
+
+    pub async fn write_files(&self, sandbox: &Sandbox) -> Result<()> {
+        fn json(value: impl Serialize) -> Option<String> {
+            serde_json::to_string_pretty(&value).ok()
+        }
+        let (planned, history) = (self.planned.as_deref(), &self.history);
+        let graded = self.switches.uses(Role::Evaluator);
+        let Task { kind, sprint, round } = self.task;
+        let task = serde_json::json!({ "kind": kind, "sprint": sprint, "round": round, "note": history.note, "rulings": history.rulings });
+        let files = [
+            ("task.json", json(task)),
+            ("prompt.md", Some(self.prompt.clone())),
+            ("spec.md", planned.map(|planned| planned.spec.clone())),
+            ("plan.json", planned.and_then(|planned| json(&planned.plan))),
+            ("contract.json", history.contract.as_ref().and_then(json)),
+            ("review.json", history.review.as_ref().and_then(json)),
+            ("items.json", json(&self.items)),
+            ("criteria.json", json(&self.criteria).filter(|_| graded)),
+            ("findings.json", json(&history.ledger).filter(|_| graded)),
+            ("last-verdict.json", history.verdict.as_ref().and_then(json)),
+            (
+                "earlier-contracts.json",
+                json(&history.earlier_contracts).filter(|_| history.has_earlier_contracts),
+            ),
+        ];
+        for (name, text) in files {
+            if let Some(text) = text {
+                let path = format!("{IN}/{name}");
+                sandbox
+                    .write(&path, text.as_bytes())
+                    .await
+                    .wrap_err_with(|| format!("cannot write {path}"))?;
+            }
+        }
+        Ok(())
+    }
+}

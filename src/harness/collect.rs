@@ -1,0 +1,135 @@
+//! Reads what an agent handed over. Every error is worded for the agent to act on.
+
+use std::{io::ErrorKind, sync::Arc};
+
+use serde::de::DeserializeOwned;
+
+use super::{
+    app::{self, App},
+    brief::Brief,
+    checklist::{self, Entry},
+};
+use crate::{
+    run::{
+        Approach, Assessment, BuildReport, Built, Contract, Criteria, Grading, HANDOFF_BYTES, Output, Plan,
+        Planned, Planning, Review, State, Step, StepKind, Switches, parse_json,
+    },
+    sandbox::Sandbox,
+};
+
+pub const OUT: &str = ".sprintdeck/out";
+
+/// The files that a step of this kind writes, by name.
+pub fn files(kind: StepKind) -> &'static [&'static str] {
+    match kind {
+        StepKind::Plan => &["spec.md", "plan.json"],
+        StepKind::Propose => &["contract.json"],
+        StepKind::Review => &["review.json"],
+        StepKind::Build => &["build.json"],
+        StepKind::Grade | StepKind::Audit => &["verdict.json"],
+        StepKind::Check => &[],
+    }
+}
+
+/// What a handoff is measured against, fixed when the step begins.
+pub struct Expected {
+    switches: Switches,
+    criteria: Criteria,
+    app: App,
+    /// Empty unless the run has a checklist.
+    pub checklist: Vec<Entry>,
+}
+
+impl Expected {
+    pub fn new(state: &State, step: &Step, brief: &Brief) -> Self {
+        let switches = state.setup.switches;
+        let listed = step.planned.as_ref().filter(|_| switches.planner == Planning::Checklist);
+        let checklist =
+            listed.map(|planned| checklist::entries(&planned.plan, &state.passing)).unwrap_or_default();
+        Self { switches, criteria: brief.criteria.clone(), app: brief.app.clone(), checklist }
+    }
+}
+
+pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<Output, String> {
+    Ok(match step.kind() {
+        StepKind::Plan => Output::Plan(Arc::new(plan(sandbox, &expected.switches).await?)),
+        StepKind::Propose => {
+            Output::Contract(Arc::new(json(sandbox, "contract.json", Contract::validate).await?))
+        }
+        StepKind::Review => Output::Review(json(sandbox, "review.json", Review::validate).await?),
+        StepKind::Build => {
+            let mut report = json(sandbox, "build.json", BuildReport::validate).await?;
+            let chose = expected.switches.all_rounds && step.task.round > 1;
+            report.approach = chose.then_some(report.approach.unwrap_or(Approach::Refine));
+            Output::Build(Built {
+                report,
+                changed: false,
+                flips: checklist::flips(sandbox, &expected.checklist).await?,
+            })
+        }
+        StepKind::Grade | StepKind::Audit | StepKind::Check => {
+            Output::Grading(grading(sandbox, step, expected).await?)
+        }
+    })
+}
+
+/// Empties the file as it goes, so that the next reset cannot pass off the same notes.
+pub async fn notes(sandbox: &Sandbox) -> Result<String, String> {
+    let path = format!("{OUT}/handoff.md");
+    let notes = text(sandbox, &path).await?;
+    sandbox.write(&path, b"").await.map_err(|error| format!("{path} cannot be replaced: {error}"))?;
+    Ok(notes)
+}
+
+async fn plan(sandbox: &Sandbox, switches: &Switches) -> Result<Planned, String> {
+    let spec = text(sandbox, &format!("{OUT}/spec.md")).await?;
+    let plan = json(sandbox, "plan.json", |plan: &Plan| plan.validate(switches.plans_sprints())).await?;
+    if switches.planner == Planning::Checklist {
+        text(sandbox, app::SCRIPT).await?;
+        checklist::begin(sandbox, &plan).await.map_err(|error| format!("{error:#}"))?;
+    }
+    Ok(Planned { spec, plan })
+}
+
+async fn grading(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<Grading, String> {
+    let validate = |assessment: &Assessment| assessment.validate(&expected.criteria, &step.asked);
+    let mut assessment = json(sandbox, "verdict.json", validate).await?;
+    for finding in &mut assessment.findings {
+        finding.screenshot.take_if(|name| !step.screenshots.contains(name));
+    }
+    let mut blockers = Vec::new();
+    if let Some(finding) = expected.app.finding() {
+        blockers.push(finding.title.clone());
+        assessment.findings.insert(0, finding);
+    } else if expected.criteria.browser && !step.used_browser {
+        // That is the evaluator's lapse, so it gets a chance before the generator pays for it.
+        if step.rejections == 0 {
+            return Err("these criteria need the app to be used in the browser, and no browser tool has worked on a page yet".to_owned());
+        }
+        blockers.push("No browser was used".to_owned());
+    }
+    Ok(Grading { assessment, blockers })
+}
+
+async fn json<T: DeserializeOwned>(
+    sandbox: &Sandbox,
+    name: &str,
+    validate: impl FnOnce(&T) -> Result<(), String>,
+) -> Result<T, String> {
+    let path = format!("{OUT}/{name}");
+    let value = parse_json(&text(sandbox, &path).await?).and_then(|value| validate(&value).map(|()| value));
+    value.map_err(|error| format!("{path}: {error}"))
+}
+
+pub async fn text(sandbox: &Sandbox, path: &str) -> Result<String, String> {
+    let bytes = sandbox.read(path, HANDOFF_BYTES).await.map_err(|error| match error.kind() {
+        ErrorKind::NotFound => format!("{path} is missing"),
+        ErrorKind::FileTooLarge => format!("{path} is larger than the limit of {} MiB", HANDOFF_BYTES >> 20),
+        _ => format!("{path} cannot be read: {error}"),
+    })?;
+    let text = String::from_utf8(bytes).map_err(|error| format!("{path} is not UTF-8: {error}"))?;
+    match text.trim_start_matches('\u{feff}') {
+        text if text.trim().is_empty() => Err(format!("{path} is empty")),
+        text => Ok(text.to_owned()),
+    }
+}

@@ -1,0 +1,135 @@
+//! What a step's agent needs to know of the steps before it.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::run::{
+    Checked, Contract, Feature, FindingStatus, ItemMark, LedgerEntry, Planning, Review, State, Step,
+    StepKind, Verdict,
+};
+
+/// More findings of one kind than this are left to `findings.json`.
+const FINDINGS_QUOTED: usize = 40;
+
+#[derive(Default, Serialize)]
+pub struct History {
+    sprints: u32,
+    max_rounds: u32,
+    sprint_title: Option<String>,
+    features: Vec<Feature>,
+    /// This is the first step of a sprint that follows another.
+    pub opens_sprint: bool,
+    pub contract: Option<Arc<Contract>>,
+    /// The conversation has already been given this version of the criteria.
+    knows_criteria: bool,
+    /// The operator's re-prompt.
+    pub note: Option<String>,
+    /// Since this role last worked: whether the operator edited the plan or contract, and their overrides.
+    edited: bool,
+    pub rulings: Vec<String>,
+    /// What the operator has said in this negotiation.
+    remarks: Vec<String>,
+    /// The negotiation's latest review.
+    pub review: Option<Review>,
+    /// The generator's own account of the build.
+    claim: Option<String>,
+    /// The verdict that sent the work back.
+    pub verdict: Option<Verdict>,
+    failed_items: Vec<ItemMark>,
+    /// The weighted score of each round so far.
+    trend: Vec<f64>,
+    check_command: Option<String>,
+    check: Option<Checked>,
+    findings: Vec<LedgerEntry>,
+    carried: Vec<LedgerEntry>,
+    dismissed: Vec<LedgerEntry>,
+    pub has_earlier_contracts: bool,
+    #[serde(skip)]
+    pub ledger: Vec<LedgerEntry>,
+    #[serde(skip)]
+    pub earlier_contracts: Vec<Arc<Contract>>,
+}
+
+impl History {
+    pub fn of(state: &State, step: &Step) -> Self {
+        let (kind, sprint, switches) = (step.kind(), step.task.sprint, state.setup.switches);
+        let earlier = state.lineage(step).skip(1);
+        let in_sprint = earlier.clone().take_while(|other| other.task.sprint == sprint);
+        let own_last = earlier
+            .clone()
+            .find(|other| other.kind().role() == kind.role() && other.kind() != StepKind::Check);
+        let unseen = earlier.clone().take_while(|other| own_last.is_none_or(|own| other.id >= own.id));
+        let talks: Vec<_> = in_sprint.clone().filter(|_| step.is_negotiation()).collect();
+        let since_last_round =
+            in_sprint.clone().take_while(|other| other.kind() != kind || other.task == step.task);
+        let verdict =
+            since_last_round.filter(|_| kind == StepKind::Build).find_map(|other| state.verdict(other));
+        let (ledger, earlier_contracts) = (state.findings(), earlier_contracts(state, step));
+        let same_conversation =
+            kind != StepKind::Grade && switches.planner != Planning::Checklist && step.resets == 0;
+        Self {
+            sprints: state.sprint_count(),
+            max_rounds: state.setup.limits.max_rounds,
+            sprint_title: step.sprint_title(&switches).map(str::to_owned),
+            features: step.features(&switches).into_iter().cloned().collect(),
+            opens_sprint: sprint > 1 && in_sprint.clone().next().is_none(),
+            contract: step.contract.clone(),
+            knows_criteria: same_conversation
+                && state.rewinds == 0
+                && own_last.is_some_and(|own| {
+                    (own.task.sprint, own.criteria, own.context_cuts) == (sprint, step.criteria, 0)
+                }),
+            note: state.parent_of(step).and_then(Step::reprompt).map(str::to_owned),
+            edited: unseen.clone().any(|other| other.edited),
+            rulings: unseen.flat_map(|other| &other.rulings).map(ToString::to_string).collect(),
+            remarks: remarks(state, step, &talks),
+            review: talks.iter().find_map(|other| other.review()).cloned(),
+            claim: in_sprint.clone().find_map(Step::built).map(|built| built.report.summary.clone()),
+            failed_items: verdict
+                .iter()
+                .flat_map(|verdict| &verdict.items)
+                .filter(|mark| !mark.holds())
+                .cloned()
+                .collect(),
+            verdict,
+            trend: state
+                .rounds(sprint)
+                .iter()
+                .map(|verdict| (verdict.weighted * 10.0).round() / 10.0)
+                .collect(),
+            check_command: state.setup.check.clone(),
+            check: earlier.clone().find_map(Step::checked).cloned(),
+            findings: newest(&ledger, |entry| entry.is_open() && !entry.finding.beyond_contract),
+            carried: newest(&ledger, |entry| entry.is_open() && entry.finding.beyond_contract),
+            dismissed: newest(&ledger, |entry| entry.status == FindingStatus::Dismissed),
+            has_earlier_contracts: !earlier_contracts.is_empty(),
+            earlier_contracts,
+            ledger,
+        }
+    }
+}
+
+/// Steering and re-prompts reach one side at first; this is how the other side hears them too.
+fn remarks(state: &State, step: &Step, talks: &[&Step]) -> Vec<String> {
+    let in_talks = |id| talks.iter().any(|other| other.id == id);
+    let steered = state.steering.iter().filter(|steering| steering.delivered_in.is_some_and(in_talks));
+    let reprompts =
+        talks.iter().filter(|other| Some(other.id) != step.parent).filter_map(|other| other.reprompt());
+    steered.map(|steering| steering.text.as_str()).chain(reprompts).map(str::to_owned).collect()
+}
+
+fn newest(ledger: &[LedgerEntry], wanted: impl Fn(&LedgerEntry) -> bool) -> Vec<LedgerEntry> {
+    let mut picked: Vec<_> =
+        ledger.iter().rev().filter(|entry| wanted(entry)).take(FINDINGS_QUOTED).cloned().collect();
+    picked.reverse();
+    picked
+}
+
+/// The contract that each earlier sprint ended with, oldest first.
+fn earlier_contracts(state: &State, step: &Step) -> Vec<Arc<Contract>> {
+    let mut last_steps: Vec<_> =
+        state.lineage(step).filter(|other| other.task.sprint != step.task.sprint).collect();
+    last_steps.dedup_by_key(|other| other.task.sprint);
+    last_steps.into_iter().rev().filter_map(|other| other.contract.clone()).collect()
+}

@@ -1,0 +1,82 @@
+//! Runs the app at a gate so that the operator can try it.
+
+use std::time::Duration;
+
+use color_eyre::eyre::Result;
+
+use super::{
+    Harness,
+    app::{self, App},
+    script::Script,
+};
+use crate::{
+    run::{Preview, State},
+    sandbox::Sandbox,
+    workspace::Seat,
+};
+
+fn open_gate(state: &State) -> Option<u32> {
+    state.gate.map(|gate| gate.id)
+}
+
+impl Harness {
+    /// A preview ends by itself when its gate closes.
+    pub fn preview(&self, on: bool) {
+        let gate = self.recorder.read(open_gate).filter(|_| on);
+        self.previewed_gate.send_if_modified(|wanted| std::mem::replace(wanted, gate) != gate);
+        if gate.is_some() {
+            self.recorder.announce(|live| live.preview = live.preview.take().or(Some(Preview::Starting)));
+        }
+    }
+
+    pub(super) async fn serve_previews(&self) -> Result<()> {
+        let mut wanted = self.previewed_gate.subscribe();
+        loop {
+            let gate =
+                *wanted.wait_for(|gate| gate.is_some() && *gate == self.recorder.read(open_gate)).await?;
+            let show = async {
+                let started = self.start_preview().await;
+                let preview = match &started {
+                    Ok((preview, _running)) => preview.clone(),
+                    Err(error) => Preview::Failed { log: format!("{error:#}") },
+                };
+                self.recorder.announce(|live| live.preview = Some(preview));
+                std::future::pending::<()>().await;
+            };
+            let until_unwanted = async {
+                tokio::select! {
+                    () = show => {}
+                    _ = wanted.changed() => {}
+                    () = self.recorder.until(|state| (open_gate(state) != gate || state.is_quitting()).then_some(())) => {}
+                }
+            };
+            self.while_busy(until_unwanted).await;
+            self.previewed_gate.send_if_modified(|wanted| wanted.take_if(|id| Some(*id) == gate).is_some());
+            self.recorder.announce(|live| live.preview = None);
+        }
+    }
+
+    /// The app runs until the second part is dropped.
+    async fn start_preview(&self) -> Result<(Preview, (Sandbox, Option<Script>))> {
+        let (commit, browser, seconds) = self.recorder.read(|state| {
+            (
+                state.commit().unwrap_or_default().to_owned(),
+                state.criteria().browser,
+                state.setup.limits.command_seconds,
+            )
+        });
+        let workspace = self.workspace();
+        workspace.checkout(Seat::Preview, &commit).await?;
+        let sandbox = Sandbox::open(workspace.policy(Seat::Preview)).await?;
+        let (app, script) = app::start(&sandbox, browser, Duration::from_secs(seconds), |_| {}).await?;
+        let folder = sandbox.workdir().to_owned();
+        let preview = match app {
+            App::Listening { url } => Preview::Ready { folder, url: Some(url) },
+            App::NoScript | App::Ready => Preview::Ready { folder, url: None },
+            App::Failed { why, log } => {
+                Preview::Failed { log: self.recorder.secrets().redact(&format!("{why}\n{log}")).into_owned() }
+            }
+        };
+        Ok((preview, (sandbox, script)))
+    }
+}

@@ -1,0 +1,141 @@
+//! A run put into words, the same on the screen, the command line and in notifications.
+
+use super::{Contract, Outcome, Output, Payer, Role, State, Step, words};
+
+impl State {
+    /// What the operator should know before anything is spent: who works, who pays, and from what.
+    pub fn preamble(&self) -> Vec<String> {
+        let setup = &self.setup;
+        let mut castings: Vec<(String, Vec<&str>)> = Vec::new();
+        for role in Role::ALL.iter().filter(|role| setup.switches.uses(**role)) {
+            let casting = &setup.cast[*role];
+            let model = casting.model.as_ref().map(|model| format!(" with {model}")).unwrap_or_default();
+            let terms = match casting.abilities.payer {
+                Payer::Nobody => "at no charge; its dollars are notional".to_owned(),
+                Payer::Subscription => "paid by your subscription; its dollars are notional".to_owned(),
+                Payer::ApiKey => "paid by your API key".to_owned(),
+                payer => format!("paid by the {payer}"),
+            };
+            let unmetered = format!(
+                "; it reports no cost, so a step is limited to {} minutes",
+                setup.limits.step_minutes
+            );
+            let line = format!(
+                "{}{model}, {terms}{}.",
+                casting.agent,
+                if casting.abilities.meters_cost { "" } else { &unmetered }
+            );
+            match castings.iter_mut().find(|(other, _)| *other == line) {
+                Some((_, roles)) => roles.push(role.name()),
+                None => castings.push((line, vec![role.name()])),
+            }
+        }
+        let mut lines: Vec<_> =
+            castings.iter().map(|(line, roles)| format!("As {}: {line}", roles.join(", "))).collect();
+        let budget = setup.budget.cap.map_or("no budget".to_owned(), |cap| format!("a budget of {cap}"));
+        lines.push(format!("Mode {}, with {budget}, in {}.", setup.mode, setup.project.dir().display()));
+        let notes = [
+            (
+                setup.left_changes,
+                "The repository has uncommitted changes. The run starts from HEAD and does not see them.",
+            ),
+            (!setup.sandbox, "There is no sandbox: agents run with all of your own rights."),
+            (setup.demo, "This is a demo. The model's replies are scripted; everything else is real."),
+        ];
+        lines.extend(notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()));
+        lines
+    }
+
+    /// Where the result is, and how to use it or go on.
+    pub fn result_advice(&self) -> Vec<String> {
+        let (id, dir) = (&self.setup.id, self.setup.project.dir().to_string_lossy().into_owned());
+        let dir = shlex::try_quote(&dir).map_or(dir.clone(), Into::into);
+        let mut lines = Vec::new();
+        match &self.delivery {
+            Some(delivery) if delivery.checked_out => {
+                lines.push(format!("The result is in {dir}."));
+                let built =
+                    self.line().rev().filter(|step| step.commit == delivery.commit).find_map(Step::built);
+                let command = built.and_then(|built| built.report.run.as_deref()).map(super::text::one_line);
+                lines.push(match command {
+                    Some(command) => format!("Run it there with: {command}"),
+                    None => format!("Look at it with: cd {dir} && git log --stat"),
+                });
+            }
+            Some(delivery) => {
+                lines.push(format!("The result is on the branch {} in {dir}.", delivery.branch));
+                lines.push(format!("Merge it with: git -C {dir} merge {}", delivery.branch));
+            }
+            None => lines.push("Nothing has been delivered.".to_owned()),
+        }
+        lines.extend(self.delivery.as_ref().and_then(|delivery| delivery.note.clone()));
+        match self.ending.as_ref().map(|ending| ending.outcome) {
+            Some(Outcome::Failed) => {
+                let rounds = self.setup.limits.max_rounds + 3;
+                lines.push(format!("For more rounds: sprintdeck resume --run {id} --max-rounds {rounds}"));
+            }
+            Some(Outcome::Stopped) => lines.push(format!("To go on: sprintdeck resume --run {id}")),
+            _ => {}
+        }
+        lines
+    }
+
+    /// Why the run ended or paused, what its gate shows, or what it is working on.
+    pub fn situation(&self) -> String {
+        let at_gate = || self.handoff_line(self.step(self.gate?.step)?);
+        let detail = self
+            .ending
+            .as_ref()
+            .map(|ending| &ending.detail)
+            .or(self.pause.as_ref().map(|pause| &pause.detail));
+        detail.cloned().or_else(at_gate).unwrap_or_else(|| match self.head() {
+            Some(step) => format!("Working: {}.", step.task),
+            None => "Making the private clone.".to_owned(),
+        })
+    }
+
+    /// What a finished step handed over, in a line.
+    pub fn handoff_line(&self, step: &Step) -> Option<String> {
+        let items = |contract: &Contract| words::count(contract.items.len(), "item");
+        Some(match step.output.as_ref()? {
+            Output::Plan(_) => {
+                let plan = &step.planned.as_ref()?.plan;
+                let features = words::count(plan.features.len(), "feature");
+                match self.setup.switches.plans_sprints() {
+                    true => format!(
+                        "Plan: {}, {features} in {}.",
+                        plan.title,
+                        words::count(plan.sprints.len(), "sprint")
+                    ),
+                    false => format!("Plan: {}, {features}.", plan.title),
+                }
+            }
+            Output::Contract(_) => {
+                format!("Contract: draft {} has {}.", step.task.round, items(step.contract.as_ref()?))
+            }
+            Output::Review(review) if review.agree => {
+                format!(
+                    "Contract: agreed at draft {}, with {}.",
+                    step.task.round,
+                    items(step.contract.as_ref()?)
+                )
+            }
+            Output::Review(review) => {
+                let objections = words::count(review.objections.len(), "open objection");
+                format!("Contract: draft {} is not agreed; {objections}.", step.task.round)
+            }
+            Output::Build(built) => {
+                let summary =
+                    words::clip(built.report.summary.trim().lines().next().unwrap_or_default(), 160);
+                let approach =
+                    built.report.approach.map(|approach| format!(" ({approach})")).unwrap_or_default();
+                let changed = if built.changed { "" } else { ", no file changed" };
+                format!("Build: {}{approach}{changed}. {summary}", words::short(&step.commit))
+            }
+            Output::Check(checked) if checked.passed => "Check: passed.".to_owned(),
+            Output::Check(checked) if checked.blamed => "Check: a new failure.".to_owned(),
+            Output::Check(_) => "Check: fails as it did before the run.".to_owned(),
+            Output::Grading(_) => format!("Verdict: {}", self.verdict(step)?.headline()),
+        })
+    }
+}
