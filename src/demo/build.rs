@@ -1,0 +1,140 @@
+//! The generator's part: it brings the files from wherever they stand to what the contract asks.
+
+use super::{
+    plan::looks_ahead,
+    stage::{Beat, Played, Stage},
+};
+use crate::run::{BuildReport, Item, Task};
+
+const MOON: &str = include_str!("files/moon.sh");
+const FIRST_FILES: [(&str, &str); 4] = [
+    ("sky.awk", include_str!("files/sky.awk")),
+    ("night.awk", include_str!("files/night.awk")),
+    ("moon", MOON),
+    ("README.md", include_str!("files/README.md")),
+];
+
+/// Adds `text` above the line that starts with `above`.
+struct Insertion {
+    path: &'static str,
+    above: &'static str,
+    text: &'static str,
+}
+
+const NO_OCTAL: Insertion = Insertion {
+    path: "moon",
+    above: "leap=$((",
+    text: "# The shell reads a leading zero as octal, where 08 and 09 do not exist.\nmonth=${month#0} day=${day#0}\n",
+};
+const LOOKING_AHEAD: [Insertion; 3] = [
+    Insertion {
+        path: "moon",
+        above: "  *) fail",
+        text: "  [12][0-9][0-9][0-9]-[0-9][0-9]) view=month date=$date-01 ;;\n  \
+               -h | --help) echo \"usage: moon [YYYY-MM-DD | YYYY-MM]\" && exit ;;\n",
+    },
+    Insertion {
+        path: "night.awk",
+        above: "  for (row = 0",
+        text: "  while (PHASES[phase(t + wait)] != \"Full moon\") wait++\n  \
+               if (wait) beside[7] = \"Full in \" wait (wait == 1 ? \" day\" : \" days\")\n",
+    },
+    Insertion {
+        path: "README.md",
+        above: "    ./moon 1969",
+        text: "    ./moon 2026-08      a month of moons\n",
+    },
+];
+
+impl Insertion {
+    fn is_in(&self, source: &str) -> bool {
+        source.contains(self.text)
+    }
+
+    fn add_to(&self, beat: Beat) -> Beat {
+        beat.edit(self.path, self.above, &format!("{}{}", self.text, self.above))
+    }
+}
+
+pub(super) fn work(stage: &mut Stage, task: Task) -> Played<Beat> {
+    let items: Vec<Item> = stage.input("items.json")?;
+    let source = stage.bash(Beat::default(), "cat moon *.awk README.md 2>/dev/null; ls")?.text;
+    let has = |file: &str| source.lines().any(|line| line == file);
+    let is_first = (task.sprint, task.round) == (1, 1);
+    let mut done = Vec::new();
+    if !FIRST_FILES.iter().all(|(file, _)| has(file)) {
+        done.push(begin(stage, has)?);
+    }
+    if !is_first && !NO_OCTAL.is_in(source) {
+        done.push(mend(stage)?);
+    }
+    if items.iter().any(looks_ahead) && !LOOKING_AHEAD.iter().all(|insertion| insertion.is_in(source)) {
+        done.push(look_ahead(stage, source)?);
+    }
+    if done.is_empty() {
+        stage.bash(
+            Beat::say("Everything that my script can build for this contract is already here."),
+            "chmod +x moon && ./moon",
+        )?;
+        done.push("Keep the program as it is: the demo's script has nothing to add");
+    }
+    let summary = done.join(". ");
+    stage.play(Beat::default().hand_over("build.json", BuildReport { summary, approach: None }))?;
+    Ok(Beat::say("Ready for the evaluator."))
+}
+
+fn begin(stage: &mut Stage, has: impl Fn(&str) -> bool) -> Played<&'static str> {
+    let beats = [
+        Beat::say("First the astronomy: the angle between the sun and the moon on any day.").thinking(
+            "A mean month of 29.53 days can be more than half a day out, because the moon speeds up and \
+             slows down. Eclipses will need the main corrections.",
+        ),
+        Beat::say("Then the picture. Each cell is a point on a sphere, shaded by how far it faces the sun."),
+        Beat::say("And the command itself, which checks the date before it draws."),
+        Beat::default(),
+    ];
+    for (beat, (path, content)) in beats.into_iter().zip(FIRST_FILES).filter(|(_, (path, _))| !has(path)) {
+        stage.play(beat.write(path, content))?;
+    }
+    let trial = Beat::say("Now to try it: a full moon, a bad date, and the night that Apollo 11 landed.")
+        .bash("chmod +x moon && ./moon 2024-01-25")
+        .bash("./moon 2023-02-29")
+        .bash("./moon 1969-07-20");
+    let landing = stage.play(trial)?[2].text;
+    stage.bash(Beat::say(format!("{}\nThat looks right to me.", fenced(landing))), "git status --short")?;
+    Ok("Draw the moon and name its phase for any date")
+}
+
+fn mend(stage: &mut Stage) -> Played<&'static str> {
+    let repeat = Beat::say("I will reproduce the crash on eclipse days before I change anything.");
+    let crash = stage.bash(repeat, "./moon 2024-04-08")?.gist();
+    let cause = Beat::say(format!("`{crash}`\n\nThere it is. In shell arithmetic a leading zero means **octal**, and there is no octal 8 or 9."))
+        .thinking("Every date that I tried happened to avoid 08 and 09.");
+    stage.play(NO_OCTAL.add_to(cause))?;
+    let sweep = "for m in 01 02 03 04 05 06 07 08 09 10 11 12; do\n  \
+                 for d in 01 08 09 28; do ./moon 2024-$m-$d; done\ndone | grep -c '% lit'";
+    let drawn = stage
+        .bash(Beat::say("This time I will try every month, not only the dates that I like."), sweep)?
+        .gist();
+    stage.bash(Beat::say(format!("{drawn} of 48 dates are drawn.")), "git diff --stat")?;
+    Ok("Read 08 and 09 as decimal numbers")
+}
+
+fn look_ahead(stage: &mut Stage, source: &str) -> Played<&'static str> {
+    let calendar = Beat::say(
+        "The calendar needs no new astronomy: it asks `phase()` about each day in turn.",
+    )
+    .thinking("The date checks in the shell script can serve a month too, if I treat it as its first day.");
+    stage.play(calendar.write("month.awk", include_str!("files/month.awk")))?;
+    let wiring =
+        Beat::say("Now to wire it in, with the countdown and the `--help` that the evaluator missed.");
+    let missing = LOOKING_AHEAD.iter().filter(|insertion| !insertion.is_in(source));
+    stage.play(missing.fold(wiring, |beat, insertion| insertion.add_to(beat)))?;
+    let month = stage.bash(Beat::default(), "chmod +x moon && ./moon 2024-12")?.text;
+    stage.bash(Beat::say(fenced(month)), "./moon --help")?;
+    Ok("Add a calendar of moons and a countdown to the full one")
+}
+
+fn fenced(output: &str) -> String {
+    format!("```\n{}\n```", output.trim_end())
+}

@@ -1,0 +1,104 @@
+//! Both sides of the negotiation.
+
+use super::{
+    grade::probes,
+    plan::{BAD_DATES, EASY_PHASES, FIRST_DRAFT, Promise, TRUE_PHASES},
+    stage::{Beat, Played, Stage},
+};
+use crate::run::{Contract, Feature, Item, Objection, Plan, Review, Task, words::count};
+
+pub(super) fn propose(stage: &mut Stage, task: Task) -> Played<Beat> {
+    let (beat, contract) = if task.round > 1 { redraft(stage)? } else { first_draft(stage, task)? };
+    let items = count(contract.items.len(), "item");
+    stage.play(beat.hand_over("contract.json", contract))?;
+    Ok(Beat::say(format!("Draft {} has {items}. Over to the evaluator.", task.round)))
+}
+
+fn first_draft(stage: &mut Stage, task: Task) -> Played<(Beat, Contract)> {
+    let plan: Plan = stage.input("plan.json")?;
+    let sprint = plan.sprints.get(task.sprint.saturating_sub(1) as usize);
+    let features = plan
+        .features
+        .iter()
+        .filter(|feature| sprint.is_none_or(|sprint| sprint.features.contains(&feature.id)));
+    let titles: Vec<_> = features.clone().map(|feature| format!("- {}", feature.title)).collect();
+    let goal = sprint.map_or(&plan.title, |sprint| &sprint.title).clone();
+    let beat = Beat::say(format!("For **{goal}** I propose to build:\n{}", titles.join("\n"))).thinking(
+        "Each item should be something that the evaluator can run and see, not a promise about the code.",
+    );
+    Ok((beat, Contract { goal, items: features.flat_map(items_of).collect() }))
+}
+
+fn items_of(feature: &Feature) -> Vec<Item> {
+    let known = FIRST_DRAFT.iter().filter(|promise| promise.feature == feature.id);
+    let mut items: Vec<_> = known.map(Promise::item).collect();
+    if items.is_empty() {
+        let check =
+            if feature.steps.is_empty() { "Try it by hand".to_owned() } else { feature.steps.join("; ") };
+        items.push(Item { id: format!("C-{}", feature.id), check, ..feature.into() });
+    }
+    items
+}
+
+/// Starts from the contract as it stands, so the operator's edits stay.
+fn redraft(stage: &mut Stage) -> Played<(Beat, Contract)> {
+    let mut contract: Contract = stage.input("contract.json")?;
+    let Some(easy) = contract.items.iter_mut().find(|item| **item == EASY_PHASES.item()) else {
+        return Ok((Beat::say("I propose the contract as it stands."), contract));
+    };
+    *easy = TRUE_PHASES.item();
+    if contract.items.iter().all(|item| item.id != BAD_DATES.id) {
+        contract.items.push(BAD_DATES.item());
+    }
+    let beat = Beat::say(
+        "Both objections are fair.\n\
+         - **C1** now answers to real eclipses, on dates that I will not know.\n\
+         - **C4** is new: a date that does not exist must be refused.",
+    )
+    .thinking("An eclipse pins the phase to the day, and nobody can argue with it. That is a better test than mine.");
+    Ok((beat, contract))
+}
+
+pub(super) fn review(stage: &mut Stage, task: Task) -> Played<Beat> {
+    let contract: Contract = stage.input("contract.json")?;
+    if contract.items.contains(&EASY_PHASES.item()) {
+        return object(stage);
+    }
+    let beyond: Vec<_> =
+        contract.items.iter().filter(|item| probes(item).is_empty()).map(|item| item.id.as_str()).collect();
+    let words = match (beyond.as_slice(), task.round) {
+        ([], 1) => {
+            "Every item names a command and what it must print. A stub would pass none of them.".to_owned()
+        }
+        ([], _) => {
+            "Now a wrong program cannot pass: the sky is the judge, and bad dates are covered.".to_owned()
+        }
+        (ids, _) => format!(
+            "As a script I cannot judge {}, and will report it as not holding. I can run any check worded as: \
+             \\`COMMAND\\` prints \\`TEXT\\`.",
+            ids.join(", ")
+        ),
+    };
+    stage.play(Beat::say(words).hand_over("review.json", Review { agree: true, objections: Vec::new() }))?;
+    Ok(Beat::say("**Agreed.**"))
+}
+
+fn object(stage: &mut Stage) -> Played<Beat> {
+    let objection =
+        |item: Option<&str>, text: &str| Objection { item: item.map(String::from), text: text.into() };
+    let objections = vec![
+        objection(
+            Some(EASY_PHASES.id),
+            "One date that you chose proves nothing. Let me test eclipses of my own choice.",
+        ),
+        objection(None, "Nothing covers bad input, such as 29 February 2023."),
+    ];
+    let beat = Beat::say(
+        "I cannot agree to this yet.\n\
+         1. **C1** checks one date, which the generator chose. A program that always says *Full moon* would pass.\n\
+         2. Nothing says what happens on a date that does not exist.",
+    )
+    .thinking("What is the worst program that would still meet this contract? A very bad one.");
+    stage.play(beat.hand_over("review.json", Review { agree: false, objections }))?;
+    Ok(Beat::say("Sent back with **2 objections**."))
+}

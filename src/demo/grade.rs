@@ -1,0 +1,187 @@
+//! The evaluator's part. Its verdict follows from what the program really prints.
+
+use serde::Deserialize;
+
+use super::{
+    plan::TRUE_PHASES,
+    stage::{Beat, Played, Printed, Stage},
+};
+use crate::run::{Assessment, Finding, FindingStatus, GivenScore, Item, ItemResult, Score, Task};
+
+const ECLIPSES: [(&str, &str); 4] = [
+    ("./moon 2023-10-14", "New moon"),
+    ("./moon 2019-01-21", "Full moon"),
+    ("./moon 2024-04-08", "New moon"),
+    ("./moon 2017-08-21", "New moon"),
+];
+const CRASH: &str = "It crashes on any date with 08 or 09 in it";
+const NO_HELP: &str = "--help is refused as a bad date";
+const UNCHECKED: &str = "Not checked: the demo's script can only run checks worded as `COMMAND` prints `TEXT`. \
+                         Override this item if it holds.";
+
+/// The commands that check `item`, each with what it must print. None if the script cannot check it.
+pub(super) fn probes(item: &Item) -> Vec<(&str, &str)> {
+    if item.check == TRUE_PHASES.check {
+        return ECLIPSES.into();
+    }
+    let parts: Vec<_> = item.check.split('`').collect();
+    let (quads, _) = parts.as_chunks();
+    quads
+        .iter()
+        .filter(|[_, _, verb, _]| verb.trim() == "prints")
+        .map(|[_, command, _, text]| (*command, *text))
+        .collect()
+}
+
+#[derive(Deserialize)]
+struct Known {
+    id: String,
+    status: FindingStatus,
+    finding: Finding,
+}
+
+pub(super) fn judge(stage: &mut Stage, task: Task) -> Played<Beat> {
+    let items: Vec<Item> = stage.input("items.json")?;
+    let ledger: Vec<Known> = stage.input("findings.json")?;
+    let criteria = stage.bash(Beat::default(), "grep '\"id\":' .sprintdeck/in/criteria.json")?.text;
+    let mut results = Vec::new();
+    for (index, item) in items.iter().enumerate() {
+        results.push(check(stage, item, (index == 0).then(|| opening(task)))?);
+    }
+    let (crash, help) = explore(stage, &results)?;
+    let seen = Seen { crashes: crash.is_some(), has_help: help.is_none(), results };
+    let mut findings: Vec<_> = crash.into_iter().chain(help).collect();
+    let is = |known: &Known, title: &str| known.finding.title == title;
+    findings.retain(|new| {
+        !ledger.iter().any(|known| is(known, &new.title) && known.status == FindingStatus::Dismissed)
+    });
+    let fixed = ledger
+        .iter()
+        .filter(|known| is(known, NO_HELP) && seen.has_help)
+        .map(|known| known.id.clone())
+        .collect();
+    let scores = criteria
+        .lines()
+        .filter_map(|line| {
+            seen.score(&serde_json::from_str::<String>(line.split_once(':')?.1.trim_end_matches(',')).ok()?)
+        })
+        .collect();
+    let summary = Beat::say(seen.summary());
+    stage.play(
+        summary.hand_over("verdict.json", Assessment { scores, items: seen.results, findings, fixed }),
+    )?;
+    Ok(Beat::say("My scores are in. Whether they pass is for the harness to say."))
+}
+
+fn opening(task: Task) -> &'static str {
+    match task.round {
+        1 => "The generator says that it works. I will believe what I see, in my own checkout.",
+        _ => "A fix can break what worked, so I will run the whole contract again.",
+    }
+}
+
+fn check(stage: &mut Stage, item: &Item, thinking: Option<&str>) -> Played<ItemResult> {
+    let probes = probes(item);
+    let words = match item.check == TRUE_PHASES.check {
+        true => {
+            format!("**{}** Four eclipses that millions watched. The moon was new or full on each.", item.id)
+        }
+        false => format!("**{}** {}.", item.id, item.behaviour),
+    };
+    let beat = Beat::say(words).thinking(thinking.unwrap_or_default());
+    let printed = stage.play(probes.iter().fold(beat, |beat, (command, _)| beat.bash(command)))?;
+    let miss = probes.iter().zip(&printed).find(|((_, wanted), printed)| !printed.text.contains(wanted));
+    let (passed, evidence) = match (miss, probes.as_slice()) {
+        (_, []) => (false, UNCHECKED.to_owned()),
+        (Some(((command, wanted), printed)), _) => {
+            (false, format!("`{command}` should print `{wanted}`, but gave: {}", printed.gist()))
+        }
+        (None, [(command, wanted)]) => (true, format!("`{command}` printed `{wanted}`")),
+        (None, all) => (true, format!("All {} commands printed what they should", all.len())),
+    };
+    Ok(ItemResult { id: item.id.clone(), passed, evidence })
+}
+
+/// Looks beyond the contract's own checks, for the crash and for the help.
+fn explore(stage: &mut Stage, results: &[ItemResult]) -> Played<(Option<Finding>, Option<Finding>)> {
+    let words = match results.iter().find(|result| !result.passed && result.evidence != UNCHECKED) {
+        Some(result) => {
+            format!("**{} fails.** {}\n\nIs it one date, or a pattern?", result.id, result.evidence)
+        }
+        None => "Now for what nobody promised.".to_owned(),
+    };
+    let beat = Beat::say(words).bash("./moon 2024-04-07").bash("./moon 2024-04-09").bash("./moon --help");
+    let [seventh, ninth, help] = stage.play(beat)?[..] else { return Ok((None, None)) };
+    let crash = if seventh.ok && !ninth.ok { Some(trace(stage, ninth)?) } else { None };
+    let help = (!help.ok).then(|| Finding {
+        title: NO_HELP.to_owned(),
+        detail: format!("`./moon --help` gives: {}. It should print the usage.", help.gist()),
+        beyond_contract: true,
+        ..Finding::default()
+    });
+    Ok((crash, help))
+}
+
+fn trace(stage: &mut Stage, crash: Printed) -> Played<Finding> {
+    let beat = Beat::say("The 7th works and the 9th does not. I suspect shell arithmetic.")
+        .thinking("08 and 09 fail, 07 and 14 do not. That is how octal numbers behave.");
+    let line = stage.bash(beat, "grep -n 'day >= 1' moon")?.text.split(':').next().unwrap_or_default();
+    Ok(Finding {
+        title: CRASH.to_owned(),
+        detail: format!(
+            "`./moon 2024-04-09` gives: {}. The month and the day reach `$(( ))` with a leading zero, so the \
+             shell reads them as octal. All of August and September fail, and the 8th and 9th of every month.",
+            crash.gist()
+        ),
+        location: Some(format!("moon:{line}")),
+        ..Finding::default()
+    })
+}
+
+struct Seen {
+    results: Vec<ItemResult>,
+    crashes: bool,
+    has_help: bool,
+}
+
+impl Seen {
+    fn score(&self, criterion: &str) -> Option<GivenScore> {
+        let checked = self.results.iter().filter(|result| result.evidence != UNCHECKED);
+        let holds = checked.clone().all(|result| result.passed);
+        let (score, reason) = match (criterion, self.crashes) {
+            ("correctness", true) => {
+                (4, "Right when it answers, but it crashes on more than a fifth of all dates.")
+            }
+            ("correctness", _) if holds => (9, "Every check that I ran printed what it should."),
+            ("correctness", _) => (5, "A command of the contract does not print what it should."),
+            ("robustness", true) => (5, "Good dates end in a raw shell error."),
+            ("robustness", _) => (8, "No date that I tried made it crash."),
+            ("interface", _) if self.has_help => (9, "One argument, a clear picture, and help on request."),
+            ("interface", _) => (7, "One argument and a clear picture, but no help."),
+            ("code_quality", true) => {
+                (7, "Small and well divided, but it trusts the shell with padded numbers.")
+            }
+            ("code_quality", _) => (8, "Small, with the astronomy apart from the drawing."),
+            _ => (
+                if holds { 8 } else { 4 },
+                "The demo's script cannot judge this criterion. This score only says whether the checks held.",
+            ),
+        };
+        let score = Score::try_from(f64::from(score)).ok()?;
+        Some(GivenScore { criterion: criterion.to_owned(), score, reason: reason.to_owned() })
+    }
+
+    fn summary(&self) -> String {
+        let held = self.results.iter().filter(|result| result.passed).count();
+        let mut lines = vec![format!("### {held} of {} items hold", self.results.len())];
+        if self.crashes {
+            lines.push("- **A real bug:** the shell reads `08` and `09` as octal, so all of August and September crash.".into());
+        }
+        if !self.has_help {
+            lines.push("- There is no `--help`. That is outside this contract, so it carries over.".into());
+        }
+        let unchecked = self.results.iter().filter(|result| result.evidence == UNCHECKED);
+        lines.extend(unchecked.map(|result| format!("- **{}** {UNCHECKED}", result.id)));
+        lines.join("\n")
+    }
+}

@@ -1,0 +1,118 @@
+//! The planner's part, and what each planned feature promises.
+
+use super::stage::{Beat, Played, Stage, out};
+use crate::run::{Feature, Item, Plan, Sprint};
+
+/// A contract item, and the feature that it belongs to.
+pub(super) struct Promise {
+    pub feature: &'static str,
+    pub id: &'static str,
+    pub behaviour: &'static str,
+    pub check: &'static str,
+}
+
+pub(super) const EASY_PHASES: Promise = Promise {
+    feature: "F1",
+    id: "C1",
+    behaviour: "It names the phase of a date",
+    check: "`./moon 2024-01-25` prints `Full moon`",
+};
+pub(super) const TRUE_PHASES: Promise = Promise {
+    feature: "F1",
+    id: "C1",
+    behaviour: "Its phases agree with the real sky",
+    check: "Solar eclipses give a new moon and lunar ones a full moon, on dates that the evaluator picks",
+};
+pub(super) const BAD_DATES: Promise = Promise {
+    feature: "F1",
+    id: "C4",
+    behaviour: "A bad date gets a clear message",
+    check: "`./moon 2023-02-29` prints `no such day`; `./moon tuesday` prints `is not a date`",
+};
+
+/// What the generator first proposes.
+pub(super) const FIRST_DRAFT: [Promise; 6] = [
+    EASY_PHASES,
+    Promise {
+        feature: "F1",
+        id: "C2",
+        behaviour: "With no date it shows tonight",
+        check: "`./moon` prints `% lit`",
+    },
+    Promise {
+        feature: "F2",
+        id: "C3",
+        behaviour: "A waxing moon is lit from the right",
+        check: "`./moon 2024-01-18` prints `···▒`",
+    },
+    Promise {
+        feature: "F3",
+        id: "C5",
+        behaviour: "A month lists its quarters",
+        check: "`./moon 2026-08` prints `New moon on day 12`",
+    },
+    Promise {
+        feature: "F3",
+        id: "C6",
+        behaviour: "A leap February has 29 days",
+        check: "`./moon 2024-02` prints `29 `",
+    },
+    Promise {
+        feature: "F4",
+        id: "C7",
+        behaviour: "It counts the days to the full moon",
+        check: "`./moon 2024-01-18` prints `Full in 7 days`",
+    },
+];
+
+const FEATURES: [(&str, &str); 4] = [
+    ("F1", "The phase of any date"),
+    ("F2", "A picture of the disc"),
+    ("F3", "A month at a glance"),
+    ("F4", "The next full moon"),
+];
+const SECOND_SPRINT: [&str; 2] = ["F3", "F4"];
+
+impl Promise {
+    pub fn item(&self) -> Item {
+        Item { id: self.id.to_owned(), behaviour: self.behaviour.to_owned(), check: self.check.to_owned() }
+    }
+}
+
+/// Whether `item` is one of the second sprint's, wherever the operator has moved it.
+pub(super) fn looks_ahead(item: &Item) -> bool {
+    let later = FIRST_DRAFT.iter().filter(|promise| SECOND_SPRINT.contains(&promise.feature));
+    later.into_iter().any(|promise| item.behaviour == promise.behaviour || item.check.contains(promise.check))
+}
+
+pub(super) fn write(stage: &mut Stage) -> Played<Beat> {
+    let feature = |(id, title): (&str, &str)| {
+        let checks = FIRST_DRAFT.iter().filter(|promise| promise.feature == id);
+        Feature {
+            id: id.into(),
+            title: title.into(),
+            steps: checks.map(|promise| promise.check.into()).collect(),
+        }
+    };
+    let sprint =
+        |title: &str, ids: [&str; 2]| Sprint { title: title.into(), features: ids.map(String::from).into() };
+    let plan = Plan {
+        title: "Moon".to_owned(),
+        features: FEATURES.map(feature).into(),
+        sprints: vec![sprint("One night", ["F1", "F2"]), sprint("Looking ahead", SECOND_SPRINT)],
+    };
+    let outline = Beat::say(
+        "## Moon\n\
+         A pocket almanac: give it a date, and it shows the moon as it looked that night.\n\n\
+         | Sprint | What you get |\n|---|---|\n\
+         | 1 | The phase of any date, and a picture of the disc |\n\
+         | 2 | A calendar of moons, and the days to the next full one |\n\n\
+         It should run anywhere, so it uses only `sh` and `awk`.",
+    )
+    .thinking(
+        "Who opens a moon almanac? Someone about to go out at night, or planning a trip. The first \
+         wants one picture, now. The second wants a month. That makes two sprints.",
+    );
+    stage.play(outline.write(&out("spec.md"), include_str!("files/spec.md")).hand_over("plan.json", plan))?;
+    Ok(Beat::say("The spec and the plan are ready: **4 features in 2 sprints**."))
+}
