@@ -3,7 +3,9 @@
 mod bash;
 mod capture;
 mod edit;
+pub mod mcp;
 mod picture;
+pub mod program;
 mod read;
 mod toolbox;
 
