@@ -5,7 +5,6 @@ use std::iter::once;
 use color_eyre::eyre::Result;
 use minijinja::{context, value::Serde};
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
 
 use super::{
     Conditions,
@@ -51,7 +50,7 @@ struct Entrant {
 }
 
 /// A heading, and rows of a label and a cell for each run.
-type Section = (String, Vec<(String, Vec<String>)>);
+type Section = (&'static str, Vec<(String, Vec<String>)>);
 
 impl Entrant {
     fn of(run: &RunDir, state: &State, grade: Option<Verdict>) -> Self {
@@ -125,10 +124,10 @@ impl Comparison {
             })
         });
         let sections = [
-            ("Result".to_owned(), result),
-            ("Harness".to_owned(), harness.collect()),
-            ("Models".to_owned(), cast.collect()),
-            ("Cost and working time".to_owned(), self.cost_rows(first)),
+            ("Result", result),
+            ("Harness", harness.collect()),
+            ("Models", cast.collect()),
+            ("Cost and time", self.cost_rows(first)),
         ];
         sections.into_iter().chain(self.grade_section(first)).collect()
     }
@@ -160,35 +159,22 @@ impl Comparison {
             row("verdict", &|verdict| if verdict.passed { "PASS" } else { "FAIL" }.to_owned()),
         ];
         Some((
-            format!("Blind grading by {}", one_line(self.graded_by.as_ref()?)),
+            "Blind grade",
             scores.chain(totals).collect(),
         ))
     }
 
-    /// A plain table with a column for each run.
-    pub fn table(&self) -> String {
-        let (ids, sections) = (self.row("id", |run| run.id.clone()), self.sections());
-        let rows = || once(&ids).chain(sections.iter().flat_map(|(_, rows)| rows));
-        let cells =
-            |(label, cells): &(String, Vec<String>)| once(label).chain(cells).cloned().collect::<Vec<_>>();
-        let widths: Vec<_> = (0..=self.runs.len())
-            .map(|at| rows().map(|row| cells(row)[at].width()).max().unwrap_or(0))
-            .collect();
-        let line = |row| {
-            let padded = cells(row)
-                .into_iter()
-                .zip(&widths)
-                .map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 3 - cell.width())));
-            format!("  {}\n", padded.collect::<String>().trim_end())
-        };
-        let body = sections
-            .iter()
-            .map(|(heading, rows)| format!("{heading}\n{}", rows.iter().map(line).collect::<String>()));
-        let notes = self
-            .runs
-            .iter()
-            .flat_map(|run| run.cost_notes.iter().map(|note| format!("{}: {note}\n", run.id)));
-        once(format!("Runs\n{}", line(&ids))).chain(body).chain(notes).collect()
+    /// Rows of cells, with a column for each run. A heading is a row of one cell, in capitals.
+    pub fn table(&self) -> Vec<Vec<String>> {
+        let sections = self.sections().into_iter().flat_map(|(heading, rows)| once((heading.to_uppercase(), Vec::new())).chain(rows));
+        let rows = once(self.row("RUN", |run| run.id.clone())).chain(sections);
+        rows.map(|(label, cells)| once(label).chain(cells).collect()).collect()
+    }
+
+    /// What a reader of the table should know.
+    pub fn notes(&self) -> Vec<String> {
+        let costs = self.runs.iter().flat_map(|run| run.cost_notes.iter().map(|note| format!("Run {}: {note}", run.id)));
+        self.graded_by.iter().map(|grader| format!("Graded by {}.", one_line(grader))).chain(costs).collect()
     }
 
     pub fn page(&self) -> Result<String> {

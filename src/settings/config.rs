@@ -127,6 +127,9 @@ impl Default for Notify {
 }
 
 impl Config {
+    /// Every key, commented out.
+    pub const STARTER: &str = include_str!("starter.toml");
+
     /// The user's config.toml, if there is one, with `explicit` laid over it key by key.
     pub fn load(paths: &Paths, explicit: Option<&Path>) -> Result<Self> {
         let own = Some(paths.config_file()).filter(|file| file.symlink_metadata().is_ok());
