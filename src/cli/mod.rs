@@ -1,14 +1,18 @@
 //! The command line.
 
 mod answer;
+mod assets;
 mod calibrate;
 mod casting;
+mod compare;
 mod control;
+mod criteria;
 mod delete;
 mod documents;
 mod engine;
 mod fork;
 mod progress;
+mod report;
 mod resume;
 mod start;
 mod status;
@@ -18,7 +22,7 @@ mod timeline;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use color_eyre::eyre::{Report, Result};
 
 use crate::{link::Refusal, run::Command, settings::Paths};
@@ -88,10 +92,22 @@ enum Verb {
     Pick(timeline::PickArgs),
     /// Start a new run from one of this run's handoffs
     Fork(fork::Args),
+    /// Show, change and save the criteria and the evaluator's lessons
+    Criteria(criteria::Args),
     /// Measure the evaluator against the verdicts that you overrode
     Calibrate(calibrate::Args),
+    /// Write a run's report: one HTML page, or Markdown
+    Report(report::Args),
+    /// Show runs side by side, and grade them on equal terms
+    Compare(compare::Args),
     /// Delete a run and its private clone
     Delete(delete::Args),
+    /// Check your settings, or write a starter config
+    Config(assets::ConfigArgs),
+    /// List the built-in prompts, criteria and themes, or copy them to edit
+    Assets(assets::Args),
+    /// Print a completion script for your shell
+    Completions(assets::CompletionArgs),
     #[command(hide = true)]
     Engine(engine::Args),
 }
@@ -145,6 +161,12 @@ async fn dispatch(verb: Option<Verb>, paths: &Paths) -> Result<ExitCode> {
         Verb::Pick(args) => timeline::pick(&args, paths).await,
         Verb::Calibrate(args) => calibrate::run(&args, paths).await,
         Verb::Delete(args) => delete::run(&args, paths),
+        Verb::Criteria(args) => criteria::run(args, paths).await,
+        Verb::Report(args) => report::run(args, paths),
+        Verb::Compare(args) => compare::run(&args, paths).await,
+        Verb::Config(args) => assets::config(args, paths),
+        Verb::Assets(args) => assets::run(args, paths),
+        Verb::Completions(args) => assets::completions(&args, Cli::command()),
         Verb::Engine(args) => engine::detached(args, paths).await,
     }
     .map(|()| ExitCode::SUCCESS)
