@@ -11,6 +11,7 @@ mod delete;
 mod documents;
 mod engine;
 mod fork;
+mod log;
 mod progress;
 mod report;
 mod resume;
@@ -54,6 +55,8 @@ enum Verb {
     List(status::ListArgs),
     /// Say where a run stands
     Status(status::StatusArgs),
+    /// Print or follow what the agents said and did
+    Log(log::Args),
     /// Open a run's screen
     Attach(target::Target),
     /// Go on with a run that was paused, interrupted or stopped
@@ -142,6 +145,7 @@ async fn dispatch(verb: Option<Verb>, paths: &Paths) -> Result<ExitCode> {
         Verb::Fork(args) => return fork::run(args, paths).await,
         Verb::List(args) => status::list(&args, paths),
         Verb::Status(args) => status::status(&args, paths),
+        Verb::Log(args) => log::run(&args, paths).await,
         Verb::Attach(target) => terminal::attach(paths, target.to_read(paths)?).await,
         Verb::Pause(target) => control::tell(&target.to_change(paths)?, Command::Pause, "Paused.").await,
         Verb::Stop(target) => control::stop(&target, paths).await,

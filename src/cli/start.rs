@@ -15,6 +15,7 @@ use super::{
     terminal,
 };
 use crate::{
+    demo,
     host::{self, Engine},
     run::{
         Budget, Evaluation, GatePolicies, GatePolicy, Limits, Mode, Planning, Role, Setup, TEXT_BYTES,
@@ -153,13 +154,13 @@ pub async fn demo(args: DemoArgs, paths: &Paths) -> Result<ExitCode> {
         let stamp = format!("{}-{:03}", jiff::Timestamp::now().as_second(), fastrand::u16(..1000));
         let dir = args.dir.unwrap_or_else(|| paths.data.join("demos").join(stamp));
         let choices = Choices {
-            criteria: Some("software".to_owned()),
-            cast: CastArgs::of("demo", if args.fast { "demo-fast" } else { "demo" }),
+            criteria: Some(demo::CRITERIA.to_owned()),
+            cast: CastArgs::of("demo", demo::model(args.fast)),
             ..Choices::default()
         };
         Config::load(paths, None)?;
         let mut order =
-            Order::check("Build a demo", dir, &args.common, choices, Config::default(), paths).await?;
+            Order::check(demo::PROMPT, dir, &args.common, choices, Config::default(), paths).await?;
         ensure!(order.setup.project.fresh, "the demo needs a new or empty folder");
         order.setup.demo = true;
         Ok(order)

@@ -139,10 +139,11 @@ impl<'a> Stage<'a> {
             #[serde(flatten)]
             task: Task,
             note: Option<String>,
+            rulings: Vec<String>,
         }
-        let Assignment { task, note } = self.input("task.json")?;
+        let Assignment { task, note, rulings } = self.input("task.json")?;
         if self.record.len() == 0 {
-            self.unanswered.extend(note);
+            self.unanswered.extend(note.into_iter().chain(rulings));
         }
         Ok(task)
     }

@@ -158,22 +158,25 @@ impl Comparison {
             row("features that hold", &|verdict| format!("{} of {}", holding(verdict), verdict.items.len())),
             row("verdict", &|verdict| if verdict.passed { "PASS" } else { "FAIL" }.to_owned()),
         ];
-        Some((
-            "Blind grade",
-            scores.chain(totals).collect(),
-        ))
+        Some(("Blind grade", scores.chain(totals).collect()))
     }
 
     /// Rows of cells, with a column for each run. A heading is a row of one cell, in capitals.
     pub fn table(&self) -> Vec<Vec<String>> {
-        let sections = self.sections().into_iter().flat_map(|(heading, rows)| once((heading.to_uppercase(), Vec::new())).chain(rows));
+        let sections = self
+            .sections()
+            .into_iter()
+            .flat_map(|(heading, rows)| once((heading.to_uppercase(), Vec::new())).chain(rows));
         let rows = once(self.row("RUN", |run| run.id.clone())).chain(sections);
         rows.map(|(label, cells)| once(label).chain(cells).collect()).collect()
     }
 
     /// What a reader of the table should know.
     pub fn notes(&self) -> Vec<String> {
-        let costs = self.runs.iter().flat_map(|run| run.cost_notes.iter().map(|note| format!("Run {}: {note}", run.id)));
+        let costs = self
+            .runs
+            .iter()
+            .flat_map(|run| run.cost_notes.iter().map(|note| format!("Run {}: {note}", run.id)));
         self.graded_by.iter().map(|grader| format!("Graded by {}.", one_line(grader))).chain(costs).collect()
     }
 

@@ -66,17 +66,24 @@ impl LineReader {
         })
     }
 
-    /// The text of the lines in `range`, with split ones joined again.
-    pub fn text(&mut self, range: Range<u64>) -> io::Result<String> {
-        let mut text = String::new();
-        for line in self.lines(range) {
-            let line = line?;
-            if line.continued {
-                text.pop();
-            }
-            text.extend([&line.text, "\n"]);
+    /// The line at `start` as it was before it was split.
+    pub fn joined_at(&mut self, start: u64) -> io::Result<Option<Line>> {
+        let Some(mut line) = self.line_at(start)? else { return Ok(None) };
+        while let Some(next) = self.line_at(line.bytes.end)?.filter(|next| next.continued) {
+            line.text.push_str(&next.text);
+            (line.bytes.end, line.whole) = (next.bytes.end, next.whole);
         }
-        Ok(text)
+        Ok(Some(line))
+    }
+
+    /// The lines that start within `range`, as they were before any was split.
+    pub fn joined(&mut self, mut range: Range<u64>) -> io::Result<Vec<Line>> {
+        let mut lines = Vec::new();
+        while let Some(line) = self.joined_at(range.start)?.filter(|_| !range.is_empty()) {
+            range.start = line.bytes.end;
+            lines.push(line);
+        }
+        Ok(lines)
     }
 
     /// Whether `line` starts a call whose end follows closely enough to stand for both.

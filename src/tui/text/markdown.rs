@@ -67,6 +67,7 @@ impl Page<'_> {
             Event::TaskListMarker(false) => self.push("○ ", theme.muted),
             Event::Rule => {
                 self.flush();
+                self.leave_gap();
                 self.push(&"─".repeat(self.room()), theme.border);
                 self.end_block();
             }

@@ -96,6 +96,10 @@ impl TranscriptView {
             return Ok(String::new());
         };
         let range = history.inside(place.step, at)?.0;
-        history.files(place.step)?.detail.text(range.start..range.end.min(range.start + MOST_COPIED))
+        let lines = history
+            .files(place.step)?
+            .detail
+            .joined(range.start..range.end.min(range.start + MOST_COPIED))?;
+        Ok(lines.into_iter().map(|line| line.text + "\n").collect())
     }
 }
