@@ -2,9 +2,15 @@
 #![allow(clippy::unwrap_used)]
 
 mod cleaning;
+mod compare;
 mod demo;
+mod input_files;
 mod keeper;
+mod keeper;
+mod live_criteria;
 mod log;
+mod notify;
+mod report;
 mod settings;
 pub mod support;
 mod text_layout;

@@ -74,11 +74,15 @@ impl Prompts {
 
     fn check(&self, name: &str, source: &Source, known: &HashSet<String>) -> Result<()> {
         let used = self.variables_of(name)?;
+        if let Some((offset, absent)) =
+            includes(&source.text).find(|(_, other)| find(&self.copies, other).is_none())
+        {
+            return Err(source.error_at(offset, format!("there is no prompt {absent:?} to include")));
+        }
         if Shelf::Prompts.built_in(name).is_none() {
-            let quoted = |end: &str| ['"', '\''].map(|quote| format!("{quote}{name}{end}{quote}"));
-            let mut mentions = [quoted(""), quoted(".md")].into_iter().flatten();
+            let mut included = self.copies.values().flat_map(|copy| includes(&copy.text));
             ensure!(
-                mentions.any(|mention| self.copies.values().any(|copy| copy.text.contains(&mention))),
+                included.any(|(_, other)| other == name),
                 "{}:1: no prompt has this name or includes this file; `sprintdeck assets` lists the names",
                 source.path.display()
             );
@@ -111,6 +115,16 @@ impl Prompts {
 fn find(copies: &BTreeMap<String, Source>, name: &str) -> Option<Source> {
     let name = name.strip_suffix(".md").unwrap_or(name);
     copies.get(name).cloned().or_else(|| Shelf::Prompts.built_in(name))
+}
+
+/// The prompts that `text` names in its tags, each with its place.
+fn includes(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.match_indices("{%").filter_map(|(at, _)| {
+        let mut parts = text[at + 2..].split("%}").next()?.split(['"', '\'']);
+        let (keyword, name) = (parts.next()?.trim_matches(['-', '+', ' ']), parts.next()?);
+        matches!(keyword, "include" | "import" | "from" | "extends")
+            .then_some((at, name.trim_end_matches(".md")))
+    })
 }
 
 /// Where `variable` first stands inside a tag, rather than in prose.

@@ -13,6 +13,16 @@ use serde::de::DeserializeOwned;
 
 /// The most that a config, criteria, theme or prompt file may hold, in bytes.
 pub const SETTINGS_LIMIT: u64 = 1024 * 1024;
+/// Serde's words, and those of someone who writes TOML.
+const PLAINER: [(&str, &str); 7] = [
+    ("unknown field", "unknown key"),
+    ("missing field", "missing key"),
+    ("unknown variant", "unknown value"),
+    ("expected f64", "expected a number"),
+    ("a nonzero u32", "a whole number, 1 or more"),
+    ("a nonzero u64", "a whole number, 1 or more"),
+    ("expected a sequence", "expected a list"),
+];
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// The text of a file of at most `limit` bytes, with no byte-order mark and with LF line endings.
@@ -93,10 +103,9 @@ impl Source {
     }
 
     pub(super) fn toml_error(&self, span: Option<std::ops::Range<usize>>, message: &str) -> Report {
-        let cause =
-            message.trim().replace("unknown field", "unknown key").replace("missing field", "missing key");
-        let cause =
-            cause.replace("unknown variant", "unknown value").replace("expected f64", "expected a number");
+        let cause = PLAINER
+            .iter()
+            .fold(message.trim().to_owned(), |cause, (jargon, words)| cause.replace(jargon, words));
         self.error_at(span.map_or(0, |span| span.start), cause)
     }
 

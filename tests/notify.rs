@@ -1,0 +1,115 @@
+//! Notifications, with no screen attached.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader, Read, Write},
+    net::TcpListener,
+    os::unix::fs::PermissionsExt,
+    path::Path,
+};
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// A rig whose notify command appends each event to `events`.
+fn recording(cast: Cast) -> Rig {
+    let rig = Rig::with(cast);
+    let config = format!("[notify]\ncommand = 'cat >> {}/events'", rig.root.display());
+    rig.config(&config)
+}
+
+fn events(rig: &Rig) -> Vec<Value> {
+    let text = fs::read_to_string(rig.root.join("events")).unwrap_or_default();
+    text.lines().filter_map(|line| line.parse().ok()).collect()
+}
+
+#[test]
+fn only_a_gate_that_waits_and_the_ending_are_announced() {
+    let rig = recording(Cast::new());
+    let engine = rig.start(&["--gates", "failures"]);
+    wait_until("the gate's event", || events(&rig).len() == 1);
+    rig.approve(&["verdict"]);
+    assert_eq!(engine.wait(), 0);
+    let [gate, ended] = events(&rig).try_into().unwrap();
+    assert_eq!([&gate["event"], &gate["run"]["gate"]["kind"]], ["gate", "verdict"]);
+    assert!(gate["text"].as_str().unwrap().starts_with("Adder needs you. Verdict: FAIL"), "{gate}");
+    assert_eq!([&ended["event"], &ended["run"]["state"]], ["ended", "passed"]);
+    assert_eq!(ended["run"]["cost_usd"], rig.status()["cost_usd"]);
+}
+
+#[test]
+fn a_detached_run_announces_its_pause_once() {
+    let rig = recording(Cast::new().on(Step::Plan, |_| Reply::status(401)));
+    rig.cli(&rig.run_args(&["--detach"]));
+    wait_until("the event", || !events(&rig).is_empty());
+    rig.cli(&["budget", "20"]);
+    rig.cli(&["stop"]);
+    wait_until("the ending", || events(&rig).last().is_some_and(|last| last["event"] == "ended"));
+    let [paused, _] = events(&rig).try_into().unwrap();
+    assert_eq!([&paused["event"], &paused["run"]["pause"]["cause"]], ["paused", "account"]);
+}
+
+#[test]
+fn the_desktop_and_a_command_get_an_agents_words_as_text() {
+    let title = "-u $(touch owned) <a href='x'>\u{1b}]0;x\u{7}";
+    let plan = json!({"title": title, "features": [{"id": "F1", "title": "Add"}], "sprints": [{"title": "S", "features": ["F1"]}]});
+    let rig = recording(
+        Cast::flawless()
+            .runs(Step::Plan, format!("{}; {}", put("spec.md", "# Adder"), put("plan.json", plan))),
+    );
+    let script = format!("#!/bin/sh\nprintf '%s\\n' \"$@\" > {}/shown\n", rig.root.display());
+    fs::set_permissions(rig.write("bin/notify-send", script), PermissionsExt::from_mode(0o755)).unwrap();
+    assert_eq!(rig.run(&[]), 0);
+    let shown = fs::read_to_string(rig.root.join("shown")).unwrap();
+    assert!(shown.contains("\n--\n-u $(touch owned) ‹a href='x'› passed\n"), "{shown}");
+    assert_eq!(events(&rig).len(), 1);
+    assert_eq!(Output::of(&mut rig.command("find", &[".", "-name", "owned"])).ok(), "");
+}
+
+#[test]
+fn a_webhook_gets_the_last_event_and_its_failure_is_only_a_warning() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let config = format!(
+        "[notify]\ncommand = 'exit 3'\nwebhook = 'http://{}/secret-path'",
+        listener.local_addr().unwrap()
+    );
+    let rig = Rig::with(Cast::flawless()).config(&config);
+    let engine = rig.start(&[]);
+    listener.set_nonblocking(true).unwrap();
+    let (mut stream, _) = wait_for("the webhook", || listener.accept().ok());
+    let mut reader = BufReader::new(&stream);
+    let head: Vec<_> =
+        reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+    let body = serde_json::Deserializer::from_reader(reader).into_iter::<Value>().next().unwrap().unwrap();
+    stream.write_all(b"HTTP/1.1 500 Oops\r\ncontent-length: 0\r\n\r\n").unwrap();
+    assert_eq!(engine.wait(), 0);
+    assert!(
+        head[0].starts_with("POST /secret-path") && head.contains(&"content-type: application/json".into())
+    );
+    assert_eq!(body["run"]["state"], "passed");
+    let log = rig.log();
+    assert!(
+        log.contains("notify command failed") && log.contains("answered 500") && !log.contains("secret-path"),
+        "{log}"
+    );
+}
+
+#[test]
+fn hooks_that_hang_hold_nothing_up_and_end_with_the_engine() {
+    let deaf = TcpListener::bind("127.0.0.1:0").unwrap();
+    let rig = Rig::with(Cast::flawless());
+    let pids = rig.root.join("pids");
+    let hook = format!("sleep 600 & echo $! >> {}; wait", pids.display());
+    let rig = rig
+        .config(&format!("[notify]\ncommand = '{hook}'\nwebhook = 'http://{}'", deaf.local_addr().unwrap()));
+    let engine = rig.start(&["--gates", "all"]);
+    rig.approve(&["plan", "contract", "build", "verdict"]);
+    assert_eq!(engine.wait(), 0);
+    let pids = fs::read_to_string(pids).unwrap();
+    assert_eq!(pids.lines().count(), 5);
+    let sleeping = |pid| {
+        fs::read(Path::new("/proc").join(pid).join("cmdline")).is_ok_and(|line| line.starts_with(b"sleep"))
+    };
+    wait_until("the hooks to end", || !pids.lines().any(sleeping));
+}
