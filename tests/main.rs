@@ -6,7 +6,6 @@ mod compare;
 mod demo;
 mod input_files;
 mod keeper;
-mod keeper;
 mod live_criteria;
 mod log;
 mod notify;
