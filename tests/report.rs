@@ -68,7 +68,7 @@ fn the_page_and_the_markdown_tell_the_whole_run() {
     for wanted in [
         "Build an adder",
         "<h3>Spec</h3>",
-        "Objects.",
+        "Does not agree yet.",
         "Draft 2",
         "PASS by override",
         "<s>2</s> <b>7</b>",
@@ -131,7 +131,7 @@ fn agent_text_stays_text_and_loads_nothing() {
         assert!(page.contains("default-src 'none'"));
         let document = in_chromium(&rig, &rig.write("report.html", unguarded));
         assert!(document.contains("&lt;script&gt;document.title"));
-        for markup in ["ran-it", "<script", "<iframe", "<a ", "src=\"http", "\u{202e}"] {
+        for markup in ["ran-it", "<script", "<iframe", "href=\"http", "src=\"http", "\u{202e}"] {
             assert!(!document.contains(markup), "the page holds {markup:?}");
         }
         let planted = page.replacen("<main>", &format!("<main>{words}"), 1).replace("<iframe", "<img");

@@ -8,6 +8,7 @@ use std::{
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::Serialize;
 
+use super::story::open_first;
 use crate::{run::State, store::RunDir};
 
 const TOTAL_BYTES: u64 = 12 << 20;
@@ -28,9 +29,7 @@ impl Pictures {
         // A finding's screenshot is named by an agent, so only names that the harness recorded are opened.
         let kept: HashSet<_> = state.steps.iter().flat_map(|step| &step.screenshots).collect();
         let (mut room, mut shown, mut pictures) = (TOTAL_BYTES, HashSet::new(), Self::default());
-        let mut findings = state.findings();
-        findings.sort_by_key(|entry| !entry.is_open());
-        for entry in findings {
+        for entry in open_first(state) {
             if let Some(name) = entry.finding.screenshot.as_ref().and_then(|name| kept.get(name))
                 && let Some(address) = embed(run, name, &mut room)
             {

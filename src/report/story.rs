@@ -59,16 +59,22 @@ impl<'a> Story<'a> {
             audits: Outlay::audits(state),
             stages: stages(state).into_iter().filter(|stage| stage.outlay.steps > 0).collect(),
             sprints: sprints(state),
-            findings: state.findings(),
+            findings: open_first(state),
             interventions: interventions(state),
             criteria: state.criteria(),
             versions: changes.collect(),
             switches: switch_words(&setup.switches)
-                .map(|(name, value)| format!("{name} {value}"))
+                .map(|(name, value)| format!("{name}: {value}"))
                 .join(" · "),
             cast: used.map(|role| (*role, player(&setup.cast[*role]))).collect(),
         }
     }
+}
+
+pub(super) fn open_first(state: &State) -> Vec<LedgerEntry> {
+    let mut findings = state.findings();
+    findings.sort_by_key(|entry| !entry.is_open());
+    findings
 }
 
 pub(super) fn cost_notes(total: &Outlay) -> Vec<String> {
