@@ -17,7 +17,7 @@ pub fn folder() -> PathBuf {
 /// The pinned copy of a program from `tests/tools/package.json`.
 #[track_caller]
 pub fn pinned(program: &str) -> PathBuf {
-    assert!(env::var_os(INSIDE).is_some(), "{program} may only run inside `offline`");
+    assert!(is_offline(), "{program} may only run inside `offline`");
     let installed = std::fs::read_to_string(folder().join("installed.json")).unwrap_or_default();
     let path = folder().join("node_modules/.bin").join(program);
     let current = installed == include_str!("../tools/package-lock.json");
@@ -25,16 +25,27 @@ pub fn pinned(program: &str) -> PathBuf {
     path
 }
 
-/// Runs the calling test again in a network namespace that has only loopback, and its body there.
-#[track_caller]
-pub fn offline(body: impl FnOnce()) {
-    if env::var_os(INSIDE).is_some() {
-        return body();
-    }
+pub fn is_offline() -> bool {
+    env::var_os(INSIDE).is_some()
+}
+
+/// This program again, with a cleared environment, in a network namespace that has only loopback.
+pub fn offline_self() -> Command {
     let mut command = Command::new("unshare");
     command.args(["--map-root-user", "--net", "sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"]);
-    command.arg(env::current_exe().unwrap()).args(["--exact", std::thread::current().name().unwrap()]);
+    command.arg(env::current_exe().unwrap());
     command.env_clear().env("PATH", "/usr/bin:/bin:/usr/sbin:/sbin").env(INSIDE, "1").env(FOLDER, folder());
+    command
+}
+
+/// Runs the calling test again in such a namespace, and its body there.
+#[track_caller]
+pub fn offline(body: impl FnOnce()) {
+    if is_offline() {
+        return body();
+    }
+    let mut command = offline_self();
+    command.args(["--exact", std::thread::current().name().unwrap()]);
     // The test inside has deadlines of its own.
     let done = command.output().expect("unshare is not installed: run tests/run");
     let (stdout, stderr) = (String::from_utf8_lossy(&done.stdout), String::from_utf8_lossy(&done.stderr));

@@ -7,7 +7,7 @@ mod answer;
 mod bill;
 mod cache;
 mod chat;
-mod http;
+pub mod http;
 mod messages;
 mod messages_rules;
 mod reply;
