@@ -1,0 +1,123 @@
+//! What keeps the loop from going round for ever: the ledger, the project's check and the stall guards.
+
+use serde_json::{Value, json};
+
+use crate::{stories::*, support::*};
+
+fn busy() -> Cast {
+    Cast::new().runs(Step::Build, busy_build())
+}
+
+fn finding(title: &str) -> Value {
+    json!({"title": title, "detail": format!("All about: {title}")})
+}
+
+fn ledger(rig: &Rig) -> Vec<String> {
+    let entries = rig.json(&["show", "findings"]);
+    let line = |entry: &Value| {
+        format!("{} {} x{}", entry["id"].as_str().unwrap(), entry["status"].as_str().unwrap(), entry["times"])
+    };
+    entries.as_array().unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn findings_are_new_repeated_fixed_or_dismissed_for_good() {
+    let reworded = json!({"id": "N1", "title": "Still crashes", "detail": "As before"});
+    let rig = Rig::with(grading_in_turn(
+        busy(),
+        vec![
+            with_findings(
+                verdict(2, 8, true),
+                json!([finding("Crash"), finding("No colour"), finding("Slow")]),
+            ),
+            with_findings(verdict(4, 8, true), json!([reworded, finding("no colour!"), finding("Typo")])),
+        ],
+    ));
+    rig.start_to_verdict(&[]);
+    assert_eq!(ledger(&rig), ["N1 new x1", "N2 new x1", "N3 new x1"]);
+    rig.cli(&["override", "--dismiss", "N2", "--reason", "It is a script"]);
+    rig.gate("verdict");
+    assert_eq!(ledger(&rig), ["N1 repeated x2", "N2 dismissed x1", "N3 fixed x1", "N4 new x1"]);
+    for told in [rig.told(Step::Build, 1), rig.told(Step::Grade, 1)] {
+        assert_says(&told, "All about: Crash");
+        assert_says(&told, "`N2` No colour: It is a script");
+    }
+
+    rig.cli(&["regrade"]);
+    rig.gate("verdict");
+    assert_eq!(
+        ledger(&rig),
+        ["N1 repeated x2", "N2 dismissed x1", "N3 fixed x1", "N4 new x1"],
+        "a regrade counted twice"
+    );
+    rig.cli(&["override", "--reopen", "N3", "--reason", "It is slow for me"]);
+    rig.gate("verdict");
+    assert_says(&rig.told(Step::Build, 2), "All about: Slow");
+}
+
+#[test]
+fn a_finding_beyond_the_contract_carries_over_and_a_regression_fails_the_round() {
+    let (mut wish, mut broken) = (finding("No help text"), finding("Sprint one broke"));
+    (wish["beyond_contract"], broken["regression"]) = (json!(true), json!(true));
+    let rig = Rig::with(grading_in_turn(
+        busy().runs(Step::Plan, plan_of(2)),
+        vec![
+            with_findings(verdict(9, 8, true), json!([wish])),
+            with_findings(verdict(9, 8, true), json!([broken])),
+            verdict(9, 8, true),
+        ],
+    ));
+    assert_eq!(rig.run(&[]), 0);
+    assert_eq!(rig.passes(), [true, false, true]);
+    assert_eq!(ledger(&rig), ["N1 new x1", "N2 fixed x1"]);
+    assert_says(&rig.told(Step::Build, 1), "No help text");
+    assert_eq!(rig.json(&["show", "contract"])["items"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_new_failure_of_the_check_goes_straight_back_to_the_generator() {
+    let rig = Rig::with(Cast::new().on(Step::Build, |scene| {
+        scene.run(&[&build(if scene.told.contains("the sum is -1") { "+" } else { "-" })])
+    }));
+    assert_eq!(rig.run(&["--check", r#"s=$(sh add.sh 2 3); echo "the sum is $s"; [ $s = 5 ]"#]), 0);
+    assert_eq!(rig.passes(), [true], "a commit that failed its check was graded");
+    assert_eq!(rig.status()["verdicts"][0]["round"], 2);
+}
+
+#[test]
+fn a_failure_from_before_the_run_is_not_blamed_but_one_beside_it_is() {
+    let rig = Rig::with(Cast::new().on(Step::Build, |scene| {
+        let tests = if scene.visit == 0 {
+            "echo 'FAILED test_new in 2ms' > more"
+        } else {
+            "echo 'test_new ok' > more"
+        };
+        scene.run(&[&format!("{tests}; {}", build("+"))])
+    }));
+    rig.sh("git init -q; echo 'echo FAILED test_old in $$ms; cat more; exit 1' > test.sh; touch more; git add .; \
+        git -c user.name=t -c user.email=t@example.com commit -qm first");
+    assert_eq!(rig.run(&["--check", "sh test.sh"]), 0);
+    assert_says(&rig.told(Step::Build, 0), "already failed before");
+    assert_says(&rig.told(Step::Build, 1), "FAILED test_new");
+    assert_eq!((rig.visits(Step::Build).len(), rig.passes()), (2, vec![true]));
+}
+
+#[test]
+fn flat_scores_pause_the_run_until_the_operator_goes_on() {
+    let failing = verdict(4, 8, false);
+    let verdicts = vec![failing.clone(), failing.clone(), failing.clone(), failing, verdict(9, 8, true)];
+    let rig = Rig::with(grading_in_turn(busy(), verdicts));
+    assert_eq!(rig.run(&[]), 4);
+    assert_says(&rig.log(), "have not moved for three rounds");
+    assert_eq!(rig.passes().len(), 3);
+    assert_eq!(rig.spawn(&["resume", "--headless"]).wait(), 0);
+}
+
+#[test]
+fn two_reworks_that_change_nothing_pause_the_run() {
+    let rising = (1..6).map(|score| verdict(score, 8, false)).collect();
+    let rig = Rig::with(grading_in_turn(Cast::new().runs(Step::Build, build("-")), rising));
+    assert_eq!(rig.run(&[]), 4);
+    assert_says(&rig.log(), "changed no file");
+    assert_eq!(rig.visits(Step::Build).len(), 3);
+}
