@@ -92,7 +92,7 @@ fn a_command_that_changes_a_run_asks_which_when_several_are_live() {
     assert_says(&rig.refused(&["approve"]), &first);
     assert_says(&rig.refused(&["status", "--run", "a"]), "no run has an id");
     rig.cli(&["stop", "--run", &second]);
-    rig.cli(&["approve"]);
+    rig.cli(&["approve", "--run", &first]);
     wait_until("the live run's next gate", || {
         rig.json(&["status", "--json", "--run", &first])["gate"]["kind"] == "contract"
     });

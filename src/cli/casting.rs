@@ -113,7 +113,7 @@ pub fn require_price(casting: &Casting, budget: Budget, config: &Config, paths: 
     match &casting.model {
         Some(model) if priced_here && capped && config.model(model).price(0).is_none() => bail!(
             "the price of {model} is unknown, so the budget could not be kept. Pass --budget none, or add its dollars \
-             per million tokens to {}:\n\n[models.{model:?}]\nprice = {{ input = 3, output = 15 }}",
+             per million tokens to {}:\n\n[models.{model:?}]\nprice = {{ input = 3, output = 15, cache_read = 0.3 }}",
             paths.config_file().display()
         ),
         _ => Ok(()),

@@ -22,14 +22,13 @@ impl Target {
 
     /// Never guesses among live runs, where a wrong guess would spend money or lose a decision.
     pub fn to_change(&self, paths: &Paths) -> Result<RunDir> {
-        let mut live = store::live_runs(&paths.data);
-        live.retain(|run| store::summary(run).is_ok_and(|summary| summary.ending.is_none()));
-        if self.run.is_none() && live.len() > 1 {
+        let mut live = if self.run.is_none() { store::live_runs(&paths.data) } else { Vec::new() };
+        if live.len() > 1 {
+            live.retain(|run| store::summary(run).is_ok_and(|summary| summary.ending.is_none()));
+        }
+        if live.len() > 1 {
             let ids: Vec<_> = live.iter().map(RunDir::id).collect();
-            return Err(bad_input(format!(
-                "several runs are live ({}); say which with --run ID",
-                ids.join(", ")
-            )));
+            return Err(bad_input(format!("several runs are live ({}); say which with --run ID", ids.join(", "))));
         }
         self.to_read(paths)
     }
