@@ -28,7 +28,10 @@ impl Target {
         }
         if live.len() > 1 {
             let ids: Vec<_> = live.iter().map(RunDir::id).collect();
-            return Err(bad_input(format!("several runs are live ({}); say which with --run ID", ids.join(", "))));
+            return Err(bad_input(format!(
+                "several runs are live ({}); say which with --run ID",
+                ids.join(", ")
+            )));
         }
         self.to_read(paths)
     }
