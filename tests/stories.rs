@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+pub use crate::support::cast::build;
 use crate::support::*;
 
 /// A plan of `count` sprints, one feature each.
