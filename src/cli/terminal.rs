@@ -77,7 +77,8 @@ pub async fn attach(paths: &Paths, run: RunDir) -> Result<()> {
     require_screen("use `sprintdeck status` or `sprintdeck log --follow`")?;
     let explicit =
         store::JournalReader::open(&run.journal())?.begin()?.setup.config_file.filter(|file| file.exists());
-    let _config = Config::load(paths, explicit.as_deref()).map_err(bad_input)?;
+    let config = Config::load(paths, explicit.as_deref()).map_err(bad_input)?;
+    crate::tui::attach(paths, &config, run.clone()).await?;
     say(parting(&store::load(&run)?, run.has_engine()).join("\n"));
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::{io, os::fd::AsFd, time::Duration};
 
-use color_eyre::eyre::{Result, WrapErr, ensure, eyre};
+use color_eyre::eyre::{Result, WrapErr, ensure};
 use ratatui::{buffer::Buffer, layout::Rect};
 use rustix::process;
 use tokio::{
@@ -15,7 +15,7 @@ use super::{
     input::{Input, Key},
     terminal::{Terminal, release},
 };
-use crate::settings::{Colours, Config, Paths, Shelf, Theme, Watch, watch};
+use crate::settings::{Colours, Config, Paths, Shelf, Theme, Watch, editor, watch};
 
 pub struct Shell {
     pub terminal: Terminal,
@@ -104,23 +104,19 @@ impl Shell {
 
     /// Hands `text` to `$VISUAL` or `$EDITOR` in a file ending in `suffix`, and returns what was saved.
     pub async fn edit(&mut self, text: &str, suffix: &str) -> Result<String> {
-        let named = |name| std::env::var(name).ok().filter(|editor| !editor.trim().is_empty());
-        let editor = named("VISUAL").or_else(|| named("EDITOR"));
-        let editor = editor.ok_or_else(|| eyre!("set VISUAL or EDITOR to use your own editor"))?;
         let file = tempfile::Builder::new().prefix("sprintdeck-").suffix(suffix).tempfile()?;
         std::fs::write(&file, format!("{text}\n"))?;
+        let command = editor(file.path())?;
         release();
-        let ended = self.run_editor(&editor, file.path()).await;
+        let ended = self.run_editor(command).await;
         self.terminal.take()?;
         ended?;
         let saved = std::fs::read_to_string(&file).wrap_err("cannot read what the editor saved")?;
         Ok(saved.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim_end().to_owned())
     }
 
-    async fn run_editor(&mut self, editor: &str, file: &std::path::Path) -> Result<()> {
-        // As git does, so that `code --wait` and quoted paths work.
-        let mut shell = tokio::process::Command::new("sh");
-        let mut child = shell.args(["-c", &format!("{editor} \"$@\""), "sh"]).arg(file).spawn()?;
+    async fn run_editor(&mut self, mut command: tokio::process::Command) -> Result<()> {
+        let mut child = command.spawn()?;
         let exit = loop {
             tokio::select! {
                 biased;
@@ -130,7 +126,7 @@ impl Shell {
                 exit = child.wait() => break exit?,
             }
         };
-        ensure!(exit.success(), "{editor} ended with {exit}, so the text is as it was");
+        ensure!(exit.success(), "the editor ended with {exit}, so the text is as it was");
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ pub mod model;
 pub mod process;
 pub mod rig;
 pub mod scene;
+pub mod terminal;
 pub mod tools;
 
 pub use cast::{CRITERIA, Cast, FINDING, put, verdict};

@@ -3,12 +3,12 @@
 use ratatui::{
     buffer::Buffer,
     layout::{Constraint, Margin, Rect},
-    style::Modifier,
+    style::{Modifier, Style},
     text::{Line, Span},
     widgets::{Block, BorderType, Clear, Widget},
 };
 
-use super::line::{fit, put};
+use super::line::{fit, put, safe};
 use crate::settings::Theme;
 
 /// A key and what it does.
@@ -43,7 +43,7 @@ fn label(buf: &mut Buffer, edge: Rect, text: Line<'_>) {
         text.spans.insert(0, " ".into());
         text.push_span(" ");
         let room = Rect { width: text.width() as u16, height: 1, ..edge }.intersection(edge);
-        Block::new().style(ratatui::style::Style::new().remove_modifier(Modifier::all())).render(room, buf);
+        buf.set_style(room, Style::new().remove_modifier(Modifier::all()));
         put(buf, room, &text);
     }
 }
@@ -58,14 +58,14 @@ pub fn popup(
     keys: &[Hint<'_>],
     theme: &Theme,
 ) -> Rect {
-    let margin = u16::from(within.height >= height.saturating_add(4) || within.height > 30);
+    let margin = u16::from(within.height >= height.saturating_add(4));
     let area = within.centered(
         Constraint::Length(width.saturating_add(4 + 2 * margin)),
         Constraint::Length(height.saturating_add(2 + 2 * margin)),
     );
     Clear.render(area, buf);
     buf.set_style(area, theme.surface);
-    let inside = frame(buf, area, Span::styled(title, theme.strong).into(), true, theme);
+    let inside = frame(buf, area, safe(title, theme.strong).into(), true, theme);
     if let Some(edge) = area.inner(Margin::new(1, 0)).rows().next_back() {
         label(buf, edge, hints(keys, edge.width.saturating_sub(2).into(), theme));
     }

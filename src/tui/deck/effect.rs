@@ -1,0 +1,98 @@
+//! What an input leads to, and what every overlay can do.
+
+use color_eyre::eyre::Result;
+use futures_util::{FutureExt, future::LocalBoxFuture};
+use ratatui::{buffer::Buffer, layout::Rect};
+
+use super::{action::Action, scene::Scene, viewer::Viewer};
+use crate::{
+    link,
+    run::{Command, StepId, decide},
+    tui::{input::Input, widgets::Editor},
+};
+
+/// Work that goes on behind the screen, and what to say once it is done.
+pub type Job = LocalBoxFuture<'static, Result<String>>;
+
+pub enum Effect {
+    Nothing,
+    Open(Box<dyn Overlay>),
+    /// Closes the top overlay and keeps what was typed in it.
+    Close,
+    /// Closes the top overlay and starts its job. What was typed is kept until the job has succeeded.
+    Submit(Job),
+    Start(Job),
+    /// Closes every overlay, then acts.
+    Act(Action),
+    ShowStep(StepId),
+    Refuse(String),
+    Shell(Request),
+}
+
+/// What only the terminal's owner can do.
+pub enum Request {
+    Copy(String),
+    /// Passes the top overlay's editor to the user's own, in a file with this suffix.
+    Edit(&'static str),
+    NextTheme,
+    /// Graphics lie outside the cells, so only a fresh start removes them.
+    Wipe,
+    Leave,
+}
+
+impl Effect {
+    pub fn open(overlay: impl Overlay + 'static) -> Self {
+        Self::Open(Box::new(overlay))
+    }
+
+    pub fn start(job: Result<Job, String>) -> Self {
+        job.map_or_else(Self::Refuse, Self::Start)
+    }
+}
+
+pub trait Overlay {
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>);
+
+    fn input(&mut self, input: &Input, scene: &Scene<'_>) -> Effect;
+
+    /// The text that scrolling, search and copy apply to.
+    fn viewer(&mut self) -> Option<&mut dyn Viewer> {
+        None
+    }
+
+    fn editor(&mut self) -> Option<&mut Editor> {
+        None
+    }
+
+    /// If set, it is kept when closed, and comes back in place of a new one that gives the same name.
+    fn draft_name(&self) -> Option<&str> {
+        None
+    }
+
+    /// It sits below the panes, which stay bright and live.
+    fn docked_height(&self) -> Option<u16> {
+        None
+    }
+}
+
+/// Sends `command`, unless the state already shows that the engine would decline it.
+pub fn order(scene: &Scene<'_>, command: Command, said: &str) -> Result<Job, String> {
+    decide(scene.state, &command)?;
+    Ok(send(scene, vec![command], said))
+}
+
+pub fn send(scene: &Scene<'_>, commands: Vec<Command>, said: &str) -> Job {
+    let (run, said) = (scene.run.clone(), said.to_owned());
+    async move {
+        for command in commands {
+            link::send(&run, command).await?;
+        }
+        Ok(said)
+    }
+    .boxed_local()
+}
+
+/// A job that has nothing left to do.
+pub fn done(said: String) -> Job {
+    std::future::ready(Ok(said)).boxed_local()
+}

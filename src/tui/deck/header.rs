@@ -1,0 +1,107 @@
+//! The top of the screen: what is being built, where the run is, and the tabs of a small screen.
+
+use ratatui::{
+    buffer::Buffer,
+    layout::Rect,
+    text::{Line, Span},
+};
+
+use super::{
+    page::stamp,
+    panes::{Pane, Panes},
+    scene::Scene,
+};
+use crate::{
+    run::{Phase, Role, StepKind, words::span},
+    tui::widgets::{fit, put, safe, spread},
+};
+
+pub fn draw(buf: &mut Buffer, row: Rect, scene: &Scene<'_>) {
+    let (theme, summary, width) = (scene.theme, &scene.facts.summary, usize::from(row.width));
+    let progress = summary.progress();
+    let progress = progress.trim_start_matches("sprint 1/1, ").replace(", ", " · ");
+    let progress = if scene.state.sprint() == 0 { String::new() } else { progress + " · " };
+    let (badge, style) = scene.badge();
+    let right = Line::from(vec![
+        Span::styled(format!("{progress}{}  ", span(scene.state.elapsed(scene.now))), theme.muted),
+        Span::styled(badge, style.bold()),
+    ]);
+
+    let setup = &scene.state.setup;
+    let demo = if width >= 130 { "  demo: scripted replies" } else { "  scripted demo" };
+    let tags = [(setup.demo, demo), (!setup.sandbox, "  no sandbox")];
+    let tags: Line =
+        tags.iter().filter(|(applies, _)| *applies).map(|(_, tag)| Span::styled(*tag, theme.warn)).collect();
+    let name = Span::styled(if width >= 100 { "sprintdeck  " } else { "" }, theme.key);
+    let room = width.saturating_sub(name.width() + tags.width() + right.width() + 1);
+    let mut left = Line::from(name);
+    left.extend(fit(safe(&summary.title, theme.strong), room.min(36)));
+    left.extend(tags);
+
+    let stages = stages(scene);
+    let free = left.width() + 3..width.saturating_sub(right.width() + stages.width() + 3);
+    put(buf, row, &spread(left, right, width));
+    if !free.is_empty() {
+        let x = ((width - stages.width()) / 2).clamp(free.start, free.end) as u16;
+        put(buf, Rect { x: row.x + x, width: stages.width() as u16, ..row }, &stages);
+    }
+}
+
+/// `plan ✓ ─ contract ✓ ─ build ● ─ grade ○`, of the parts that this run uses.
+fn stages(scene: &Scene<'_>) -> Line<'static> {
+    let (state, theme) = (scene.state, scene.theme);
+    let switches = &state.setup.switches;
+    let at = state.head().map(|step| match step.kind() {
+        StepKind::Plan => 0,
+        StepKind::Check if step.task.sprint == 0 => 0,
+        StepKind::Propose | StepKind::Review => 1,
+        StepKind::Build => 2,
+        StepKind::Check | StepKind::Grade | StepKind::Audit => 3,
+    });
+    let all = [
+        ("plan", switches.uses(Role::Planner)),
+        ("contract", switches.contract),
+        ("build", true),
+        ("grade", switches.uses(Role::Evaluator)),
+    ];
+    let mut line = Line::default();
+    for (place, (name, _)) in all.into_iter().enumerate().filter(|(_, (_, used))| *used) {
+        let (sign, style) = match scene.phase {
+            Phase::Passed | Phase::Finished => ('✓', theme.pass),
+            _ if Some(place) < at => ('✓', theme.pass),
+            _ if Some(place) > at => ('○', theme.faint),
+            _ => (scene.badge().0.chars().next().unwrap_or(' '), scene.badge().1),
+        };
+        line.extend((!line.spans.is_empty()).then(|| Span::styled(" ─ ", theme.border)));
+        line.push_span(Span::styled(name, if Some(place) == at { theme.strong } else { theme.muted }));
+        line.push_span(Span::styled(format!(" {sign}"), style));
+    }
+    line
+}
+
+/// Draws the panes' names with the verdict and the cost, and returns where each name is.
+pub fn tabs(buf: &mut Buffer, row: Rect, panes: &Panes, scene: &Scene<'_>) -> Vec<(Pane, Rect)> {
+    let theme = scene.theme;
+    let mut right = Line::default();
+    match scene.facts.verdict() {
+        Some(verdict) => right.push_span(stamp(verdict.passed, theme)),
+        None if !scene.state.setup.switches.uses(Role::Evaluator) => {
+            right.push_span(Span::styled("not graded", theme.muted));
+        }
+        None => {}
+    }
+    right.push_span(Span::styled(format!("  {}", scene.cost()), theme.strong));
+    let (mut left, mut places) = (Line::default(), Vec::new());
+    for pane in Pane::ALL {
+        let [number, name] = match pane == panes.focus {
+            true => [theme.key, theme.strong].map(|style| style.patch(theme.selection)),
+            false => [theme.faint, theme.muted],
+        };
+        let x = left.width() as u16;
+        left.push_span(Span::styled(format!(" {} ", pane as usize + 1), number));
+        left.push_span(Span::styled(format!("{} ", panes.name(pane, scene)), name));
+        places.push((pane, Rect { x: row.x + x, width: left.width() as u16 - x, ..row }));
+    }
+    put(buf, row, &spread(left, right, row.width.into()));
+    places
+}

@@ -1,0 +1,211 @@
+//! The run screen. It sleeps until something happens, then draws only what that disturbed.
+
+mod absence;
+mod action;
+mod availability;
+mod bar;
+mod effect;
+mod header;
+mod overlays;
+mod page;
+mod panes;
+mod perform;
+mod scene;
+mod selection;
+mod stack;
+mod ui;
+mod view;
+mod viewer;
+mod watched;
+
+use std::{sync::Arc, time::Duration};
+
+use color_eyre::eyre::Result;
+use futures_util::FutureExt;
+use jiff::Timestamp;
+use ratatui::layout::Rect;
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep_until},
+};
+
+use self::{
+    effect::Request,
+    panes::Pane,
+    ui::Ui,
+    watched::{Dirt, Watched},
+};
+use super::{input::Input, shell::Shell};
+use crate::{
+    run::{Phase, text::one_line},
+    settings::{Config, Paths},
+    store::RunDir,
+};
+
+/// A stream is given this many times what its last frame took before it gets another, within these bounds.
+/// A trickle is then drawn at once, and a flood cannot eat the processor or delay a key.
+const REST: (u32, Duration, Duration) = (20, Duration::from_millis(4), Duration::from_millis(40));
+
+/// Shows `run` until the operator leaves. Returns true if a signal asked the whole program to end.
+pub async fn watch(shell: &mut Shell, paths: &Paths, config: &Config, run: RunDir) -> Result<bool> {
+    let woken = Arc::new(Notify::new());
+    let waker = Arc::clone(&woken);
+    let watched = Watched::open(run, paths, Arc::new(move || waker.notify_one()))?;
+    let scene = watched.scene(&shell.theme);
+    let ui = Ui::new(&scene, absence::since_you_left(scene.run, scene.state, scene.has_checklist()));
+    let announced = (scene.phase, scene.gate);
+    let mut deck = Deck { shell, watched, ui, woken, bell: config.notify.bell, announced, tabs: Rect::ZERO };
+    let signalled = deck.run().await;
+    // An answer given just before leaving must still arrive.
+    while deck.ui.stack.finished().await.is_some() {}
+    absence::remember(&deck.watched.follower.run, &deck.watched.follower.state);
+    signalled
+}
+
+struct Deck<'a> {
+    shell: &'a mut Shell,
+    watched: Watched,
+    ui: Ui,
+    woken: Arc<Notify>,
+    bell: bool,
+    /// The phase and gate that the operator has been told of.
+    announced: (Phase, u32),
+    tabs: Rect,
+}
+
+impl Deck<'_> {
+    async fn run(&mut self) -> Result<bool> {
+        let (mut dirt, mut rested_at, mut tick) = (Dirt::All, None, None);
+        loop {
+            let began = Instant::now();
+            dirt = dirt.max(self.watched.settle());
+            self.present(dirt)?;
+            match dirt {
+                Dirt::All => tick = self.next_tick(),
+                Dirt::Clean => {}
+                _ => rested_at = Some(began + (began.elapsed() * REST.0).clamp(REST.1, REST.2)),
+            }
+            let change = async {
+                if let Some(at) = rested_at.filter(|at| *at > Instant::now()) {
+                    sleep_until(at).await;
+                }
+                self.watched.changed().await
+            };
+            dirt = Dirt::All;
+            tokio::select! {
+                biased;
+                input = self.shell.next() => if let Some(signalled) = self.take_typed(input?).await? {
+                    return Ok(signalled);
+                },
+                Some(result) = self.ui.stack.finished() => {
+                    self.watched.catch_up()?;
+                    self.ui.say(result);
+                }
+                () = self.woken.notified() => {}
+                Some(()) = async { sleep_until(tick?).await.into() } => {}
+                changed = change => dirt = changed.map(|()| Dirt::Clean)?,
+            }
+        }
+    }
+
+    /// Takes `first` and whatever else has been typed, so that a burst of keys costs one frame.
+    /// Returns, if it is time to leave, whether a signal said so.
+    async fn take_typed(&mut self, first: Input) -> Result<Option<bool>> {
+        let mut next = Some(first);
+        while let Some(input) = next {
+            match input {
+                Input::Quit => return Ok(Some(true)),
+                Input::Redraw => self.watched.forget_layout(),
+                _ => {}
+            }
+            let scene = self.watched.scene(&self.shell.theme);
+            match self.ui.input(&input, self.shell.terminal.shown(), &scene) {
+                Some(Request::Leave) => return Ok(Some(false)),
+                Some(Request::Copy(text)) => self.shell.terminal.copy(&text)?,
+                Some(Request::Edit(suffix)) => self.edit_outside(suffix).await,
+                Some(Request::Wipe) => self.shell.terminal.start_afresh()?,
+                Some(Request::NextTheme) => {
+                    let said = format!(
+                        "To keep this theme, put theme = {:?} in the config.",
+                        self.shell.next_theme()
+                    );
+                    self.ui.say(Ok(said));
+                    self.watched.forget_layout();
+                }
+                None => {}
+            }
+            next = self.shell.next().now_or_never().transpose()?;
+        }
+        Ok(None)
+    }
+
+    async fn edit_outside(&mut self, suffix: &str) {
+        let Some(editor) = self.ui.stack.top().and_then(|overlay| overlay.editor()) else { return };
+        let edited = self.shell.edit(&editor.text(), suffix).await.map(|text| editor.set_text(&text));
+        self.ui.say(edited.map(|()| String::new()));
+    }
+
+    fn present(&mut self, dirt: Dirt) -> Result<()> {
+        match dirt {
+            Dirt::Clean => Ok(()),
+            Dirt::All => self.present_all(),
+            _ if self.ui.is_covered() || self.ui.selection.is_some() => Ok(()),
+            _ => self.present_stream(dirt == Dirt::TranscriptAndCost),
+        }
+    }
+
+    fn present_all(&mut self) -> Result<()> {
+        let (Shell { terminal, theme, theme_fault, .. }, ui) = (&mut *self.shell, &mut self.ui);
+        let scene = self.watched.scene(theme);
+        let (phase, gate) = std::mem::replace(&mut self.announced, (scene.phase, scene.gate));
+        let new_gate = scene.gate > 0 && scene.gate != gate;
+        if new_gate {
+            ui.guard_gate();
+        }
+        if self.bell && (new_gate || (phase != scene.phase && scene.phase != Phase::Running)) {
+            terminal.ring();
+        }
+        terminal.set_title(format!(
+            "{} · {} · sprintdeck",
+            scene.badge().0,
+            one_line(&scene.facts.summary.title)
+        ))?;
+        ui.flash.take_if(|flash| flash.until <= Instant::now());
+        ui.follow_run(&scene);
+
+        let screen = terminal.shown().area;
+        let frame = ui.arrange(screen, theme_fault.as_deref(), &scene);
+        self.tabs = frame.tabs;
+        ui.panes.agent.update(ui.panes.room(Pane::Agent), &scene);
+        terminal.paint(screen, theme.base, |buf| ui.draw(buf, &frame, &scene))
+    }
+
+    fn present_stream(&mut self, cost_moved: bool) -> Result<()> {
+        let (Shell { terminal, theme, .. }, panes) = (&mut *self.shell, &mut self.ui.panes);
+        let scene = self.watched.scene(theme);
+        let moved =
+            [(Pane::Agent, panes.agent.update(panes.room(Pane::Agent), &scene)), (Pane::Cost, cost_moved)];
+        for (pane, _) in moved.into_iter().filter(|(_, moved)| *moved) {
+            terminal.paint(panes.place(pane), theme.base, |buf| panes.draw(pane, buf, &scene))?;
+        }
+        if cost_moved {
+            terminal.paint(self.tabs, theme.base, |buf| drop(header::tabs(buf, self.tabs, panes, &scene)))?;
+        }
+        Ok(())
+    }
+
+    /// When the screen next changes by time alone; never, once the run has ended.
+    fn next_tick(&self) -> Option<Instant> {
+        let (follower, now) = (&self.watched.follower, Instant::now());
+        let elapsed = follower.state.elapsed(Timestamp::now());
+        let counts_down = follower.live.wait.is_some() || follower.state.gate_deadline().is_some();
+        let unit = if counts_down || elapsed.as_secs() < 3600 { 1000 } else { 60_000 };
+        let clock = now + Duration::from_millis(unit - elapsed.as_millis() as u64 % unit);
+        let due = [
+            follower.state.ending.is_none().then_some(clock),
+            self.ui.flash.as_ref().map(|flash| flash.until),
+            Some(self.ui.armed_at).filter(|at| *at > now),
+        ];
+        due.into_iter().flatten().min()
+    }
+}

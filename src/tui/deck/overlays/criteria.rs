@@ -1,0 +1,277 @@
+//! The criteria editor: criteria, their examples, and the lessons drawn from overrides.
+
+use color_eyre::eyre::eyre;
+use ratatui::{
+    buffer::Buffer,
+    layout::{Constraint, Layout, Rect},
+    text::{Line, Span},
+};
+
+use super::{
+    Question,
+    criteria_forms::{self as forms, change_file},
+};
+use crate::{
+    run::{Agreement, Command, Criterion, Example, Lesson, Score, State, words::count},
+    tui::{
+        deck::{
+            action::Action,
+            effect::{Effect, Overlay, order},
+            page::{Page, stamp, tick},
+            scene::Scene,
+        },
+        input::{Input, Key},
+        widgets::{List, fit, pad, popup, put, put_all, safe, spread},
+    },
+};
+
+#[derive(Clone, Copy)]
+enum Row<'a> {
+    Criterion(&'a Criterion),
+    Example(&'a Example),
+    Lesson(&'a Lesson),
+}
+
+/// The criteria, then the operator's own lessons, then the file's examples.
+fn rows(state: &State) -> Vec<Row<'_>> {
+    let criteria = state.criteria();
+    let lessons = state.kept_lessons().map(Row::Lesson);
+    criteria
+        .criteria
+        .iter()
+        .map(Row::Criterion)
+        .chain(lessons)
+        .chain(criteria.examples.iter().map(Row::Example))
+        .collect()
+}
+
+impl Row<'_> {
+    fn line(self, width: usize, scene: &Scene<'_>) -> Line<'static> {
+        let theme = scene.theme;
+        let (kind, style, example) = match self {
+            Self::Example(example) => ("example", theme.faint, example),
+            Self::Lesson(lesson) => ("lesson", theme.operator, &lesson.example),
+            Self::Criterion(criterion) => {
+                let mark = scene
+                    .facts
+                    .verdict()
+                    .and_then(|verdict| verdict.scores.iter().find(|mark| mark.id == criterion.id));
+                let last = mark.and_then(|mark| mark.score()).map(|score| {
+                    vec![
+                        tick(Some(score >= criterion.threshold), theme),
+                        Span::styled(score.to_string(), theme.text),
+                    ]
+                });
+                let mut figures = Line::from(Span::styled(
+                    format!("{:<8}{:<11}", criterion.weight, criterion.threshold.to_string()),
+                    theme.strong,
+                ));
+                figures.extend(pad(last.unwrap_or_default(), 6));
+                return spread(safe(&criterion.name, theme.strong), figures, width);
+            }
+        };
+        let about = example
+            .criterion
+            .as_deref()
+            .map(|id| scene.state.criteria().get(id).map_or(id, |known| &known.name));
+        let score = example.score.map(|score| format!(" {score}")).unwrap_or_default();
+        let mut line = pad(Span::styled(kind, style), 9);
+        line.extend(pad(safe(&format!("{}{score}", about.unwrap_or("ruling")), theme.text), 20));
+        line.extend([" ".into(), safe(&example.saw, theme.muted)]);
+        line
+    }
+
+    fn describe(self, page: &mut Page<'_>) {
+        let theme = page.theme;
+        let example = match self {
+            Self::Example(example) | Self::Lesson(Lesson { example, .. }) => example,
+            Self::Criterion(criterion) => {
+                page.heading(&criterion.name);
+                return page.markdown(&criterion.description);
+            }
+        };
+        page.heading(if matches!(self, Self::Lesson(_)) {
+            "Learned from your override"
+        } else {
+            "Scored example"
+        });
+        let score = example.score.map(|score| score.to_string());
+        let parts = [
+            ("Seen", Some(&example.saw)),
+            ("Evaluator", example.said.as_ref()),
+            ("Right score", score.as_ref()),
+            ("Why", Some(&example.why)),
+        ];
+        for (label, text) in parts.into_iter().filter_map(|(label, text)| Some((label, text?))) {
+            page.entry(Span::styled(format!("{label:<13}"), theme.muted), safe(text, theme.text));
+        }
+    }
+
+    fn delete(self) -> Question {
+        match self {
+            Self::Criterion(Criterion { id, name, .. }) => {
+                let (id, detail) =
+                    (id.clone(), format!("{name} and its examples are removed from the criteria file."));
+                Question::new("Delete the criterion?", &detail, "delete", move |scene| {
+                    change_file(scene, |criteria| {
+                        criteria.criteria.retain(|criterion| criterion.id != id);
+                        Ok(())
+                    })
+                })
+            }
+            Self::Example(example) => {
+                let example = example.clone();
+                Question::new(
+                    "Delete the example?",
+                    "It is removed from the criteria file.",
+                    "delete",
+                    move |scene| {
+                        change_file(scene, |criteria| {
+                            criteria.examples.retain(|kept| *kept != example);
+                            Ok(())
+                        })
+                    },
+                )
+            }
+            Self::Lesson(&Lesson { id, .. }) => {
+                let detail = "Later gradings no longer see it. The override itself stands.";
+                Question::new("Delete the lesson?", detail, "delete", move |scene| {
+                    order(scene, Command::DeleteLesson { id }, "The lesson is deleted.")
+                })
+            }
+        }
+    }
+}
+
+fn nudge(id: &str, threshold: f64, weight: f64, scene: &Scene<'_>) -> Effect {
+    Effect::start(change_file(scene, |criteria| {
+        let found = criteria.criteria.iter_mut().find(|criterion| criterion.id == id);
+        let criterion = found.ok_or_else(|| eyre!("{id} is no longer in the file"))?;
+        criterion.threshold =
+            Score::try_from(criterion.threshold.get() + threshold).unwrap_or(criterion.threshold);
+        criterion.weight += if criterion.weight + weight > 0.0 { weight } else { 0.0 };
+        Ok(())
+    }))
+}
+
+/// What the criteria, as they are now, mean for the run.
+fn standing(page: &mut Page<'_>, scene: &Scene<'_>) {
+    let (state, theme) = (scene.state, scene.theme);
+    match (&state.criteria_fault, scene.gate_verdict()) {
+        (Some(fault), _) => {
+            page.say(&format!("✗ The file is broken; press f to mend it. {fault}"), theme.fail)
+        }
+        (_, Some(verdict)) => {
+            let stale = if verdict.stale { "  Stale: regrade it." } else { "" };
+            let why = format!("{:.1} weighted. {}", verdict.weighted, verdict.shortfalls.join("; "));
+            let line = vec![
+                stamp(verdict.passed, theme),
+                "  ".into(),
+                safe(&why, theme.muted),
+                Span::styled(stale, theme.warn),
+            ];
+            page.entry(Span::styled("The open verdict  ", theme.muted), line);
+        }
+        _ => page.say("Each change is saved at once as a new version, for the next grading.", theme.muted),
+    }
+    let mut latest: Vec<_> =
+        state.audits.iter().rev().filter(|job| job.audit.case.is_some()).cloned().collect();
+    let mut cases = std::collections::HashSet::new();
+    latest.retain(|job| cases.insert(job.audit.case));
+    let result = state.calibration_result(&latest);
+    let told = |side: Agreement| {
+        let error =
+            side.mean_score_error.map(|error| format!(", scores off by {error:.1}")).unwrap_or_default();
+        format!("{} of {}{error}", side.agreed, count(side.cases, "verdict"))
+    };
+    if result.after.cases > 0 {
+        page.say(
+            &format!(
+                "Calibration: agreed with you on {} before; on {} now.",
+                told(result.before),
+                told(result.after)
+            ),
+            theme.text,
+        );
+    }
+}
+
+#[derive(Default)]
+pub struct CriteriaEditor {
+    list: List,
+}
+
+impl Overlay for CriteriaEditor {
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
+        use Constraint::{Fill, Length};
+        let (state, theme, rows) = (scene.state, scene.theme, rows(scene.state));
+        let keys = [
+            ("enter", "edit"),
+            ("←→", "threshold"),
+            ("- +", "weight"),
+            ("n", "new"),
+            ("x", "delete"),
+            ("s", "save as"),
+            ("e", "new example"),
+            ("f", "file"),
+            ("C", "calibrate"),
+            ("esc", "back"),
+        ];
+        let title = format!("Criteria · {} · v{}", state.criteria().name, state.criteria_version());
+        let room = popup(buf, within, (112, rows.len().min(18) as u16 + 15), &title, &keys, theme);
+        let mut top = Page::new(theme, room.width, true);
+        standing(&mut top, scene);
+        let listed = (rows.len() as u16).min(room.height * 11 / 20);
+        let [status, head, list, _, detail] = Layout::vertical([
+            Length(top.lines.len() as u16 + 1),
+            Length(1),
+            Length(listed),
+            Length(1),
+            Fill(1),
+        ])
+        .areas(room);
+        put_all(buf, status, &top.lines);
+        put(
+            buf,
+            head,
+            &spread("", Span::styled("weight  threshold  score ", theme.muted), room.width.into()),
+        );
+        self.list
+            .draw(buf, list, rows.len(), theme, |index, width| fit(rows[index].line(width, scene), width));
+        let mut page = Page::new(theme, room.width, true);
+        rows.get(self.list.chosen).into_iter().for_each(|row| row.describe(&mut page));
+        put_all(buf, detail, &page.lines);
+    }
+
+    fn input(&mut self, input: &Input, scene: &Scene<'_>) -> Effect {
+        let (rows, criteria) = (rows(scene.state), scene.state.criteria());
+        let Some(row) = rows.get(self.list.chosen).or(rows.last()).copied() else { return Effect::Close };
+        match (input, input.char(), row) {
+            _ if self.list.input(input, rows.len()) => Effect::Nothing,
+            (_, Some('q' | 'c'), _) => Effect::Close,
+            _ if input.backs_out() => Effect::Close,
+            (Input::Key(Key::ENTER), _, Row::Criterion(old)) => Effect::open(forms::criterion(Some(old))),
+            (Input::Key(Key::ENTER), _, Row::Example(old)) => {
+                Effect::open(forms::example(Some(old), criteria))
+            }
+            (Input::Key(Key::ENTER), ..) => {
+                Effect::Refuse("a lesson records an override, so it can only be deleted".to_owned())
+            }
+            (Input::Key(Key::LEFT), _, Row::Criterion(old)) | (_, Some('h'), Row::Criterion(old)) => {
+                nudge(&old.id, -1.0, 0.0, scene)
+            }
+            (Input::Key(Key::RIGHT), _, Row::Criterion(old)) | (_, Some('l'), Row::Criterion(old)) => {
+                nudge(&old.id, 1.0, 0.0, scene)
+            }
+            (_, Some('-'), Row::Criterion(old)) => nudge(&old.id, 0.0, -1.0, scene),
+            (_, Some('+' | '='), Row::Criterion(old)) => nudge(&old.id, 0.0, 1.0, scene),
+            (_, Some('n'), _) => Effect::open(forms::criterion(None)),
+            (_, Some('e'), _) => Effect::open(forms::example(None, criteria)),
+            (_, Some('x'), _) => Effect::open(row.delete()),
+            (_, Some('s'), _) => Effect::open(forms::save_as()),
+            (_, Some('f'), _) => forms::file(scene),
+            (_, Some('C'), _) => Effect::Act(Action::Calibrate),
+            _ => Effect::Nothing,
+        }
+    }
+}

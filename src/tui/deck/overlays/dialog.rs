@@ -1,0 +1,115 @@
+//! The two small overlays: a form that starts a job, and a question that does.
+
+use ratatui::{buffer::Buffer, layout::Rect};
+
+use crate::tui::{
+    deck::{
+        effect::{Effect, Job, Overlay, Request},
+        scene::Scene,
+    },
+    input::Input,
+    widgets::{Confirm, Editor, Field, Form, Reply, popup},
+};
+
+/// `None` where the form has already said which field is wrong.
+pub type Submitted = Option<Result<Job, String>>;
+type Submit = Box<dyn Fn(&mut Form, &Scene<'_>) -> Submitted>;
+
+pub struct Dialog {
+    title: String,
+    verb: &'static str,
+    form: Form,
+    submit: Submit,
+    draft: Option<String>,
+    docked: bool,
+}
+
+impl Dialog {
+    pub fn new(
+        title: &str,
+        verb: &'static str,
+        fields: Vec<Field>,
+        submit: impl Fn(&mut Form, &Scene<'_>) -> Submitted + 'static,
+    ) -> Self {
+        let (title, form) = (title.to_owned(), Form::new(fields));
+        Self { title, verb, form, submit: Box::new(submit), draft: None, docked: false }
+    }
+
+    /// What is typed survives Escape. `basis` is whatever the fields were filled from.
+    pub fn drafted(self, basis: impl std::fmt::Debug) -> Self {
+        Self { draft: Some(format!("{} {basis:?}", self.title)), ..self }
+    }
+
+    pub fn docked(self) -> Self {
+        Self { docked: true, ..self }
+    }
+}
+
+impl Overlay for Dialog {
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
+        let size = (if self.docked { u16::MAX } else { 72 }, self.form.height());
+        let room = popup(buf, within, size, &self.title, &self.form.keys(self.verb), scene.theme);
+        self.form.draw(buf, room, scene.theme);
+    }
+
+    fn input(&mut self, input: &Input, scene: &Scene<'_>) -> Effect {
+        match self.form.input(input) {
+            Reply::Cancel => return Effect::Close,
+            Reply::External => return Effect::Shell(Request::Edit(".md")),
+            Reply::Submit => match (self.submit)(&mut self.form, scene) {
+                Some(Ok(job)) => return Effect::Submit(job),
+                Some(Err(error)) => self.form.error = Some(error),
+                None => {}
+            },
+            Reply::Nothing => {}
+        }
+        Effect::Nothing
+    }
+
+    fn editor(&mut self) -> Option<&mut Editor> {
+        self.form.editor()
+    }
+
+    fn draft_name(&self) -> Option<&str> {
+        self.draft.as_deref()
+    }
+
+    fn docked_height(&self) -> Option<u16> {
+        self.docked.then(|| self.form.height() + 1)
+    }
+}
+
+type Consent = Box<dyn Fn(&Scene<'_>) -> Result<Job, String>>;
+
+pub struct Question {
+    confirm: Confirm,
+    yes: Consent,
+}
+
+impl Question {
+    pub fn new(
+        title: &str,
+        detail: &str,
+        verb: &'static str,
+        yes: impl Fn(&Scene<'_>) -> Result<Job, String> + 'static,
+    ) -> Self {
+        Self {
+            confirm: Confirm { title: title.to_owned(), detail: detail.to_owned(), verb },
+            yes: Box::new(yes),
+        }
+    }
+}
+
+impl Overlay for Question {
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
+        self.confirm.draw(buf, within, scene.theme);
+    }
+
+    fn input(&mut self, input: &Input, scene: &Scene<'_>) -> Effect {
+        match Confirm::input(input) {
+            Some(true) => (self.yes)(scene).map_or_else(Effect::Refuse, Effect::Submit),
+            Some(false) => Effect::Close,
+            None => Effect::Nothing,
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The difference between two commits of the run.
+
+use std::path::PathBuf;
+
+use color_eyre::eyre::Result;
+use ratatui::{buffer::Buffer, layout::Rect, widgets::Widget};
+use tokio::sync::oneshot;
+
+use crate::{
+    run::{Step, words::short},
+    tui::{
+        deck::{
+            effect::{Effect, Overlay},
+            scene::Scene,
+            viewer::Viewer,
+        },
+        input::Input,
+        text::DiffView,
+        widgets::{popup, put, safe, scrollbar},
+    },
+    workspace,
+};
+
+pub struct Diff {
+    title: String,
+    arriving: oneshot::Receiver<Result<String>>,
+    /// The error is what to say in its place.
+    view: Result<DiffView, String>,
+}
+
+impl Diff {
+    pub fn of_round(step: &Step, scene: &Scene<'_>) -> Option<Self> {
+        let name = format!("Diff of sprint {}, round {}", step.task.sprint, step.task.round);
+        Some(Self::between(&name, scene.state.round_base(step)?, &step.commit, scene))
+    }
+
+    pub fn between(name: &str, from: &str, to: &str, scene: &Scene<'_>) -> Self {
+        let title = format!("{name} · {} → {}", short(from), short(to));
+        let (sender, arriving) = oneshot::channel();
+        let (run, from, to, wake) =
+            (PathBuf::from(scene.run.path()), from.to_owned(), to.to_owned(), scene.wake.clone());
+        tokio::spawn(async move {
+            if sender.send(workspace::diff(&run, &from, &to).await).is_ok() {
+                wake();
+            }
+        });
+        Self { title, arriving, view: Err("Reading the diff…".to_owned()) }
+    }
+}
+
+impl Overlay for Diff {
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
+        match self.arriving.try_recv() {
+            Ok(Ok(diff)) if diff.is_empty() => self.view = Err("No file differs.".to_owned()),
+            Ok(Ok(diff)) => self.view = Ok(DiffView::new(diff, scene.wake.clone())),
+            Ok(Err(error)) => self.view = Err(format!("{error:#}")),
+            Err(_) => {}
+        }
+        let about = self.view.as_ref().map(|view| format!(" · {}", view.summary())).unwrap_or_default();
+        let keys = [("esc", "back"), ("↑↓", "scroll"), ("[ ]", "file"), ("/", "search"), ("y", "copy")];
+        let room =
+            popup(buf, within, (u16::MAX, u16::MAX), &format!("{}{about}", self.title), &keys, scene.theme);
+        match &mut self.view {
+            Ok(view) if !room.is_empty() => {
+                view.update(room.as_size(), scene.theme);
+                (&*view).render(room, buf);
+                let (top, total) = view.position();
+                scrollbar(buf, room, top, total, scene.theme);
+            }
+            Ok(_) => {}
+            Err(said) => put(buf, room, &safe(said, scene.theme.muted).into()),
+        }
+    }
+
+    fn input(&mut self, input: &Input, _: &Scene<'_>) -> Effect {
+        match (input.char(), &mut self.view) {
+            (Some('q' | 'd'), _) => return Effect::Close,
+            (Some(key @ ('[' | ']')), Ok(view)) => view.next_file(key == ']'),
+            _ if input.backs_out() => return Effect::Close,
+            _ => {}
+        }
+        Effect::Nothing
+    }
+
+    fn viewer(&mut self) -> Option<&mut dyn Viewer> {
+        Some(self.view.as_mut().ok()?)
+    }
+}

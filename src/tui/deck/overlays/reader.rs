@@ -1,0 +1,64 @@
+//! A page to read, over the panes.
+
+use ratatui::{buffer::Buffer, layout::Rect};
+
+use crate::tui::{
+    deck::{
+        effect::{Effect, Overlay},
+        page::Page,
+        scene::Scene,
+        viewer::{Pager, Viewer},
+    },
+    input::Input,
+    widgets::popup,
+};
+
+type Write = Box<dyn Fn(&mut Page<'_>, &Scene<'_>)>;
+
+pub struct Reader {
+    title: String,
+    width: u16,
+    write: Write,
+    pager: Pager,
+}
+
+impl Reader {
+    pub fn new(title: &str, write: impl Fn(&mut Page<'_>, &Scene<'_>) + 'static) -> Self {
+        Self { title: title.to_owned(), width: 96, write: Box::new(write), pager: Pager::default() }
+    }
+
+    pub fn wide(self, width: u16) -> Self {
+        Self { width, ..self }
+    }
+}
+
+impl Overlay for Reader {
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
+        let most = Rect {
+            width: self.width.min(within.width.saturating_sub(6)),
+            height: within.height.saturating_sub(2),
+            ..within
+        };
+        self.pager.refresh(scene.facts.revision, most, || {
+            let mut page = Page::new(scene.theme, most.width, true);
+            (self.write)(&mut page, scene);
+            page
+        });
+        let keys = [("esc", "back"), ("↑↓", "scroll"), ("/", "search"), ("y", "copy")];
+        let size = (most.width, self.pager.rows().min(most.height.into()) as u16);
+        let room = popup(buf, within, size, &self.title, &keys, scene.theme);
+        self.pager.draw(buf, room, scene.theme);
+    }
+
+    fn input(&mut self, input: &Input, _: &Scene<'_>) -> Effect {
+        if input.backs_out() || matches!(input.char(), Some('q' | '?')) {
+            Effect::Close
+        } else {
+            Effect::Nothing
+        }
+    }
+
+    fn viewer(&mut self) -> Option<&mut dyn Viewer> {
+        Some(&mut self.pager)
+    }
+}

@@ -1,0 +1,250 @@
+//! Every handoff of the run: open one, compare two, go back to one or fork from it.
+
+use std::collections::HashSet;
+
+use futures_util::FutureExt;
+use ratatui::{
+    buffer::Buffer,
+    layout::{Constraint, Layout, Rect},
+    text::{Line, Span},
+};
+
+use super::{Diff, Question, Reader};
+use crate::{
+    link,
+    run::{
+        Answer, Command, Output, State, Step, StepId, StepKind, decide,
+        words::{between, short, span},
+    },
+    tui::{
+        deck::{
+            effect::{Effect, Overlay, order},
+            page::{Page, stamp},
+            panes::{contract, scores},
+            scene::Scene,
+        },
+        input::{Input, Key},
+        widgets::{List, pad, popup, put, put_all, safe, spread},
+    },
+};
+
+pub struct Timeline {
+    list: List,
+    /// One end of a comparison.
+    marked: Option<StepId>,
+    /// The best round of each sprint that had several, and the revision that this was worked out for.
+    best: (Option<u64>, HashSet<StepId>),
+}
+
+fn handoffs(state: &State) -> Vec<&Step> {
+    state.steps.iter().filter(|step| step.output.is_some() && step.kind() != StepKind::Audit).collect()
+}
+
+impl Timeline {
+    pub fn new(scene: &Scene<'_>) -> Self {
+        Self {
+            list: List::at(handoffs(scene.state).len().saturating_sub(1)),
+            marked: None,
+            best: Default::default(),
+        }
+    }
+
+    fn find_best(&mut self, scene: &Scene<'_>) {
+        if self.best.0.replace(scene.facts.revision) != Some(scene.facts.revision) {
+            let contested =
+                scene.facts.verdicts.chunk_by(|a, b| a.sprint == b.sprint).filter(|rounds| rounds.len() > 1);
+            self.best.1 =
+                contested.filter_map(|rounds| Some(scene.state.best_round(rounds[0].sprint)?.step)).collect();
+        }
+    }
+
+    fn row(&self, step: &Step, width: usize, scene: &Scene<'_>) -> Line<'static> {
+        let (state, theme) = (scene.state, scene.theme);
+        let (on_line, verdict) = (state.is_on_line(step.id), state.verdict(step));
+        let mut line = Line::from(Span::styled(format!("{:>3} ", step.id), theme.faint));
+        line.push_span(Span::styled(if self.marked == Some(step.id) { "◆ " } else { "  " }, theme.warn));
+        let style = if on_line { theme.role(step.kind().role()) } else { theme.faint };
+        line.extend(pad(Span::styled(step.task.to_string(), style), 27));
+        line.push_span(Span::styled(format!("{:<9}", short(&step.commit)), theme.faint));
+        if let Some(verdict) = &verdict {
+            line.extend([
+                stamp(verdict.passed, theme),
+                Span::styled(format!(" {:.1} ", verdict.weighted), theme.strong),
+            ]);
+        }
+        let tags = [
+            (!on_line, "rewound "),
+            (self.best.1.contains(&step.id), "best "),
+            (state.picked == Some(step.id), "picked "),
+            (!step.rulings.is_empty(), "overridden "),
+            (step.edited, "edited "),
+            (step.was_repeated(), "repeated "),
+        ];
+        line.extend(
+            tags.into_iter().filter(|(applies, _)| *applies).map(|(_, tag)| Span::styled(tag, theme.warn)),
+        );
+        let said = match &verdict {
+            Some(verdict) => {
+                verdict.scores.iter().filter_map(|mark| Some(format!(" {}", mark.score()?))).collect()
+            }
+            None => state
+                .handoff_line(step)
+                .and_then(|said| Some(said.split_once(": ")?.1.to_owned()))
+                .unwrap_or_default(),
+        };
+        line.push_span(safe(
+            said.trim_start_matches(short(&step.commit)).trim_start_matches(['.', ',']),
+            theme.muted,
+        ));
+        let at = span(between(state.created, step.finished.unwrap_or(step.started)));
+        let at = if width > 90 { format!("{at:>9}") } else { String::new() };
+        spread(
+            line,
+            Span::styled(format!("{:>8}{:>8}{at} ", step.cost, span(step.worked)), theme.muted),
+            width,
+        )
+    }
+
+    fn diff(&self, step: &Step, scene: &Scene<'_>) -> Effect {
+        let diff = match self.marked.and_then(|id| scene.state.step(id)).filter(|marked| marked.id != step.id)
+        {
+            Some(marked) => {
+                let (from, to) = if marked.id < step.id { (marked, step) } else { (step, marked) };
+                Some(Diff::between(
+                    &format!("Diff of steps {} and {}", from.id, to.id),
+                    &from.commit,
+                    &to.commit,
+                    scene,
+                ))
+            }
+            None if matches!(step.kind(), StepKind::Build | StepKind::Check | StepKind::Grade) => {
+                Diff::of_round(step, scene)
+            }
+            None => None,
+        };
+        diff.map_or_else(
+            || Effect::Refuse("this step built nothing; mark another with space to compare".to_owned()),
+            Effect::open,
+        )
+    }
+}
+
+fn write_handoff(page: &mut Page<'_>, step: &Step, scene: &Scene<'_>) {
+    let (state, theme) = (scene.state, scene.theme);
+    page.say(&format!("{} · {} · {}", short(&step.commit), step.cost, span(step.worked)), theme.faint);
+    if let Some(Answer::Reprompt(note)) = &step.answer {
+        page.say(&format!("You re-prompted: {note}"), theme.operator);
+    }
+    page.gap();
+    match (&step.output, &step.planned, &step.contract, state.verdict(step)) {
+        (.., Some(verdict)) => {
+            scores::verdict(page, scene, &verdict, &[]);
+            page.heading(&format!("Items · graded under criteria v{}", verdict.graded_under));
+            contract::items(page, &step.items(&state.setup.switches), Some(&verdict), |_| None);
+            if state.is_on_line(step.id) {
+                scores::findings(
+                    page,
+                    state.findings_through(step.id).iter().filter(|entry| entry.step == step.id).collect(),
+                );
+            }
+        }
+        (Some(Output::Plan(_)), Some(planned), ..) => page.markdown(&planned.spec),
+        (Some(Output::Build(built)), ..) => page.markdown(&built.report.summary),
+        (Some(Output::Check(checked)), ..) => checked.log.lines().for_each(|line| page.say(line, theme.text)),
+        (_, _, Some(terms), _) => {
+            for objection in step.review().into_iter().flat_map(|review| &review.objections) {
+                page.entry(Span::styled("← ", theme.evaluator), safe(&objection.text, theme.text));
+            }
+            page.gap();
+            contract::terms(page, terms, None, None);
+        }
+        _ => {}
+    }
+}
+
+fn rewind(step: &Step, scene: &Scene<'_>) -> Effect {
+    let command = Command::Rewind { to: step.id };
+    if let Err(why) = decide(scene.state, &command) {
+        return Effect::Refuse(why);
+    }
+    let detail = format!(
+        "The run goes back to the gate after {}. Later steps and their cost stay on record.",
+        step.task
+    );
+    Effect::open(Question::new("Rewind?", &detail, "rewind", move |scene| {
+        order(scene, command.clone(), "Rewound.")
+    }))
+}
+
+fn fork(step: &Step, scene: &Scene<'_>) -> Effect {
+    let args = ["fork", "--run", scene.run.id(), "--at", &step.id.to_string(), "--detach"].map(str::to_owned);
+    let detail = format!(
+        "A new run starts from {} in the background, and spends money of its own.",
+        short(&step.commit)
+    );
+    Effect::open(Question::new("Fork?", &detail, "fork", move |_| {
+        let said = |id: String| {
+            format!("Forked. To watch it: sprintdeck attach --run {}", id.lines().next().unwrap_or_default())
+        };
+        Ok(link::run_cli(args.clone()).map(move |started| started.map(said)).boxed_local())
+    }))
+}
+
+impl Overlay for Timeline {
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
+        use Constraint::{Fill, Length};
+        let (theme, steps) = (scene.theme, handoffs(scene.state));
+        self.find_best(scene);
+        let mut keys =
+            vec![("enter", "open"), ("d", "diff"), ("space", "mark"), ("w", "rewind"), ("f", "fork")];
+        keys.extend(scene.state.setup.switches.all_rounds.then_some(("p", "pick")));
+        keys.extend([("v", "transcript"), ("esc", "back")]);
+        let room = popup(buf, within, (130, steps.len().clamp(6, 200) as u16 + 5), "Timeline", &keys, theme);
+        let [head, list, _, detail] =
+            Layout::vertical([Length(1), Fill(1), Length(1), Length(3)]).areas(room);
+        let columns =
+            format!("{:>8}{:>8}{} ", "cost", "took", if room.width > 92 { "       at" } else { "" });
+        let names = format!("{:>5}   {:<27}{:<9}result", "#", "step", "commit");
+        put(
+            buf,
+            head,
+            &spread(Span::styled(names, theme.muted), Span::styled(columns, theme.muted), room.width.into()),
+        );
+        let mut rows = std::mem::take(&mut self.list);
+        rows.draw(buf, list, steps.len(), theme, |index, width| self.row(steps[index], width, scene));
+        self.list = rows;
+        let Some(step) = steps.get(self.list.chosen) else { return };
+        let mut page = Page::new(theme, room.width, true);
+        page.heading(&format!("Step {}", step.id));
+        page.say(&scene.state.handoff_line(step).unwrap_or_default(), theme.text);
+        put_all(buf, detail, &page.lines);
+    }
+
+    fn input(&mut self, input: &Input, scene: &Scene<'_>) -> Effect {
+        let steps = handoffs(scene.state);
+        let Some(&step) = steps.get(self.list.chosen) else { return Effect::Close };
+        let id = step.id;
+        match input.char() {
+            _ if self.list.input(input, steps.len()) => Effect::Nothing,
+            _ if *input == Input::Key(Key::ENTER) => {
+                Effect::open(Reader::new(&format!("Step {id} · {}", step.task), move |page, scene| {
+                    scene.state.step(id).into_iter().for_each(|step| write_handoff(page, step, scene));
+                }))
+            }
+            Some(' ') => {
+                self.marked = (self.marked != Some(id)).then_some(id);
+                Effect::Nothing
+            }
+            Some('d') => self.diff(step, scene),
+            Some('v') => Effect::ShowStep(id),
+            Some('w') => rewind(step, scene),
+            Some('f') => fork(step, scene),
+            Some('p') => {
+                Effect::start(order(scene, Command::Pick { step: id }, "This round will be delivered."))
+            }
+            Some('q' | 't') => Effect::Close,
+            _ if input.backs_out() => Effect::Close,
+            _ => Effect::Nothing,
+        }
+    }
+}

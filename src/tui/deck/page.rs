@@ -1,0 +1,100 @@
+//! Lays text out for one width: the shared look of every pane.
+
+use ratatui::{
+    style::Style,
+    text::{Line, Span},
+};
+
+use crate::{
+    settings::Theme,
+    tui::{
+        text::{markdown, wrap},
+        widgets::{safe, spread},
+    },
+};
+
+pub struct Page<'a> {
+    pub theme: &'a Theme,
+    pub width: usize,
+    /// There is room for every detail.
+    pub roomy: bool,
+    pub lines: Vec<Line<'static>>,
+    /// Follows the pane's name in its title.
+    pub note: String,
+    /// The row to bring into view whenever it moves.
+    pub anchor: usize,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(theme: &'a Theme, width: u16, roomy: bool) -> Self {
+        Self { theme, width: width.into(), roomy, lines: Vec::new(), note: String::new(), anchor: 0 }
+    }
+
+    pub fn gap(&mut self) {
+        if self.lines.last().is_some_and(|line| line.width() > 0) {
+            self.lines.push(Line::default());
+        }
+    }
+
+    pub fn heading(&mut self, title: &str) {
+        self.gap();
+        let title = safe(title, self.theme.muted);
+        let rule = "─".repeat(self.width.saturating_sub(title.width() + 1));
+        self.row(vec![title, Span::styled(format!(" {rule}"), self.theme.border)], "");
+    }
+
+    /// One row that never wraps.
+    pub fn row(&mut self, left: impl Into<Line<'static>>, right: impl Into<Line<'static>>) {
+        self.lines.push(spread(left, right, self.width));
+    }
+
+    pub fn say(&mut self, text: &str, style: Style) {
+        self.lines.extend(wrap(safe(text, style), self.width, ""));
+    }
+
+    /// `body`, wrapped and hanging beside `mark`.
+    pub fn entry(&mut self, mark: Span<'static>, body: impl Into<Line<'static>>) {
+        let indent = mark.width();
+        let mut lead = Some(mark);
+        for mut line in wrap(body, self.width.saturating_sub(indent), "") {
+            line.spans.insert(0, lead.take().unwrap_or_else(|| " ".repeat(indent).into()));
+            self.lines.push(line);
+        }
+    }
+
+    /// A detail of the entry above; nothing if `text` is empty.
+    pub fn under(&mut self, text: &str, style: Style) {
+        if !text.trim().is_empty() {
+            self.entry("  ".into(), safe(text, style));
+        }
+    }
+
+    /// Somebody's words about the entry above.
+    pub fn quote(&mut self, who: &str, style: Style, words: &str) {
+        self.entry("  ".into(), vec![safe(who, style), " ".into(), safe(words, self.theme.text)]);
+    }
+
+    pub fn markdown(&mut self, source: &str) {
+        self.lines.extend(markdown(source, self.width, self.theme));
+    }
+
+    /// What an empty pane says.
+    pub fn promise(&mut self, text: &str) {
+        self.gap();
+        self.say(text, self.theme.faint);
+    }
+}
+
+/// `✓ `, `✗ `, or `○ ` while there is no result.
+pub fn tick(passed: Option<bool>, theme: &Theme) -> Span<'static> {
+    match passed {
+        Some(true) => Span::styled("✓ ", theme.pass),
+        Some(false) => Span::styled("✗ ", theme.fail),
+        None => Span::styled("○ ", theme.faint),
+    }
+}
+
+/// `✓ PASS` or `✗ FAIL`.
+pub fn stamp(passed: bool, theme: &Theme) -> Span<'static> {
+    Span::styled(if passed { "✓ PASS" } else { "✗ FAIL" }, theme.outcome(passed).bold())
+}

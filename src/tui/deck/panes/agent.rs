@@ -1,0 +1,92 @@
+//! The middle pane: the transcript of whichever role is working.
+
+use ratatui::{
+    buffer::Buffer,
+    layout::Rect,
+    text::{Line, Span},
+    widgets::Widget,
+};
+
+use crate::{
+    run::{Phase, Role, Step, StepId},
+    tui::{
+        deck::{page::Page, scene::Scene},
+        input::Motion,
+        text::{Chapter, TranscriptView, Waker},
+        widgets::{put, put_all, scrollbar},
+    },
+};
+
+pub struct AgentPane {
+    pub view: TranscriptView,
+    /// The revision and phase that the view's list of steps was made for.
+    listed: Option<(u64, Phase)>,
+}
+
+impl AgentPane {
+    pub fn new(wake: Waker) -> Self {
+        Self { view: TranscriptView::new(wake), listed: None }
+    }
+
+    /// Reads what is new on disk, and says whether the pane looks different for it.
+    pub fn update(&mut self, room: Rect, scene: &Scene<'_>) -> bool {
+        let current = Some((scene.facts.revision, scene.phase));
+        if std::mem::replace(&mut self.listed, current) != current {
+            let chapter = |step: &Step| Chapter {
+                id: step.id,
+                title: step.task.to_string(),
+                path: scene.run.transcript(step.id),
+                open: step.is_open()
+                    && (scene.phase == Phase::Running || scene.state.audit_of(step.id).is_some()),
+            };
+            self.view.set_steps(scene.state.steps.iter().map(chapter).collect());
+        }
+        !room.is_empty() && self.view.update(room.as_size(), scene.theme)
+    }
+
+    fn step<'a>(&self, scene: &Scene<'a>) -> Option<&'a Step> {
+        let in_view = self.view.step().filter(|_| !self.view.is_following());
+        in_view.and_then(|id| scene.state.step(id)).or(scene.state.steps.last())
+    }
+
+    pub fn role(&self, scene: &Scene<'_>) -> Role {
+        self.step(scene).map_or(Role::Generator, |step| step.kind().role())
+    }
+
+    pub fn note(&self, scene: &Scene<'_>) -> String {
+        self.step(scene).map(|step| step.task.to_string()).unwrap_or_default()
+    }
+
+    /// Shows the step before or after the one in view; past the last, it follows again.
+    pub fn turn(&mut self, forward: bool, scene: &Scene<'_>) {
+        let id: StepId = self.step(scene).map_or(0, |step| step.id);
+        match scene.state.step(if forward { id + 1 } else { id.saturating_sub(1).max(1) }) {
+            Some(step) => self.view.show_step(step.id),
+            None => self.view.scroll(Motion::Bottom),
+        }
+    }
+
+    pub fn draw(&self, buf: &mut Buffer, room: Rect, scene: &Scene<'_>) {
+        let theme = scene.theme;
+        if self.view.is_empty() {
+            let mut page = Page::new(theme, room.width, true);
+            scene.state.preamble().iter().for_each(|line| page.say(line, theme.muted));
+            page.promise("What each agent says and does appears here as it works.");
+            return put_all(buf, room, &page.lines);
+        }
+        self.view.render(room, buf);
+        if !self.view.is_following() {
+            let (part, whole) = self.view.position();
+            scrollbar(buf, room, part, whole + usize::from(room.height), theme);
+        }
+        let state: Line = match self.view.is_following() {
+            true if scene.working().is_none() => return,
+            true => Span::styled(" following ↓ ", theme.faint).into(),
+            false => vec![Span::styled(" end", theme.key), Span::styled(" follow ↓ ", theme.muted)].into(),
+        };
+        let width = state.width() as u16;
+        if room.width > width {
+            put(buf, Rect::new(room.right() - width, room.bottom(), width, 1), &state);
+        }
+    }
+}

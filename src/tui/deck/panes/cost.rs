@@ -1,0 +1,133 @@
+//! The Cost pane: the bill against the budget, its pace, who pays, and where it went.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use ratatui::text::{Line, Span};
+
+use crate::{
+    run::{Cost, Payer, Role, StepKind, Usd, words::span},
+    tui::{
+        deck::{page::Page, scene::Scene},
+        widgets::{meter, pad, safe},
+    },
+};
+
+pub fn write(page: &mut Page<'_>, scene: &Scene<'_>) {
+    let setup = &scene.state.setup;
+    let roles: Vec<_> = Role::ALL.iter().copied().filter(|role| setup.switches.uses(*role)).collect();
+    let mut payers: Vec<_> = roles.iter().map(|role| setup.cast[*role].abilities.payer).collect();
+    payers.sort_unstable();
+    payers.dedup();
+    page.note = match setup.demo {
+        true => "pretend, no charge".to_owned(),
+        false => payers.iter().map(|payer| payer.name()).collect::<Vec<_>>().join(" and "),
+    };
+    total(page, scene, payers == [Payer::Subscription]);
+    roles.iter().for_each(|role| by_role(page, scene, *role));
+    pace(page, scene);
+    caveats(page, scene, &roles);
+    if page.roomy {
+        by_round(page, scene);
+    }
+}
+
+fn total(page: &mut Page<'_>, scene: &Scene<'_>, notional: bool) {
+    let (theme, budget, cost) = (scene.theme, scene.state.setup.budget, scene.cost());
+    let mut spent = vec![Span::styled(cost.to_string(), theme.strong)];
+    spent.extend(notional.then(|| Span::styled(" notional", theme.muted)));
+    let Some(cap) = budget.cap_on(notional) else {
+        return page.row(spent, Span::styled("no cap", theme.muted));
+    };
+    spent.push(Span::styled(format!(" of {cap}"), theme.muted));
+    let share = budget.counted(&cost).to_f64() / cap.to_f64();
+    let style = if share >= 0.8 { theme.warn } else { theme.accent };
+    let percent = cost.known().map(|_| format!("{:.0}%", share * 100.0)).unwrap_or_default();
+    page.row(spent, Span::styled(percent, theme.muted));
+    page.row(meter(share, page.width, style, theme).to_vec(), "");
+}
+
+fn by_role(page: &mut Page<'_>, scene: &Scene<'_>, role: Role) {
+    let (theme, casting) = (scene.theme, &scene.state.setup.cast[role]);
+    let mut cost = scene.state.cost_of(|step| step.kind().role() == role);
+    if scene.working().is_some_and(|step| step.kind().role() == role) {
+        cost.usd += scene.live.streaming;
+    }
+    let mut who = pad(Span::styled(role.name(), theme.role(role)), 10);
+    who.push_span(safe(casting.model.as_ref().unwrap_or(&casting.agent), theme.faint));
+    page.row(who, Span::styled(cost.to_string(), theme.text));
+}
+
+fn pace(page: &mut Page<'_>, scene: &Scene<'_>) {
+    let (state, theme) = (scene.state, scene.theme);
+    let percent = |name, share: f64| format!("{name} {:.0}%", share * 100.0);
+    let figures = [
+        state
+            .cost
+            .known()
+            .filter(|_| state.ending.is_none())
+            .map(|_| format!("{}/min", state.burn_rate(scene.now))),
+        state.cost.usage.cache_share().map(|share| percent("cache", share)),
+        scene.live.context.map(|used| percent("context", used.tokens as f64 / used.limit.max(1) as f64)),
+    ];
+    page.say(&figures.into_iter().flatten().collect::<Vec<_>>().join(" · "), theme.muted);
+    if let Some(projected) = state.projected_cost() {
+        let over =
+            state.setup.budget.cap_on(state.cost.notional > Usd::ZERO).is_some_and(|cap| projected > cap);
+        let (warning, style) = if over { (", over budget", theme.warn) } else { ("", theme.muted) };
+        page.say(&format!("heading for {projected}{warning}"), style);
+    }
+}
+
+fn caveats(page: &mut Page<'_>, scene: &Scene<'_>, roles: &[Role]) {
+    let (setup, cost) = (&scene.state.setup, scene.state.cost);
+    let mut notes = Vec::new();
+    if cost.notional > Usd::ZERO {
+        notes.push(format!("{} is notional: a subscription pays.", cost.notional));
+    }
+    if cost.estimated > Usd::ZERO {
+        notes.push(format!("{} is an estimate, for replies that were cut off.", cost.estimated));
+    }
+    for casting in roles.iter().map(|role| &setup.cast[*role]) {
+        if !casting.abilities.meters_cost {
+            let minutes = setup.limits.step_minutes;
+            notes.push(format!(
+                "{} cannot report cost; each step is limited to {minutes} minutes.",
+                casting.agent
+            ));
+        }
+    }
+    if cost.unpriced > 0 && roles.iter().all(|role| setup.cast[*role].abilities.meters_cost) {
+        notes.push("A model's price is unknown; give it in the config.".to_owned());
+    }
+    notes.dedup();
+    notes.iter().for_each(|note| page.say(note, scene.theme.warn));
+}
+
+fn by_round(page: &mut Page<'_>, scene: &Scene<'_>) {
+    type Tally = (Cost, Duration);
+    let theme = scene.theme;
+    let mut sprints: BTreeMap<u32, BTreeMap<u32, Tally>> = BTreeMap::new();
+    for step in scene.state.steps.iter().filter(|step| step.kind() != StepKind::Audit) {
+        let in_round = matches!(step.kind(), StepKind::Build | StepKind::Check | StepKind::Grade);
+        let round = if in_round { step.task.round } else { 0 };
+        let (cost, time) = sprints.entry(step.task.sprint).or_default().entry(round).or_default();
+        (*cost, *time) = ([*cost, step.cost].into_iter().sum(), *time + step.worked);
+    }
+    let figures = |(cost, time): Tally| {
+        Line::from(vec![
+            Span::styled(span(time), theme.faint),
+            Span::styled(format!("{cost:>9}"), theme.text),
+        ])
+    };
+    page.gap();
+    for (sprint, rounds) in sprints {
+        let whole = (rounds.values().map(|tally| tally.0).sum(), rounds.values().map(|tally| tally.1).sum());
+        let unit = if scene.has_checklist() { "Feature" } else { "Sprint" };
+        let name = if sprint == 0 { "Plan".to_owned() } else { format!("{unit} {sprint}") };
+        page.row(Span::styled(name, theme.text), figures(whole));
+        for (round, tally) in rounds.iter().filter(|_| sprint > 0 && rounds.len() > 1) {
+            let name = if *round == 0 { "  contract".to_owned() } else { format!("  round {round}") };
+            page.row(Span::styled(name, theme.muted), figures(*tally));
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! The five panes: which has the focus, where each lies, and drawing them.
+
+mod agent;
+pub mod contract;
+mod cost;
+mod negotiation;
+pub mod scores;
+mod spec;
+
+use ratatui::{
+    buffer::Buffer,
+    layout::{Constraint, Layout, Margin, Position, Rect},
+    text::{Line, Span},
+};
+
+pub use self::agent::AgentPane;
+use super::{
+    page::Page,
+    scene::Scene,
+    viewer::{Pager, Viewer},
+};
+use crate::{
+    run::{GateKind, Role, StepKind},
+    tui::widgets::{frame, safe},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pane {
+    Spec,
+    Contract,
+    Agent,
+    Scores,
+    Cost,
+}
+
+impl Pane {
+    pub const ALL: [Self; 5] = [Self::Spec, Self::Contract, Self::Agent, Self::Scores, Self::Cost];
+
+    /// The pane that holds what the operator most likely wants to see now.
+    pub fn of_interest(scene: &Scene<'_>) -> Self {
+        match (scene.facts.gate.map(|gate| gate.kind), scene.state.head().map(|step| step.kind())) {
+            (Some(GateKind::Plan), _) => Self::Spec,
+            (Some(GateKind::Contract), _) | (_, Some(StepKind::Propose | StepKind::Review)) => Self::Contract,
+            (Some(GateKind::Verdict), _) => Self::Scores,
+            _ if scene.state.ending.is_some() && scene.facts.verdict().is_some() => Self::Scores,
+            _ => Self::Agent,
+        }
+    }
+
+    pub fn after(self, steps: usize) -> Self {
+        Self::ALL[(self as usize + steps) % Self::ALL.len()]
+    }
+}
+
+pub struct Panes {
+    pub focus: Pane,
+    pub zoomed: bool,
+    pub agent: AgentPane,
+    /// By `Pane`; the agent's stays empty.
+    pagers: [Pager; 5],
+    /// By `Pane`; empty while it is hidden.
+    places: [Rect; 5],
+}
+
+impl Panes {
+    pub fn new(focus: Pane, agent: AgentPane) -> Self {
+        Self { focus, zoomed: false, agent, pagers: Default::default(), places: Default::default() }
+    }
+
+    pub fn fit_together(screen: Rect) -> bool {
+        screen.width >= 110 && screen.height >= 28
+    }
+
+    pub fn place(&self, pane: Pane) -> Rect {
+        self.places[pane as usize]
+    }
+
+    /// The part of a pane that holds text.
+    pub fn room(&self, pane: Pane) -> Rect {
+        self.place(pane).inner(Margin::new(2, 1))
+    }
+
+    pub fn at(&self, position: Position) -> Option<Pane> {
+        Pane::ALL.into_iter().find(|pane| self.place(*pane).contains(position))
+    }
+
+    pub fn viewer(&mut self, pane: Pane) -> &mut dyn Viewer {
+        if pane == Pane::Agent { &mut self.agent.view } else { &mut self.pagers[pane as usize] }
+    }
+
+    pub fn name(&self, pane: Pane, scene: &Scene<'_>) -> &'static str {
+        match (pane, self.agent.role(scene)) {
+            (Pane::Spec, _) => "Spec",
+            (Pane::Contract, _) => "Contract",
+            (Pane::Agent, Role::Planner) => "Planner",
+            (Pane::Agent, Role::Generator) => "Generator",
+            (Pane::Agent, Role::Evaluator) => "Evaluator",
+            (Pane::Scores, _) => "Scores",
+            (Pane::Cost, _) => "Cost",
+        }
+    }
+
+    pub fn arrange(&mut self, body: Rect, together: bool, scene: &Scene<'_>) {
+        use Constraint::{Fill, Length};
+        if self.zoomed || !together {
+            self.places = Pane::ALL.map(|pane| if pane == self.focus { body } else { Rect::ZERO });
+            return;
+        }
+        let side =
+            |percent: u32, least: u16| Length(((u32::from(body.width) * percent / 100) as u16).max(least));
+        let [left, agent, right] = Layout::horizontal([side(28, 32), Fill(1), side(30, 38)]).areas(body);
+        let lower = if scene.state.sprint() == 0 { Length(6) } else { Fill(6) };
+        let [spec, contract] = Layout::vertical([Fill(5), lower]).areas(left);
+        let [scores, cost] = Layout::vertical([Fill(1), Length((body.height / 4).clamp(9, 14))]).areas(right);
+        self.places = [spec, contract, agent, scores, cost];
+    }
+
+    /// Draws the pane if it is in view.
+    pub fn draw(&mut self, pane: Pane, buf: &mut Buffer, scene: &Scene<'_>) {
+        let (place, room, theme) = (self.place(pane), self.room(pane), scene.theme);
+        if place.is_empty() {
+            return;
+        }
+        let alone = Pane::ALL.iter().filter(|pane| !self.place(**pane).is_empty()).count() == 1;
+        let (focused, name) = (self.focus == pane, self.name(pane, scene));
+        let title = |note: &str, style| {
+            let number = Span::styled(
+                format!("{} ", pane as usize + 1),
+                if focused { theme.key } else { theme.faint },
+            );
+            let mut title = Line::from(vec![number, Span::styled(name, style)]);
+            if !note.is_empty() {
+                title.extend([Span::styled(" · ", theme.faint), safe(note, theme.muted)]);
+            }
+            title
+        };
+        let write: fn(&mut Page<'_>, &Scene<'_>) = match pane {
+            Pane::Spec => spec::write,
+            Pane::Contract => contract::write,
+            Pane::Scores => scores::write,
+            Pane::Cost => cost::write,
+            Pane::Agent => {
+                let style = theme.role(self.agent.role(scene)).bold();
+                frame(buf, place, title(&self.agent.note(scene), style), focused, theme);
+                return self.agent.draw(buf, room, scene);
+            }
+        };
+        // The cost moves with the clock and with every reply, so its few rows are never kept.
+        let revision =
+            if pane == Pane::Cost { scene.now.as_microsecond() as u64 } else { scene.facts.revision };
+        let pager = &mut self.pagers[pane as usize];
+        pager.refresh(revision, room, || {
+            let made = |roomy| {
+                let mut page = Page::new(theme, room.width, roomy);
+                write(&mut page, scene);
+                page
+            };
+            Some(made(true))
+                .filter(|page| alone || page.lines.len() <= room.height.into())
+                .unwrap_or_else(|| made(false))
+        });
+        frame(buf, place, title(&pager.note, theme.strong), focused, theme);
+        pager.draw(buf, room, theme);
+    }
+}

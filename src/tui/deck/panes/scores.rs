@@ -1,0 +1,237 @@
+//! The Scores pane: the latest verdict against its thresholds, the trend, and the findings.
+
+use ratatui::text::{Line, Span};
+
+use crate::{
+    run::{
+        FindingStatus, LedgerEntry, Role, Score, ScoreMark, Step, Verdict,
+        words::{count, short},
+    },
+    settings::Theme,
+    tui::{
+        deck::{
+            page::{Page, stamp, tick},
+            scene::Scene,
+        },
+        widgets::{meter, pad, safe, spark},
+    },
+};
+
+/// How many gradings a trend shows.
+const TREND: usize = 5;
+
+pub fn write(page: &mut Page<'_>, scene: &Scene<'_>) {
+    let (state, theme) = (scene.state, scene.theme);
+    if !state.setup.switches.uses(Role::Evaluator) {
+        return ungraded(page, scene);
+    }
+    page.note = format!("criteria v{}", state.criteria_version());
+    let Some(latest) = scene.facts.verdict() else {
+        let marks = state.criteria().criteria.iter().map(|criterion| ScoreMark {
+            id: criterion.id.clone(),
+            name: criterion.name.clone(),
+            weight: criterion.weight,
+            threshold: criterion.threshold,
+            given: None,
+            ruled: None,
+            reason: String::new(),
+        });
+        table(page, &marks.collect::<Vec<_>>(), &[]);
+        return page
+            .promise("Scores and findings appear after the first grading. Each score must reach its mark.");
+    };
+    verdict(page, scene, latest, &scene.facts.verdicts);
+    if latest.judged_under != state.criteria_version() {
+        let changes = state.criteria().changes_since(state.criteria_at(latest.judged_under)).join(", ");
+        page.gap();
+        page.say(
+            &format!("Judged under v{}. For the next grading: {changes}.", latest.judged_under),
+            theme.warn,
+        );
+    }
+    let recent = |entry: &&LedgerEntry| {
+        entry.is_open() || state.step(entry.step).is_some_and(|step| step.task.sprint == latest.sprint)
+    };
+    findings(page, scene.facts.findings.iter().filter(recent).collect());
+    rounds(page, scene, latest.sprint);
+}
+
+/// One verdict, with the scores of `history` as its trend.
+pub fn verdict(page: &mut Page<'_>, scene: &Scene<'_>, verdict: &Verdict, history: &[Verdict]) {
+    let theme = page.theme;
+    let sprint =
+        if scene.state.sprint_count() > 1 { format!("sprint {}, ", verdict.sprint) } else { String::new() };
+    let score = Span::styled(format!("  {:.1}", verdict.weighted), theme.strong);
+    let place = Span::styled(format!("{sprint}round {}", verdict.round), theme.muted);
+    page.row(vec![stamp(verdict.passed, theme), score], place);
+    if verdict.stale {
+        page.say("Stale: this grading was not asked what is asked now.", theme.warn);
+    }
+    if verdict.passed != verdict.evaluator_passed {
+        let said = if verdict.evaluator_passed { "PASS" } else { "FAIL" };
+        page.say(&format!("By your override; the evaluator's was {said}."), theme.operator);
+    }
+    page.gap();
+    table(page, &verdict.scores, &history[history.len().saturating_sub(TREND)..]);
+    let step = scene.state.step(verdict.step);
+    for blocker in step.and_then(Step::grading).into_iter().flat_map(|grading| &grading.blockers) {
+        page.entry(tick(Some(false), theme), safe(blocker, theme.fail));
+    }
+    for ruling in step.into_iter().flat_map(|step| &step.rulings) {
+        page.gap();
+        page.entry(Span::styled("» ", theme.operator), safe(&format!("you: {ruling}"), theme.operator));
+    }
+}
+
+/// The score, with the evaluator's before it where the operator changed it.
+fn figure(mark: &ScoreMark, theme: &Theme) -> Line<'static> {
+    let style = if mark.falls_short() { theme.fail.bold() } else { theme.strong };
+    match (mark.given, mark.ruled) {
+        (Some(given), Some(ruled)) => {
+            vec![Span::styled(format!("{given}→"), theme.operator), Span::styled(ruled.to_string(), style)]
+                .into()
+        }
+        (Some(score), None) | (None, Some(score)) => Span::styled(score.to_string(), style).into(),
+        (None, None) => Span::styled("–", theme.faint).into(),
+    }
+}
+
+fn table(page: &mut Page<'_>, marks: &[ScoreMark], history: &[Verdict]) {
+    let theme = page.theme;
+    let widest = |width: &dyn Fn(&ScoreMark) -> usize| marks.iter().map(width).max().unwrap_or(0);
+    let (figures, thresholds) =
+        (widest(&|mark| figure(mark, theme).width()), widest(&|mark| mark.threshold.to_string().len()));
+    let numbers = 2 + 1 + figures + 2 + thresholds;
+    let names =
+        widest(&|mark| safe(&mark.name, theme.text).width()).min(page.width.saturating_sub(numbers + 11)) + 1;
+    let spare = page.width.saturating_sub(numbers + names);
+    let trend = if history.len() > 1 { history.len().min(spare.saturating_sub(11)) } else { 0 };
+    let bar = ((spare - trend - usize::from(trend > 0)) / 10 * 10).min(40);
+    for mark in marks {
+        let met = mark.score().map(|_| !mark.falls_short());
+        let mut row = Line::from(tick(met, theme));
+        row.extend(pad(safe(&mark.name, theme.text), names));
+        row.extend(gauge(mark, bar, theme));
+        let figure = figure(mark, theme);
+        row.push_span(" ".repeat(1 + figures - figure.width()));
+        row.extend(figure);
+        row.push_span(Span::styled(
+            format!(" {}{}", if met == Some(false) { '<' } else { '≥' }, mark.threshold),
+            theme.faint,
+        ));
+        let past = history[history.len() - trend..].iter().flat_map(|verdict| &verdict.scores);
+        let scores = past.filter(|old| old.id == mark.id).filter_map(ScoreMark::score).map(Score::get);
+        page.row(row, Span::styled(spark(scores), theme.muted));
+        if page.roomy || met == Some(false) {
+            page.under(&mark.reason, theme.muted);
+        }
+    }
+}
+
+/// A bar filled to the score, crossed at the last cell that the threshold needs.
+fn gauge(mark: &ScoreMark, width: usize, theme: &Theme) -> Vec<Span<'static>> {
+    let cells = |score: Score| score.get() / 10.0 * width as f64;
+    let needed = cells(mark.threshold).ceil() as usize;
+    let filled = mark.score().map_or(0, |score| match mark.falls_short() {
+        true => cells(score).floor() as usize,
+        false => cells(score).ceil() as usize,
+    });
+    let cell = |place| match (place <= filled, place == needed) {
+        (true, crossed) => Span::styled(if crossed { "┿" } else { "━" }, theme.outcome(!mark.falls_short())),
+        (false, true) => Span::styled("┼", theme.muted),
+        (false, false) => Span::styled("─", theme.border),
+    };
+    (1..=width).map(cell).collect()
+}
+
+/// The open ones first.
+pub fn findings(page: &mut Page<'_>, mut entries: Vec<&LedgerEntry>) {
+    let theme = page.theme;
+    let open = entries.iter().filter(|entry| entry.is_open()).count();
+    page.heading(&format!(
+        "Findings · {} open",
+        if open == 0 { "none".to_owned() } else { open.to_string() }
+    ));
+    entries.sort_by_key(|entry| (!entry.is_open(), entry.finding.beyond_contract));
+    for entry in entries {
+        let finding = &entry.finding;
+        let (sign, style, status) = match entry.status {
+            FindingStatus::New => ("● ", theme.fail, "new".to_owned()),
+            FindingStatus::Repeated => {
+                ("▲ ", theme.fail, format!("seen {}", count(entry.times as usize, "time")))
+            }
+            FindingStatus::Fixed => ("✓ ", theme.pass, "fixed".to_owned()),
+            FindingStatus::Dismissed => ("− ", theme.faint, "dismissed".to_owned()),
+        };
+        if entry.is_open() {
+            let style = if finding.beyond_contract { theme.warn } else { style };
+            page.entry(Span::styled(sign, style), safe(&finding.title, theme.strong));
+            let tags = [
+                Some(status.as_str()),
+                finding.regression.then_some("regression"),
+                finding.beyond_contract.then_some("carries over"),
+                finding.location.as_deref(),
+                finding.screenshot.as_ref().map(|_| "screenshot"),
+            ];
+            page.under(&tags.into_iter().flatten().collect::<Vec<_>>().join(" · "), theme.faint);
+            page.under(&finding.detail, theme.muted);
+        } else {
+            page.entry(
+                Span::styled(sign, style),
+                vec![safe(&finding.title, theme.muted), Span::styled(format!(" · {status}"), style)],
+            );
+        }
+        if let Some(reason) = &entry.ruling {
+            page.quote("you:", theme.operator, reason);
+        }
+    }
+}
+
+fn rounds(page: &mut Page<'_>, scene: &Scene<'_>, sprint: u32) {
+    let (state, theme) = (scene.state, scene.theme);
+    let rounds = state.rounds(sprint);
+    if rounds.len() < 2 {
+        return;
+    }
+    page.heading("Rounds");
+    let best = state.best_round(sprint).map(|best| best.step);
+    for round in rounds {
+        let mut row =
+            vec![tick(Some(round.passed), theme), Span::styled(format!("{:>2} ", round.round), theme.faint)];
+        row.extend(meter(round.weighted / 10.0, 10, theme.outcome(round.passed), theme));
+        row.push(Span::styled(format!(" {:.1}", round.weighted), theme.text));
+        let tags = [(state.picked, " picked"), (best, " best")];
+        row.extend(
+            tags.iter()
+                .filter(|(step, _)| *step == Some(round.step))
+                .map(|(_, tag)| Span::styled(*tag, theme.warn)),
+        );
+        page.row(row, safe(short(&round.commit), theme.faint));
+    }
+}
+
+fn ungraded(page: &mut Page<'_>, scene: &Scene<'_>) {
+    let (state, theme) = (scene.state, scene.theme);
+    page.note = "not graded".to_owned();
+    page.say(
+        "Not graded: this run has no evaluator, so only the generator vouches for its work.",
+        theme.warn,
+    );
+    if let Some(checked) = state.line().rev().find_map(Step::checked) {
+        page.gap();
+        page.entry(tick(Some(checked.passed), theme), Span::styled("The project's own check", theme.text));
+        checked.failures.iter().for_each(|failure| page.under(failure, theme.muted));
+    }
+    let Some(planned) = state.planned().filter(|_| scene.has_checklist()) else {
+        return page.promise("To have it graded afterwards: sprintdeck compare --grade.");
+    };
+    page.heading(&format!("{} of {} marked as passing", state.passing.len(), planned.plan.features.len()));
+    let flips = state.line().rev().filter_map(Step::built).flat_map(|built| &built.flips);
+    for (id, passes) in flips.take(20) {
+        let feature = planned.plan.features.iter().find(|feature| feature.id == *id);
+        page.entry(
+            tick(Some(*passes), theme),
+            safe(feature.map_or(id, |feature| &feature.title), theme.text),
+        );
+    }
+}

@@ -1,0 +1,308 @@
+//! What the run screen remembers between frames, and where each input goes.
+
+use std::time::Duration;
+
+use color_eyre::eyre::Result;
+use ratatui::{
+    buffer::Buffer,
+    layout::{Position, Rect},
+};
+use tokio::time::Instant;
+
+use super::{
+    action::Action,
+    availability, bar,
+    effect::{Effect, Request},
+    overlays::{Picture, Reader},
+    panes::{AgentPane, Pane, Panes},
+    perform::perform,
+    scene::Scene,
+    selection::Selection,
+    stack::Stack,
+    viewer::Viewer,
+};
+use crate::{
+    run::words::count,
+    tui::{
+        input::{Input, Key},
+        text::Query,
+        widgets::Editor,
+    },
+};
+
+/// How long a gate ignores keys that were meant for whatever came before it.
+const GUARD: Duration = Duration::from_millis(400);
+const FLASH: Duration = Duration::from_secs(4);
+/// How long the focus stays where the operator put it, whatever the run does.
+const ATTENTION: Duration = Duration::from_secs(15);
+
+pub struct Ui {
+    pub panes: Panes,
+    pub stack: Stack,
+    pub tabs: Vec<(Pane, Rect)>,
+    pub search: Option<Search>,
+    pub selection: Option<Selection>,
+    pub flash: Option<Flash>,
+    /// "Since you left", until the first key.
+    pub welcome: Option<String>,
+    /// When the open gate starts to take keys.
+    pub armed_at: Instant,
+    interest: Pane,
+    attended_until: Instant,
+}
+
+pub struct Search {
+    pub editor: Editor,
+    pub typing: bool,
+}
+
+/// A short answer in the footer.
+pub struct Flash {
+    pub text: String,
+    pub failed: bool,
+    pub until: Instant,
+}
+
+impl Ui {
+    pub fn new(scene: &Scene<'_>, welcome: Option<String>) -> Self {
+        let (interest, now) = (Pane::of_interest(scene), Instant::now());
+        Self {
+            panes: Panes::new(interest, AgentPane::new(scene.wake.clone())),
+            stack: Stack::default(),
+            tabs: Vec::new(),
+            search: None,
+            selection: None,
+            flash: None,
+            welcome,
+            armed_at: now,
+            interest,
+            attended_until: now,
+        }
+    }
+
+    pub fn guard_gate(&mut self) {
+        self.armed_at = Instant::now() + GUARD;
+    }
+
+    /// Moves the focus to where the run has moved, unless the operator is reading something.
+    pub fn follow_run(&mut self, scene: &Scene<'_>) {
+        let interest = Pane::of_interest(scene);
+        let reading = self.panes.zoomed || self.search.is_some() || Instant::now() < self.attended_until;
+        if std::mem::replace(&mut self.interest, interest) != interest && !reading {
+            self.panes.focus = interest;
+        }
+    }
+
+    pub fn say(&mut self, result: Result<String>) {
+        let (failed, text) = (result.is_err(), result.unwrap_or_else(|error| format!("{error:#}")));
+        let until = Instant::now() + if failed { 3 * FLASH } else { FLASH };
+        self.flash = (!text.is_empty()).then_some(Flash { text, failed, until });
+    }
+
+    /// The text that scrolling, search and copy apply to now.
+    pub fn viewer(&mut self) -> Option<&mut dyn Viewer> {
+        match self.stack.top() {
+            Some(overlay) => overlay.viewer(),
+            None => Some(self.panes.viewer(self.panes.focus)),
+        }
+    }
+
+    pub fn input(&mut self, input: &Input, shown: &Buffer, scene: &Scene<'_>) -> Option<Request> {
+        if matches!(input, Input::Key(_)) {
+            (self.flash, self.welcome, self.selection) = (None, None, None);
+        }
+        let effect = self.route(input, shown, scene);
+        self.apply(effect, scene)
+    }
+
+    fn route(&mut self, input: &Input, shown: &Buffer, scene: &Scene<'_>) -> Effect {
+        if self.type_search(input) {
+            return Effect::Nothing;
+        }
+        let action = if let Input::Key(key) = input { Action::bound_to(*key) } else { None };
+        if self.stack.layers.is_empty() {
+            return self.on_panes(input, action, shown, scene);
+        }
+        if let Some(viewer) = self.viewer() {
+            match (input.motion(), action) {
+                (Some(motion), _) => viewer.scroll(motion),
+                (
+                    _,
+                    Some(
+                        action @ (Action::Search | Action::NextMatch | Action::PreviousMatch | Action::Copy),
+                    ),
+                ) => {
+                    return self.navigate(action, scene);
+                }
+                _ => {}
+            }
+        }
+        let top = self.stack.layers.last_mut();
+        top.map_or(Effect::Nothing, |top| top.overlay.input(input, &Scene { gate: top.gate, ..*scene }))
+    }
+
+    /// Says whether the search took the input.
+    fn type_search(&mut self, input: &Input) -> bool {
+        let Some(search) = &mut self.search else { return false };
+        match input {
+            _ if input.backs_out() => self.end_search(),
+            Input::Key(Key::ENTER) if search.typing => search.typing = false,
+            Input::Key(_) | Input::Paste(_) if search.typing => {
+                search.editor.input(input);
+                let query = Query::new(&search.editor.text());
+                self.viewer().into_iter().for_each(|viewer| viewer.search(query.clone()));
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn end_search(&mut self) {
+        if let (Some(_), Some(viewer)) = (self.search.take(), self.viewer()) {
+            viewer.search(None);
+        }
+    }
+
+    fn focus(&mut self, pane: Pane) {
+        if pane != self.panes.focus {
+            self.end_search();
+        }
+        (self.panes.focus, self.attended_until) = (pane, Instant::now() + ATTENTION);
+    }
+
+    fn on_panes(
+        &mut self,
+        input: &Input,
+        action: Option<Action>,
+        shown: &Buffer,
+        scene: &Scene<'_>,
+    ) -> Effect {
+        let numbered = input.char().and_then(|c| Pane::ALL.get((c.to_digit(10)? as usize).checked_sub(1)?));
+        match (input, input.motion(), numbered, action) {
+            (Input::Wheel(at, _), Some(motion), ..) => {
+                self.panes.viewer(self.panes.at(*at).unwrap_or(self.panes.focus)).scroll(motion);
+            }
+            (_, Some(motion), ..) => {
+                self.focus(self.panes.focus);
+                self.panes.viewer(self.panes.focus).scroll(motion);
+            }
+            (_, _, Some(pane), _) => self.focus(*pane),
+            (.., Some(action)) => return self.act(action, scene),
+            (Input::Key(Key::ESC), ..) => self.panes.zoomed = false,
+            (Input::Click(at), ..) => self.press(*at),
+            (Input::Drag(at), ..) => self.selection.iter_mut().for_each(|selection| selection.reach(*at)),
+            (Input::Release, ..) => return self.release(shown, scene),
+            _ => {}
+        }
+        Effect::Nothing
+    }
+
+    fn press(&mut self, at: Position) {
+        let tab = self.tabs.iter().find(|(_, place)| place.contains(at)).map(|(pane, _)| *pane);
+        if let Some(pane) = tab.or(self.panes.at(at)) {
+            self.focus(pane);
+            self.selection = Selection::begin(at, self.panes.room(pane));
+        }
+    }
+
+    fn release(&mut self, shown: &Buffer, scene: &Scene<'_>) -> Effect {
+        match self.selection.take() {
+            Some(selection) if !selection.is_empty() => self.copy(selection.text(shown)),
+            Some(click) if self.panes.focus == Pane::Agent => {
+                let row = click.from.y.saturating_sub(self.panes.room(Pane::Agent).y);
+                picture(self.panes.agent.view.click(row), scene)
+            }
+            _ => Effect::Nothing,
+        }
+    }
+
+    fn copy(&mut self, text: String) -> Effect {
+        self.say(Ok(format!("Copied {}.", count(text.lines().count(), "line"))));
+        Effect::Shell(Request::Copy(text))
+    }
+
+    fn act(&mut self, action: Action, scene: &Scene<'_>) -> Effect {
+        if action.answers_gate() {
+            if Instant::now() < self.armed_at {
+                return Effect::Nothing;
+            }
+            // Whoever answers a gate is done reading, and wants to see what follows.
+            self.attended_until = Instant::now();
+        }
+        match availability::check(action, scene) {
+            Err(why) => Effect::Refuse(why),
+            Ok(()) => perform(action, scene).unwrap_or_else(|| self.navigate(action, scene)),
+        }
+    }
+
+    fn navigate(&mut self, action: Action, scene: &Scene<'_>) -> Effect {
+        use Action::*;
+        if matches!(action, PreviousStep | NextStep | PreviousFold | NextFold) {
+            self.focus(Pane::Agent);
+        }
+        match (action, self.viewer()) {
+            (NextMatch | PreviousMatch, Some(viewer)) => viewer.next_match(action == NextMatch),
+            (Copy, Some(viewer)) => {
+                let text = viewer.copy_text();
+                return self.copy(text);
+            }
+            (Search, _) => {
+                self.end_search();
+                self.search = Some(self::Search { editor: Editor::line(""), typing: true });
+            }
+            (NextPane, _) => self.focus(self.panes.focus.after(1)),
+            (PreviousPane, _) => self.focus(self.panes.focus.after(Pane::ALL.len() - 1)),
+            (Zoom, _) => self.panes.zoomed = !self.panes.zoomed,
+            (PreviousStep | NextStep, _) => self.panes.agent.turn(action == NextStep, scene),
+            (PreviousFold | NextFold, _) => {
+                self.panes.agent.view.select(if action == NextFold { 1 } else { -1 })
+            }
+            (ToggleFold, _) => match self.panes.focus {
+                Pane::Agent => return picture(self.panes.agent.view.toggle(), scene),
+                _ => return self.navigate(Zoom, scene),
+            },
+            (Situation, _) => {
+                return Effect::open(Reader::new("Where the run stands", |page, scene| {
+                    bar::write_in_full(page, &bar::messages(scene));
+                }));
+            }
+            _ => {}
+        }
+        Effect::Nothing
+    }
+
+    fn apply(&mut self, effect: Effect, scene: &Scene<'_>) -> Option<Request> {
+        if matches!(effect, Effect::Open(_) | Effect::Close | Effect::ShowStep(_)) {
+            self.end_search();
+        }
+        match effect {
+            Effect::Nothing => {}
+            Effect::Open(overlay) => self.stack.open(overlay, scene.gate),
+            Effect::Close => self.stack.close(),
+            Effect::Submit(job) => self.stack.submit(job),
+            Effect::Start(job) => self.stack.start(job),
+            Effect::Act(action) => {
+                self.stack.close_all();
+                let effect = self.act(action, scene);
+                return self.apply(effect, scene);
+            }
+            Effect::ShowStep(step) => {
+                self.stack.close_all();
+                self.focus(Pane::Agent);
+                self.panes.agent.view.show_step(step);
+            }
+            Effect::Refuse(why) => self.say(Err(color_eyre::eyre::eyre!(why))),
+            Effect::Shell(request) => {
+                if matches!(request, Request::Wipe) {
+                    self.stack.close();
+                }
+                return Some(request);
+            }
+        }
+        None
+    }
+}
+
+fn picture(name: Option<String>, scene: &Scene<'_>) -> Effect {
+    name.map_or(Effect::Nothing, |name| Effect::open(Picture::new(Some(&name), scene)))
+}

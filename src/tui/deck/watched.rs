@@ -1,0 +1,108 @@
+//! The run behind the screen, kept current, with word of how much each change disturbs.
+
+use color_eyre::eyre::Result;
+use jiff::Timestamp;
+
+use super::scene::{Facts, Scene};
+use crate::{
+    link::Follower,
+    run::{Event, Live, Phase, Record},
+    settings::{Paths, Theme},
+    store::RunDir,
+    tui::text::Waker,
+};
+
+/// How much of the screen has to be drawn again.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dirt {
+    Clean,
+    Transcript,
+    TranscriptAndCost,
+    All,
+}
+
+pub struct Watched {
+    pub follower: Follower,
+    pub facts: Facts,
+    paths: Paths,
+    wake: Waker,
+    /// A record has come that `facts` has not seen.
+    facts_old: bool,
+    seen: (u64, bool, Live),
+}
+
+fn is_only_spending(record: &Record) -> bool {
+    record
+        .events
+        .iter()
+        .all(|event| matches!(event, Event::Held(_) | Event::Spent { .. } | Event::CueHeard { .. }))
+}
+
+impl Watched {
+    pub fn open(run: RunDir, paths: &Paths, wake: Waker) -> Result<Self> {
+        let follower = Follower::open(run)?;
+        let (facts, seen) =
+            (Facts::of(&follower.state, 0), (follower.state.records, follower.engine_alive, Live::default()));
+        Ok(Self { follower, facts, paths: paths.clone(), wake, facts_old: false, seen })
+    }
+
+    pub fn scene<'a>(&'a self, theme: &'a Theme) -> Scene<'a> {
+        let Self { follower: Follower { run, state, live, .. }, facts, paths, wake, .. } = self;
+        let gate = facts.gate.map_or(0, |gate| gate.id);
+        Scene {
+            run,
+            state,
+            live,
+            phase: self.phase(),
+            facts,
+            theme,
+            paths,
+            now: Timestamp::now(),
+            gate,
+            wake,
+        }
+    }
+
+    /// A gate that asks nobody is no wait.
+    pub fn phase(&self) -> Phase {
+        match self.follower.phase() {
+            Phase::Waiting if self.facts.gate.is_none() => Phase::Running,
+            phase => phase,
+        }
+    }
+
+    /// Safe to cancel. Call `settle` afterwards.
+    pub async fn changed(&mut self) -> Result<()> {
+        self.follower.changed(|_, record| self.facts_old |= !is_only_spending(record)).await
+    }
+
+    pub fn catch_up(&mut self) -> Result<()> {
+        self.follower.catch_up(|_, record| self.facts_old |= !is_only_spending(record))
+    }
+
+    /// Has every page laid out again, as after a change of theme.
+    pub fn forget_layout(&mut self) {
+        self.facts.revision += 1;
+    }
+
+    /// Brings the facts up to date.
+    pub fn settle(&mut self) -> Dirt {
+        let Follower { state, live, engine_alive, .. } = &self.follower;
+        let (records, alive, was) =
+            std::mem::replace(&mut self.seen, (state.records, *engine_alive, live.clone()));
+        if std::mem::take(&mut self.facts_old) {
+            self.facts = Facts::of(state, self.facts.revision + 1);
+            return Dirt::All;
+        }
+        let bill = |live: &Live| ((state.cost.usd + live.streaming).to_string(), live.context);
+        if (alive, &was.wait, &was.preview) != (*engine_alive, &live.wait, &live.preview) {
+            Dirt::All
+        } else if records != state.records || bill(&was) != bill(live) {
+            Dirt::TranscriptAndCost
+        } else if was.activity != live.activity {
+            Dirt::Transcript
+        } else {
+            Dirt::Clean
+        }
+    }
+}
