@@ -23,6 +23,7 @@ mod notify;
 mod operator;
 mod random_operator;
 mod report;
+mod safety;
 mod settings;
 mod stories;
 pub mod support;

@@ -81,7 +81,7 @@ const CREDENTIALS: &[&str] = &[
 ];
 
 /// What programs in a `bin` folder need from the folder above it.
-const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"];
+const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Level {
@@ -145,6 +145,7 @@ fn search_path(real_home: Option<&Path>) -> Vec<PathBuf> {
     for folder in std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()) {
         match folder.parent() {
             Some(above) if above.ends_with("node_modules") => found.push(above.to_owned()),
+            Some(above) if above.join("conda-meta").exists() => found.push(above.to_owned()),
             Some(above) if folder.ends_with("bin") && Some(above) != real_home => {
                 // ~/.local/share is where every desktop program keeps its data.
                 let beside = BESIDE_BIN.iter().map(|name| above.join(name));

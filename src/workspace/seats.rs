@@ -1,6 +1,7 @@
 //! A run's working folders, and the commits that move between them.
 
 use std::fs;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use color_eyre::eyre::{Result, WrapErr};
@@ -96,6 +97,7 @@ impl Workspace {
         let is_generator = seat == Seat::Generator;
         if seat == Seat::Audit {
             let _ = tokio::fs::remove_dir_all(&self.audit_dir).await;
+            fs::DirBuilder::new().mode(0o700).create(&self.audit_dir)?;
         }
         let done = self.in_shadow(seat, commit, async |shadow| {
             let has_work = is_generator && self.ready_mark().exists();
