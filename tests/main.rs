@@ -3,13 +3,6 @@
 
 mod cleaning;
 mod compare;
-mod demo;
-mod input_files;
-mod keeper;
-mod live_criteria;
-mod log;
-mod notify;
-mod report;
 mod convergence;
 mod demo;
 mod handoffs;
