@@ -91,6 +91,7 @@ fn each_kind_of_activity_has_its_look() {
         )],
         &call("npm test", ToolResult::Output("hidden")),
         &call("a.js", edit),
+        &[Activity::ToolStarted { id: "3", name: "bash", subject: "cut off by a crash" }],
         &[Activity::Screenshot("2-1.png"), Activity::Steering("keep\nit"), Activity::Notice("Resumed")],
         &[Activity::ToolStarted { id: "2", name: "mcp__web__click", subject: "#go" }],
     ];

@@ -98,6 +98,12 @@ impl LineReader {
         Ok(false)
     }
 
+    /// Whether the harness has spoken since the call on `line` began, as it does on resuming after a crash.
+    pub fn was_left_behind(&mut self, line: &Line) -> io::Result<bool> {
+        let later: Vec<_> = self.lines(line.bytes.end..u64::MAX).take(NEARBY).collect::<io::Result<_>>()?;
+        Ok(later.iter().any(|line| matches!(line.kind, Kind::Notice | Kind::Brief)))
+    }
+
     /// The stored bytes of `range`, as far as the file goes.
     pub fn bytes(&mut self, range: Range<u64>) -> io::Result<&[u8]> {
         let end = range.end.min(self.end);

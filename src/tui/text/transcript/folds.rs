@@ -4,7 +4,7 @@ use std::io;
 
 use super::{
     TranscriptView,
-    history::{Place, Spot},
+    block::{Place, Spot},
     window::{Handle, Position},
 };
 
@@ -61,22 +61,15 @@ impl TranscriptView {
             return None;
         };
         let place = Place { step, spot: Spot::Log(at) };
-        let stays = row.handle().is_some() && index <= self.window.height() / 2;
+        let (top, in_view) = (self.window.rows[0].at, row.handle().is_some());
         self.selected = Some(place);
         self.act(|Self { window, .. }| {
-            let mut opened = false;
-            window.history.set_open(step, at, |open| {
-                opened = !open;
-                opened
-            })?;
+            let opened = window.history.set_open(step, at, |open| !open)?;
             window.forget();
-            let in_view = window.rows[index].handle().is_some();
-            let top = window.rows[0].at;
-            let top = if stays || (in_view && !opened) {
-                top
-            } else {
-                window.above(Position { place, row: 0 }, window.height() / 4)?
-            };
+            // The view stays put unless the fold, or what it opens on, would be out of sight.
+            let stays = in_view && (!opened || index <= window.height() / 2);
+            let top =
+                if stays { top } else { window.above(Position { place, row: 0 }, window.height() / 4)? };
             window.move_to(Some(top))
         });
         None

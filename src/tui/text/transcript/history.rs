@@ -1,20 +1,19 @@
 //! The transcripts of a run as one chain of blocks, which can be walked either way from any place.
 
 use std::{
-    collections::{HashMap, HashSet, hash_map::Entry},
+    collections::{HashMap, hash_map::Entry},
     io,
     ops::Range,
     path::PathBuf,
 };
 
+use super::block::{Block, Content, Place, Spot, is_table_row, line_or_table, table_start};
 use crate::{
     run::StepId,
     store::transcript::{Fold, Kind, Line, LineReader, detail_path},
 };
 
 const MOST_OPEN_STEPS: usize = 16;
-/// A longer table is laid out in parts.
-const MOST_TABLE_ROWS: usize = 200;
 /// An edit that changes no more lines than this starts out open.
 const SMALL_EDIT: usize = 8;
 
@@ -26,53 +25,6 @@ pub struct Chapter {
     pub path: PathBuf,
     /// An agent is working on it now.
     pub open: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Place {
-    pub step: StepId,
-    pub spot: Spot,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Spot {
-    Title,
-    Log(u64),
-    /// Inside the fold that the log has at `fold`.
-    Detail {
-        fold: u64,
-        at: u64,
-    },
-}
-
-pub(super) struct Block {
-    pub content: Content,
-    /// The line before it, which decides on a gap.
-    pub above: Option<Line>,
-    /// Its step is under way.
-    pub live: bool,
-    /// Nothing that is written later can change it.
-    pub settled: bool,
-    /// Where the next block will be, once there is one.
-    pub next: Spot,
-}
-
-pub(super) enum Content {
-    Title {
-        text: String,
-        first: bool,
-    },
-    /// One line, or the rows of a table.
-    Lines {
-        lines: Vec<Line>,
-        inside: bool,
-    },
-    Fold {
-        kind: Kind,
-        fold: Fold,
-        open: bool,
-    },
-    Hidden,
 }
 
 pub(super) struct Files {
@@ -113,17 +65,11 @@ impl History {
 
     /// Says whether any transcript in use has grown.
     pub fn refresh(&mut self) -> io::Result<bool> {
-        let last = self.chapters.last().into_iter();
-        let growing: HashSet<_> = self
-            .chapters
-            .iter()
-            .filter(|chapter| chapter.open)
-            .chain(last)
-            .map(|chapter| chapter.id)
-            .collect();
         let mut grown = false;
-        for (_, files) in self.files.iter_mut().filter(|(step, _)| growing.contains(step)) {
-            if files.log.refresh()? {
+        for chapter in self.chapters.iter().filter(|chapter| chapter.open).chain(self.chapters.last()) {
+            if let Some(files) = self.files.get_mut(&chapter.id)
+                && files.log.refresh()?
+            {
                 files.detail.refresh()?;
                 grown = true;
             }
@@ -234,6 +180,7 @@ impl History {
         let (mut next, mut settled) = (Spot::Log(last.bytes.end), last.bytes.end < end_of_log);
         // The last line of a table is not known to be so until another has been seen whole.
         settled &= !is_table_row(last) || log.line_at(last.bytes.end)?.is_some_and(|line| line.whole);
+        let live = live && !(last.kind == Kind::ToolStarted && log.was_left_behind(last)?);
         let content = match self.content(step, last)? {
             Content::Lines { .. } => Content::Lines { lines, inside: false },
             content => content,
@@ -268,46 +215,28 @@ impl History {
         Ok((line.fold().map_or(0..0, |fold| fold.detail), line.bytes.end))
     }
 
-    /// `choose` is told whether the fold at `at` is open, and says whether it should be.
-    pub fn set_open(&mut self, step: StepId, at: u64, choose: impl FnOnce(bool) -> bool) -> io::Result<()> {
-        if let Some(line) = self.files(step)?.log.line_at(at)?
-            && let Content::Fold { fold, open, .. } = self.content(step, &line)?
-        {
-            self.chosen.insert((step, began(&line, &fold)), choose(open));
-        }
-        Ok(())
+    /// Where the block that holds the line at `place` starts.
+    pub fn holder(&mut self, place: Place) -> io::Result<Place> {
+        let spot = match place.spot {
+            Spot::Detail { fold, at } => Spot::Detail { fold, at: at + 1 },
+            Spot::Log(at) if self.files(place.step)?.log.line_at(at)?.as_ref().is_some_and(is_table_row) => {
+                Spot::Log(at + 1)
+            }
+            _ => return Ok(place),
+        };
+        Ok(self.before(Place { spot, ..place })?.unwrap_or(place))
+    }
+
+    /// `choose` is told whether the fold at `at` is open, and says whether it should be. So does the result.
+    pub fn set_open(&mut self, step: StepId, at: u64, choose: fn(bool) -> bool) -> io::Result<bool> {
+        let Some(line) = self.files(step)?.log.line_at(at)? else { return Ok(false) };
+        let Content::Fold { fold, open, .. } = self.content(step, &line)? else { return Ok(false) };
+        self.chosen.insert((step, began(&line, &fold)), choose(open));
+        Ok(choose(open))
     }
 }
 
 /// A call that was opened while it ran stays open once it has finished.
 fn began(line: &Line, fold: &Fold) -> u64 {
     fold.outcome.and_then(|outcome| outcome.started).unwrap_or(line.bytes.start)
-}
-
-fn is_table_row(line: &Line) -> bool {
-    line.kind == Kind::Text && !line.continued && line.text.starts_with('|')
-}
-
-fn line_or_table(file: &mut LineReader, range: Range<u64>) -> io::Result<Vec<Line>> {
-    let mut lines: Vec<Line> = Vec::new();
-    for line in file.lines(range).take(MOST_TABLE_ROWS) {
-        let line = line?;
-        if !is_table_row(&line) {
-            return Ok(if lines.is_empty() { vec![line] } else { lines });
-        }
-        lines.push(line);
-    }
-    Ok(lines)
-}
-
-/// Where the table that holds `line` starts, or else `line` itself.
-fn table_start(file: &mut LineReader, line: Line, earliest: u64) -> io::Result<u64> {
-    let mut start = line.bytes.start;
-    for _ in 1..if is_table_row(&line) { MOST_TABLE_ROWS } else { 0 } {
-        match file.line_before(start)? {
-            Some(above) if is_table_row(&above) && start > earliest => start = above.bytes.start,
-            _ => break,
-        }
-    }
-    Ok(start)
 }

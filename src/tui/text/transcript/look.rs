@@ -7,7 +7,7 @@ use ratatui::{
     text::{Line, Span},
 };
 
-use super::history::{Block, Content};
+use super::block::{Block, Content};
 use crate::{
     run::{text::clean, words::span},
     settings::Theme,

@@ -4,7 +4,7 @@ use std::io;
 
 use super::{
     TranscriptView,
-    history::{Place, Spot},
+    block::{Place, Spot},
     search::Search,
     window::{Position, Window},
 };
@@ -48,22 +48,11 @@ impl TranscriptView {
         let (Some(found), Some(query), window) = (found, &self.query, &mut self.window) else {
             return Ok(());
         };
-        let within = match found.spot {
-            Spot::Detail { fold, at } => {
-                window.history.set_open(found.step, fold, |_| true)?;
-                window.forget();
-                Spot::Detail { fold, at: at + 1 }
-            }
-            Spot::Log(at) if window.drawn(found)?.handle.is_none() => Spot::Log(at + 1),
-            _ => Spot::Title,
-        };
-        // A match in a table is shown by the block that starts at the table's head.
-        let start = if within == Spot::Title {
-            None
-        } else {
-            window.history.before(Place { spot: within, ..found })?
-        };
-        let place = start.unwrap_or(found);
+        if let Spot::Detail { fold, .. } = found.spot {
+            window.history.set_open(found.step, fold, |_| true)?;
+            window.forget();
+        }
+        let place = window.history.holder(found)?;
         let row = window.drawn(place)?.rows.iter().position(|row| query.is_in(&row.to_string())).unwrap_or(0);
         self.found = Some((found, place));
         window.reveal(Position { place, row })

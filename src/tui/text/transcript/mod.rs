@@ -1,5 +1,6 @@
 //! The view of what agents said and did, through every step of a run.
 
+mod block;
 mod folds;
 mod history;
 mod look;
@@ -18,7 +19,7 @@ use ratatui::{
 
 pub use self::history::Chapter;
 use self::{
-    history::Place,
+    block::Place,
     window::{Position, Row, Window},
 };
 use super::{Query, Waker, mark, task::Task};

@@ -2,7 +2,10 @@
 
 use std::{io, ops::Range};
 
-use super::history::{Chapter, Files, Place, Spot};
+use super::{
+    block::{Place, Spot},
+    history::{Chapter, Files},
+};
 use crate::{
     store::transcript::{Kind, Line, LineReader},
     tui::text::Query,

@@ -5,7 +5,8 @@ use std::{collections::HashMap, io, rc::Rc};
 use ratatui::{layout::Size, text::Line};
 
 use super::{
-    history::{Content, History, Place, Spot},
+    block::{Content, Place, Spot},
+    history::History,
     look,
 };
 use crate::{settings::Theme, store::transcript::Kind};
