@@ -213,3 +213,25 @@ fn calibrating_grades_each_ruled_commit_without_its_own_lesson() {
     assert_eq!((rig.passes().len(), rig.status()["state"].as_str()), (3, Some("waiting")));
     assert_eq!(rig.cost(), rig.server.usd());
 }
+
+#[test]
+fn a_gate_that_opened_on_a_failure_waits_on_when_a_new_threshold_passes_it() {
+    let rig = Rig::with(grading_in_turn(Cast::flawless(), vec![verdict(5, 8, true)]));
+    let engine = rig.start(&["--gates", "failures"]);
+    rig.gate("verdict");
+    rig.write("criteria.toml", CRITERIA.replace("threshold = 7", "threshold = 5"));
+    rig.wait_status("the new verdict", |status| status["verdicts"][0]["passed"] == true);
+    rig.cli(&["approve"]);
+    assert_eq!(engine.wait(), 0);
+}
+
+#[test]
+fn a_policy_grades_a_stale_verdict_again_rather_than_approve_it() {
+    let rig = Rig::with(Cast::flawless());
+    let engine = rig.start_to_verdict(&[]);
+    rig.write("criteria.toml", CRITERIA.replace("The script is tidy.", "The script has comments."));
+    rig.wait_status("a stale verdict", |status| status["verdicts"][0]["stale"] == true);
+    rig.cli(&["gates", "none"]);
+    assert_eq!(engine.wait(), 0);
+    assert_says(&rig.told(Step::Grade, 1), "The script has comments.");
+}

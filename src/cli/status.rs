@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     run::{
-        Summary, Usd, VerdictSummary,
+        GateKind, Summary, Usd, VerdictSummary,
         words::{between, short, span},
     },
     settings::Paths,
@@ -43,6 +43,7 @@ pub fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
         ("Run", Some(format!("{}  {}", summary.id, summary.title))),
         ("State", Some(format!("{}{gate}", summary.state))),
         ("Now", Some(summary.situation.clone())),
+        ("Answer", summary.gate.map(|gate| answers(gate.kind).to_owned())),
         ("Progress", Some(format!("{}, in {} mode", summary.progress(), summary.mode))),
         ("Cost", Some(cost(&summary))),
         ("Verdict", summary.verdicts.last().map(verdict)),
@@ -61,6 +62,15 @@ pub fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
         &rows.into_iter().filter_map(|(name, value)| Some(vec![name.to_owned(), value?])).collect::<Vec<_>>(),
     );
     Ok(())
+}
+
+fn answers(gate: GateKind) -> &'static str {
+    match gate {
+        GateKind::Plan => "sprintdeck approve | reprompt TEXT | edit spec | edit plan",
+        GateKind::Contract => "sprintdeck approve | reprompt TEXT | edit contract",
+        GateKind::Build => "sprintdeck approve | reprompt TEXT | diff | try",
+        GateKind::Verdict => "sprintdeck approve | override | regrade | reprompt TEXT | show verdict",
+    }
 }
 
 fn cost(summary: &Summary) -> String {

@@ -95,11 +95,11 @@ pub fn parting(state: &State, engine_alive: bool) -> Vec<String> {
                 state.pause.as_ref().is_some_and(|pause| pause.cause == crate::run::PauseCause::Budget);
             let flags = if short_of_money { " --budget USD" } else { "" };
             vec![
-                format!("Run {id} is {phase}, having cost {}. {}", state.cost, state.situation()),
+                format!("Run {id} is {phase}, at a cost of {}. {}", state.cost, state.situation()),
                 format!("To go on: sprintdeck resume --run {id}{flags}"),
             ]
         }
-        _ => [format!("Run {id} {phase}, having cost {}. {}", state.cost, state.situation())]
+        _ => [format!("Run {id} {phase}, at a cost of {}. {}", state.cost, state.situation())]
             .into_iter()
             .chain(state.result_advice())
             .collect(),

@@ -1,9 +1,6 @@
 //! Runs the project's own check, and decides whether a failure is the generator's doing.
 
-use std::{
-    collections::BTreeSet,
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeSet, time::Instant};
 
 use super::{Harness, script::Script};
 use crate::{
@@ -32,9 +29,8 @@ impl Harness {
     }
 
     async fn run_check(&self, turn: &Turn) -> Result<Checked, Halt> {
-        let (command, limits) =
-            self.recorder.read(|state| (state.setup.check.clone().unwrap_or_default(), state.setup.limits));
-        let (began, limit) = (Instant::now(), Duration::from_secs(limits.command_seconds));
+        let command = self.recorder.read(|state| state.setup.check.clone().unwrap_or_default());
+        let (began, limit) = (Instant::now(), self.command_limit());
         turn.show(Activity::ToolStarted { id: "check", name: "check", subject: &command });
         let mut script = Script::start(&turn.sandbox, &command, "check.log").await?;
         let status = tokio::select! {

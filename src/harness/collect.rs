@@ -11,13 +11,15 @@ use super::{
 };
 use crate::{
     run::{
-        Approach, Assessment, BuildReport, Built, Contract, Criteria, Grading, HANDOFF_BYTES, Output, Plan,
-        Planned, Planning, Review, State, Step, StepKind, Switches, parse_json,
+        Approach, Assessment, BuildReport, Built, Contract, Criteria, Cue, Grading, HANDOFF_BYTES, Output,
+        Plan, Planned, Planning, Review, State, Step, StepKind, Switches, parse_json,
     },
     sandbox::Sandbox,
 };
 
 pub const OUT: &str = ".sprintdeck/out";
+const NO_BROWSER: &str =
+    "these criteria need the app to be used in the browser, and no browser tool has worked on a page yet";
 
 /// The files that a step of this kind writes, by name.
 pub fn files(kind: StepKind) -> &'static [&'static str] {
@@ -103,8 +105,8 @@ async fn grading(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<
         assessment.findings.insert(0, finding);
     } else if expected.criteria.browser && !step.used_browser {
         // That is the evaluator's lapse, so it gets a chance before the generator pays for it.
-        if step.rejections == 0 {
-            return Err("these criteria need the app to be used in the browser, and no browser tool has worked on a page yet".to_owned());
+        if step.cue != Cue::Correction(NO_BROWSER.to_owned()) {
+            return Err(NO_BROWSER.to_owned());
         }
         blockers.push("No browser was used".to_owned());
     }

@@ -6,6 +6,7 @@ mod check;
 mod checklist;
 mod collect;
 mod crew;
+mod dialogue;
 mod history;
 mod next;
 mod preview;
@@ -13,7 +14,7 @@ mod progress;
 mod script;
 mod work;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use color_eyre::eyre::Result;
 use jiff::Timestamp;
@@ -134,8 +135,15 @@ impl Harness {
     }
 
     async fn deliver(&self, commit: &str) -> Result<(), Halt> {
-        let last = self.recorder.read(|state| state.delivery.clone()).map(|delivery| delivery.commit);
-        let delivery = self.workspace().deliver(commit, last.as_deref()).await?;
+        let delivery = self.workspace().deliver(commit, self.last_delivered().as_deref()).await?;
         Ok(self.recorder.record([Event::Delivered(delivery)])?)
+    }
+
+    fn last_delivered(&self) -> Option<String> {
+        self.recorder.read(|state| Some(state.delivery.as_ref()?.commit.clone()))
+    }
+
+    fn command_limit(&self) -> Duration {
+        Duration::from_secs(self.recorder.read(|state| state.setup.limits.command_seconds))
     }
 }

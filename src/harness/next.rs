@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use super::progress::stall;
 use crate::run::{
-    Answer, Ending, Evaluation, Event, Gate, GatePolicy, Outcome, Pause, PauseCause, Planning, State, Step,
-    StepId, StepKind, Task, Verdict,
+    Answer, Ending, Evaluation, Event, GatePolicy, Outcome, Pause, PauseCause, Planning, State, Step, StepId,
+    StepKind, Task, Verdict,
     words::{count, short},
 };
 
@@ -37,19 +37,17 @@ pub fn next(state: &State, now: Timestamp) -> Next {
     }
     if let Some(gate) = state.gate {
         return match state.gate_deadline() {
-            Some(deadline) if deadline <= now => Next::Record(vec![unattended(state, gate, head)]),
+            Some(deadline) if deadline <= now => Next::Record(vec![unattended(state, gate.id, head)]),
             deadline => Next::Wait(deadline),
         };
     }
     match (state.gate_after(head), &head.answer) {
         (Some(kind), None) => {
-            let gate = Gate { id: state.gates_opened + 1, kind, step: head.id, opened: now };
-            let asks_nobody =
-                state.setup.gates.get(kind).approves_at(now, state.is_failure(head)) == Some(now);
+            let gate = state.gates_opened + 1;
             // One record, so that nobody is called to a gate that does not wait.
-            let opened = Event::GateOpened { gate: gate.id, kind, step: head.id };
+            let answered = state.asks_nobody(kind, head).then(|| unattended(state, gate, head));
             Next::Record(
-                [opened].into_iter().chain(asks_nobody.then(|| unattended(state, gate, head))).collect(),
+                [Event::GateOpened { gate, kind, step: head.id }].into_iter().chain(answered).collect(),
             )
         }
         _ => after(state, head),
@@ -57,7 +55,7 @@ pub fn next(state: &State, now: Timestamp) -> Next {
 }
 
 /// What a gate does when its policy answers for the operator.
-fn unattended(state: &State, gate: Gate, step: &Step) -> Event {
+fn unattended(state: &State, gate: u32, step: &Step) -> Event {
     match step.review() {
         Some(review) if !review.agree && state.setup.gates.contract == GatePolicy::Never => {
             let objections: Vec<_> =
@@ -69,7 +67,15 @@ fn unattended(state: &State, gate: Gate, step: &Step) -> Event {
             );
             Event::Paused(Pause::new(PauseCause::Dispute, detail))
         }
-        _ => Event::GateClosed { gate: gate.id, answer: Answer::Approve, by_policy: true },
+        _ => {
+            // Nobody has seen what a stale verdict would be under the criteria now in force.
+            let stale = state.verdict(step).is_some_and(|verdict| verdict.stale);
+            Event::GateClosed {
+                gate,
+                answer: if stale { Answer::Regrade } else { Answer::Approve },
+                by_policy: true,
+            }
+        }
     }
 }
 

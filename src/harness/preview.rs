@@ -1,7 +1,5 @@
 //! Runs the app at a gate so that the operator can try it.
 
-use std::time::Duration;
-
 use color_eyre::eyre::Result;
 
 use super::{
@@ -58,17 +56,13 @@ impl Harness {
 
     /// The app runs until the second part is dropped.
     async fn start_preview(&self) -> Result<(Preview, (Sandbox, Option<Script>))> {
-        let (commit, browser, seconds) = self.recorder.read(|state| {
-            (
-                state.commit().unwrap_or_default().to_owned(),
-                state.criteria().browser,
-                state.setup.limits.command_seconds,
-            )
-        });
+        let (commit, browser) = self
+            .recorder
+            .read(|state| (state.commit().unwrap_or_default().to_owned(), state.criteria().browser));
         let workspace = self.workspace();
         workspace.checkout(Seat::Preview, &commit).await?;
         let sandbox = Sandbox::open(workspace.policy(Seat::Preview)).await?;
-        let (app, script) = app::start(&sandbox, browser, Duration::from_secs(seconds), |_| {}).await?;
+        let (app, script) = app::start(&sandbox, browser, self.command_limit(), |_| {}).await?;
         let folder = sandbox.workdir().to_owned();
         let preview = match app {
             App::Listening { url } => Preview::Ready { folder, url: Some(url) },

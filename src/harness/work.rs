@@ -4,27 +4,16 @@ use std::time::Duration;
 
 use color_eyre::eyre::{Result, eyre};
 
-use super::{
-    Harness,
-    app::{self, App},
-    brief::Brief,
-    checklist,
-    collect::{self, Expected},
-    crew,
-};
+use super::{Harness, app, brief::Brief, checklist, collect::Expected, crew, dialogue::Dialogue};
 use crate::{
-    agent::{self, Agent, Halt, Hire, Message, Meter, Turn},
+    agent::{self, Agent, Halt, Hire, Meter, Turn},
     run::{
-        Activity, Casting, ContextPolicy, Cue, Event, Output, Pause, PauseCause, Role, Step, StepId,
-        StepKind,
+        Activity, Casting, Event, Output, Pause, PauseCause, Role, State, Step, StepId, StepKind,
         words::{clip, count},
     },
     sandbox::Sandbox,
     workspace::{Seat, Workspace},
 };
-
-/// How many handoffs in a row may be refused before a person is asked.
-const HANDOFF_TRIES: u32 = 3;
 
 impl Harness {
     /// Returns when the step is finished, or early when it must begin again in a new conversation.
@@ -37,10 +26,9 @@ impl Harness {
         };
         // An audit's folder does not outlast this call.
         if step.is_untouched() || seat == Seat::Audit {
-            let delivered =
-                self.recorder.read(|state| state.delivery.clone()).map(|delivery| delivery.commit);
             if seat == Seat::Generator {
-                workspace.check_project(delivered.as_deref()).await?;
+                // Better to hear that the project has moved before the work than at its delivery.
+                workspace.check_project(self.last_delivered().as_deref()).await?;
             }
             workspace.checkout(seat, &step.commit).await?;
             workspace.reset_exchange(seat).await?;
@@ -112,13 +100,6 @@ impl Harness {
         let sandbox = Sandbox::open(workspace.policy(seat).with(agent.grants())).await?;
         let turn = Turn::open(self.recorder.clone(), step.id, sandbox.clone())?;
         let working = async {
-            let preamble = self.recorder.read(|state| {
-                match state.steps.iter().find(|step| step.kind() != StepKind::Check) {
-                    Some(first) if first.id == step.id && step.is_untouched() => state.preamble(),
-                    _ => Vec::new(),
-                }
-            });
-            preamble.iter().for_each(|line| turn.show(Activity::Notice(line)));
             let output = self.converse(agent.as_mut(), step, brief, &turn).await;
             agent.leave(&turn).await;
             output
@@ -183,7 +164,7 @@ impl Harness {
         work.await
     }
 
-    /// Cues the agent until its files are valid. `None` means that its context was reset.
+    /// Lays out what the agent is to find, then talks with it.
     async fn converse(
         &self,
         agent: &mut dyn Agent,
@@ -191,108 +172,27 @@ impl Harness {
         mut brief: Brief,
         turn: &Turn,
     ) -> Result<Option<Output>, Halt> {
-        let (app, _running) = match step.kind() {
-            StepKind::Grade | StepKind::Audit => self.start_app(turn, brief.browser).await?,
-            _ => (App::NoScript, None),
+        let say = |line: &str| turn.show(Activity::Notice(line));
+        let is_first = |state: &State| {
+            state.lineage(step).skip(1).all(|earlier| earlier.task.sprint == 0 && earlier.checked().is_some())
         };
-        brief.app = app;
+        if step.is_untouched() && step.kind() != StepKind::Audit && self.recorder.read(is_first) {
+            self.recorder.read(State::preamble).iter().for_each(|line| say(line));
+        }
+        let mut _running = None;
+        if matches!(step.kind(), StepKind::Grade | StepKind::Audit) {
+            (brief.app, _running) = tokio::select! {
+                started = app::start(&turn.sandbox, brief.browser, self.command_limit(), say) => started?,
+                halt = turn.halted() => return Err(halt),
+            };
+        }
         brief.write_files(&turn.sandbox).await?;
         let expected = self.recorder.read(|state| Expected::new(state, step, &brief));
         if step.kind() == StepKind::Build && step.is_untouched() {
             checklist::write(&turn.sandbox, &expected.checklist).await?;
         }
-        let task = self.prompts.render(brief.template(), &brief)?;
-        // The operator may have mended a refused handoff by hand during the pause.
-        let mut needs_turn = !matches!(step.cue, Cue::Correction(_)) || step.cue_heard || step.rejections > 0;
-        loop {
-            if needs_turn && !self.cue(agent, &self.step(step.id)?, &task, &brief, turn).await? {
-                continue;
-            }
-            let step = self.step(step.id)?;
-            let collected = match step.cue {
-                Cue::Notes(_) => collect::notes(&turn.sandbox).await.map(Err),
-                _ => collect::output(&turn.sandbox, &step, &expected).await.map(Ok),
-            };
-            match collected {
-                Ok(Ok(output)) => return Ok(Some(output)),
-                Ok(Err(notes)) => return self.reset(&step, notes, turn).map(|()| None),
-                Err(error) if needs_turn => self.refuse(&step, error, turn).await?,
-                Err(_) => needs_turn = true,
-            }
-        }
-    }
-
-    async fn start_app(
-        &self,
-        turn: &Turn,
-        must_listen: bool,
-    ) -> Result<(App, Option<super::script::Script>), Halt> {
-        let limit = self.recorder.read(|state| Duration::from_secs(state.setup.limits.command_seconds));
-        let started = tokio::select! {
-            started = app::start(&turn.sandbox, must_listen, limit, |line| turn.show(Activity::Notice(line))) => started?,
-            halt = turn.halted() => return Err(halt),
-        };
-        Ok(started)
-    }
-
-    /// One turn. `false` means that the cue has changed and there is nothing to collect yet.
-    async fn cue(
-        &self,
-        agent: &mut dyn Agent,
-        step: &Step,
-        task: &str,
-        brief: &Brief,
-        turn: &Turn,
-    ) -> Result<bool, Halt> {
-        let render = |name, error: Option<&str>, notes: Option<&str>| {
-            self.prompts.render(name, serde_json::json!({ "files": brief.files_to_write(), "task": task, "error": error, "notes": notes }))
-        };
-        let text = match &step.cue {
-            Cue::Notes(error) => render("notes", error.as_deref(), None)?,
-            _ if step.cue_heard => render("resume", None, None)?,
-            Cue::Brief => task.to_owned(),
-            Cue::Correction(error) => render("correction", Some(error), None)?,
-            Cue::Takeover(notes) => render("takeover", None, Some(notes))?,
-        };
-        turn.checkpoint()?;
-        turn.show(if step.cue_heard { Activity::Notice("Resumed") } else { Activity::Brief(&text) });
-        let natural_break = step.is_untouched() && brief.history.opens_sprint;
-        match agent
-            .turn(&Message { text, task: task.to_owned(), resuming: step.cue_heard, natural_break }, turn)
+        Dialogue { harness: self, step: step.id, agent, turn, brief: &brief, expected: &expected }
+            .hold()
             .await
-        {
-            Err(Halt::ContextFull) => {
-                Ok(self.recorder.record([Event::ContextFilled { step: step.id }]).map(|()| false)?)
-            }
-            ended => ended.map(|()| true),
-        }
-    }
-
-    fn reset(&self, step: &Step, notes: String, turn: &Turn) -> Result<(), Halt> {
-        let tokens = self.recorder.live().borrow().context.map_or(0, |context| context.tokens);
-        turn.show(Activity::Notice(&format!(
-            "Context reset at {tokens} tokens; a fresh agent takes over from handoff.md"
-        )));
-        let cut =
-            Event::ContextCut { step: step.id, policy: ContextPolicy::Reset, tokens, notes: Some(notes) };
-        Ok(self.recorder.record([cut])?)
-    }
-
-    async fn refuse(&self, step: &Step, error: String, turn: &Turn) -> Result<(), Halt> {
-        turn.show(Activity::Notice(&format!("Handoff refused: {error}")));
-        self.recorder.record([Event::HandoffRejected { step: step.id, error: error.clone() }])?;
-        if step.rejections + 1 < HANDOFF_TRIES {
-            return Ok(());
-        }
-        let folder = turn.sandbox.workdir().join(collect::OUT);
-        let role = step.kind().role();
-        Err(Halt::pause(
-            PauseCause::Handoff,
-            format!(
-                "The {role}'s handoff was refused {HANDOFF_TRIES} times: {error}. What it wrote is kept in {}. \
-                 Mend it there or steer the {role}, then resume.",
-                folder.display()
-            ),
-        ))
     }
 }

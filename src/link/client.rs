@@ -63,7 +63,9 @@ async fn reach(run: &RunDir) -> Result<Wire> {
         }
         match started.as_mut().map(Child::try_wait).transpose()? {
             Some(None) => {}
-            Some(Some(exit)) if !exit.success() && !run.has_engine() => bail!("{}", launch::last_words(run)),
+            Some(Some(exit)) if !exit.success() && !run.has_engine() => {
+                bail!(run.last_error().unwrap_or_else(|| format!("the engine ended at once with {exit}")))
+            }
             _ if run.has_engine() => {}
             _ => started = Some(launch::spawn_engine(run, &["--standby"], None)?),
         }

@@ -1,10 +1,6 @@
 //! Runs this program again: as a detached engine, or for one command line.
 
-use std::{
-    ffi::OsStr,
-    fs::{self, File},
-    process::Stdio,
-};
+use std::{ffi::OsStr, fs::File, process::Stdio};
 
 use color_eyre::eyre::{Result, WrapErr, bail};
 use tokio::process::{Child, Command};
@@ -25,6 +21,7 @@ pub fn start_engine(run: &RunDir, lock: EngineLock) -> Result<()> {
 
 pub(super) fn spawn_engine(run: &RunDir, flags: &[&str], lock: Option<EngineLock>) -> Result<Child> {
     let log = File::options().create(true).append(true).open(run.engine_log());
+    let log = log.and_then(|log| log.set_len(0).map(|()| log));
     let log = log.wrap_err_with(|| format!("cannot write {}", run.engine_log().display()))?;
     let mut command = this_program()?;
     command.arg("engine").arg(run.path()).args(flags).stdout(Stdio::null()).stderr(log);
@@ -34,21 +31,12 @@ pub(super) fn spawn_engine(run: &RunDir, flags: &[&str], lock: Option<EngineLock
     command.spawn().wrap_err("cannot start the engine")
 }
 
-/// Why the last detached engine failed.
-pub(super) fn last_words(run: &RunDir) -> String {
-    let log = fs::read_to_string(run.engine_log()).unwrap_or_default();
-    match log.rsplit_once("error: ") {
-        Some((_, error)) => error.trim().to_owned(),
-        None => format!("the engine ended at once; see {}", run.engine_log().display()),
-    }
-}
-
 /// Runs `sprintdeck ARGS` and returns what it printed, or its error.
 pub async fn run_cli<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Result<String> {
     let output = this_program()?.args(args).output().await?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
-        bail!("{}", said.rsplit("error: ").next().unwrap_or_default().trim());
+        bail!("{}", said.split_once("error: ").map_or(&*said, |(_, error)| error).trim());
     }
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

@@ -42,6 +42,7 @@ impl State {
             delivery: None,
             pause: None,
             ending: None,
+            ended: at,
             rewinds: 0,
             excused_through: 0,
         }
@@ -101,7 +102,8 @@ impl State {
 
             Event::GateOpened { gate, kind, step } => {
                 self.gates_opened = *gate;
-                self.gate = Some(Gate { id: *gate, kind: *kind, step: *step, opened: at });
+                let failure = self.step(*step).is_some_and(|step| self.is_failure(step));
+                self.gate = Some(Gate { id: *gate, kind: *kind, step: *step, opened: at, failure });
             }
             Event::GateClosed { answer, .. } => {
                 if let Some(gate) = self.gate.take() {
@@ -168,7 +170,9 @@ impl State {
             Event::Delivered(delivery) => self.delivery = Some(delivery.clone()),
             Event::Paused(pause) => self.pause = Some(pause.clone()),
             Event::Resumed => self.resume(at),
-            Event::Ended(ending) => (self.ending, self.pause, self.gate) = (Some(ending.clone()), None, None),
+            Event::Ended(ending) => {
+                (self.ending, self.ended, self.pause, self.gate) = (Some(ending.clone()), at, None, None)
+            }
         }
     }
 

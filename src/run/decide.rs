@@ -213,7 +213,7 @@ fn rewind(state: &State, to: StepId) -> Result<Vec<Event>, String> {
     ))?;
     let mut events =
         vec![Event::Rewound { to }, Event::GateOpened { gate: state.gates_opened + 1, kind, step: to }];
-    if state.setup.gates.get(kind).approves_at(state.updated, state.is_failure(step)) == Some(state.updated) {
+    if state.asks_nobody(kind, step) {
         events.push(Event::Paused(Pause::new(
             PauseCause::Operator,
             format!("The run went back to step {to}."),

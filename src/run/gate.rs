@@ -18,6 +18,8 @@ pub struct Gate {
     pub kind: GateKind,
     pub step: StepId,
     pub opened: Timestamp,
+    /// It opened on a failure. It then waits even if a new threshold turns that into a pass.
+    pub failure: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -48,6 +48,7 @@ pub struct State {
     pub delivery: Option<Delivery>,
     pub pause: Option<Pause>,
     pub ending: Option<Ending>,
+    pub(super) ended: Timestamp,
     pub rewinds: u32,
     /// Lack of progress up to this step has been seen by the operator, who chose to go on.
     pub excused_through: StepId,
@@ -233,10 +234,15 @@ impl State {
             || self.verdict(step).is_some_and(|verdict| !verdict.passed)
     }
 
+    /// Whether the gate after `step` would be answered by its policy the moment it opened.
+    pub fn asks_nobody(&self, kind: GateKind, step: &Step) -> bool {
+        self.setup.gates.get(kind).approves_at(self.updated, self.is_failure(step)) == Some(self.updated)
+    }
+
     /// When the open gate will approve itself.
     pub fn gate_deadline(&self) -> Option<Timestamp> {
         let gate = self.gate?;
-        self.setup.gates.get(gate.kind).approves_at(gate.opened, self.is_failure(self.step(gate.step)?))
+        self.setup.gates.get(gate.kind).approves_at(gate.opened, gate.failure)
     }
 
     /// What can still be spent or held; `None` where no cap applies.
@@ -258,7 +264,7 @@ impl State {
 
     /// From the start until `now` or, once the run has ended, until then.
     pub fn elapsed(&self, now: Timestamp) -> Duration {
-        between(self.created, if self.ending.is_some() { self.updated } else { now })
+        between(self.created, if self.ending.is_some() { self.ended } else { now })
     }
 
     /// Dollars a minute over the last ten minutes.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Cost, Delivery, Ending, Gate, Mode, Pause, Phase, Score, State, Task, Usd};
+use super::{Cost, Delivery, Ending, Gate, Mode, Pause, PerRole, Phase, Role, Score, State, Task, Usd};
 
 /// The fields of `status --json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +30,7 @@ pub struct Summary {
     pub sprints_done: u32,
     pub max_rounds: u32,
     pub cost: Cost,
+    pub cost_by_role: PerRole<Option<Usd>>,
     pub criteria_version: u32,
     pub criteria_fault: Option<String>,
     pub steering_queued: usize,
@@ -75,6 +76,7 @@ impl State {
             self.delivery.as_ref().map(|delivery| delivery.commit.as_str()).or(self.first_commit.as_deref());
         let building =
             self.head().is_some_and(|step| step.is_open() && step.kind() == super::StepKind::Build);
+        let by = |role| self.cost_of(|step| step.kind().role() == role).known();
         Summary {
             id: self.setup.id.clone(),
             state: self.phase(true),
@@ -94,6 +96,11 @@ impl State {
             sprints_done: self.sprints_done(),
             max_rounds: self.setup.limits.max_rounds,
             cost: self.cost,
+            cost_by_role: PerRole {
+                planner: by(Role::Planner),
+                generator: by(Role::Generator),
+                evaluator: by(Role::Evaluator),
+            },
             criteria_version: self.criteria_version(),
             criteria_fault: self.criteria_fault.clone(),
             steering_queued: self.steering.iter().filter(|steering| steering.delivered_in.is_none()).count(),

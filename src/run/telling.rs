@@ -30,8 +30,13 @@ impl State {
                 None => castings.push((line, vec![role.name()])),
             }
         }
-        let mut lines: Vec<_> =
-            castings.iter().map(|(line, roles)| format!("As {}: {line}", roles.join(", "))).collect();
+        let mut lines: Vec<_> = castings
+            .iter()
+            .map(|(line, roles)| match castings.len() {
+                1 => format!("The agent is {line}"),
+                _ => format!("The {} is {line}", roles.join(" and ")),
+            })
+            .collect();
         let budget = setup.budget.cap.map_or("no budget".to_owned(), |cap| format!("a budget of {cap}"));
         lines.push(format!("Mode {}, with {budget}, in {}.", setup.mode, setup.project.dir().display()));
         let notes = [

@@ -52,7 +52,9 @@ pub fn summary(run: &RunDir) -> Result<Summary> {
     };
     if !was_alive && summary.state != summary.state.given_engine(false) && !run.has_engine() {
         summary.state = summary.state.given_engine(false);
-        summary.situation = format!("Its engine ended. {}", summary.situation);
+        let why =
+            run.last_error().map(|error| format!(": {}", error.trim_end_matches('.'))).unwrap_or_default();
+        summary.situation = format!("Its engine ended{why}. {}", summary.situation);
     }
     Ok(summary)
 }

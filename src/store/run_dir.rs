@@ -103,6 +103,11 @@ impl RunDir {
         self.path.join("engine.log")
     }
 
+    /// Why the last detached engine failed, if it said.
+    pub fn last_error(&self) -> Option<String> {
+        Some(fs::read_to_string(self.engine_log()).ok()?.split_once("error: ")?.1.trim().to_owned())
+    }
+
     pub(super) fn summary_cache(&self) -> PathBuf {
         self.path.join("summary.json")
     }

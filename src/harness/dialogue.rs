@@ -1,0 +1,124 @@
+//! What the harness says to an agent in one step, until its files are valid.
+
+use color_eyre::eyre::Result;
+use serde_json::json;
+
+use super::{
+    Harness,
+    brief::Brief,
+    collect::{self, Expected},
+};
+use crate::{
+    agent::{Agent, Halt, Message, Turn},
+    run::{Activity, ContextPolicy, Cue, Event, Output, PauseCause, Step, StepId},
+};
+
+/// How many handoffs in a row may be refused before a person is asked.
+const HANDOFF_TRIES: u32 = 3;
+
+pub struct Dialogue<'a> {
+    pub harness: &'a Harness,
+    pub step: StepId,
+    pub agent: &'a mut dyn Agent,
+    pub turn: &'a Turn,
+    pub brief: &'a Brief,
+    pub expected: &'a Expected,
+}
+
+impl Dialogue<'_> {
+    /// `None` means that the context was reset, and the step goes on in a new conversation.
+    pub async fn hold(mut self) -> Result<Option<Output>, Halt> {
+        let sandbox = &self.turn.sandbox;
+        let step = self.harness.step(self.step)?;
+        // The operator may have mended a refused handoff by hand during the pause.
+        if matches!(step.cue, Cue::Correction(_))
+            && !step.cue_heard
+            && step.rejections == 0
+            && let Ok(output) = collect::output(sandbox, &step, self.expected).await
+        {
+            return Ok(Some(output));
+        }
+        loop {
+            match self.cue().await {
+                Err(Halt::ContextFull) => {
+                    self.record(Event::ContextFilled { step: self.step })?;
+                    continue;
+                }
+                ended => ended?,
+            }
+            let step = self.harness.step(self.step)?;
+            let error = match step.cue {
+                Cue::Notes(_) => match collect::notes(sandbox).await {
+                    Ok(notes) => return Ok(self.reset(notes).map(|()| None)?),
+                    Err(error) => error,
+                },
+                _ => match collect::output(sandbox, &step, self.expected).await {
+                    Ok(output) => return Ok(Some(output)),
+                    Err(error) => error,
+                },
+            };
+            self.refuse(&step, error)?;
+        }
+    }
+
+    fn record(&self, event: Event) -> Result<()> {
+        self.harness.recorder.record([event])
+    }
+
+    /// Says what the step's cue calls for, and lets the agent take its turn.
+    async fn cue(&mut self) -> Result<(), Halt> {
+        let step = self.harness.step(self.step)?;
+        let task = self.harness.prompts.render(self.brief.template(), self.brief)?;
+        let text = self.words(&step, &task)?;
+        self.turn.checkpoint()?;
+        self.turn.show(if step.cue_heard { Activity::Notice("Resumed") } else { Activity::Brief(&text) });
+        let natural_break = step.is_untouched() && self.brief.history.opens_sprint;
+        self.agent.turn(&Message { text, task, resuming: step.cue_heard, natural_break }, self.turn).await
+    }
+
+    fn words(&self, step: &Step, task: &str) -> Result<String> {
+        let files = self.brief.files_to_write();
+        let (prompt, context) = match &step.cue {
+            Cue::Notes(error) => ("notes", json!({ "error": error })),
+            _ if step.cue_heard => ("resume", json!({ "files": files })),
+            Cue::Brief => return Ok(task.to_owned()),
+            Cue::Correction(error) => ("correction", json!({ "files": files, "error": error })),
+            Cue::Takeover(notes) => {
+                let orders: Vec<_> = self.harness.recorder.read(|state| {
+                    let heard =
+                        state.steering.iter().filter(|steering| steering.delivered_in == Some(step.id));
+                    heard.map(|steering| steering.text.clone()).collect()
+                });
+                ("takeover", json!({ "task": task, "notes": notes, "orders": orders }))
+            }
+        };
+        self.harness.prompts.render(prompt, context)
+    }
+
+    fn reset(&self, notes: String) -> Result<()> {
+        let tokens = self.harness.recorder.live().borrow().context.map_or(0, |context| context.tokens);
+        let notice = format!("Context reset at {tokens} tokens; a fresh agent takes over from handoff.md");
+        self.turn.show(Activity::Notice(&notice));
+        self.record(Event::ContextCut {
+            step: self.step,
+            policy: ContextPolicy::Reset,
+            tokens,
+            notes: Some(notes),
+        })
+    }
+
+    fn refuse(&self, step: &Step, error: String) -> Result<(), Halt> {
+        self.turn.show(Activity::Notice(&format!("Handoff refused: {error}")));
+        self.record(Event::HandoffRejected { step: step.id, error: error.clone() })?;
+        if step.rejections + 1 < HANDOFF_TRIES {
+            return Ok(());
+        }
+        let (role, folder) = (step.kind().role(), self.turn.sandbox.workdir().join(collect::OUT));
+        let detail = format!(
+            "The {role}'s handoff was refused {HANDOFF_TRIES} times: {error}. What it wrote is kept in {}. \
+             Mend it there or steer the {role}, then resume.",
+            folder.display()
+        );
+        Err(Halt::pause(PauseCause::Handoff, detail))
+    }
+}
