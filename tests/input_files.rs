@@ -30,6 +30,7 @@ fn criteria_read_the_same_however_they_were_saved() {
     assert!(wanted.contains(r"すべての和が正しい。\nكل جمع صحيح"), "{wanted}");
     for saved in [
         as_windows_saves(&clean),
+        clean.replace('\n', "\r"),
         clean.replace("= 7", "= 7.0").replace("= 3", "= 3.0"),
         clean.trim().to_owned(),
     ] {
@@ -69,6 +70,7 @@ fn bad_criteria_are_named_with_their_line_before_anything_is_spent() {
         (CRITERIA.replace("weight = 3", "weight = 0"), 6, "a weight is above 0"),
         (CRITERIA.replace("weight = 1\n", ""), 10, "missing key `weight`"),
         (CRITERIA.replace("\"Craft\"", "“Craft”"), 12, "quote"),
+        (CRITERIA.replace("= 7", "=\u{a0}7"), 7, "no-break space"),
         (CRITERIA.replace("The script is tidy.", " "), 15, "cannot be empty"),
         (example("criterion = 'carft'"), 17, "no criterion has that id"),
         (example("score = 3"), 17, "needs the `criterion`"),

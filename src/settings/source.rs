@@ -31,7 +31,7 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
 }
 
 fn plain(saved: &str) -> String {
-    saved.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n")
+    saved.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n").replace('\r', "\n")
 }
 
 fn read_as_saved(path: &Path, limit: u64) -> Result<String> {
@@ -106,7 +106,11 @@ impl Source {
         let cause = PLAINER
             .iter()
             .fold(message.trim().to_owned(), |cause, (jargon, words)| cause.replace(jargon, words));
-        self.error_at(span.map_or(0, |span| span.start), cause)
+        let offset = span.map_or(0, |span| span.start);
+        let line = self.text.lines().nth(line_at(self.text.as_bytes(), offset) - 1).unwrap_or_default();
+        // Text copied from a web page has these, and nobody can see them.
+        let unseen = if line.contains('\u{a0}') { "; this line has a no-break space" } else { "" };
+        self.error_at(offset, cause + unseen)
     }
 
     /// `file:line: cause`, for the line that holds the byte at `offset`.
