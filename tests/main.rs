@@ -6,6 +6,7 @@ mod compare;
 mod convergence;
 mod demo;
 mod handoffs;
+mod home;
 mod input_files;
 mod keeper;
 mod lifecycle;

@@ -8,9 +8,9 @@ use std::{
 use color_eyre::eyre::Result;
 use unicode_width::UnicodeWidthStr;
 
-use super::bad_input;
+use super::{bad_input, casting::CastArgs};
 use crate::{
-    run::{Phase, State, text},
+    run::{Phase, Role, State, text},
     settings::{Config, Paths},
     store::{self, RunDir},
 };
@@ -70,7 +70,10 @@ pub fn require_screen(instead: &str) -> Result<()> {
 
 pub async fn home(paths: &Paths) -> Result<()> {
     require_screen("see `sprintdeck --help` for the commands")?;
-    Config::load(paths, None).map(drop)
+    let config = Config::load(paths, None).map_err(bad_input)?;
+    let lacking =
+        CastArgs::default().casting(&config, Role::Generator).err().map(|error| format!("{error:#}"));
+    crate::tui::home::show(paths, &config, lacking).await
 }
 
 pub async fn attach(paths: &Paths, run: RunDir) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The screens: they draw a run's state and turn keys into commands.
 
 pub mod deck;
+pub mod home;
 pub mod input;
 pub mod shell;
 mod terminal;
