@@ -8,6 +8,7 @@ mod demo;
 mod handoffs;
 mod home;
 mod input_files;
+mod builtin;
 mod keeper;
 mod lifecycle;
 mod live_criteria;

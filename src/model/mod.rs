@@ -10,6 +10,8 @@ mod responses;
 mod retry;
 pub mod script;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 pub use anthropic::{Anthropic, count_usage};

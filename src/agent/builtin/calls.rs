@@ -7,13 +7,12 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::{
-    repeats::{PAUSE_AT, WARN_AT},
     work::Work,
 };
 use crate::{
     agent::Halt,
     model::{Answer, Call, Image},
-    run::{Activity, PauseCause, ToolResult, text::one_line, words::clip},
+    run::{Activity, ToolResult},
     tools::{Change, Outcome, Site, subject},
 };
 
@@ -29,8 +28,8 @@ impl Work<'_> {
                 Ok(outcome) => self.conclude(&call, outcome, began.elapsed())?,
                 Err(halt) => return self.abandon_calls().map_err(Halt::from).and(Err(halt)),
             }
-            if self.conversation.window.unanswered.is_empty() {
-                self.watch_for_circles(&call.name, &subject)?;
+            if self.conversation.window.unanswered.is_empty() && let Some(times) = self.repeats.end_round(&call.name, &subject, self.turn)? {
+                self.tell("repeating", json!({"times": times}))?;
             }
         }
         Ok(())
@@ -98,22 +97,5 @@ impl Work<'_> {
             images.extend(self.line.info.images.then(|| picture.for_model()));
         }
         Ok(images)
-    }
-
-    fn watch_for_circles(&mut self, name: &str, subject: &str) -> Result<(), Halt> {
-        let times = self.repeats.end_round();
-        if times < WARN_AT {
-            return Ok(());
-        }
-        let what = format!(
-            "The agent has repeated `{name} {}` {times} times with the same result",
-            clip(&one_line(subject), 80)
-        );
-        if times >= PAUSE_AT {
-            let detail = format!("{what}. Steer it, or resume to let it go on.");
-            return Err(Halt::pause(PauseCause::NoProgress, self.turn.redact(&detail)));
-        }
-        self.turn.show(Activity::Notice(&what));
-        Ok(self.tell("repeating", json!({"times": times}))?)
     }
 }

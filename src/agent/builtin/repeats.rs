@@ -2,10 +2,15 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use crate::{
+    agent::{Halt, Turn},
+    run::{Activity, PauseCause, text::one_line, words::clip},
+};
+
 /// The longest cycle of calls that is noticed.
 const LONGEST_CYCLE: usize = 4;
-pub const WARN_AT: usize = 4;
-pub const PAUSE_AT: usize = 8;
+const WARN_AT: usize = 4;
+const PAUSE_AT: usize = 8;
 
 #[derive(Default)]
 pub struct Repeats {
@@ -19,8 +24,23 @@ impl Repeats {
         call_and_result.hash(&mut self.current);
     }
 
-    /// Ends one reply's calls, and returns how many times in a row the latest cycle has come round.
-    pub fn end_round(&mut self) -> usize {
+    /// Ends one reply's calls, naming the last. Returns the number of repeats once the agent should be warned.
+    pub fn end_round(&mut self, name: &str, subject: &str, turn: &Turn) -> Result<Option<usize>, Halt> {
+        let times = self.count();
+        if times < WARN_AT {
+            return Ok(None);
+        }
+        let subject = clip(&one_line(&turn.redact(subject)), 80);
+        let what = format!("The agent has repeated `{name} {subject}` {times} times with the same result");
+        if times >= PAUSE_AT {
+            return Err(Halt::pause(PauseCause::NoProgress, format!("{what}. Steer it, or resume to let it go on.")));
+        }
+        turn.show(Activity::Notice(&what));
+        Ok(Some(times))
+    }
+
+    /// How many times in a row the latest cycle has come round.
+    fn count(&mut self) -> usize {
         self.rounds.push(std::mem::take(&mut self.current).finish());
         let times = |length| {
             let last = self.rounds.rchunks_exact(length).next();
@@ -38,7 +58,7 @@ mod tests {
         let mut repeats = Repeats::default();
         rounds.chars().fold(0, |_, round| {
             repeats.add(round);
-            repeats.end_round()
+            repeats.count()
         })
     }
 
