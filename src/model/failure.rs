@@ -49,6 +49,16 @@ const OVERFLOW: &[&str] = &[
 const REJECTED: &[&str] = &["invalid_", "not_found_error", "_policy"];
 
 impl Failure {
+    pub fn reason(&self) -> &str {
+        match self {
+            Self::Passing { reason, .. }
+            | Self::Account(reason)
+            | Self::Overflow { detail: reason, .. }
+            | Self::StaleThinking(reason)
+            | Self::Rejected(reason) => reason,
+        }
+    }
+
     pub(super) fn passing(reason: impl Into<String>) -> Self {
         Self::Passing { reason: reason.into(), retry_after: None }
     }

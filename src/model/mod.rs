@@ -4,6 +4,7 @@ mod anthropic;
 mod chat;
 mod client;
 mod failure;
+mod http;
 mod reply;
 mod request;
 mod responses;
@@ -16,8 +17,9 @@ mod wire;
 
 pub use anthropic::{Anthropic, count_usage};
 pub use chat::Chat;
-pub use client::{Client, Endpoint};
+pub use client::Client;
 pub use failure::Failure;
+pub use http::Http;
 pub use reply::{Call, Piece, Reply, Stop, Tally};
 pub use request::{Answer, History, Image, Options, Preamble, Request, ToolSpec};
 pub use responses::Responses;

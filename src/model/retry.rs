@@ -64,7 +64,7 @@ mod tests {
     async fn retry_after_is_obeyed_up_to_an_hour() {
         let asked = Duration::from_secs(50 * 60);
         assert_eq!(endless_outage(Some(asked), false).await, [asked]);
-        assert_eq!(endless_outage(Some(asked * 2), false).await, []);
+        assert!(endless_outage(Some(asked * 2), false).await.is_empty());
         assert!(endless_outage(Some(Duration::ZERO), false).await.len() <= 55);
     }
 }

@@ -6,7 +6,7 @@ use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
 use tokio_util::bytes::Bytes;
 
-use super::wire::text;
+use super::{Anthropic, Request, Wire, wire::text};
 
 const BYTES_PER_TOKEN: usize = 4;
 
@@ -32,19 +32,19 @@ pub struct Line {
     pub pace: Duration,
 }
 
-/// Answers a request in the Anthropic form, of which `cached` bytes have been sent before.
 pub(super) fn perform(
     script: Script,
-    body: &[u8],
-    cached: usize,
+    paced: bool,
+    request: &Request,
 ) -> impl Stream<Item = io::Result<Bytes>> + use<> {
-    let said = conversation(&serde_json::from_slice(body).unwrap_or_default());
+    let (body, cached) = (Anthropic.body(request), request.history.answered);
+    let said = conversation(&serde_json::from_slice(&body).unwrap_or_default());
     let line = script(&said);
     let usage = json!({
         "cache_read_input_tokens": cached / BYTES_PER_TOKEN,
         "cache_creation_input_tokens": (body.len() - cached) / BYTES_PER_TOKEN,
     });
-    let pace = line.pace;
+    let pace = if paced { line.pace } else { Duration::ZERO };
     stream::iter(events(&line, &usage, said.len())).then(move |event| async move {
         if event["type"] == "content_block_delta" && !pace.is_zero() {
             tokio::time::sleep(pace).await;

@@ -14,7 +14,10 @@ use crate::run::Usage;
 const USAGE: Usage = Usage { input: 7, cache_read: 100, cache_write: 20, cache_write_1h: 0, output: 41 };
 
 fn framed(events: &[Value], newline: &str) -> Vec<u8> {
-    events.iter().flat_map(|event| format!(": alive{newline}data: {event}{newline}{newline}").into_bytes()).collect()
+    events
+        .iter()
+        .flat_map(|event| format!(": alive{newline}data: {event}{newline}{newline}").into_bytes())
+        .collect()
 }
 
 /// The reply, the bill and the text that was shown.
@@ -42,11 +45,14 @@ fn message(text: &str, arguments: &str) -> Vec<Value> {
     let usage = json!({"input_tokens": 7, "cache_read_input_tokens": 100, "cache_creation_input_tokens": 20});
     let start = |index, block| json!({"type": "content_block_start", "index": index, "content_block": block});
     let delta = |index, delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
-    let mut events = vec![json!({"type": "message_start", "message": {"usage": usage}}), json!({"type": "new"})];
+    let mut events =
+        vec![json!({"type": "message_start", "message": {"usage": usage}}), json!({"type": "new"})];
     events.push(start(0, json!({"type": "text", "text": ""})));
     events.extend(halves(text).map(|part| delta(0, json!({"type": "text_delta", "text": part}))));
     events.push(start(1, json!({"type": "tool_use", "id": "a", "name": "bash"})));
-    events.extend(halves(arguments).map(|part| delta(1, json!({"type": "input_json_delta", "partial_json": part}))));
+    events.extend(
+        halves(arguments).map(|part| delta(1, json!({"type": "input_json_delta", "partial_json": part}))),
+    );
     let usage = json!({"output_tokens": 41, "input_tokens": null});
     events.push(json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": usage}));
     events.push(json!({"type": "message_stop"}));
@@ -57,9 +63,11 @@ fn response(text: &str, arguments: &str) -> Vec<Value> {
     let done = |item| json!({"type": "response.output_item.done", "item": item});
     let details = json!({"cached_tokens": 100, "cache_write_tokens": 20});
     let usage = json!({"input_tokens": 127, "input_tokens_details": details, "output_tokens": 41});
-    let mut events = Vec::from(halves(text).map(|part| json!({"type": "response.output_text.delta", "delta": part})));
+    let mut events =
+        Vec::from(halves(text).map(|part| json!({"type": "response.output_text.delta", "delta": part})));
     events.push(done(json!({"type": "message", "content": [{"type": "output_text", "text": text}]})));
-    events.push(done(json!({"type": "function_call", "call_id": "a", "name": "bash", "arguments": arguments})));
+    events
+        .push(done(json!({"type": "function_call", "call_id": "a", "name": "bash", "arguments": arguments})));
     events.push(json!({"type": "response.completed", "response": {"usage": usage}}));
     events
 }
@@ -78,18 +86,28 @@ fn completion(text: &str, arguments: &str) -> Vec<Value> {
     let mut events = Vec::from(halves(text).map(|part| chunk(json!({"content": part}))));
     events.push(call(json!({"index": 0, "id": "a", "function": {"name": "bash"}})));
     events.extend(halves(arguments).map(|part| call(json!({"index": 0, "function": {"arguments": part}}))));
-    events.push(finish("tool_calls", json!({"prompt_tokens": 127, "prompt_tokens_details": details, "completion_tokens": 41})));
+    events.push(finish(
+        "tool_calls",
+        json!({"prompt_tokens": 127, "prompt_tokens_details": details, "completion_tokens": 41}),
+    ));
     events
 }
 
 fn each_wire(text: &str, input: &Value) -> [(&'static dyn Wire, Vec<Value>); 3] {
     let arguments = &input.to_string();
-    [(&Anthropic, message(text, arguments)), (&Responses, response(text, arguments)), (&Chat, completion(text, arguments))]
+    [
+        (&Anthropic, message(text, arguments)),
+        (&Responses, response(text, arguments)),
+        (&Chat, completion(text, arguments)),
+    ]
 }
 
 fn any_json() -> impl Strategy<Value = Value> {
-    let leaf = prop_oneof![Just(Value::Null), any::<u64>().prop_map(Value::from), ".{0,4}".prop_map(Value::from)];
-    leaf.prop_flat_map(|leaf| prop_oneof![Just(leaf.clone()), Just(json!([leaf])), Just(json!({"type": leaf}))])
+    let leaf =
+        prop_oneof![Just(Value::Null), any::<u64>().prop_map(Value::from), ".{0,4}".prop_map(Value::from)];
+    leaf.prop_flat_map(|leaf| {
+        prop_oneof![Just(leaf.clone()), Just(json!([leaf])), Just(json!({"type": leaf}))]
+    })
 }
 
 /// Replaces the value that `path` leads to.
@@ -158,7 +176,8 @@ proptest! {
 
 #[test]
 fn an_endless_event_is_refused_and_endless_text_is_shown_but_not_kept() {
-    let (reply, ..) = decode(&Anthropic, [b"data: ".to_vec()].into_iter().chain(vec![vec![b'x'; 1 << 20]; 10]).collect());
+    let (reply, ..) =
+        decode(&Anthropic, [b"data: ".to_vec()].into_iter().chain(vec![vec![b'x'; 1 << 20]; 10]).collect());
     assert_eq!(reply, Err(Failure::Rejected("one event in the reply passed 8 MiB".into())));
 
     let mut events = vec![chunk(json!({"content": "x".repeat(100_000)})); 30];
@@ -184,7 +203,8 @@ fn calls_are_told_apart_without_indexes_or_ids() {
         json!([{"index": 0, "id": "a", "function": call("x")}, {"index": 1, "id": "a", "function": call("y")}]),
         json!([{"function": call("x")}, {"function": {"name": "read", "arguments": {"path": "y"}}}]),
     ] {
-        let reply = whole(&Chat, &[chunk(json!({"tool_calls": calls})), finish("stop", Value::Null)]).0.unwrap();
+        let reply =
+            whole(&Chat, &[chunk(json!({"tool_calls": calls})), finish("stop", Value::Null)]).0.unwrap();
         let inputs: Vec<_> = reply.calls.iter().map(|call| call.input.clone().unwrap()).collect();
         assert_eq!(inputs, [json!({"path": "x"}), json!({"path": "y"})], "{calls}");
         assert_ne!(reply.calls[0].id, reply.calls[1].id);
@@ -201,7 +221,10 @@ fn reasoning_goes_back_in_the_form_in_which_it_came() {
     let parts = [detail("Hm", None), detail("m.", None), detail("", Some("sealed"))];
     let mut events = Vec::from(parts.map(|part| chunk(json!({"reasoning_details": part}))));
     events.push(finish("stop", Value::Null));
-    assert_eq!(whole(&Chat, &events).0.unwrap().items[0]["reasoning_details"], detail("Hmm.", Some("sealed")));
+    assert_eq!(
+        whole(&Chat, &events).0.unwrap().items[0]["reasoning_details"],
+        detail("Hmm.", Some("sealed"))
+    );
 }
 
 #[test]

@@ -12,6 +12,10 @@ pub trait Wire: Send + Sync {
     /// Added to the base URL.
     fn path(&self) -> &'static str;
 
+    fn models_path(&self) -> &'static str {
+        "/models"
+    }
+
     fn headers(&self) -> &'static [(&'static str, &'static str)] {
         &[]
     }

@@ -71,10 +71,8 @@ pub async fn run(arguments: Arguments, usual_limit: Duration, site: Site<'_>) ->
         End::Flooded => Some(format!("killed after printing {} MiB", FLOOD_LIMIT >> 20)),
     };
     outcome.ok = trouble.is_none();
-    match trouble {
-        Some(trouble) => outcome.note(&trouble),
-        None if outcome.text.trim().is_empty() => outcome.note("no output"),
-        None => {}
+    if let Some(trouble) = trouble {
+        outcome.note(&trouble);
     }
     Ok(outcome)
 }

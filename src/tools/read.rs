@@ -49,10 +49,8 @@ pub async fn run(arguments: Arguments, site: Site<'_>) -> Result<Outcome> {
         outcome.text.truncate(outcome.text.floor_char_boundary(PAGE_LIMIT));
         outcome.note("this line is too long to show whole; use bash for the rest of it");
     }
-    match next {
-        Some(line) => outcome.note(&format!("the file goes on; read it with offset {line}")),
-        None if outcome.text.trim().is_empty() => outcome.note("empty"),
-        None => {}
+    if let Some(line) = next {
+        outcome.note(&format!("the file goes on; read it with offset {line}"));
     }
     Ok(outcome)
 }

@@ -2,29 +2,34 @@
 
 use std::time::Duration;
 
-use color_eyre::eyre::{Result, WrapErr, bail};
+use color_eyre::eyre::{Result, WrapErr, eyre};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Outcome, Site, bash, edit, read};
+use super::{Outcome, Picture, Site, bash, capture::Capture, edit, mcp::Servers, read};
 use crate::{
     model::ToolSpec,
+    run::words::{clip, span},
     sandbox::Sandbox,
     settings::{McpServer, Prompts},
 };
+
+const OWN_TOOLS: [&str; 4] = ["bash", "read", "write", "edit"];
 
 pub struct Toolbox {
     /// The time limit of a call that names none.
     time_limit: Duration,
     configured: Vec<McpServer>,
+    /// Started when a step first needs them.
+    servers: Option<Servers>,
 }
 
 impl Toolbox {
     pub fn new(configured: Vec<McpServer>, time_limit: Duration) -> Self {
-        Self { time_limit, configured }
+        Self { time_limit, configured, servers: None }
     }
 
-    pub async fn specs(&mut self, prompts: &Prompts, _sandbox: &Sandbox) -> Result<Vec<ToolSpec>> {
+    pub async fn specs(&mut self, prompts: &Prompts, sandbox: &Sandbox) -> Result<Vec<ToolSpec>> {
         let spec = |name: &str, required: &[&str], optional: &[(&str, &str)]| -> Result<_> {
             let fields = required.iter().map(|field| (*field, "string")).chain(optional.iter().copied());
             let properties: Value = fields.map(|(field, kind)| (field, json!({"type": kind}))).collect();
@@ -35,19 +40,25 @@ impl Toolbox {
                 schema: json!({"type": "object", "properties": properties, "required": required}),
             })
         };
-        let specs = vec![
+        let mut specs = vec![
             spec("bash", &["command"], &[("timeout", "integer")])?,
             spec("read", &["path"], &[("offset", "integer"), ("limit", "integer")])?,
             spec("write", &["path", "content"], &[])?,
             spec("edit", &["path", "old", "new"], &[("all", "boolean")])?,
         ];
+        specs.extend(self.servers(sandbox).await?.specs());
         Ok(specs)
     }
 
     /// A failure is an outcome too, since the model can often mend it. Dropping the future ends the call.
     pub async fn run(&mut self, name: &str, input: &Value, site: Site<'_>) -> Outcome {
-        let outcome = self.dispatch(name, input, site).await;
-        outcome.unwrap_or_else(|error| Outcome::failed((site.redact)(&clip(&format!("{error:#}"), 2000))))
+        let failed = |error| Outcome::failed(clip(&(site.redact)(&format!("{error:#}")), 2000));
+        let mut outcome = self.dispatch(name, input, site).await.unwrap_or_else(failed);
+        // The Anthropic API refuses an empty error.
+        if outcome.text.trim().is_empty() && outcome.pictures.is_empty() {
+            outcome.note("no output");
+        }
+        outcome
     }
 
     async fn dispatch(&mut self, name: &str, input: &Value, site: Site<'_>) -> Result<Outcome> {
@@ -56,14 +67,46 @@ impl Toolbox {
             "read" => read::run(arguments(input)?, site).await,
             "write" => edit::write(arguments(input)?, site.sandbox).await,
             "edit" => edit::replace(arguments(input)?, site.sandbox).await,
-            _ => bail!("There is no tool named {name} {}", self.configured.len()),
+            _ => self.call_server(name, input, site).await,
         }
     }
 
-    /// Forgets the servers of a sandbox that is closing.
-    pub fn leave(&mut self) {}
+    async fn call_server(&mut self, name: &str, input: &Value, site: Site<'_>) -> Result<Outcome> {
+        let limit = self.time_limit;
+        let call = self.servers(site.sandbox).await?.call(name, input.clone());
+        let Ok(answer) = tokio::time::timeout(limit, call).await else {
+            self.leave();
+            return Err(eyre!(
+                "No answer came within {}. The next call starts the server afresh.",
+                span(limit)
+            ));
+        };
+        let mut capture = Capture::new(site, &format!("{name} {input}"), read::PAGE_LIMIT);
+        capture.push(answer.text.as_bytes())?;
+        let mut outcome =
+            Outcome { ok: answer.ok, used_browser: answer.used_browser, ..Outcome::done(capture.finish()?) };
+        for bytes in answer.images {
+            match tokio::task::spawn_blocking(|| Picture::fit(bytes)).await? {
+                Ok(picture) => outcome.pictures.push(picture),
+                Err(error) => outcome.note(&format!("an image was left out: {error}")),
+            }
+        }
+        Ok(outcome)
+    }
+
+    async fn servers(&mut self, sandbox: &Sandbox) -> Result<&Servers> {
+        let servers = match self.servers.take() {
+            Some(servers) => servers,
+            None => Servers::start(&self.configured, &OWN_TOOLS, sandbox).await?,
+        };
+        Ok(self.servers.insert(servers))
+    }
+
+    /// Ends the MCP servers.
+    pub fn leave(&mut self) {
+        self.servers = None;
+    }
 }
-use crate::run::words::clip;
 
 fn arguments<T: DeserializeOwned>(input: &Value) -> Result<T> {
     serde_path_to_error::deserialize(input).wrap_err("The arguments are wrong, so nothing was done")
@@ -71,7 +114,9 @@ fn arguments<T: DeserializeOwned>(input: &Value) -> Result<T> {
 
 /// What a call acts on: its command, path or address, or else all its arguments.
 pub fn subject(input: &Value) -> String {
-    let named = ["command", "path", "url", "element"].into_iter().find_map(|field| input[field].as_str());
+    const NAMES: [&str; 8] =
+        ["command", "file_path", "pattern", "path", "url", "element", "query", "description"];
+    let named = NAMES.into_iter().find_map(|field| input[field].as_str());
     match named {
         Some(subject) => subject.to_owned(),
         None if input.as_object().is_none_or(|fields| fields.is_empty()) => String::new(),

@@ -23,7 +23,7 @@ fn assert_whole(rig: &Rig, calls: usize) {
     assert_eq!(rig.cost(), rig.server.usd());
 }
 
-const SMALL: &str = "[roles.generator]\ncontext_tokens = 12000\n";
+const SMALL: &str = "[generator]\ncontext_tokens = 12000\n";
 
 #[test]
 fn one_build_goes_through_ten_windows_by_compaction() {

@@ -6,9 +6,7 @@ use color_eyre::eyre::Result;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{
-    work::Work,
-};
+use super::work::Work;
 use crate::{
     agent::Halt,
     model::{Answer, Call, Image},
@@ -28,7 +26,9 @@ impl Work<'_> {
                 Ok(outcome) => self.conclude(&call, outcome, began.elapsed())?,
                 Err(halt) => return self.abandon_calls().map_err(Halt::from).and(Err(halt)),
             }
-            if self.conversation.window.unanswered.is_empty() && let Some(times) = self.repeats.end_round(&call.name, &subject, self.turn)? {
+            if self.conversation.window.unanswered.is_empty()
+                && let Some(times) = self.repeats.end_round(&call.name, &subject, self.turn)?
+            {
                 self.tell("repeating", json!({"times": times}))?;
             }
         }

@@ -50,7 +50,7 @@ impl Line {
         let model = hire.casting.model.clone().unwrap_or_default();
         let client = provider::client(&hire.definition, &model)
             .map_err(|error| Halt::pause(PauseCause::Account, error.to_string()))?;
-        let info = hire.config.model(&model);
+        let info = provider::model_info(&hire.definition, &model, &hire.config);
         // Renewing costs less than the longer lifetime, but the API refuses it beside a thinking budget.
         let renewable = client.renews_cache() && info.thinking != Thinking::Budget;
         let options = Options {

@@ -17,14 +17,19 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use color_eyre::eyre::Result;
-pub use provider::audition;
+pub use provider::{audition, examine};
 pub use repeats::Repeats;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use self::{conversation::Conversation, line::Line, work::Work};
 use super::{Agent, Halt, Hire, Message, Meter, Turn};
-use crate::{model::Preamble, run::text::plain, tools::Toolbox};
+use crate::{
+    model::Preamble,
+    run::text::plain,
+    sandbox::Grants,
+    tools::{Toolbox, mcp},
+};
 
 /// Where a project keeps instructions for agents. The first that exists is read.
 const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
@@ -48,7 +53,7 @@ impl Builtin {
 
     async fn open(&mut self, turn: &Turn) -> Result<(Line, Conversation), Halt> {
         let line = Line::new(&self.hire)?;
-        let (path, wire) = (self.hire.session.join("conversation.jsonl"), line.client.wire);
+        let (path, wire) = (self.hire.session.join("conversation.jsonl"), line.client.wire());
         if let Some(conversation) = Conversation::load(&path, wire)? {
             return Ok((line, conversation));
         }
@@ -83,6 +88,10 @@ async fn project_instructions(turn: &Turn) -> Option<(&'static str, String)> {
 
 #[async_trait]
 impl Agent for Builtin {
+    fn grants(&self) -> Grants {
+        mcp::grants(&self.hire.mcp)
+    }
+
     async fn turn(&mut self, message: &Message, turn: &Turn) -> Result<(), Halt> {
         let session = match self.session.take() {
             Some(session) => session,

@@ -6,12 +6,16 @@ use color_eyre::eyre::{Result, bail, ensure, eyre};
 use reqwest::Url;
 
 use crate::{
-    model::{Anthropic, Chat, Client, Endpoint, Responses, Wire},
+    demo,
+    model::{Anthropic, Chat, Client, Failure, Http, Responses, Wire},
     run::{Abilities, Payer, Usd},
-    settings::{AgentConfig, AgentKind, Config},
+    settings::{AgentConfig, AgentKind, Config, ModelInfo},
 };
 
-/// The check before a run, which costs nothing: is there a key, an address and a model?
+/// The demo's notional dollars are what this model would have cost.
+const DEMO_PRICED_AS: &str = "claude-opus-5-6";
+
+/// The instant check before a run: is there a key, an address and a model?
 pub fn audition(
     definition: &AgentConfig,
     model: Option<String>,
@@ -29,7 +33,33 @@ pub fn audition(
     Ok((Some(model), Abilities { payer, meters_cost: true, steers_mid_turn: true }))
 }
 
-pub(super) fn client(definition: &AgentConfig, _model: &str) -> Result<Client> {
+/// Asks the API whether it takes the key. Nothing is spent.
+pub async fn examine(definition: &AgentConfig) -> Result<()> {
+    let name = &definition.name;
+    match (http(definition)?.examine().await, &definition.key_env) {
+        (Ok(()), _) => Ok(()),
+        (Err(Failure::Account(why)), Some(variable)) => {
+            bail!("The key is refused ({why}). Check {variable}.")
+        }
+        (Err(Failure::Account(why)), None) => {
+            bail!("A key is needed ({why}). Set `key_env` under [agents.{name}].")
+        }
+        (Err(failure), _) => bail!("{}. Check the network and the base URL.", failure.reason()),
+    }
+}
+
+pub(super) fn client(definition: &AgentConfig, model: &str) -> Result<Client> {
+    match definition.kind {
+        AgentKind::Demo => Ok(Client::Script { script: demo::reply, paced: model != demo::model(true) }),
+        _ => http(definition).map(Client::Http),
+    }
+}
+
+pub(super) fn model_info(definition: &AgentConfig, model: &str, config: &Config) -> ModelInfo {
+    config.model(if definition.kind == AgentKind::Demo { DEMO_PRICED_AS } else { model })
+}
+
+fn http(definition: &AgentConfig) -> Result<Http> {
     const OPENAI: (&str, &str) = ("OPENAI_BASE_URL", "https://api.openai.com/v1");
     let (wire, (variable, vendor)): (&dyn Wire, _) = match definition.kind {
         AgentKind::Anthropic => (&Anthropic, ("ANTHROPIC_BASE_URL", "https://api.anthropic.com")),
@@ -44,7 +74,7 @@ pub(super) fn client(definition: &AgentConfig, _model: &str) -> Result<Client> {
     let is_address = Url::parse(&base_url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
     ensure!(is_address, "{variable} is not a web address. Set it like {vendor}.");
     let key = definition.key_env.as_deref().map(|variable| key(variable, &definition.name)).transpose()?;
-    Ok(Client::new(wire, Endpoint::Http { base_url, key, silence: definition.silence }))
+    Ok(Http::new(wire, &base_url, key, definition.silence))
 }
 
 fn key(variable: &str, agent: &str) -> Result<String> {

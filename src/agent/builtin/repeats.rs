@@ -33,7 +33,10 @@ impl Repeats {
         let subject = clip(&one_line(&turn.redact(subject)), 80);
         let what = format!("The agent has repeated `{name} {subject}` {times} times with the same result");
         if times >= PAUSE_AT {
-            return Err(Halt::pause(PauseCause::NoProgress, format!("{what}. Steer it, or resume to let it go on.")));
+            return Err(Halt::pause(
+                PauseCause::NoProgress,
+                format!("{what}. Steer it, or resume to let it go on."),
+            ));
         }
         turn.show(Activity::Notice(&what));
         Ok(Some(times))

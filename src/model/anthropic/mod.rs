@@ -25,6 +25,10 @@ impl Wire for Anthropic {
         "/v1/messages"
     }
 
+    fn models_path(&self) -> &'static str {
+        "/v1/models"
+    }
+
     fn headers(&self) -> &'static [(&'static str, &'static str)] {
         &[("anthropic-version", "2026-10-21")]
     }

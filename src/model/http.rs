@@ -1,0 +1,120 @@
+//! The connection to a model API.
+
+use std::{error::Error, io, time::Duration};
+
+use futures_util::{Stream, TryStreamExt};
+use reqwest::{Method, RequestBuilder, Response, header::CONTENT_TYPE, redirect};
+use tokio::sync::OnceCell;
+use tokio_util::bytes::Bytes;
+
+use super::{Failure, Request, Tally, Wire};
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(15);
+/// Ends a stream that sends signs of life and nothing else.
+const REQUEST_LIMIT: Duration = Duration::from_secs(2 * 3600);
+/// How much is read of a body that is not a stream.
+const BODY_LIMIT: usize = 64 << 10;
+
+pub struct Http {
+    pub(super) wire: &'static dyn Wire,
+    base_url: String,
+    key: Option<String>,
+    /// How long the server may send nothing.
+    silence: Duration,
+    /// Built on first use: loading the system's certificates takes time and memory.
+    client: OnceCell<reqwest::Client>,
+}
+
+impl Http {
+    pub fn new(wire: &'static dyn Wire, base_url: &str, key: Option<String>, silence: Duration) -> Self {
+        Self {
+            wire,
+            base_url: base_url.trim_end_matches('/').to_owned(),
+            key,
+            silence,
+            client: OnceCell::new(),
+        }
+    }
+
+    /// Tries the address and the key, for free. Many gateways have no list of models, and that is no fault.
+    pub async fn examine(&self) -> Result<(), Failure> {
+        let get = self.prepare(Method::GET, self.wire.models_path()).await?;
+        match accepted(get.timeout(CONNECT_LIMIT).send().await.map_err(unsent)?).await {
+            Err(failure @ Failure::Account(_)) => Err(failure),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) async fn post(&self, request: Request<'_>, tally: &mut Tally) -> Result<Response, Failure> {
+        let post =
+            self.prepare(Method::POST, self.wire.path()).await?.header(CONTENT_TYPE, "application/json");
+        tally.billable = true;
+        let sent = post.body(self.wire.body(&request)).send().await;
+        tally.billable = match &sent {
+            Ok(response) => response.status().is_success(),
+            Err(error) => error.is_timeout() && !error.is_connect(),
+        };
+        accepted(sent.map_err(unsent)?).await
+    }
+
+    async fn prepare(&self, method: Method, path: &str) -> Result<RequestBuilder, Failure> {
+        let client = self.client.get_or_try_init(async || self.connect()).await.map_err(unsent)?;
+        let mut request = client.request(method, format!("{}{path}", self.base_url));
+        for (name, value) in self.wire.headers() {
+            request = request.header(*name, *value);
+        }
+        Ok(self.key.iter().fold(request, RequestBuilder::bearer_auth))
+    }
+
+    fn connect(&self) -> reqwest::Result<reqwest::Client> {
+        let builder = reqwest::Client::builder()
+            .user_agent(concat!("sprintdeck/", env!("CARGO_PKG_VERSION")))
+            // The prompt holds the user's code, and goes only where they pointed it.
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_LIMIT)
+            .read_timeout(self.silence)
+            .timeout(REQUEST_LIMIT);
+        if self.base_url.starts_with("http:") { builder.tls_certs_only([]) } else { builder }.build()
+    }
+}
+
+async fn accepted(response: Response) -> Result<Response, Failure> {
+    if response.status().is_success() {
+        return Ok(response);
+    }
+    let (status, headers) = (response.status(), response.headers().clone());
+    Err(Failure::of_response(status, &headers, &short_body(response).await))
+}
+
+fn unsent(error: reqwest::Error) -> Failure {
+    let causes = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
+    let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+    if error.is_builder() {
+        return Failure::Rejected(format!("the request could not be made: {cause}"));
+    }
+    let host = error.url().and_then(|url| url.host_str()).unwrap_or("the API");
+    Failure::passing(format!("{host} does not answer ({cause})"))
+}
+
+pub(super) async fn short_body(mut response: Response) -> Vec<u8> {
+    let mut body = Vec::new();
+    while body.len() < BODY_LIMIT
+        && let Ok(Some(chunk)) = response.chunk().await
+    {
+        body.extend_from_slice(&chunk);
+    }
+    body
+}
+
+pub(super) fn event_stream(response: Response) -> Result<impl Stream<Item = io::Result<Bytes>>, Failure> {
+    let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+    if let Some(kind) = kind.filter(|kind| kind.contains("html") || kind.starts_with("application/json")) {
+        return Err(Failure::Rejected(format!(
+            "the answer is {kind} and not a stream, so the base URL may be wrong"
+        )));
+    }
+    Ok(response.bytes_stream().map_err(|error| match error.is_timeout() {
+        true => io::ErrorKind::TimedOut.into(),
+        false => io::Error::other(error),
+    }))
+}
