@@ -1,6 +1,7 @@
 //! Every end-to-end test, in one binary so that it links once.
 #![allow(clippy::unwrap_used)]
 
+mod builtin;
 mod cleaning;
 mod compare;
 mod convergence;

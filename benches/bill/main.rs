@@ -1,0 +1,82 @@
+//! The input dollars of a long build, against a plain loop: `cargo bench --bench bill`.
+#![allow(clippy::unwrap_used)]
+
+mod replay;
+mod simulation;
+#[path = "../../tests/support/mod.rs"]
+pub mod support;
+mod workload;
+
+use simulation::Levers;
+use sprintdeck::{agent::builtin::thrift, run::words::span, settings::Config, tools::SHELL_OUTPUT_LIMIT};
+
+const MODEL: &str = "claude-opus-5-6";
+
+fn main() {
+    simulate();
+
+    let real = replay::build(workload::four_hours());
+    println!(
+        "\nThe same build through the real binary, on a fast clock: ${:.2}, with {} renewals and {} cuts.\n",
+        real.input_usd, real.renewals, real.cuts
+    );
+    for count in [20, 200] {
+        let real = replay::calls(count);
+        println!(
+            "{count} shell calls of 2.5 kB: ${:.4}; the first prompt has {} tokens.",
+            real.input_usd, real.first_prompt
+        );
+    }
+}
+
+fn simulate() {
+    let (model, stints) = (Config::default().model(MODEL), workload::four_hours());
+    let price = model.price(0).unwrap();
+    let bill = |levers| simulation::bill(&stints, levers, &price);
+    let loops = loops(model.window);
+    let plain = bill(loops[0].1);
+    let calls: usize = stints.iter().map(|stint| stint.calls.len()).sum();
+    println!("{calls} tool calls in {}, at the prices of {MODEL}.\n", span(plain.clock));
+    println!("| Loop | Input | Of plain | Lapses | Renewals | Cuts |\n|---|---|---|---|---|---|");
+    for (name, levers) in loops {
+        let bill = bill(levers);
+        let usd = price.of(&bill.usage);
+        let share = usd.to_f64() / price.of(&plain.usage).to_f64();
+        println!("| {name} | {usd} | {share:.2} | {} | {} | {} |", bill.lapses, bill.renewals, bill.cuts);
+    }
+}
+
+/// The plain loop, then the levers added one by one, then other ways to go.
+fn loops(window: u64) -> [(&'static str, Levers); 8] {
+    let plain = Levers {
+        one_hour_cache: false,
+        renewals: false,
+        output_limit: 30_000,
+        context_limit: thrift::context_limit(window, Some(window)),
+        cuts_between_sprints: false,
+        edits_history: false,
+    };
+    let warm = Levers { renewals: true, ..plain };
+    let short = Levers { output_limit: SHELL_OUTPUT_LIMIT, ..warm };
+    let bounded = Levers { context_limit: thrift::context_limit(window, None), ..short };
+    let ours = Levers { cuts_between_sprints: true, ..bounded };
+    [
+        ("Plain: five-minute cache, cut when the window is full", plain),
+        ("+ renew the cache while waiting", warm),
+        ("+ shorter tool output", short),
+        ("+ the default context limit", bounded),
+        ("+ cut between sprints where that pays (sprintdeck)", ours),
+        (
+            "sprintdeck with the one-hour cache instead of renewals",
+            Levers { one_hour_cache: true, renewals: false, ..ours },
+        ),
+        (
+            "sprintdeck if it broke the cached prefix on every request",
+            Levers { edits_history: true, renewals: false, ..ours },
+        ),
+        (
+            "Plain, if its window were 200,000 tokens",
+            Levers { context_limit: thrift::context_limit(200_000, None), ..plain },
+        ),
+    ]
+}
