@@ -12,6 +12,7 @@ mod input_files;
 mod builtin;
 mod keeper;
 mod lifecycle;
+mod keeper;
 mod live_criteria;
 mod log;
 mod modes;

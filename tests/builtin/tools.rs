@@ -116,7 +116,7 @@ fn a_bad_call_is_explained_and_the_work_goes_on() {
 fn an_image_reaches_the_model_scaled_on_every_wire() {
     let mut png = Vec::new();
     image::GrayImage::new(2400, 60)
-        .write_to(std::io::Cursor::new(&mut png), image::ImageFormat::Png)
+        .write_to(&mut std::io::Cursor::new(&mut png), image::ImageFormat::Png)
         .unwrap();
     let save = format!("echo {} | base64 -d >shot", BASE64_STANDARD.encode(png));
     for wire in WIRES {
