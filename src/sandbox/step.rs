@@ -43,12 +43,12 @@ impl Sandbox {
         if policy.enforce {
             super::os::support().require()?;
         }
-        Self::start(policy).await.wrap_err("The sandbox could not be started.")
+        Self::start(policy).await.wrap_err("cannot start the sandbox")
     }
 
     async fn start(policy: Policy) -> Result<Self> {
         std::fs::create_dir_all(&policy.cache)
-            .wrap_err_with(|| format!("Cannot create {}.", policy.cache.display()))?;
+            .wrap_err_with(|| format!("cannot create {}", policy.cache.display()))?;
         let real_home = std::env::home_dir();
         let home = Home::plan(&policy, real_home.as_deref());
         let (port, temp) = (Port::reserve()?, name_temp_dir()?);
@@ -157,7 +157,7 @@ async fn set_up(lifeline: &mut UnixStream, setup: &Setup) -> Result<()> {
     match BufReader::new(lifeline).lines().next_line().await? {
         Some(answer) if answer.is_empty() => Ok(()),
         Some(problem) => bail!(problem),
-        None => bail!("Its helper process ended without a word."),
+        None => bail!("its helper process ended without a word"),
     }
 }
 

@@ -40,7 +40,7 @@ fn run() -> Result<()> {
     let signals = Signals::block();
     let setup = read_setup()?;
     let create = DirBuilder::new().mode(0o700).create(&setup.temp);
-    create.wrap_err_with(|| format!("Cannot create {}.", setup.temp.display()))?;
+    create.wrap_err_with(|| format!("cannot create {}", setup.temp.display()))?;
     let result = watch(&setup, &signals);
     let _ = fs::remove_dir_all(&setup.temp);
     result

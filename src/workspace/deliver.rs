@@ -4,7 +4,7 @@ use color_eyre::eyre::{Result, ensure, eyre};
 
 use super::git::{Git, object_format};
 use super::vault::{Shelf, Vault};
-use crate::run::{Delivery, Project};
+use crate::run::{Delivery, Project, words::clip};
 
 /// The branch that a new folder has checked out.
 const MAIN: &str = "main";
@@ -22,7 +22,7 @@ impl Destination<'_> {
         let awaits_first_delivery = *fresh && !delivered_before;
         let is_there = awaits_first_delivery || root.join(".git").exists();
         let is_the_same = match base {
-            Some(base) => Git::at(root).commit(base).await?.is_some(),
+            Some(base) => Git::checkout(root).commit(base).await?.is_some(),
             None => true,
         };
         ensure!(
@@ -37,10 +37,11 @@ impl Destination<'_> {
     pub async fn deliver(&self, commit: &str) -> Result<Delivery> {
         let root = &self.project.root;
         let lock = self.vault.lock().await?;
-        let git = Git::at(root).holding(&lock);
+        let git = Git::checkout(root).holding(&lock);
         // Recorded first, so that after a crash the commit is not mistaken for one of the user's.
         self.vault.keep(Shelf::Delivered, commit, &self.vault.path).await?;
-        if !root.join(".git").exists() {
+        // An earlier try may have left half a repository.
+        if self.project.fresh && git.ask(&["rev-parse", "--git-dir"]).await?.is_none() {
             std::fs::create_dir_all(root)?;
             git.run(&["init", "--quiet", "--initial-branch", MAIN, object_format(commit)]).await?;
         }
@@ -67,8 +68,8 @@ impl Destination<'_> {
         // Git carries the user's edits over, and refuses as a whole if it would have to overwrite one.
         let checkout = git.run(&["checkout", "--quiet", "--no-overwrite-ignore", "-B", MAIN, commit]).await;
         Ok(checkout.err().map(|cause| match cause.to_string() {
-            text if text.contains("overwritten") => "Your changes in the folder would be overwritten".into(),
-            text => format!("Git could not update the folder ({})", text.lines().next().unwrap_or_default()),
+            text if text.contains("overwritten") => "Files in the folder would be overwritten".into(),
+            text => format!("Git could not update the folder ({})", clip(&text, 200)),
         }))
     }
 
@@ -86,7 +87,7 @@ impl Destination<'_> {
                 obstacle.map(|obstacle| format!("{obstacle}, so the result is on the branch {branch}."));
             return Ok(Delivery { commit: commit.into(), branch, checked_out: false, note });
         }
-        Err(eyre!("Every branch from {usual} to {usual}-{MOST_BRANCHES} is in use."))
+        Err(eyre!("Every branch from {usual} to {usual}-{MOST_BRANCHES} is in use"))
     }
 
     /// Gives the reason if the branch must stay where it is.

@@ -50,7 +50,7 @@ pub fn object_format(commit: &str) -> &'static str {
 
 pub fn stdout_of(name: &str, output: Output) -> Result<Vec<u8>> {
     if !output.status.success() {
-        bail!("`{name}` failed ({}): {}", output.status, line(&output.stderr));
+        bail!("`{name}` failed ({}): {}", output.status, line(&output.stderr).replace('\n', " "));
     }
     Ok(output.stdout)
 }
@@ -66,17 +66,22 @@ pub fn fields(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 pub struct Git<'a> {
     dir: PathBuf,
-    bare: bool,
+    /// Keeps git from searching the folders above for a repository.
+    git_dir: Option<&'static str>,
     lock: Option<&'a File>,
 }
 
 impl<'a> Git<'a> {
     pub fn at(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into(), bare: false, lock: None }
+        Self { dir: dir.into(), git_dir: None, lock: None }
+    }
+
+    pub fn checkout(top: impl Into<PathBuf>) -> Self {
+        Self { git_dir: Some("--git-dir=.git"), ..Self::at(top) }
     }
 
     pub fn bare(dir: impl Into<PathBuf>) -> Self {
-        Self { bare: true, ..Self::at(dir) }
+        Self { git_dir: Some("--git-dir=."), ..Self::at(dir) }
     }
 
     /// Git keeps this file locked until it is done, even if the engine dies first.
@@ -114,15 +119,10 @@ impl<'a> Git<'a> {
             command.env_remove(name);
         }
         let stdin = self.lock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);
-        command
-            .envs(environment())
-            .arg("-C")
-            .arg(&self.dir)
-            .args(self.bare.then_some("--git-dir=."))
-            .args(args);
+        command.envs(environment()).arg("-C").arg(&self.dir).args(self.git_dir).args(args);
         // In a group of its own it finishes whatever befalls the engine, and leaves no lock behind.
         let output = command.stdin(stdin).process_group(0).output().await;
-        output.wrap_err("Git could not be started. Install git 2.31 or later, and put it on PATH.")
+        output.wrap_err("cannot start git; install version 2.31 or later and put it on PATH")
     }
 }
 

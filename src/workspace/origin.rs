@@ -21,7 +21,7 @@ impl Origin {
     pub async fn inspect(dir: &Path) -> Result<Self> {
         let dir = resolve(dir)?;
         ensure!(dir.to_str().is_some(), "The path {} is not UTF-8. Rename the folder.", dir.display());
-        if !is_empty(&dir).wrap_err_with(|| format!("{} cannot be the project's folder.", dir.display()))? {
+        if !is_empty(&dir).wrap_err_with(|| format!("{} cannot be the project's folder", dir.display()))? {
             return Self::repository(dir).await;
         }
         Git::at("/").run(&["version"]).await?;
@@ -61,7 +61,7 @@ impl Origin {
 
 /// An absolute path with no links in it, whether or not the folder exists yet.
 fn resolve(dir: &Path) -> Result<PathBuf> {
-    let dir = std::path::absolute(dir).wrap_err("The project's folder has no name.")?;
+    let dir = std::path::absolute(dir).wrap_err("the project's folder has no name")?;
     let resolved = dir.ancestors().find_map(|above| {
         let missing = dir.strip_prefix(above).ok()?;
         Some(above.canonicalize().ok()?.components().chain(missing.components()).collect())

@@ -45,17 +45,14 @@ impl Workspace {
 
     /// Takes over every commit of the run that this one forks. Call it before `prepare`.
     pub async fn adopt(&self, other_run_dir: &Path) -> Result<()> {
-        self.vault
-            .create_from(&Vault::of(other_run_dir))
-            .await
-            .wrap_err("The run's commits could not be copied.")
+        self.vault.create_from(&Vault::of(other_run_dir)).await.wrap_err("cannot copy the run's commits")
     }
 
     /// Makes the vault and the generator's clone unless they exist, and gives the commit the run began at.
     pub async fn prepare(&self) -> Result<String> {
         if !self.vault.path.exists() {
             self.check_project(None).await?;
-            self.vault.create(&self.project).await.wrap_err("The project could not be cloned.")?;
+            self.vault.create(&self.project).await.wrap_err("cannot clone the project")?;
         }
         let base = self.vault.base().await?;
         if !self.ready_mark().exists() {
@@ -87,7 +84,7 @@ impl Workspace {
             point_repository(shadow, &commit, true).await?;
             Ok(commit)
         });
-        saved.await.wrap_err("The generator's work could not be committed. Its files are untouched.")
+        saved.await.wrap_err("cannot commit the generator's work, which stays in its folder")
     }
 
     /// Makes a seat hold exactly this commit, apart from ignored files. Whatever else the generator had
@@ -108,7 +105,7 @@ impl Workspace {
             }
             if seat == Seat::Audit { Ok(()) } else { point_repository(shadow, commit, is_generator).await }
         });
-        done.await.wrap_err_with(|| format!("Commit {commit} could not be checked out."))?;
+        done.await.wrap_err_with(|| format!("cannot check out {commit}"))?;
         if is_generator {
             fs::write(self.ready_mark(), "")?;
         }
@@ -120,7 +117,7 @@ impl Workspace {
         let sandbox = Sandbox::open(self.policy(seat)).await?;
         let done = reset_exchange(&sandbox).await;
         sandbox.close().await;
-        done.wrap_err("The folder for handoff files could not be emptied.")
+        done.wrap_err("cannot empty the folder for handoff files")
     }
 
     /// A file as it is in a commit, by its path in the project's folder.
@@ -137,9 +134,7 @@ impl Workspace {
     pub async fn deliver(&self, commit: &str, last_delivered: Option<&str>) -> Result<Delivery> {
         self.check_project(last_delivered).await?;
         let delivery = self.destination().deliver(commit).await;
-        delivery.wrap_err_with(|| {
-            format!("The result could not be delivered to {}.", self.project.root.display())
-        })
+        delivery.wrap_err_with(|| format!("cannot deliver the result to {}", self.project.root.display()))
     }
 
     fn destination(&self) -> Destination<'_> {

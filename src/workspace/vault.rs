@@ -144,7 +144,7 @@ async fn import(vault: &Git<'_>, from: &Path, commit: &str, name: &str) -> Resul
     }
     // A partial clone lacks the files of its history, but has those of the commit it has checked out.
     let tip_only = vault.fetch(&["--depth=1"], from, &[&refspec]).await;
-    tip_only.wrap_err_with(|| format!("Commit {commit} could not be copied from {}.", from.display()))
+    tip_only.wrap_err_with(|| format!("cannot copy commit {commit} from {}", from.display()))
 }
 
 /// The unified diff between two commits of a run. It writes nothing, so it is safe beside a live engine.

@@ -129,6 +129,7 @@ fn toolchains_in_the_home_folder_do_real_work() {
          && npm install --offline --silent ./dep-1.0.0.tgz && ls node_modules/dep",
         "shim",
         "script -qec tty /dev/null; touch /dev/shm/$PORT && rm /dev/shm/$PORT && mktemp",
+        "/usr/bin/python3 -m venv env && env/bin/pip --version",
     ]);
     symlink(Path::new(env!("CARGO")).ancestors().nth(2).unwrap(), rig.home.join("rust")).unwrap();
     // As version managers do it: a launcher on PATH that finds the real program through HOME.
@@ -140,10 +141,12 @@ fn toolchains_in_the_home_folder_do_real_work() {
 
     assert_eq!(rig.run(&[]), 0);
     let said = probed(&rig);
-    for (said, expected) in said.iter().zip(["Hello, world!", "package.json", "managed", "/dev/pts/"]) {
+    for (said, expected) in
+        said.iter().zip(["Hello, world!", "package.json", "managed", "/dev/pts/", "/env/lib/"])
+    {
         assert!(said.contains(expected), "{said}");
     }
     assert!(said[3].contains("/step-"), "{}", said[3]);
     assert_adder_delivered(&rig);
-    assert_eq!(rig.sh("ls . tool | grep -e node_modules -e target || true"), "");
+    assert_eq!(rig.sh("ls . tool | grep -x -e node_modules -e target -e env || true"), "");
 }

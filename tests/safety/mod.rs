@@ -5,7 +5,9 @@ mod crashes;
 mod damage;
 mod processes;
 mod repositories;
+mod screens;
 mod soak;
+mod stored;
 
 use std::path::PathBuf;
 

@@ -89,3 +89,12 @@ async fn a_moved_project_is_an_error_and_nothing_appears_in_its_place() {
         assert!(error.contains("resume --dir") && !desk.project.exists(), "{error}");
     }
 }
+
+#[tokio::test]
+async fn half_a_repository_is_completed_and_the_one_around_it_is_left_alone() {
+    let desk = Desk::in_subfolder(REPOSITORY, "new").await;
+    let commit = desk.build(&desk.base, "touch b").await;
+    desk.user("mkdir -p new/.git/hooks");
+    assert!(desk.workspace.deliver(&commit, None).await.unwrap().checked_out);
+    assert_eq!(desk.user("git branch; git -C new ls-files"), "* main\nb");
+}

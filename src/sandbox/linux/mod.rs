@@ -60,7 +60,7 @@ fn support_at(version: i64) -> Support {
 pub fn confine(rules: &[Rule]) -> Result<()> {
     let at = |level| rules.iter().filter(move |rule| rule.level == level).map(|rule| &*rule.path);
     if mounts::available() {
-        mounts::freeze_all_but(at(Level::Write)).wrap_err("The file system could not be made read-only.")?;
+        mounts::freeze_all_but(at(Level::Write)).wrap_err("cannot make the file system read-only")?;
     }
     let ruleset =
         Ruleset::default().handle_access(AccessFs::from_all(NEWEST))?.scope(Scope::from_all(NEWEST))?;
