@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod builtin;
+mod builtin;
 mod cleaning;
 mod compare;
 mod convergence;
@@ -9,10 +10,9 @@ mod demo;
 mod handoffs;
 mod home;
 mod input_files;
-mod builtin;
+mod keeper;
 mod keeper;
 mod lifecycle;
-mod keeper;
 mod live_criteria;
 mod log;
 mod modes;

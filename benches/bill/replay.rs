@@ -36,7 +36,8 @@ struct Play {
 
 /// One shell call a reply, each printing 2,500 bytes.
 pub fn calls(count: usize) -> Replayed {
-    let rig = Rig::with(Cast::new().on(Step::Other, move |scene| match scene.nth {
+    let rig = Rig::with(Cast::new().on(Step::Build, move |scene| match scene.nth {
+        0 => Reply::bash(format!("{}; {}", print(2500, 0), put("build.json", json!({"summary": "Done."})))),
         nth if nth < count => Reply::bash(print(2500, nth)),
         _ => Reply::done(),
     }));

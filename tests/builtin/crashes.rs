@@ -30,7 +30,7 @@ fn a_half_run_command_is_reported_and_never_run_again() {
         (0..3).for_each(|at| assert_has(&scene.results[at].text, expected[at]));
         assert_has(&scene.told, "background processes have ended");
         assert_eq!(rig.sh("cat count; ls"), "once\ncount\n");
-        assert_eq!((rig.server.requests().len(), rig.cost()), (2, rig.server.usd()));
+        assert_eq!((requests(&rig).len(), rig.cost()), (2, rig.server.usd()));
     }
 }
 
@@ -45,7 +45,7 @@ fn calls_that_a_pause_held_back_run_on_resuming() {
     assert_eq!(engine.wait(), PAUSED);
     assert_eq!(resume(&rig, &[]), 0);
     assert_eq!(last(&rig).result(), "held back\n");
-    assert_eq!((rig.server.requests().len(), rig.cost()), (2, rig.server.usd()));
+    assert_eq!((requests(&rig).len(), rig.cost()), (2, rig.server.usd()));
 }
 
 #[test]

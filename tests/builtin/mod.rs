@@ -8,7 +8,7 @@ mod stops;
 mod tools;
 mod wires;
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use crate::support::{model::ToolResult, *};
 
@@ -20,9 +20,25 @@ const PAUSED: i32 = 4;
 /// Answers a solo run with these replies in order, and then ends the turn.
 fn scripted(replies: impl IntoIterator<Item = Reply>) -> Rig {
     let replies = Mutex::new(Vec::from_iter(replies).into_iter());
-    Rig::with(
-        Cast::new().on(Step::Other, move |_| replies.lock().unwrap().next().unwrap_or_else(Reply::done)),
-    )
+    improvised(move |_| replies.lock().unwrap().next().unwrap_or_else(Reply::done))
+}
+
+/// A solo run whose first reply writes the handoff file. Neither `part` nor `last` nor `requests` sees that.
+fn improvised(part: impl Fn(&Scene) -> Reply + Send + Sync + 'static) -> Rig {
+    Rig::with(Cast::new().on(Step::Build, move |scene| match scene.nth {
+        0 => Reply::bash(put("build.json", r#"{"summary": "Done."}"#)),
+        _ => part(&without_handoff(scene.clone())),
+    }))
+}
+
+fn without_handoff(mut scene: Scene) -> Scene {
+    scene.replies = scene.replies.saturating_sub(1);
+    scene.results = scene.results.into_iter().skip(1).collect();
+    scene
+}
+
+fn requests(rig: &Rig) -> Vec<Arc<Request>> {
+    rig.server.requests().split_off(1)
 }
 
 fn solo(rig: &Rig, flags: &[&str]) -> i32 {
@@ -35,7 +51,7 @@ fn resume(rig: &Rig, flags: &[&str]) -> i32 {
 
 /// The last request, which holds the whole conversation.
 fn last(rig: &Rig) -> Scene {
-    Scene::of(rig.server.requests().last().unwrap())
+    without_handoff(Scene::of(rig.server.requests().last().unwrap()))
 }
 
 /// Runs the replies to the end, and returns what their calls came to.

@@ -6,13 +6,13 @@ use super::*;
 
 #[test]
 fn the_budget_holds_inside_a_step_and_raising_it_goes_on_from_there() {
-    let rig = Rig::with(Cast::new().on(Step::Other, |scene| match scene.replies {
+    let rig = improvised(|scene| match scene.replies {
         ..8 => Reply::bash(format!("echo {} >>done", scene.replies)).output_tokens(10_000),
         _ => Reply::done(),
-    }));
+    });
     assert_eq!(solo(&rig, &["--budget", "1"]), PAUSED);
     assert!(rig.server.usd() <= Decimal::ONE && rig.server.usd() > "0.9".parse().unwrap());
-    let room: Vec<_> = rig.server.requests().iter().filter_map(|request| request.max_tokens()).collect();
+    let room: Vec<_> = requests(&rig).iter().filter_map(|request| request.max_tokens()).collect();
     assert!(room.is_sorted_by(|a, b| a >= b) && room.last() < Some(&10_000), "{room:?}");
 
     assert_eq!(resume(&rig, &["--budget", "5"]), 0);
@@ -67,8 +67,7 @@ fn the_generators_cache_is_kept_through_a_gate() {
     rig.cli(&["approve"]);
     assert_eq!(engine.wait(), 0);
     let bill = rig.server.bill();
-    let tokens =
-        |scene: &Scene| bill.iter().find(|line| std::sync::Arc::ptr_eq(&line.0, &scene.request)).unwrap().1;
+    let tokens = |scene: &Scene| bill.iter().find(|line| Arc::ptr_eq(&line.0, &scene.request)).unwrap().1;
     let builds = rig.scenes(Step::Build);
     assert_eq!(tokens(&builds[2]).read, tokens(&builds[1]).prompt());
     assert_eq!(rig.cost(), rig.server.usd());
@@ -78,7 +77,7 @@ fn the_generators_cache_is_kept_through_a_gate() {
 fn a_model_whose_cache_cannot_be_renewed_gets_the_long_lifetime() {
     let rig = scripted([Reply::bash("seq 2000")]);
     assert_eq!(solo(&rig, &["--model", "claude-haiku-4-5"]), 0);
-    assert!(rig.server.bill()[1].1.write_long > 0);
+    assert!(rig.server.bill()[2].1.write_long > 0);
     assert_eq!(last(&rig).request.body["thinking"]["type"], "enabled");
     assert_eq!(rig.cost(), rig.server.usd());
 }

@@ -10,7 +10,7 @@ fn overload_and_rate_limits_are_waited_out_and_cost_nothing() {
         let limited = Reply::status(429).header("retry-after", 1);
         let rig = scripted([limited, Reply::bash("true"), Reply::status(529), Reply::status(500)]);
         assert_eq!(solo(&rig, &["--agent", wire]), 0);
-        let requests = rig.server.requests();
+        let requests = requests(&rig);
         assert_eq!(requests.len(), 5);
         assert!(requests[1].received - requests[0].received >= Duration::from_secs(1));
         assert_has(&rig.cli(&["log"]), "the rate limit is reached");
@@ -47,7 +47,7 @@ fn what_no_retry_can_mend_pauses_at_once_with_the_cause() {
         let rig = scripted([refusal.message("the provider's own words")]);
         assert_eq!(solo(&rig, &[]), PAUSED);
         assert_has(&rig.log(), "the provider's own words");
-        assert_eq!((rig.server.requests().len(), rig.cost()), (1, 0.into()));
+        assert_eq!((requests(&rig).len(), rig.cost()), (1, rig.server.usd()));
         assert_eq!(resume(&rig, &[]), 0);
     }
 }

@@ -16,7 +16,7 @@ fn a_truncated_reply_runs_no_call_and_is_asked_again_with_more_room() {
     for wire in WIRES {
         let rig = scripted([doomed().and_bash("touch ran too").output_tokens(40_000)]);
         assert_eq!(solo(&rig, &["--agent", wire]), 0);
-        let room: Vec<_> = rig.server.requests().iter().map(|request| request.max_tokens()).collect();
+        let room: Vec<_> = requests(&rig).iter().map(|request| request.max_tokens()).collect();
         assert_eq!(room, [Some(32_000), Some(128_000)]);
         assert_has(&last(&rig).told, "smaller pieces");
         assert_nothing_ran(&rig);
@@ -51,9 +51,9 @@ fn a_refusal_pauses_with_its_cause_and_steering_gets_past_it() {
 fn a_paused_turn_is_sent_back_unchanged_and_a_stop_sequence_ends_it() {
     let rig = scripted([Reply::text("So far").stop("pause_turn"), Reply::done().stop("stop_sequence")]);
     assert_eq!(solo(&rig, &[]), 0);
-    let requests = rig.server.requests();
+    let requests = requests(&rig);
     assert_eq!(requests.len(), 2);
-    assert_eq!(requests[1].body["messages"][1]["content"][1]["text"], "So far");
+    assert_eq!(requests[1].body["messages"][3]["content"][1]["text"], "So far");
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn an_empty_reply_is_nudged_once() {
     for wire in WIRES {
         let rig = scripted([Reply::text(""), Reply::text("").thinking(None)]);
         assert_eq!(solo(&rig, &["--agent", wire]), 0);
-        assert_eq!(rig.server.requests().len(), 2);
+        assert_eq!(requests(&rig).len(), 2);
         assert_has(&last(&rig).told, "reply was empty");
     }
 }

@@ -24,7 +24,7 @@ fn the_shell_reports_both_streams_and_the_exit_code_without_terminal_codes() {
 
 #[test]
 fn long_output_is_cut_and_the_whole_is_in_a_file() {
-    let rig = Rig::with(Cast::new().on(Step::Other, |scene| {
+    let rig = improvised(|scene| {
         let file = scene.result().split_once(" are in ").and_then(|(_, rest)| rest.split(']').next());
         match scene.replies {
             0 => Reply::bash("seq 10000"),
@@ -33,7 +33,7 @@ fn long_output_is_cut_and_the_whole_is_in_a_file() {
             4 => Reply::bash("head -c 50000000 /dev/zero | tr '\\0' x; echo end").and_bash("yes"),
             _ => Reply::done(),
         }
-    }));
+    });
     let results = results_of(&rig);
     for (at, end) in [(0, "\n10000\n"), (2, "\n200000\n")] {
         assert!(results[at].text.starts_with("1\n2\n") && results[at].text.ends_with(end));

@@ -39,5 +39,5 @@ fn the_cost_that_a_router_states_is_the_one_booked() {
     let done = json!({"choices": [{"delta": {"content": "Done."}, "finish_reason": "stop"}], "usage": usage});
     let rig = scripted([raw(&[failed]), raw(&[done])]);
     assert_eq!(solo(&rig, &["--agent", "openai-chat"]), 0);
-    assert_eq!(rig.cost().to_string(), "0.012345");
+    assert_eq!(rig.cost() - rig.server.usd(), "0.012345".parse().unwrap());
 }
