@@ -2,7 +2,6 @@
 #![allow(clippy::unwrap_used)]
 
 mod builtin;
-mod builtin;
 mod cleaning;
 mod compare;
 mod convergence;
@@ -10,7 +9,6 @@ mod demo;
 mod handoffs;
 mod home;
 mod input_files;
-mod keeper;
 mod keeper;
 mod lifecycle;
 mod live_criteria;
