@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// A run that waits at its first verdict, which fails on functionality 5 alone.
+/// A run that will wait at its verdicts and at no other gate.
 fn at_a_verdict(cast: Cast) -> (Rig, Process) {
     let rig = Rig::with(cast).config("[gates]\nverdict = 'always'");
     let engine = rig.start(&[]);
     (rig, engine)
 }
 
+/// Its verdict fails on functionality 5 alone.
 fn middling() -> Cast {
     Cast::flawless().runs(Step::Grade, put("verdict.json", verdict(5, 8, true)))
 }

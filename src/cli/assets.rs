@@ -10,7 +10,7 @@ use super::{
     bad_input,
     terminal::{say, say_table},
 };
-use crate::settings::{Colours, Config, Paths, Prompts, Shelf, Theme, criteria, write_atomically};
+use crate::settings::{Colours, Config, ModelInfo, Paths, Prompts, Shelf, Theme, criteria, write_atomically};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -151,6 +151,7 @@ fn check(paths: &Paths, explicit: Option<&Path>) -> Result<()> {
         if paths.config_file().exists() { "" } else { " (none yet; `sprintdeck config init` writes one)" };
     say(format!("Config: {}{absent}", paths.config_file().display()));
     say(format!("Runs:   {}", crate::store::RunDir::all_in(&paths.data).display()));
+    say(format!("Prices: as of {}, but for those in your config", ModelInfo::catalogue_date()));
     say("The config, prompts, criteria and themes are in order.");
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Each sprint as a report tells it: the negotiation, the contract and the rounds.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -96,21 +96,9 @@ fn draft<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Draft<'a>> {
         items: contract.items.len(),
         changes: before
             .and_then(|step| step.contract.as_deref())
-            .map_or_else(Vec::new, |old| changes(old, contract)),
+            .map_or_else(Vec::new, |old| contract.changes_since(old)),
         review: steps.iter().rev().find_map(|step| step.review()),
     })
-}
-
-fn changes<'a>(old: &'a Contract, new: &'a Contract) -> Vec<(&'static str, &'a Item)> {
-    let mut before: HashMap<_, _> = old.items.iter().map(|item| (&item.id, item)).collect();
-    let change = |item: &'a Item| match before.remove(&item.id) {
-        None => Some(("added", item)),
-        Some(was) => (was != item).then_some(("changed", item)),
-    };
-    let mut changes: Vec<_> = new.items.iter().filter_map(change).collect();
-    changes
-        .extend(old.items.iter().filter(|item| before.contains_key(&item.id)).map(|item| ("struck", item)));
-    changes
 }
 
 fn round<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Round<'a>> {

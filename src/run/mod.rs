@@ -6,6 +6,7 @@ mod audit;
 mod command;
 mod criteria;
 mod decide;
+mod drafts;
 mod event;
 mod findings;
 mod gate;

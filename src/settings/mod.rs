@@ -20,6 +20,6 @@ pub use editor::editor;
 pub use models::{ModelInfo, Thinking};
 pub use paths::{Paths, expand_home};
 pub use prompts::Prompts;
-pub use source::{SETTINGS_LIMIT, Source, read_text, write_atomically};
+pub use source::{Source, read_text, write_atomically};
 pub use theme::{Colours, Theme, nearest_indexed};
 pub use watch::{Watch, watch};

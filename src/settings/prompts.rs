@@ -31,7 +31,7 @@ impl Prompts {
         Ok(prompts)
     }
 
-    pub fn built_in() -> Result<Self> {
+    fn built_in() -> Result<Self> {
         Self::with(BTreeMap::new())
     }
 

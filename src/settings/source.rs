@@ -12,7 +12,7 @@ use color_eyre::eyre::{Report, Result, WrapErr, ensure, eyre};
 use serde::de::DeserializeOwned;
 
 /// The most that a config, criteria, theme or prompt file may hold, in bytes.
-pub const SETTINGS_LIMIT: u64 = 1024 * 1024;
+const SETTINGS_LIMIT: u64 = 1024 * 1024;
 /// Serde's words, and those of someone who writes TOML.
 const PLAINER: [(&str, &str); 7] = [
     ("unknown field", "unknown key"),

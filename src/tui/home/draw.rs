@@ -7,40 +7,51 @@ use ratatui::{
         Layout, Margin, Rect,
     },
     text::{Line, Span},
-    widgets::{Paragraph, Widget, Wrap},
+    widgets::{Paragraph, Widget},
 };
 
 use super::{
+    detail,
     keys::{Home, KEYS, Notice, Overlay},
     rows,
     runs::Entry,
+    start::Draft,
 };
 use crate::{
     run::{Phase, words::count},
     settings::Theme,
-    tui::widgets::{List, frame, hints, popup, put, put_all, safe, scrollbar, spread},
+    tui::{
+        text::wrap,
+        widgets::{List, frame, hints, popup, put, put_all, safe, scrollbar, spread},
+    },
 };
 
-const DETAIL_ROWS: u16 = 8;
+const FORM_WIDTH: u16 = 100;
 
 impl Home {
     pub fn draw(&mut self, buf: &mut Buffer, theme: &Theme) {
-        let notice = self.notice_line(theme);
-        // Wrapping at words wastes a little of each row.
-        let notice_rows =
-            notice.width().div_ceil(usize::from(buf.area.width).saturating_sub(12).max(1)).min(4);
+        let in_form = matches!(self.overlay, Some(Overlay::Form));
+        let notice =
+            if in_form { Vec::new() } else { self.notice_rows(buf.area.width.saturating_sub(2), theme) };
         let [header, body, note, footer] =
-            Layout::vertical([Length(1), Fill(1), Length(notice_rows as u16), Length(1)]).areas(buf.area);
+            Layout::vertical([Length(1), Fill(1), Length(notice.len() as u16), Length(1)]).areas(buf.area);
         let [header, note, footer] = [header, note, footer].map(|row| row.inner(Margin::new(1, 0)));
         put(buf, header, &self.header(header.width.into(), theme));
-        wrapped(buf, note, vec![notice]);
-        put(buf, footer, &self.footer(footer.width.into(), theme));
+        put_all(buf, note, &notice);
         if self.runs.entries.is_empty() && self.runs.loaded {
             self.draw_welcome(buf, body, theme);
         } else {
             self.draw_runs(buf, body, theme);
         }
-        self.draw_overlay(buf, body, theme);
+        match &mut self.overlay {
+            None => put(buf, footer, &self.footer(footer.width.into(), theme)),
+            Some(Overlay::Form) => self.draw_form(buf, body, theme),
+            Some(Overlay::Delete { question, .. }) => question.draw(buf, body, theme),
+            Some(Overlay::Comparison { table, top, left }) => {
+                draw_comparison(buf, body, table, (top, left), theme)
+            }
+            Some(Overlay::Help) => draw_help(buf, body, theme),
+        }
     }
 
     fn header(&self, width: usize, theme: &Theme) -> Line<'static> {
@@ -68,14 +79,16 @@ impl Home {
         spread(hints(first, width.saturating_sub(always.width() + 2), theme), always, width)
     }
 
-    fn notice_line(&self, theme: &Theme) -> Line<'static> {
-        match (&self.notice, &self.lacking) {
-            (Some(Notice::Busy(doing)), _) => Span::styled(*doing, theme.accent).into(),
-            (Some(Notice::Done(done)), _) => safe(&format!("✓ {done}"), theme.pass).into(),
-            (Some(Notice::Failed(error)), _) => safe(&format!("✗ {error}"), theme.fail).into(),
-            (None, Some(lacking)) if !self.runs.entries.is_empty() => safe(lacking, theme.muted).into(),
-            (None, _) => Line::default(),
-        }
+    fn notice_rows(&self, width: u16, theme: &Theme) -> Vec<Line<'static>> {
+        let notice = match (&self.notice, &self.lacking, &self.overlay) {
+            (Some(Notice::Busy(doing)), ..) => Span::styled(*doing, theme.accent),
+            (Some(Notice::Done(done)), ..) => safe(&format!("✓ {done}"), theme.pass),
+            (Some(Notice::Failed(error)), ..) => safe(&format!("✗ {error}"), theme.fail),
+            (None, Some(lacking), Some(Overlay::Form)) => safe(lacking, theme.warn),
+            (None, Some(lacking), None) if !self.runs.entries.is_empty() => safe(lacking, theme.muted),
+            (None, ..) => return Vec::new(),
+        };
+        wrap(notice, width.into(), "").into_iter().take(5).collect()
     }
 
     fn draw_welcome(&self, buf: &mut Buffer, area: Rect, theme: &Theme) {
@@ -107,15 +120,15 @@ impl Home {
         ];
         if let Some(lacking) = &self.lacking {
             lines.push(Line::default());
-            lines.extend(lacking.lines().map(|line| safe(line, theme.warn).into()));
+            lines.extend(wrap(safe(lacking, theme.warn), room.width.min(60).into(), ""));
         }
-        let rows = lines.iter().map(|line| line.width().div_ceil(60).max(1) as u16).sum();
-        wrapped(buf, room.centered(Length(66), Length(rows)), lines);
+        put_all(buf, room.centered(Length(60), Length(lines.len() as u16)), &lines);
     }
 
     fn draw_runs(&mut self, buf: &mut Buffer, area: Rect, theme: &Theme) {
-        let detail_rows = if area.height >= 2 * DETAIL_ROWS { DETAIL_ROWS } else { 0 };
-        let [table, detail] = Layout::vertical([Fill(1), Length(detail_rows)]).areas(area);
+        let most = area.height - if area.height >= 2 * detail::LEAST_ROWS { detail::LEAST_ROWS } else { 0 };
+        let wanted = (self.runs.entries.len() + 3).clamp(6, usize::from(most).max(6)) as u16;
+        let [table, below] = Layout::vertical([Length(wanted), Fill(1)]).areas(area);
         let title = if self.runs.loaded { "Runs" } else { "Reading the runs…" };
         let room = frame(buf, table, Span::styled(title, theme.strong).into(), self.overlay.is_none(), theme);
         let [heading, list] = Layout::vertical([Length(1), Fill(1)]).areas(room);
@@ -126,55 +139,28 @@ impl Home {
             rows::row(&entries[index], marked.contains(&entries[index].id), width, theme)
         });
         if let Some(entry) = self.runs.chosen() {
-            draw_detail(buf, detail, entry, theme);
+            detail::draw(buf, below, entry, theme);
         }
     }
 
-    fn draw_overlay(&mut self, buf: &mut Buffer, area: Rect, theme: &Theme) {
-        match (&mut self.overlay, &mut self.draft) {
-            (Some(Overlay::Form), Some(draft)) => {
-                let room =
-                    popup(buf, area, (100, draft.form.height()), "New run", &draft.form.keys("start"), theme);
-                draft.form.draw(buf, room, theme);
-            }
-            (Some(Overlay::Delete { question, .. }), _) => question.draw(buf, area, theme),
-            (Some(Overlay::Comparison { table, top, left }), _) => {
-                draw_comparison(buf, area, table, (top, left), theme)
-            }
-            (Some(Overlay::Help), _) => {
-                let line = |(key, _, help): &(&str, &str, &'static str)| -> Line {
-                    vec![Span::styled(format!("{key:<7}"), theme.key), Span::styled(*help, theme.text)].into()
-                };
-                let room =
-                    popup(buf, area, (68, KEYS.len() as u16), "Keyboard help", &[("esc", "back")], theme);
-                put_all(buf, room, &KEYS.iter().map(line).collect::<Vec<_>>());
-            }
-            _ => {}
-        }
+    fn draw_form(&mut self, buf: &mut Buffer, area: Rect, theme: &Theme) {
+        let notice = self.notice_rows(FORM_WIDTH.min(area.width.saturating_sub(6)), theme);
+        let Some(Draft { form, .. }) = &mut self.draft else { return };
+        let rows = notice.len() as u16;
+        let room =
+            popup(buf, area, (FORM_WIDTH, form.height() + rows), "New run", &form.keys("start"), theme);
+        let [fields, note] = Layout::vertical([Fill(1), Length(rows)]).areas(room);
+        form.draw(buf, fields, theme);
+        put_all(buf, note, &notice);
     }
 }
 
-fn wrapped(buf: &mut Buffer, area: Rect, lines: Vec<Line>) {
-    Paragraph::new(lines).wrap(Wrap { trim: true }).render(area, buf);
-}
-
-fn draw_detail(buf: &mut Buffer, area: Rect, entry: &Entry, theme: &Theme) {
-    let run = match &entry.summary {
-        Ok(run) => run,
-        Err(error) => {
-            let room = frame(buf, area, safe(&entry.id, theme.strong).into(), false, theme);
-            return wrapped(buf, room, vec![safe(error, theme.fail).into()]);
-        }
+fn draw_help(buf: &mut Buffer, area: Rect, theme: &Theme) {
+    let line = |(key, _, help): &(&str, &str, &'static str)| -> Line {
+        vec![Span::styled(format!("{key:<7}"), theme.key), Span::styled(*help, theme.text)].into()
     };
-    let title = vec![
-        safe(&run.title, theme.strong),
-        Span::styled(format!(" · {} · {}", run.mode, run.id), theme.muted),
-    ];
-    let [situation, facts] =
-        Layout::vertical([Length(2), Fill(1)]).areas(frame(buf, area, title.into(), false, theme));
-    let style = if run.state.needs_operator() { theme.warn } else { theme.text };
-    wrapped(buf, situation, vec![safe(&run.situation, style).into()]);
-    put_all(buf, facts, &rows::facts(run, theme));
+    let room = popup(buf, area, (68, KEYS.len() as u16), "Keyboard help", &[("esc", "back")], theme);
+    put_all(buf, room, &KEYS.iter().map(line).collect::<Vec<_>>());
 }
 
 fn draw_comparison(

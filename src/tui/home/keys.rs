@@ -18,9 +18,9 @@ pub const KEYS: &[(&str, &str, &str)] = &[
     ("enter", "open", "Open the chosen run; leaving it comes back here"),
     ("n", "new run", "Start a run from a form"),
     ("r", "resume", "Resume a run that is paused, interrupted, stopped or failed"),
-    ("space", "mark", "Mark a run for comparison"),
     ("c", "compare", "Compare the marked runs"),
     ("x", "delete", "Delete the chosen run, after asking"),
+    ("space", "mark", "Mark a run for comparison"),
     ("d", "demo", "Watch a run with a scripted model: no key, no cost"),
     ("?", "help", "Show or hide these keys"),
     ("q", "quit", "Leave; the runs go on"),
@@ -63,6 +63,11 @@ pub enum Effect {
 
 impl Home {
     pub fn new(lacking: Option<String>) -> Self {
+        // An error's first line, as a sentence. The rest offers the demo, as this screen does itself.
+        let lacking = lacking.and_then(|error| {
+            let mut letters = error.lines().next()?.chars();
+            Some(letters.next()?.to_uppercase().chain(letters).collect())
+        });
         Self { runs: Runs::default(), lacking, overlay: None, draft: None, notice: None }
     }
 

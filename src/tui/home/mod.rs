@@ -1,5 +1,6 @@
 //! The home screen: every run, and a form for a new one. It changes runs only through the command line.
 
+mod detail;
 mod draw;
 mod keys;
 mod rows;

@@ -1,4 +1,4 @@
-//! A run as a row of the list, and in detail below it.
+//! A run as a row of the list.
 
 use jiff::Timestamp;
 use ratatui::{
@@ -18,11 +18,11 @@ const TREND: usize = 8;
 const COLUMNS: [(&str, usize, usize); 7] = [
     ("State", 15, 0),
     ("Run", 0, 0),
-    ("Progress", 24, 70),
-    ("Scores", TREND + 6, 90),
+    ("Progress", 16, 70),
+    ("Scores", TREND + 6, 56),
     ("Cost", 9, 40),
-    ("Active", 10, 104),
-    ("Id", 10, 130),
+    ("Active", 10, 90),
+    ("Id", 10, 106),
 ];
 const FIRST_RIGHT_ALIGNED: usize = 4;
 
@@ -55,7 +55,7 @@ pub fn row(entry: &Entry, marked: bool, width: usize, theme: &Theme) -> Line<'st
             cells = [
                 state(run.state, theme).into(),
                 vec![mark, title, demo].into(),
-                Span::styled(run.progress(), theme.muted).into(),
+                progress(run, theme),
                 trend(run, theme),
                 Span::styled(run.cost.to_string(), theme.text).into(),
                 Span::styled(ago(run.updated), theme.faint).into(),
@@ -82,13 +82,22 @@ fn state(phase: Phase, theme: &Theme) -> Span<'static> {
     Span::styled(format!("{sign} {phase}"), style)
 }
 
-/// The weighted score of the last few gradings, and the latest in figures.
+fn progress(run: &Summary, theme: &Theme) -> Line<'static> {
+    let share = f64::from(run.sprints_done) / f64::from(run.sprints.max(1));
+    let done = Span::styled(format!(" {}/{}", run.sprints_done, run.sprints), theme.muted);
+    meter(share, 7, theme.accent, theme).into_iter().chain([done]).collect()
+}
+
+/// The latest weighted score, and the trend that led to it.
 fn trend(run: &Summary, theme: &Theme) -> Line<'static> {
+    let Some(last) = run.verdicts.last() else { return Span::styled("-", theme.faint).into() };
     let recent = &run.verdicts[run.verdicts.len().saturating_sub(TREND)..];
-    let figure = recent.last().map_or("  -".to_owned(), |verdict| format!("{:.1}", verdict.weighted));
-    let bars =
-        recent.iter().map(|verdict| Span::styled(spark([verdict.weighted]), theme.outcome(verdict.passed)));
-    [Span::styled(format!("{figure:<5}"), theme.muted)].into_iter().chain(bars).collect()
+    let bars = spark(recent.iter().map(|verdict| verdict.weighted));
+    vec![
+        Span::styled(format!("{:<5.1}", last.weighted), theme.outcome(last.passed)),
+        Span::styled(bars, theme.faint),
+    ]
+    .into()
 }
 
 fn ago(then: Timestamp) -> String {
@@ -98,32 +107,4 @@ fn ago(then: Timestamp) -> String {
         minutes @ 60..2880 => format!("{}h ago", minutes / 60),
         minutes => format!("{}d ago", minutes / 1440),
     }
-}
-
-/// The labelled lines below a run's situation.
-pub fn facts(run: &Summary, theme: &Theme) -> Vec<Line<'static>> {
-    let fact = |label: &str, spans: Vec<Span<'static>>| {
-        [Span::styled(format!("{label:<9}"), theme.faint)].into_iter().chain(spans).collect()
-    };
-    let mut cost = vec![Span::styled(run.cost.to_string(), theme.text)];
-    if let Some(cap) = run.budget_usd {
-        cost.push(Span::styled(format!(" of {cap}  "), theme.muted));
-        cost.extend(meter(run.cost.usd.to_f64() / cap.to_f64(), 24, theme.accent, theme));
-    }
-    let mut scores = trend(run, theme).spans;
-    for (id, score) in run.verdicts.last().iter().flat_map(|verdict| &verdict.scores) {
-        scores.extend(["   ".into(), safe(id, theme.muted), Span::styled(format!(" {score}"), theme.text)]);
-    }
-    if run.verdicts.is_empty() {
-        scores = vec![Span::styled("not graded", theme.muted)];
-    }
-    let mut result = vec![match &run.delivery {
-        Some(delivery) => {
-            safe(&format!("{} on {}", words::short(&delivery.commit), delivery.branch), theme.text)
-        }
-        None => Span::styled("nothing delivered", theme.muted),
-    }];
-    result.extend(run.undelivered.then(|| Span::styled(" · the run holds newer work", theme.muted)));
-    let folder = vec![safe(&run.dir.to_string_lossy(), theme.text)];
-    vec![fact("Cost", cost), fact("Scores", scores), fact("Folder", folder), fact("Result", result)]
 }
