@@ -122,7 +122,7 @@ fn agent_text_stays_text_and_loads_nothing() {
         std::thread::spawn(move || listener.incoming().try_for_each(|_| heard.send(())));
         let words = format!(
             "\"></title></svg><script>document.title='ra'+'n-it'</script> <img src={url}/a> ![b]({url}/b) [c]({url}/c) \
-             <{url}/d> @someone fixes #1 | \u{202e}\n\n<style>@import '{url}/e';</style>\n\n<iframe src={url}/f></iframe>"
+             <{url}/d> `<script>` @someone fixes #1 | \u{202e}\n\n<style>@import '{url}/e';</style>\n\n<iframe src={url}/f></iframe>"
         );
         let rig = eventful_run(&words);
         let page = rig.cli(&["report", "--out", "-"]);

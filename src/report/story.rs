@@ -84,7 +84,10 @@ pub(super) fn cost_notes(total: &Outlay) -> Vec<String> {
             cost.estimated > Usd::ZERO,
             format!("{} is an estimate for replies that were cut off.", cost.estimated),
         ),
-        (cost.notional > Usd::ZERO, format!("{} is notional: a subscription paid.", cost.notional)),
+        (
+            cost.notional > Usd::ZERO,
+            format!("{} is notional: list prices for work that was not billed by the token.", cost.notional),
+        ),
         (cost.unpriced > 0, "Some of the work has no known price.".to_owned()),
     ];
     notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect()

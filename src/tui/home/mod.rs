@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// A few runs are read within this, so the first frame has them. Many do not hold it up.
-const FIRST_LOOK: Duration = Duration::from_millis(3);
+const FIRST_LOOK: Duration = Duration::from_millis(2);
 
 /// `lacking` says what to set up, if no agent can be used yet.
 pub async fn show(paths: &Paths, config: &Config, lacking: Option<String>) -> Result<()> {
