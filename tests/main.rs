@@ -1,11 +1,15 @@
 //! Every end-to-end test, in one binary so that it links once.
 #![allow(clippy::unwrap_used)]
 
+mod acp;
+mod browser;
 mod builtin;
+mod claude_code;
 mod cleaning;
 mod compare;
 mod convergence;
 mod demo;
+mod doctor;
 mod handoffs;
 mod home;
 mod input_files;

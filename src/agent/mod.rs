@@ -1,6 +1,9 @@
 //! Drives one agent through a turn, whatever program or API is behind it.
 
+mod acp;
 pub mod builtin;
+mod claude_code;
+mod external;
 mod meter;
 mod turn;
 
@@ -8,6 +11,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
 use color_eyre::eyre::{Report, Result};
+use external::External;
 pub use meter::{Meter, Quote, Reservation};
 use tokio_util::sync::CancellationToken;
 pub use turn::Turn;
@@ -15,7 +19,7 @@ pub use turn::Turn;
 use crate::{
     run::{Abilities, Casting, Limits, Pause, PauseCause, Role},
     sandbox::Grants,
-    settings::{AgentConfig, Config, McpServer, Prompts},
+    settings::{AgentConfig, AgentKind, Config, McpServer, Prompts},
 };
 
 /// One conversation. It is made without I/O, and finds any earlier part of itself in `Hire::session`.
@@ -39,7 +43,11 @@ pub trait Agent: Send {
 }
 
 pub fn hire(hire: Hire) -> Box<dyn Agent> {
-    Box::new(builtin::Builtin::new(hire))
+    match hire.definition.kind {
+        AgentKind::ClaudeCode => Box::new(External::<claude_code::ClaudeCode>::new(hire)),
+        AgentKind::Acp => Box::new(External::<acp::Acp>::new(hire)),
+        _ => Box::new(builtin::Builtin::new(hire)),
+    }
 }
 
 /// The free check before a run: the model that the agent would use and what it can do, or what to set up.
@@ -48,7 +56,20 @@ pub fn audition(
     model: Option<String>,
     config: &Config,
 ) -> Result<(Option<String>, Abilities)> {
-    builtin::audition(definition, model, config)
+    match definition.kind {
+        AgentKind::ClaudeCode => claude_code::audition(definition, model, config),
+        AgentKind::Acp => acp::audition(definition, model),
+        _ => builtin::audition(definition, model, config),
+    }
+}
+
+/// The thorough check, also free: reaches the API with its key, or starts the program in a sandbox.
+pub async fn examine(definition: &AgentConfig, config: &Config, sandboxed: bool) -> Result<()> {
+    match definition.kind {
+        AgentKind::ClaudeCode => claude_code::examine(definition, config, sandboxed).await,
+        AgentKind::Acp => acp::examine(definition, config, sandboxed).await,
+        _ => builtin::examine(definition).await,
+    }
 }
 
 /// Everything that one conversation is set up with.

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// An API key comes first, then an installed agent.
-const PREFERRED: [&str; 5] = ["anthropic", "openai", "claude-code", "codex", "gemini"];
+pub const PREFERRED: [&str; 5] = ["anthropic", "openai", "claude-code", "codex", "gemini"];
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Agents")]

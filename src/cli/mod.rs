@@ -8,6 +8,7 @@ mod compare;
 mod control;
 mod criteria;
 mod delete;
+mod doctor;
 mod documents;
 mod engine;
 mod fork;
@@ -111,6 +112,8 @@ enum Verb {
     Assets(assets::Args),
     /// Print a completion script for your shell
     Completions(assets::CompletionArgs),
+    /// Check the agents, git, the sandbox and the browser, at no cost
+    Doctor(doctor::Args),
     #[command(hide = true)]
     Engine(engine::Args),
 }
@@ -143,6 +146,7 @@ async fn dispatch(verb: Option<Verb>, paths: &Paths) -> Result<ExitCode> {
         Verb::Run(args) => return start::run(*args, paths).await,
         Verb::Resume(args) => return resume::run(args, paths).await,
         Verb::Fork(args) => return fork::run(args, paths).await,
+        Verb::Doctor(args) => return Ok(doctor::run(&args, paths).await),
         Verb::List(args) => status::list(&args, paths),
         Verb::Status(args) => status::status(&args, paths),
         Verb::Log(args) => log::run(&args, paths).await,

@@ -28,6 +28,7 @@ use crate::{
         read_text,
     },
     store::RunDir,
+    tools::mcp,
     workspace::Origin,
 };
 
@@ -191,7 +192,7 @@ impl Order {
         Prompts::load(paths)?;
         let Origin { project, dirty } = Origin::inspect(&dir).await?;
         if criteria.criteria.browser && !switches.is_bare() {
-            // BROWSER
+            mcp::browser_server(&config)?;
         }
         if !common.no_sandbox {
             sandbox::support().require()?;

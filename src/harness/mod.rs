@@ -30,6 +30,7 @@ use crate::{
     sandbox::Policy,
     settings::{Config, Prompts},
     store::Recorder,
+    tools::mcp,
     workspace::Workspace,
 };
 
@@ -130,6 +131,12 @@ impl Harness {
     }
 
     async fn prepare(&self) -> Result<(), Halt> {
+        let (browser, sandboxed) = self
+            .recorder
+            .read(|state| (state.criteria().browser && !state.setup.switches.is_bare(), state.setup.sandbox));
+        if browser {
+            mcp::check_browser(&self.config, sandboxed).await?;
+        }
         let commit = self.workspace().prepare().await?;
         Ok(self.recorder.record([Event::Prepared { commit }])?)
     }

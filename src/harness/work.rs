@@ -12,6 +12,7 @@ use crate::{
         words::{clip, count},
     },
     sandbox::Sandbox,
+    tools::mcp,
     workspace::{Seat, Workspace},
 };
 
@@ -123,7 +124,7 @@ impl Harness {
         let (role, casting) = (step.kind().role(), self.casting(step));
         let mut servers = self.config.mcp_servers(role)?;
         if brief.browser && !matches!(step.kind(), StepKind::Plan | StepKind::Review) {
-            servers.reserve(1); // BROWSER
+            servers.push(mcp::browser_server(&self.config)?);
         }
         Ok(Hire {
             role,

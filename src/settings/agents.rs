@@ -85,6 +85,7 @@ impl AgentConfig {
             model: model.map(str::to_owned),
             ..Self::blank(kind)
         };
+        // Only a login is writable: a program's settings can name commands that run outside the sandbox.
         let program = |kind, command: &str, args: &[&str], writable: &[&str]| Self {
             command: command.to_owned(),
             args: args.iter().map(|arg| (*arg).to_owned()).collect(),
@@ -103,11 +104,13 @@ impl AgentConfig {
                 // Codex's own sandbox cannot nest inside ours.
                 mode: Some("agent-full-access".to_owned()),
                 install: Some("npm install -g @agentclientprotocol/codex-acp@2.14.1"),
-                ..program(AgentKind::Acp, "codex-acp", &[], &["~/.codex"])
+                readable: vec![expand_home("~/.codex/config.toml")],
+                ..program(AgentKind::Acp, "codex-acp", &[], &["~/.codex/auth.json"])
             },
             "gemini" => Self {
                 install: Some("npm install -g @google/gemini-cli"),
-                ..program(AgentKind::Acp, "gemini", &["--acp"], &["~/.gemini"])
+                readable: ["~/.gemini/settings.json", "~/.gemini/.env"].map(expand_home).into(),
+                ..program(AgentKind::Acp, "gemini", &["--acp"], &["~/.gemini/oauth_creds.json"])
             },
             "demo" => Self::blank(AgentKind::Demo),
             _ => return None,

@@ -10,7 +10,8 @@ use tokio::{
 
 use crate::{
     run::text,
-    sandbox::{Child, Grants, Launch, Sandbox, Stdio},
+    sandbox::{Child, Grants, Launch, Policy, Sandbox, Stdio},
+    settings::Config,
 };
 
 /// The longest line that such a program may write. Screenshots come as single lines.
@@ -57,4 +58,22 @@ impl Program {
             let _ = timeout(TIME_TO_QUIT, self.child.wait()).await;
         }
     }
+}
+
+/// Runs a check in a sandbox like a step's, over a scratch folder.
+pub async fn trial<T>(
+    grants: Grants,
+    config: &Config,
+    sandboxed: bool,
+    check: impl AsyncFnOnce(&Sandbox) -> Result<T>,
+) -> Result<T> {
+    let scratch = tempfile::tempdir()?;
+    let [folder, cache] = ["work", "cache"].map(|name| scratch.path().join(name));
+    std::fs::create_dir(&folder)?;
+    let policy =
+        Policy { enforce: sandboxed, pass_env: config.pass_env.clone(), ..Policy::new(folder, cache) };
+    let sandbox = Sandbox::open(policy.with(grants)).await?;
+    let outcome = check(&sandbox).await;
+    sandbox.close().await;
+    outcome
 }

@@ -1,8 +1,10 @@
 //! What the end-to-end tests stand on: a scratch world, a scripted model and the real binary.
 
+mod agents;
 pub mod cast;
 pub mod model;
 pub mod process;
+mod registry;
 pub mod rig;
 pub mod scene;
 pub mod terminal;
@@ -13,3 +15,4 @@ pub use model::{KEY, Latch, ModelServer, Reply, Request};
 pub use process::{Output, Process, wait_for, wait_until};
 pub use rig::{BINARY, Rig};
 pub use scene::{Scene, Step};
+pub use tools::offline;

@@ -14,8 +14,10 @@ use tokio::{
 };
 
 use crate::{
-    sandbox::{Grants, Policy, Sandbox},
+    run::words::clip,
+    sandbox::{Grants, Sandbox},
     settings::{Config, McpServer},
+    tools::program::trial,
 };
 
 const PACKAGE: &str = "@playwright/mcp@0.0.88";
@@ -96,13 +98,9 @@ pub fn worked_on_a_page(tool: &str, result: &str) -> bool {
 /// Loads a page from loopback as a step would, and returns the browser that did it.
 pub async fn check_browser(config: &Config, sandboxed: bool) -> Result<PathBuf> {
     let (browser, servers) = (find_browser(config)?, [browser_server(config)?]);
-    let scratch = tempfile::tempdir()?;
-    let policy = Policy::new(scratch.path(), scratch.path().join("cache")).with(super::grants(&servers));
-    let sandbox =
-        Sandbox::open(Policy { enforce: sandboxed, pass_env: config.pass_env.clone(), ..policy }).await?;
-    let loaded = load_page(&servers, &sandbox, &browser).await;
-    sandbox.close().await;
-    loaded.map(|()| browser)
+    let load = async |sandbox: &Sandbox| load_page(&servers, sandbox, &browser).await;
+    trial(super::grants(&servers), config, sandboxed, load).await?;
+    Ok(browser)
 }
 
 async fn load_page(servers: &[McpServer], sandbox: &Sandbox, browser: &Path) -> Result<()> {
@@ -117,7 +115,7 @@ async fn load_page(servers: &[McpServer], sandbox: &Sandbox, browser: &Path) -> 
         Err(error) = serve_page(&listener) => error.to_string(),
         () = tokio::time::sleep(LOAD_LIMIT) => "it did not answer".to_owned(),
     };
-    let reason = crate::run::words::clip(said.trim_start_matches("### Error").trim(), 600);
+    let reason = clip(said.trim_start_matches("### Error").trim(), 600);
     ensure!(said.contains(PROOF), "{} could not load a page. {INSTALL}\n{reason}", browser.display());
     Ok(())
 }

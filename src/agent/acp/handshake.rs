@@ -1,0 +1,155 @@
+//! The requests that lead up to a prompt, and the checks that an agent can be reached at all.
+
+use std::{collections::VecDeque, path::Path, time::Duration};
+
+use color_eyre::eyre::{Report, Result, bail, ensure, eyre};
+use serde_json::{Value, json};
+
+use crate::{
+    agent::external::{self, Link},
+    run::{Abilities, Casting, Payer},
+    sandbox::Sandbox,
+    settings::{AgentConfig, Config, McpServer},
+    tools::{mcp, program::trial},
+};
+
+const PROTOCOL: u64 = 1;
+pub const AUTH_REQUIRED: i64 = -32000;
+/// Programs known to take steering in mid-turn. Any other is asked when it starts.
+const STEERABLE: [&str; 2] = ["codex-acp", "claude-agent-acp"];
+
+pub type Request = (&'static str, Value);
+
+pub fn audition(definition: &AgentConfig, model: Option<String>) -> Result<(Option<String>, Abilities)> {
+    external::locate(definition)?;
+    let words = || definition.args.iter().chain([&definition.command]);
+    let steers_mid_turn = STEERABLE.iter().any(|name| words().any(|word| word.contains(name)));
+    let abilities = Abilities { payer: Payer::AgentLogin, meters_cost: false, steers_mid_turn };
+    Ok((model.or_else(|| definition.model.clone()), abilities))
+}
+
+/// Opens a session and sends no prompt, which costs nothing.
+pub async fn examine(definition: &AgentConfig, config: &Config, sandboxed: bool) -> Result<()> {
+    trial(external::grants(definition), config, sandboxed, async |sandbox| {
+        greet(definition, config, sandbox).await
+    })
+    .await
+}
+
+async fn greet(definition: &AgentConfig, config: &Config, sandbox: &Sandbox) -> Result<()> {
+    let mut link = Link::open(sandbox, external::launch(definition, config)?).await?;
+    let greeting = async {
+        check_version(&call(&mut link, initialize(), definition).await?)?;
+        call(&mut link, open_session(None, &Value::Null, sandbox.workdir(), &[]), definition).await
+    };
+    let greeted = tokio::time::timeout(mcp::START_LIMIT, greeting).await;
+    link.close(Duration::ZERO).await;
+    greeted.map_err(|_| eyre!("It does not answer. Check that its arguments make it speak ACP."))?.map(drop)
+}
+
+async fn call(link: &mut Link, (method, params): Request, definition: &AgentConfig) -> Result<Value> {
+    link.send(&json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params}));
+    loop {
+        let mut message = link.receive().await.map_err(|reason| eyre!("It {reason}"))?;
+        if message["id"] == method {
+            return match message.get("error") {
+                Some(error) => Err(refusal(error, definition)),
+                None => Ok(message["result"].take()),
+            };
+        }
+    }
+}
+
+pub fn refusal(error: &Value, definition: &AgentConfig) -> Report {
+    let (name, said) = (&definition.name, describe(error));
+    match error["code"] == AUTH_REQUIRED {
+        true => eyre!(
+            "{name} is not signed in ({said}). Sign in with its own program, or name its key in `pass_env` under [agents.{name}]."
+        ),
+        false => eyre!("{name} refused: {said}"),
+    }
+}
+
+pub fn describe(error: &Value) -> String {
+    let data = &error["data"];
+    let parts = [&error["message"], data, &data["message"], &data["details"]];
+    parts.iter().filter_map(|part| part.as_str()).collect::<Vec<_>>().join(": ")
+}
+
+/// We offer neither files nor terminals: the agent uses its own, inside the sandbox.
+pub fn initialize() -> Request {
+    let client = json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")});
+    ("initialize", json!({"protocolVersion": PROTOCOL, "clientCapabilities": {}, "clientInfo": client}))
+}
+
+pub fn check_version(greeting: &Value) -> Result<()> {
+    let version = &greeting["protocolVersion"];
+    ensure!(
+        *version == PROTOCOL,
+        "The agent speaks version {version} of ACP, and sprintdeck speaks {PROTOCOL}."
+    );
+    Ok(())
+}
+
+/// The method by which the agent takes up an earlier session, if it can.
+pub fn way_to_resume(greeting: &Value) -> Option<&'static str> {
+    let abilities = &greeting["agentCapabilities"];
+    let resume = abilities["sessionCapabilities"]["resume"].is_object().then_some("session/resume");
+    resume.or((abilities["loadSession"] == true).then_some("session/load"))
+}
+
+pub fn open_session(
+    earlier: Option<&str>,
+    greeting: &Value,
+    folder: &Path,
+    servers: &[McpServer],
+) -> Request {
+    let describe = |server: &McpServer| {
+        let env: Vec<_> =
+            server.env.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
+        let command = which::which(&server.command).unwrap_or_else(|_| (&server.command).into());
+        json!({"name": server.name, "command": command.to_string_lossy(), "args": server.args, "env": env})
+    };
+    let mut params = json!({
+        "cwd": folder.to_string_lossy(),
+        "mcpServers": servers.iter().map(describe).collect::<Vec<_>>(),
+        // Without it, Codex starts its first turn before the servers' tools are there.
+        "_meta": {"mcpStartupAwaitTimeoutMs": mcp::START_LIMIT.as_millis() as u64},
+    });
+    let Some((id, method)) = earlier.zip(way_to_resume(greeting)) else { return ("session/new", params) };
+    params["sessionId"] = id.into();
+    (method, params)
+}
+
+/// The requests that select the mode, model and effort. Effort is left out where the agent has no such level.
+pub fn choices(opened: &Value, definition: &AgentConfig, casting: &Casting) -> Result<VecDeque<Request>> {
+    let set = |option: &Value, value: &str| {
+        ("session/set_config_option", json!({"configId": option["id"], "value": value}))
+    };
+    let mode = definition.mode.as_ref().map(|mode| ("session/set_mode", json!({"modeId": mode})));
+    let model = match (&casting.model, option(opened, "model")) {
+        (None, _) => None,
+        (Some(model), Some(option)) => (option["currentValue"] != **model).then(|| set(option, model)),
+        (Some(model), None) if opened["models"].is_object() => {
+            Some(("session/set_model", json!({"modelId": model})))
+        }
+        (Some(model), None) => {
+            bail!("{} offers no choice of model, so it cannot use {model}. Set none for it.", definition.name)
+        }
+    };
+    let effort = casting.effort.zip(option(opened, "thought_level")).and_then(|(effort, option)| {
+        let offered = option["options"].as_array()?.iter().any(|level| level["value"] == effort.name());
+        offered.then(|| set(option, effort.name()))
+    });
+    Ok([mode, model, effort].into_iter().flatten().collect())
+}
+
+pub fn current_model(opened: &Value) -> Option<&str> {
+    option(opened, "model")
+        .map_or(&opened["models"]["currentModelId"], |option| &option["currentValue"])
+        .as_str()
+}
+
+fn option<'a>(opened: &'a Value, category: &str) -> Option<&'a Value> {
+    opened["configOptions"].as_array()?.iter().find(|option| option["category"] == category)
+}

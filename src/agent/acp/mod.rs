@@ -1,0 +1,9 @@
+//! Drives any agent that speaks the Agent Client Protocol, version 1.
+
+mod handshake;
+mod ledger;
+mod session;
+mod updates;
+
+pub use handshake::{audition, examine};
+pub use session::Acp;

@@ -1,0 +1,66 @@
+//! Tells a turn that failed from one that ended, whatever its result is labelled.
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::account::HOW_TO_SIGN_IN;
+use crate::{
+    agent::{Halt, external::Setback},
+    run::PauseCause,
+};
+
+/// What the program said of its trouble before the result.
+#[derive(Default)]
+pub struct Clues {
+    /// Its name for the kind of API error.
+    error: String,
+    limit_reached: bool,
+    resets: Option<Timestamp>,
+}
+
+impl Clues {
+    pub fn note_error(&mut self, message: &Value) {
+        message["error"].as_str().unwrap_or_default().clone_into(&mut self.error);
+    }
+
+    pub fn note_limit(&mut self, info: &Value) {
+        self.limit_reached = info["status"] == "rejected";
+        self.resets = info["resetsAt"].as_i64().and_then(|second| Timestamp::from_second(second).ok());
+    }
+
+    pub fn is_about_login(&self) -> bool {
+        self.error == "authentication_failed"
+    }
+
+    /// An API error comes with the subtype `success`, and only `is_error` gives it away.
+    pub fn setback_in(&self, result: &Value) -> Option<Setback> {
+        let refused = result["stop_reason"] == "refusal";
+        if result["is_error"] != true && result["subtype"] == "success" && !refused {
+            return None;
+        }
+        let reason = reason_in(result);
+        let pause = |cause| Setback::Halt(Halt::pause(cause, format!("Claude Code: {reason}")));
+        Some(match (self.error.as_str(), result["api_error_status"].as_u64()) {
+            _ if refused => pause(PauseCause::Refusal),
+            (_, Some(429)) if self.limit_reached => Setback::Limit { reason, until: self.resets },
+            ("billing_error", _) | (_, Some(402 | 403)) => pause(PauseCause::Account),
+            _ if reason.contains("spend limit") || reason.contains("spend_limit") => {
+                pause(PauseCause::Account)
+            }
+            (_, Some(408 | 409 | 429 | 500..)) => Setback::Outage(reason),
+            ("invalid_request", _) | (_, Some(_)) => pause(PauseCause::Refusal),
+            _ if result["terminal_reason"] == "api_error" => Setback::Outage(reason),
+            _ => Setback::Broken(format!("failed: {reason}")),
+        })
+    }
+}
+
+pub fn signed_out(reason: &str) -> Setback {
+    Halt::pause(PauseCause::Account, format!("Claude Code was not let in ({reason}). {HOW_TO_SIGN_IN}"))
+        .into()
+}
+
+pub fn reason_in(result: &Value) -> String {
+    let said = [&result["result"], &result["errors"][0], &result["subtype"]];
+    said.iter().filter_map(|said| said.as_str()).find(|said| !said.is_empty()).unwrap_or_default().to_owned()
+}

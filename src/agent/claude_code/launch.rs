@@ -1,0 +1,93 @@
+//! The command line and environment of one Claude Code process.
+
+use std::ffi::OsString;
+
+use color_eyre::eyre::{Result, WrapErr};
+use serde_json::{Map, json};
+
+use super::account;
+use crate::{agent::external::Attempt, run::ContextPolicy, sandbox::Launch, settings::McpServer, tools::mcp};
+
+const FLAGS: &[&str] = &[
+    "--print",
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+    "--verbose",
+    "--include-partial-messages",
+    "--replay-user-messages",
+    "--thinking-display=summarized",
+    // We answer each request for permission, since bypassing them is refused to root.
+    "--permission-mode=manual",
+    "--permission-prompt-tool=stdio",
+    // A project's settings could run hooks or send the login elsewhere. Its CLAUDE.md comes by `--add-dir`.
+    "--setting-sources=",
+    "--strict-mcp-config",
+    "--add-dir=.",
+    // These wait for a person, leave the working folder or outlive the turn.
+    "--disallowed-tools=AskUserQuestion,EnterPlanMode,ExitPlanMode,EnterWorktree,ExitWorktree,\
+     CronCreate,CronDelete,CronList,ScheduleWakeup",
+];
+
+const SWITCHES: [&str; 4] = [
+    "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD",
+    "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS",
+    // Notes that one grading left would reach the next, which must start fresh.
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
+    "DISABLE_AUTOUPDATER",
+];
+
+/// The sizes that `--autocompact` takes.
+const COMPACT_RANGE: (u64, u64) = (100_000, 1_000_000);
+
+pub async fn launch(attempt: &Attempt<'_>, session: &str) -> Result<Launch> {
+    let (hire, sandbox) = (attempt.hire, &attempt.turn.sandbox);
+    // Files, because a command line is short and visible to every user of the machine.
+    let [system, servers] = ["system.md", "mcp.json"].map(|name| sandbox.temp_dir().join(name));
+    for (path, text) in [(&system, attempt.instructions()?), (&servers, mcp_config(&hire.mcp))] {
+        sandbox
+            .write(path, text.as_bytes())
+            .await
+            .wrap_err_with(|| format!("cannot write {}", path.display()))?;
+    }
+    let casting = &hire.casting;
+    let compact_at = casting.context_tokens.filter(|_| casting.context == ContextPolicy::Compact);
+    let options: [(&str, Option<OsString>); 7] = [
+        (if attempt.session.is_some() { "--resume" } else { "--session-id" }, Some(session.into())),
+        ("--append-system-prompt-file", Some(system.into())),
+        ("--mcp-config", Some(servers.into())),
+        (
+            "--settings",
+            Some(account::settings_file(&hire.definition)).filter(|file| file.exists()).map(Into::into),
+        ),
+        ("--model", casting.model.as_ref().map(Into::into)),
+        ("--effort", casting.effort.map(|effort| effort.name().into())),
+        (
+            "--autocompact",
+            compact_at.map(|size| size.clamp(COMPACT_RANGE.0, COMPACT_RANGE.1).to_string().into()),
+        ),
+    ];
+    let mut launch = account::confined(&hire.definition, &hire.config)?;
+    launch.args.extend(FLAGS.iter().map(Into::into));
+    launch.args.extend(options.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten());
+
+    let command_limit = hire.limits.command_seconds.saturating_mul(1000).to_string();
+    Ok(SWITCHES
+        .iter()
+        .fold(launch, |launch, name| launch.env(name, "1"))
+        .env("CLAUDE_CODE_TMPDIR", sandbox.temp_dir())
+        .env("BASH_DEFAULT_TIMEOUT_MS", &command_limit)
+        .env("BASH_MAX_TIMEOUT_MS", &command_limit)
+        .env("MCP_TIMEOUT", mcp::START_LIMIT.as_millis().to_string())
+        .env("MCP_CONNECT_TIMEOUT_MS", mcp::START_LIMIT.as_millis().to_string()))
+}
+
+fn mcp_config(servers: &[McpServer]) -> String {
+    let entry = |server: &McpServer| {
+        // Otherwise the first request goes out without the server's tools.
+        (
+            server.name.clone(),
+            json!({"command": server.command, "args": server.args, "env": server.env, "alwaysLoad": true}),
+        )
+    };
+    json!({"mcpServers": servers.iter().map(entry).collect::<Map<_, _>>()}).to_string()
+}

@@ -1,0 +1,12 @@
+//! Drives the user's own Claude Code through its two-way stream-json.
+
+mod account;
+mod failure;
+mod launch;
+mod ledger;
+mod process;
+mod session;
+mod show;
+
+pub use account::{audition, examine};
+pub use session::ClaudeCode;

@@ -1,0 +1,123 @@
+//! What all external agent programs share: one process a turn, started again until the turn is done.
+
+mod attempt;
+mod calls;
+mod link;
+mod program;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+pub use attempt::{Attempt, Dialect, Progress, Setback};
+pub use calls::Finished;
+use jiff::Timestamp;
+pub use link::Link;
+pub use program::{environment, grants, launch, locate};
+use rust_decimal::{Decimal, prelude::FromPrimitive};
+use serde_json::{Value, json};
+
+use super::{Agent, Halt, Hire, Message, Turn};
+use crate::{
+    model::Backoff,
+    run::{
+        PauseCause, Usd,
+        words::{between, clip},
+    },
+    sandbox::Grants,
+    tools::mcp,
+};
+
+/// How often in a row a program may die or hang without getting anything done.
+const RESTARTS: u32 = 3;
+/// A limit that names no reset time is tried again this often.
+const LIMIT_RECHECK: Duration = Duration::from_secs(15 * 60);
+/// Keeps a reset time in the past, or a clock that runs ahead, from causing a flood of requests.
+const LIMIT_MARGIN: Duration = Duration::from_secs(2);
+
+pub struct External<D> {
+    hire: Hire,
+    dialect: D,
+}
+
+impl<D: Dialect> External<D> {
+    pub fn new(hire: Hire) -> Self {
+        Self { hire, dialect: D::default() }
+    }
+}
+
+#[async_trait]
+impl<D: Dialect> Agent for External<D> {
+    fn grants(&self) -> Grants {
+        let mut grants = program::grants(&self.hire.definition);
+        grants.readable.extend(self.dialect.needs(&self.hire.definition));
+        grants.readable.extend(mcp::grants(&self.hire.mcp).readable);
+        grants
+    }
+
+    async fn turn(&mut self, message: &Message, turn: &Turn) -> Result<(), Halt> {
+        let (mut text, mut recovery) = (message.text.clone(), Recovery::default());
+        loop {
+            turn.checkpoint()?;
+            let mut attempt = Attempt::new(&self.hire, turn, &message.task);
+            let setback = match attempt.run(&mut self.dialect, &text).await {
+                Ok(()) if turn.steering().is_none() => return Ok(()),
+                // Steering that the turn did not take in is all that the next one has to say.
+                Ok(()) => {
+                    text.clear();
+                    continue;
+                }
+                Err(setback) => setback,
+            };
+            if attempt.heard {
+                text = self.hire.prompts.render("external/again", json!({"message": message.text}))?;
+            }
+            if attempt.calls.finished_any() {
+                recovery = Recovery::default();
+            }
+            let (reason, wait) = recovery.plan(setback, &self.hire.definition.name)?;
+            turn.wait(&clip(&reason, 300), wait).await?;
+        }
+    }
+}
+
+/// An amount that a program has summed in floating point, without the noise of that.
+pub fn dollars(amount: &Value) -> Option<Usd> {
+    Decimal::from_f64(amount.as_f64()?)?.round_dp(9).try_into().ok()
+}
+
+/// The setbacks since the agent last got something done.
+#[derive(Default)]
+struct Recovery {
+    backoff: Backoff,
+    restarts: u32,
+    limits: u32,
+}
+
+impl Recovery {
+    /// Why to wait before the next attempt and for how long, unless there should be none.
+    fn plan(&mut self, setback: Setback, agent: &str) -> Result<(String, Duration), Halt> {
+        match setback {
+            Setback::Halt(halt) => Err(halt),
+            Setback::Limit { reason, until } => {
+                *self = Self { limits: self.limits + 1, ..Self::default() };
+                let margin = (LIMIT_MARGIN * 2u32.pow(self.limits.min(10) - 1)).min(LIMIT_RECHECK);
+                Ok((reason, until.map_or(LIMIT_RECHECK, |until| between(Timestamp::now(), until) + margin)))
+            }
+            Setback::Outage(reason) => match self.backoff.next_wait(None, false) {
+                Some(wait) => Ok((reason, wait)),
+                None => Err(Halt::pause(PauseCause::Outage, format!("{agent} keeps failing: {reason}"))),
+            },
+            Setback::Broken(reason) if self.restarts < RESTARTS => {
+                self.restarts += 1;
+                Ok((
+                    format!("restarting {agent}, which {reason}"),
+                    Duration::from_secs((self.restarts - 1).into()),
+                ))
+            }
+            Setback::Broken(reason) => {
+                let detail = format!("{agent} was restarted {RESTARTS} times in vain. It {reason}");
+                Err(Halt::pause(PauseCause::Fault, detail))
+            }
+        }
+    }
+}

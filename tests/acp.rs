@@ -1,0 +1,135 @@
+//! The real Codex, behind its ACP adapter, against the scripted server.
+
+use rust_decimal::Decimal;
+
+use crate::support::{cast::build, model::Wire, *};
+
+const SOLO: [&str; 4] = ["--agent", "codex", "--mode", "solo"];
+
+/// Answers the build's first request with `first`, and does the build with the second.
+fn after(first: impl Fn() -> Reply + Send + Sync + 'static) -> Rig {
+    let script = move |scene: &Scene| match scene.nth {
+        0 => first(),
+        1 => Reply::bash(build("+")),
+        _ => Reply::done(),
+    };
+    Rig::with(Cast::new().on(Step::Build, script)).with_codex()
+}
+
+fn after_a_held_command(latch: &Latch) -> Rig {
+    let latch = latch.clone();
+    after(move || Reply::bash("echo first").held(&latch))
+}
+
+#[test]
+fn it_fails_then_passes_with_an_estimated_cost() {
+    offline(|| {
+        let rig = Rig::new().with_codex();
+        assert_eq!(rig.run(&["--agent", "codex", "--effort", "high"]), 0);
+        assert_eq!(rig.passes(), [false, true]);
+        assert_eq!(rig.sh("sh add.sh 2 3"), "5\n");
+
+        let rework = rig.visits(Step::Build).pop().unwrap().request;
+        assert!(rework.contains(".sprintdeck/out/contract.json"), "the generator lost its conversation");
+        assert_eq!(rework.body["reasoning"]["effort"], "high");
+        // Codex leaves its requests for a session's title out of its count.
+        let work = rig.server.bill().into_iter().filter(|(request, _)| !request.tools().is_empty());
+        assert_eq!(rig.cost(), work.map(|(request, tokens)| tokens.usd(request.model())).sum::<Decimal>());
+        assert!(rig.cli(&["status"]).contains("~$"));
+        assert_eq!(rig.cli(&["log"]).matches("Done.").count(), 7, "each turn is shown once");
+    });
+}
+
+#[test]
+fn agents_of_different_vendors_share_one_run() {
+    offline(|| {
+        let rig = Rig::new().with_claude_code("").with_codex();
+        assert_eq!(rig.run(&["--cast", "generator=claude-code", "--cast", "evaluator=codex"]), 0);
+        assert_eq!(rig.passes(), [false, true]);
+        let [plan, build, grade] =
+            [Step::Plan, Step::Build, Step::Grade].map(|step| rig.visits(step)[0].request.clone());
+        assert!(plan.header("user-agent").starts_with("sprintdeck"));
+        assert!(build.header("user-agent").starts_with("claude-cli"));
+        assert_eq!(grade.wire, Wire::Responses);
+    });
+}
+
+#[test]
+fn steering_arrives_in_mid_turn() {
+    offline(|| {
+        let latch = Latch::default();
+        let rig = after_a_held_command(&latch);
+        let engine = rig.start(&SOLO);
+        latch.reached();
+        rig.cli(&["steer", "Use tabs"]);
+        wait_until("its delivery", || rig.cli(&["log"]).contains("Use tabs"));
+        latch.release();
+        assert_eq!(engine.wait(), 0);
+        assert!(rig.scenes(Step::Build)[1].request.contains("Use tabs"));
+    });
+}
+
+#[test]
+fn an_interruption_cancels_the_reply_and_redirects() {
+    offline(|| {
+        let latch = Latch::default();
+        let rig = after_a_held_command(&latch);
+        let engine = rig.start(&SOLO);
+        latch.reached();
+        rig.cli(&["steer", "--interrupt", "Change of plan"]);
+        assert_eq!(engine.wait(), 0);
+        assert!(rig.scenes(Step::Build)[1].request.contains("Change of plan"));
+    });
+}
+
+#[test]
+fn it_resumes_its_session_after_a_kill() {
+    offline(|| {
+        let rig = after(|| Reply::bash("tail -f /dev/null"));
+        let engine = rig.start(&SOLO);
+        wait_until("the command", || rig.try_cli(&["log"]).stdout.contains("tail -f /dev/null"));
+        engine.kill();
+        assert_eq!(rig.spawn(&["resume", "--headless"]).wait(), 0);
+        assert!(rig.scenes(Step::Build)[1].request.contains("tail -f /dev/null"));
+        assert!(rig.cli(&["status"]).contains("unknown"), "the lost turn must not read as free");
+    });
+}
+
+#[test]
+fn a_server_error_is_retried() {
+    offline(|| {
+        let rig = after(|| Reply::status(500));
+        assert_eq!(rig.run(&SOLO), 0);
+        assert!(rig.cli(&["log"]).contains("Waiting"));
+    });
+}
+
+#[test]
+fn a_usage_limit_is_waited_for() {
+    offline(|| {
+        let rig = after(|| Reply::status(429).code("usage_limit_reached"));
+        let engine = rig.start(&SOLO);
+        wait_until("the countdown", || rig.try_cli(&["log"]).stdout.contains("Waiting 15m"));
+        rig.cli(&["stop"]);
+        assert_eq!(engine.wait(), 3);
+        assert_eq!(rig.scenes(Step::Build).len(), 1);
+    });
+}
+
+#[test]
+fn a_bad_key_pauses_at_once() {
+    offline(|| {
+        let rig = Rig::new().with_codex().env("OPENAI_API_KEY", "not-the-right-key");
+        assert_eq!(rig.run(&SOLO), 4);
+        assert!(!rig.cli(&["log"]).contains("Waiting"));
+    });
+}
+
+#[test]
+fn a_program_that_keeps_dying_pauses_the_run_with_its_last_words() {
+    let agent =
+        "[agents.mine]\nkind = 'acp'\ncommand = 'sh'\nargs = ['-c', 'echo not JSON; echo no such flag >&2']";
+    let rig = Rig::new().config(agent);
+    assert_eq!(rig.run(&["--agent", "mine", "--mode", "solo"]), 4);
+    assert!(rig.log().contains("restarted 3 times in vain. It ended: no such flag"));
+}
