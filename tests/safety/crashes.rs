@@ -114,7 +114,9 @@ fn of_several_resumes_at_once_only_one_becomes_the_engine() {
     wait_until("the others to give way", || {
         rivals.iter().filter(|rival| rival.code().is_some()).count() == 2
     });
-    assert!(rig.log().contains("already"), "{}", rig.log());
+    rig.state("waiting");
+    let late = rig.try_cli(&["resume", "--headless"]);
+    assert!(late.code == 2 && late.stderr.contains("already going"), "{late:?}");
     rig.approve(&["plan", "contract", "build", "verdict"]);
     assert_eq!(rivals.iter().filter(|rival| rival.wait() == 0).count(), 1);
     assert_eq!(STEPS.map(|step| rig.scenes(step).len()), [2; 5]);
