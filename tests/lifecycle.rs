@@ -180,3 +180,17 @@ fn deleting_says_what_would_be_lost_and_leaves_the_project() {
     assert_eq!(rig.deck.join("runs").read_dir().unwrap().count(), 0);
     assert_eq!(rig.sh("sh add.sh 2 3"), "5\n");
 }
+
+#[test]
+fn a_run_goes_on_after_its_data_folder_has_moved() {
+    let mut rig = Rig::new();
+    rig.write("deck/criteria/mine.toml", CRITERIA);
+    assert_eq!(rig.run(&["--criteria", "mine", "--max-rounds", "1"]), 3);
+    let moved = rig.root.join("moved");
+    std::fs::rename(&rig.deck, &moved).unwrap();
+    rig.env.insert("SPRINTDECK_HOME".into(), moved.display().to_string());
+
+    assert_eq!(rig.spawn(&["resume", "--headless", "--max-rounds", "2"]).wait(), 0);
+    assert_eq!(rig.status()["criteria_fault"], json!(null));
+    assert_eq!(rig.sh("sh add.sh 2 3"), "5\n");
+}

@@ -14,8 +14,14 @@ use crate::{
 
 /// Writes the journal under the lock, so that nobody sees the run before its engine holds it.
 pub fn create(run: &RunDir, setup: Setup, criteria: Criteria, secrets: &Secrets) -> Result<EngineLock> {
-    let created = Event::Created { setup: Box::new(setup), criteria };
-    begin(run, vec![without_secrets(vec![created], secrets)?])
+    begin(run, vec![without_secrets(vec![created(run, setup, criteria)], secrets)?])
+}
+
+fn created(run: &RunDir, mut setup: Setup, criteria: Criteria) -> Event {
+    if let Ok(name) = setup.criteria_file.strip_prefix(run.path()) {
+        setup.criteria_file = name.to_owned();
+    }
+    Event::Created { setup: Box::new(setup), criteria }
 }
 
 fn begin(run: &RunDir, batches: Vec<Vec<Event>>) -> Result<EngineLock> {
@@ -38,8 +44,7 @@ pub async fn fork(
     Workspace::new(run.path(), setup.project.clone(), run.id(), policy).adopt(source.path()).await?;
     copy_steps(&source.transcripts(), &run.transcripts(), at)?;
     copy_steps(&source.evidence(), &run.evidence(), at)?;
-    let mut batches =
-        vec![vec![Event::Created { setup: Box::new(setup), criteria: state.criteria_at(1).clone() }]];
+    let mut batches = vec![vec![created(run, setup, state.criteria_at(1).clone())]];
     let mut journal = JournalReader::open(&source.journal())?;
     while let Some(Record { mut events, .. }) = journal.next_record()? {
         if events.iter().any(|event| matches!(event, Event::StepStarted { step, .. } if *step > at)) {

@@ -18,7 +18,8 @@ pub struct Setup {
     pub limits: Limits,
     pub budget: Budget,
     pub gates: GatePolicies,
-    /// The file that is watched for new versions of the criteria.
+    /// The file that is watched for new versions of the criteria. The run's own copy is stored
+    /// by its bare name, so that the run's folder can move.
     pub criteria_file: PathBuf,
     pub config_file: Option<PathBuf>,
     /// The project's own check, such as its tests, run before each grading.

@@ -118,7 +118,10 @@ impl JournalReader {
     /// The state after the first record.
     pub fn begin(&mut self) -> Result<State> {
         let state = self.next_record()?.as_ref().and_then(State::begin);
-        state.ok_or_else(|| eyre!("{} is damaged at line 2: it does not begin a run", self.path.display()))
+        let mut state = state
+            .ok_or_else(|| eyre!("{} is damaged at line 2: it does not begin a run", self.path.display()))?;
+        state.setup.criteria_file = self.path.with_file_name("").join(&state.setup.criteria_file);
+        Ok(state)
     }
 
     /// The state after every record so far.
