@@ -176,3 +176,40 @@ pub fn nearest_indexed(rgb: [u8; 3]) -> Color {
         Color::Indexed(232 + grey)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn contrast(text: Style, ground: Style) -> f64 {
+        let luminance = |colour| {
+            let Some(Color::Rgb(r, g, b)) = colour else { panic!("{colour:?} is no true colour") };
+            let [r, g, b] = [r, g, b].map(|part| ((f64::from(part) / 255.0 + 0.055) / 1.055).powf(2.4));
+            0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05
+        };
+        let (text, ground) = (luminance(text.fg), luminance(ground.bg));
+        text.max(ground) / text.min(ground)
+    }
+
+    #[test]
+    fn the_built_in_themes_can_be_read() {
+        for (name, least) in [("dark", 4.5), ("light", 4.5), ("high-contrast", 7.0)] {
+            let t = Theme::parse(Shelf::Themes.built_in(name).unwrap(), Colours::True).unwrap();
+            for text in
+                [t.text, t.muted, t.accent, t.pass, t.fail, t.warn, t.operator, t.planner, t.evaluator]
+            {
+                assert!(
+                    [t.base, t.surface].iter().all(|ground| contrast(text, *ground) >= least),
+                    "{name}: {text:?}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_mistyped_style_is_named_with_its_line() {
+        let source = Source { path: "mine.toml".into(), text: "[styles]\nfial = \"red\"".to_owned() };
+        let error = Theme::parse(source, Colours::True).unwrap_err();
+        assert_eq!(error.to_string(), "mine.toml:2: there is no style \"fial\"");
+    }
+}

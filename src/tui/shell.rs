@@ -133,7 +133,9 @@ impl Shell {
 
 /// Reads on this thread, so that no reader is left to steal keys from an editor.
 async fn typed(keyboard: &Receiver) -> Result<Input> {
-    let read = || match crossterm::event::poll(Duration::ZERO)? {
+    // Crossterm looks only while its time lasts. A second look covers being descheduled during the first.
+    let look = || crossterm::event::poll(Duration::from_micros(20));
+    let read = || match look()? || look()? {
         true => crossterm::event::read(),
         false => Err(io::ErrorKind::WouldBlock.into()),
     };

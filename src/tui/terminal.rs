@@ -102,6 +102,12 @@ impl Terminal {
     }
 
     fn flush(&mut self) -> Result<()> {
+        if self.pending.is_empty() {
+            return Ok(());
+        }
+        // Synchronised output: a terminal that knows it shows the frame whole or not at all.
+        self.pending.splice(..0, *b"\x1b[?2026h");
+        self.pending.extend(b"\x1b[?2026l");
         let mut out = io::stdout().lock();
         out.write_all(&self.pending).and_then(|()| out.flush()).wrap_err("cannot write to the terminal")?;
         self.pending.clear();

@@ -28,6 +28,8 @@ pub const SAVE: &str = "\x13";
 pub const EXTERNAL_EDITOR: &str = "\x07";
 pub const CLEAR_LINE: &str = "\x15";
 
+const FRAME_END: &[u8] = b"\x1b[?2026l";
+
 /// What the program did beyond drawing.
 #[derive(Clone, Default)]
 pub struct Heard {
@@ -109,6 +111,14 @@ impl Terminal {
 
     pub fn screen(&self) -> vt100::Screen {
         self.parser.lock().unwrap().screen().clone()
+    }
+
+    /// The screen between two frames, never in the middle of one.
+    pub fn settled(&self) -> vt100::Screen {
+        wait_for("a frame to end", || {
+            let parser = self.parser.lock().unwrap();
+            parser.callbacks().bytes.ends_with(FRAME_END).then(|| parser.screen().clone())
+        })
     }
 
     pub fn heard(&self) -> Heard {

@@ -28,7 +28,7 @@ pub fn remember(run: &RunDir, state: &State) {
 }
 
 /// One sentence; `None` if no step has finished since.
-pub fn since_you_left(run: &RunDir, state: &State, checklist: bool) -> Option<String> {
+pub fn since_you_left(run: &RunDir, state: &State, unit: &str) -> Option<String> {
     let stored =
         std::fs::read(run.path().join(FILE)).ok().and_then(|json| serde_json::from_slice(&json).ok());
     let opening = if stored.is_some() { "Since you left" } else { "Since the start" };
@@ -42,7 +42,7 @@ pub fn since_you_left(run: &RunDir, state: &State, checklist: bool) -> Option<St
     let parts = [
         Some(count(steps.len(), "handoff")),
         (graded > 0).then(|| format!("{} ({failed} failed)", count(graded, "grading"))),
-        (done > 0).then(|| format!("{} done", count(done, if checklist { "feature" } else { "sprint" }))),
+        (done > 0).then(|| format!("{} done", count(done, unit))),
         state.cost.known().map(|usd| format!("{} spent", usd - seen.usd)),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();

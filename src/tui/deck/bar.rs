@@ -43,8 +43,9 @@ pub fn messages(scene: &Scene<'_>) -> Vec<Message> {
         theme.warn,
     );
     let deadline = state.gate_deadline().filter(|_| scene.phase == Phase::Waiting);
-    add(deadline.map(|at| format!("This gate approves itself in {}.", left(at))), theme.warn);
     let stale = scene.gate_verdict().filter(|verdict| verdict.stale);
+    let then = if stale.is_some() { "has the commit regraded" } else { "approves itself" };
+    add(deadline.map(|at| format!("This gate {then} in {}.", left(at))), theme.warn);
     add(
         stale.map(|_| {
             "This verdict is stale: the criteria or the contract now ask more. Regrade it.".to_owned()

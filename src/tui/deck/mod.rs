@@ -52,13 +52,15 @@ pub async fn watch(shell: &mut Shell, paths: &Paths, config: &Config, run: RunDi
     let waker = Arc::clone(&woken);
     let watched = Watched::open(run, paths, Arc::new(move || waker.notify_one()))?;
     let scene = watched.scene(&shell.theme);
-    let ui = Ui::new(&scene, absence::since_you_left(scene.run, scene.state, scene.has_checklist()));
+    let ui = Ui::new(&scene, absence::since_you_left(scene.run, scene.state, scene.unit()));
     let announced = (scene.phase, scene.gate);
     let mut deck = Deck { shell, watched, ui, woken, bell: config.notify.bell, announced, tabs: Rect::ZERO };
     let signalled = deck.run().await;
-    // An answer given just before leaving must still arrive.
-    while deck.ui.stack.finished().await.is_some() {}
     absence::remember(&deck.watched.follower.run, &deck.watched.follower.state);
+    // An answer given just before leaving must still arrive.
+    while let Some(result) = deck.ui.stack.finished().await {
+        result?;
+    }
     signalled
 }
 

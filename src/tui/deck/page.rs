@@ -49,7 +49,7 @@ impl<'a> Page<'a> {
     }
 
     pub fn say(&mut self, text: &str, style: Style) {
-        self.lines.extend(wrap(safe(text, style), self.width, ""));
+        self.lines.extend(wrap(prose(text, style, self.theme), self.width, ""));
     }
 
     /// `body`, wrapped and hanging beside `mark`.
@@ -65,13 +65,25 @@ impl<'a> Page<'a> {
     /// A detail of the entry above; nothing if `text` is empty.
     pub fn under(&mut self, text: &str, style: Style) {
         if !text.trim().is_empty() {
-            self.entry("  ".into(), safe(text, style));
+            self.entry("  ".into(), prose(text, style, self.theme));
         }
     }
 
-    /// Somebody's words about the entry above.
-    pub fn quote(&mut self, who: &str, style: Style, words: &str) {
-        self.entry("  ".into(), vec![safe(who, style), " ".into(), safe(words, self.theme.text)]);
+    /// An entry that opens with a coloured word, such as who is speaking.
+    pub fn led(&mut self, mark: Span<'static>, lead: Span<'static>, text: &str, style: Style) {
+        self.entry(mark, [vec![lead, " ".into()], prose(text, style, self.theme)].concat());
+    }
+
+    /// Short figures, as many to a row as fit whole.
+    pub fn figures(&mut self, figures: impl IntoIterator<Item = String>) {
+        let mut rows: Vec<String> = Vec::new();
+        for figure in figures {
+            match rows.last_mut().filter(|row| row.chars().count() + 3 + figure.len() <= self.width) {
+                Some(row) => *row += &format!(" · {figure}"),
+                None => rows.push(figure),
+            }
+        }
+        rows.iter().for_each(|row| self.say(row, self.theme.muted));
     }
 
     pub fn markdown(&mut self, source: &str) {
@@ -83,6 +95,16 @@ impl<'a> Page<'a> {
         self.gap();
         self.say(text, self.theme.faint);
     }
+}
+
+/// Cleaned text on one line, with what stands in backticks styled as code.
+pub fn prose(text: &str, style: Style, theme: &Theme) -> Vec<Span<'static>> {
+    let whole = safe(text, style);
+    if whole.content.matches('`').count() % 2 == 1 || whole.content.contains("``") {
+        return vec![whole];
+    }
+    let parts = whole.content.split('`').zip([style, theme.code].into_iter().cycle());
+    parts.map(|(part, style)| Span::styled(part.to_owned(), style)).collect()
 }
 
 /// `✓ `, `✗ `, or `○ ` while there is no result.

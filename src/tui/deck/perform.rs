@@ -12,10 +12,10 @@ use crate::run::{Answer, Command, Phase, words::count};
 pub fn perform(action: Action, scene: &Scene<'_>) -> Option<Effect> {
     let state = scene.state;
     let start = |command, said| Effect::start(order(scene, command, said));
-    let answer = |answer, said| start(Command::Answer { gate: scene.gate, answer }, said);
+    let answer = |answer| start(Command::Answer { gate: scene.gate, answer }, "");
     Some(match action {
-        Action::Approve => answer(Answer::Approve, "Approved."),
-        Action::Regrade => answer(Answer::Regrade, "Grading the same commit again."),
+        Action::Approve => answer(Answer::Approve),
+        Action::Regrade => answer(Answer::Regrade),
         Action::Reprompt => Effect::open(overlays::reprompt(scene)),
         Action::Override => Effect::open(RulingForm::new(scene)?),
         Action::EditContract => Effect::open(overlays::edit_contract(state.contract()?)),

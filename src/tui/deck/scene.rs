@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use ratatui::style::Style;
 
 use crate::{
-    run::{Cost, Gate, LedgerEntry, Live, Phase, Planning, State, Step, StepKind, Summary, Verdict},
+    run::{Cost, Gate, LedgerEntry, Live, Phase, Planning, State, Step, StepKind, Summary, Usd, Verdict},
     settings::{Paths, Theme},
     store::RunDir,
     tui::text::Waker,
@@ -84,7 +84,19 @@ impl Scene<'_> {
 
     /// The bill with the reply that is still arriving.
     pub fn cost(&self) -> Cost {
-        Cost { usd: self.state.cost.usd + self.live.streaming, ..self.state.cost }
+        self.cost_of(|_| true)
+    }
+
+    /// The same for the steps that `wanted` picks.
+    pub fn cost_of(&self, wanted: impl Fn(&Step) -> bool) -> Cost {
+        let cost = self.state.cost_of(&wanted);
+        let streams = self.state.steps.last().is_some_and(wanted);
+        Cost { usd: cost.usd + if streams { self.live.streaming } else { Usd::ZERO }, ..cost }
+    }
+
+    /// What the run is divided into.
+    pub fn unit(&self) -> &'static str {
+        if self.has_checklist() { "feature" } else { "sprint" }
     }
 
     /// The phase as a sign and a word.

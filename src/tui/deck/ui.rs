@@ -82,6 +82,8 @@ impl Ui {
 
     pub fn guard_gate(&mut self) {
         self.armed_at = Instant::now() + GUARD;
+        // Good news about the last gate would read as news about this one.
+        self.flash.take_if(|flash| !flash.failed);
     }
 
     /// Moves the focus to where the run has moved, unless the operator is reading something.

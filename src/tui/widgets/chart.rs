@@ -4,11 +4,11 @@ use ratatui::{style::Style, text::Span};
 
 use crate::settings::Theme;
 
-/// A bar of `width` cells, filled to `share` of them. The filled part is heavier, so it reads without colour.
+/// A bar of `width` cells, filled to `share` of them. It reads without colour.
 pub fn meter(share: f64, width: usize, style: Style, theme: &Theme) -> [Span<'static>; 2] {
     let least = usize::from(share > 0.0).min(width);
     let filled = ((share.clamp(0.0, 1.0) * width as f64).round() as usize).max(least);
-    [Span::styled("━".repeat(filled), style), Span::styled("─".repeat(width - filled), theme.border)]
+    [Span::styled("■".repeat(filled), style), Span::styled("·".repeat(width - filled), theme.faint)]
 }
 
 /// One cell for each score from 0 to 10.

@@ -1,10 +1,13 @@
 //! A box for typing, of one line or many.
 
+use std::borrow::Cow;
+
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::{buffer::Buffer, layout::Rect, style::Style, widgets::Widget};
 use tui_textarea::{CursorMove, DataCursor, TextArea, WrapMode};
 
 use crate::{
+    run::text::clean,
     settings::Theme,
     tui::input::{Input, Key},
 };
@@ -29,7 +32,6 @@ impl Editor {
         let mut area = TextArea::default();
         area.set_wrap_mode(if one_line { WrapMode::None } else { WrapMode::WordOrGlyph });
         area.set_cursor_line_style(Style::new());
-        area.set_max_histories(1000);
         let mut editor = Self { area, one_line, place: Rect::ZERO };
         editor.insert(text);
         // Undo must not reach behind the text that it began with.
@@ -117,5 +119,11 @@ impl Editor {
         self.area.set_selection_style(theme.selection);
         self.area.set_placeholder_style(theme.faint);
         self.area.render(self.place, buf);
+        // What is being edited must stay as it was written, so it is cleaned only where it is drawn.
+        for position in self.place.positions() {
+            if let Cow::Owned(cleaned) = clean(buf[position].symbol()) {
+                buf[position].set_symbol(if cleaned.is_empty() { " " } else { &cleaned });
+            }
+        }
     }
 }

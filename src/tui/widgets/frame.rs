@@ -48,6 +48,11 @@ fn label(buf: &mut Buffer, edge: Rect, text: Line<'_>) {
     }
 }
 
+/// The width inside a popup that wishes for `width`. One that would nearly span `within` does.
+pub fn popup_width(within: Rect, width: u16) -> u16 {
+    if width.saturating_add(12) > within.width { within.width.saturating_sub(4) } else { width }
+}
+
 /// Draws a box in the middle of `within`, with `keys` on its lower edge, and returns the room inside it.
 /// That room is `width` by `height` where the screen allows.
 pub fn popup(
@@ -58,10 +63,12 @@ pub fn popup(
     keys: &[Hint<'_>],
     theme: &Theme,
 ) -> Rect {
-    let margin = u16::from(within.height >= height.saturating_add(4));
+    let width = popup_width(within, width);
+    let margin =
+        Margin::new((within.width > width + 4).into(), (within.height >= height.saturating_add(4)).into());
     let area = within.centered(
-        Constraint::Length(width.saturating_add(4 + 2 * margin)),
-        Constraint::Length(height.saturating_add(2 + 2 * margin)),
+        Constraint::Length(width.saturating_add(4 + 2 * margin.horizontal)),
+        Constraint::Length(height.saturating_add(2 + 2 * margin.vertical)),
     );
     Clear.render(area, buf);
     buf.set_style(area, theme.surface);
@@ -69,7 +76,7 @@ pub fn popup(
     if let Some(edge) = area.inner(Margin::new(1, 0)).rows().next_back() {
         label(buf, edge, hints(keys, edge.width.saturating_sub(2).into(), theme));
     }
-    inside.inner(Margin::new(margin, margin))
+    inside.inner(margin)
 }
 
 /// Marks on the column right of `room`'s padding which part of `total` rows is in view.

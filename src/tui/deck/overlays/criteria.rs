@@ -17,11 +17,11 @@ use crate::{
         deck::{
             action::Action,
             effect::{Effect, Overlay, order},
-            page::{Page, stamp, tick},
+            page::{Page, prose, stamp, tick},
             scene::Scene,
         },
         input::{Input, Key},
-        widgets::{List, fit, pad, popup, put, put_all, safe, spread},
+        widgets::{List, fit, hints, pad, popup, put, put_all, safe, spread},
     },
 };
 
@@ -103,7 +103,7 @@ impl Row<'_> {
             ("Why", Some(&example.why)),
         ];
         for (label, text) in parts.into_iter().filter_map(|(label, text)| Some((label, text?))) {
-            page.entry(Span::styled(format!("{label:<13}"), theme.muted), safe(text, theme.text));
+            page.entry(Span::styled(format!("{label:<13}"), theme.muted), prose(text, theme.text, theme));
         }
     }
 
@@ -218,10 +218,14 @@ impl Overlay for CriteriaEditor {
             ("esc", "back"),
         ];
         let title = format!("Criteria · {} · v{}", state.criteria().name, state.criteria_version());
-        let room = popup(buf, within, (112, rows.len().min(18) as u16 + 15), &title, &keys, theme);
+        // A narrow edge cannot hold every key, so the rest go on the row above it.
+        let (edge, rest) = keys.split_at(if within.width < 124 { 6 } else { keys.len() });
+        let room = popup(buf, within, (112, rows.len().min(18) as u16 + 17), &title, edge, theme);
+        let [room, more] = Layout::vertical([Fill(1), Length((!rest.is_empty()).into())]).areas(room);
+        put(buf, more, &hints(rest, more.width.into(), theme));
         let mut top = Page::new(theme, room.width, true);
         standing(&mut top, scene);
-        let listed = (rows.len() as u16).min(room.height * 11 / 20);
+        let listed = (rows.len() as u16).min(room.height / 2);
         let [status, head, list, _, detail] = Layout::vertical([
             Length(top.lines.len() as u16 + 1),
             Length(1),

@@ -10,7 +10,7 @@ use crate::tui::{
         viewer::{Pager, Viewer},
     },
     input::Input,
-    widgets::popup,
+    widgets::{popup, popup_width},
 };
 
 type Write = Box<dyn Fn(&mut Page<'_>, &Scene<'_>)>;
@@ -35,7 +35,7 @@ impl Reader {
 impl Overlay for Reader {
     fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
         let most = Rect {
-            width: self.width.min(within.width.saturating_sub(6)),
+            width: popup_width(within, self.width),
             height: within.height.saturating_sub(2),
             ..within
         };
@@ -45,7 +45,7 @@ impl Overlay for Reader {
             page
         });
         let keys = [("esc", "back"), ("↑↓", "scroll"), ("/", "search"), ("y", "copy")];
-        let size = (most.width, self.pager.rows().min(most.height.into()) as u16);
+        let size = (self.width, self.pager.rows().min(most.height.into()) as u16);
         let room = popup(buf, within, size, &self.title, &keys, scene.theme);
         self.pager.draw(buf, room, scene.theme);
     }

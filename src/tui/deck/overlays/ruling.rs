@@ -8,7 +8,7 @@ use ratatui::{
 };
 
 use crate::{
-    run::{Change, Command, Event, Record, Ruling, Score, StepId, Verdict},
+    run::{Change, Command, Event, FindingStatus, Record, Ruling, Score, StepId, Verdict},
     settings::Theme,
     tui::{
         deck::{
@@ -27,6 +27,8 @@ struct Row {
     kind: &'static str,
     name: String,
     evidence: String,
+    /// The evaluator's word. It differs from `standing` after a rewind to a verdict that was overridden.
+    given: Change,
     /// What stands now, as the change that would say the same.
     standing: Change,
     ruled: Option<Change>,
@@ -37,6 +39,11 @@ struct Row {
 impl Row {
     /// Moves a score by `step`, or turns anything else over.
     fn nudge(&mut self, step: f64) {
+        // The whole verdict can also be pinned as it is, against changed scores that would turn it.
+        let pins = matches!(self.ruled, Some(Change::Verdict { .. }));
+        if pins && self.ruled.take_if(|ruled| *ruled == self.standing).is_some() {
+            return;
+        }
         let mut change = self.ruled.take().unwrap_or_else(|| self.standing.clone());
         match &mut change {
             Change::Score { score, .. } => *score = Score::try_from(score.get() + step).unwrap_or(*score),
@@ -46,7 +53,7 @@ impl Row {
                 *flag = !*flag;
             }
         }
-        self.ruled = Some(change).filter(|change| *change != self.standing);
+        self.ruled = Some(change).filter(|change| pins || *change != self.standing);
     }
 
     fn type_digit(&mut self, digit: u32) {
@@ -75,8 +82,8 @@ impl Row {
         let name = vec![safe(&self.name, theme.text), Span::styled(needs, theme.faint)];
         line.extend(pad(name, width.saturating_sub(10 + 2 * COLUMN)));
         line.push_span(" ");
-        line.extend(pad(self.shown(&self.standing, theme), COLUMN));
-        match &self.ruled {
+        line.extend(pad(self.shown(&self.given, theme), COLUMN));
+        match self.ruled.as_ref().or(Some(&self.standing).filter(|standing| **standing != self.given)) {
             Some(change) => line.extend([Span::styled("→ ", theme.operator), self.shown(change, theme)]),
             None => line.push_span(Span::styled("·", theme.faint)),
         }
@@ -99,26 +106,30 @@ pub struct RulingForm {
 impl RulingForm {
     pub fn new(scene: &Scene<'_>) -> Option<Self> {
         let verdict = scene.gate_verdict()?;
-        let row = |kind, name: &str, evidence: &str, standing, needs| Row {
+        let row = |kind, name: &str, evidence: &str, [given, standing]: [Change; 2], needs| Row {
             kind,
             name: name.to_owned(),
             evidence: evidence.to_owned(),
+            given,
             standing,
             ruled: None,
             needs,
         };
-        let whole = Change::Verdict { passed: verdict.passed };
+        let whole = [verdict.evaluator_passed, verdict.passed].map(|passed| Change::Verdict { passed });
         let mut rows = vec![row("verdict", "The whole round", &verdict.headline(), whole, None)];
         rows.extend(verdict.scores.iter().filter_map(|mark| {
-            let standing = Change::Score { criterion: mark.id.clone(), score: mark.score()? };
+            let standing =
+                [mark.given?, mark.score()?].map(|score| Change::Score { criterion: mark.id.clone(), score });
             Some(row("score", &mark.name, &mark.reason, standing, Some(mark.threshold)))
         }));
         rows.extend(verdict.items.iter().map(|mark| {
-            let standing = Change::Item { id: mark.item.id.clone(), passed: mark.holds() };
+            let standing = [mark.given == Some(true), mark.holds()]
+                .map(|passed| Change::Item { id: mark.item.id.clone(), passed });
             row("item", &format!("{} {}", mark.item.id, mark.item.behaviour), &mark.evidence, standing, None)
         }));
-        rows.extend(scene.facts.findings.iter().rev().map(|entry| {
-            let standing = Change::Finding { id: entry.id.clone(), dismissed: !entry.is_open() };
+        rows.extend(scene.facts.findings.iter().map(|entry| {
+            let standing = [entry.status == FindingStatus::Fixed, !entry.is_open()]
+                .map(|dismissed| Change::Finding { id: entry.id.clone(), dismissed });
             row("finding", &entry.finding.title, &entry.finding.detail, standing, None)
         }));
         Some(Self {
@@ -223,11 +234,7 @@ impl Overlay for RulingForm {
             Input::Key(Key::TAB | Key::BACK_TAB) => self.in_reason = !self.in_reason,
             Input::Key(Key::ENTER) if !self.in_reason => self.in_reason = true,
             Input::Key(Key::ENTER | Key::SAVE) => {
-                match order(
-                    scene,
-                    Command::Override { gate: scene.gate, ruling: self.ruling() },
-                    "Overridden.",
-                ) {
+                match order(scene, Command::Override { gate: scene.gate, ruling: self.ruling() }, "") {
                     Ok(job) => return Effect::Submit(job),
                     Err(error) => self.error = Some(error),
                 }

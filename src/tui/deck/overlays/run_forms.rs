@@ -12,14 +12,9 @@ use crate::{
     },
 };
 
-fn message(
-    title: &str,
-    help: &str,
-    send: impl Fn(String, u32) -> (Command, &'static str) + 'static,
-) -> Dialog {
+fn message(title: &str, help: &str, send: impl Fn(String, u32) -> Command + 'static) -> Dialog {
     let dialog = Dialog::new(title, "send", vec![Field::lines("", "", 3).help(help)], move |form, scene| {
-        let (command, said) = send(form.text(0).trim().to_owned(), scene.gate);
-        Some(order(scene, command, said))
+        Some(order(scene, send(form.text(0).trim().to_owned(), scene.gate), ""))
     });
     dialog.drafted(()).docked()
 }
@@ -31,7 +26,7 @@ pub fn reprompt(scene: &Scene<'_>) -> Dialog {
         Some(StepKind::Grade) => ("Re-prompt the evaluator", "It grades this commit again with your note."),
         _ => ("Re-prompt the negotiation", "The contract is drafted and reviewed again with your note."),
     };
-    message(title, help, |text, gate| (Command::Answer { gate, answer: Answer::Reprompt(text) }, "Sent."))
+    message(title, help, |text, gate| Command::Answer { gate, answer: Answer::Reprompt(text) })
 }
 
 pub fn steer(scene: &Scene<'_>, interrupt: bool) -> Dialog {
@@ -47,7 +42,7 @@ pub fn steer(scene: &Scene<'_>, interrupt: bool) -> Dialog {
         ),
         _ => ("Steer", "The working agent hears this with its next request, and carries on."),
     };
-    message(title, help, move |text, _| (Command::Steer { text, interrupt }, ""))
+    message(title, help, move |text, _| Command::Steer { text, interrupt })
 }
 
 pub fn budget(scene: &Scene<'_>) -> Dialog {

@@ -13,7 +13,7 @@ use super::{Diff, Question, Reader};
 use crate::{
     link,
     run::{
-        Answer, Command, Output, State, Step, StepId, StepKind, decide,
+        Answer, Command, Output, State, Step, StepId, StepKind, Task, decide,
         words::{between, short, span},
     },
     tui::{
@@ -28,12 +28,19 @@ use crate::{
     },
 };
 
+/// The width from which rows are spelled out.
+const WIDE: usize = 100;
+
 pub struct Timeline {
     list: List,
     /// One end of a comparison.
     marked: Option<StepId>,
     /// The best round of each sprint that had several, and the revision that this was worked out for.
     best: (Option<u64>, HashSet<StepId>),
+}
+
+fn name_width(wide: bool) -> usize {
+    if wide { 28 } else { 14 }
 }
 
 fn handoffs(state: &State) -> Vec<&Step> {
@@ -64,7 +71,10 @@ impl Timeline {
         let mut line = Line::from(Span::styled(format!("{:>3} ", step.id), theme.faint));
         line.push_span(Span::styled(if self.marked == Some(step.id) { "◆ " } else { "  " }, theme.warn));
         let style = if on_line { theme.role(step.kind().role()) } else { theme.faint };
-        line.extend(pad(Span::styled(step.task.to_string(), style), 27));
+        let (wide, Task { kind, sprint, round }) = (width >= WIDE, step.task);
+        let name =
+            if wide || sprint == 0 { step.task.to_string() } else { format!("{kind} {sprint}.{round}") };
+        line.extend(pad(Span::styled(name, style), name_width(wide)));
         line.push_span(Span::styled(format!("{:<9}", short(&step.commit)), theme.faint));
         if let Some(verdict) = &verdict {
             line.extend([
@@ -84,6 +94,7 @@ impl Timeline {
             tags.into_iter().filter(|(applies, _)| *applies).map(|(_, tag)| Span::styled(tag, theme.warn)),
         );
         let said = match &verdict {
+            Some(verdict) if wide => verdict.score_line(),
             Some(verdict) => {
                 verdict.scores.iter().filter_map(|mark| Some(format!(" {}", mark.score()?))).collect()
             }
@@ -97,7 +108,7 @@ impl Timeline {
             theme.muted,
         ));
         let at = span(between(state.created, step.finished.unwrap_or(step.started)));
-        let at = if width > 90 { format!("{at:>9}") } else { String::new() };
+        let at = if wide { format!("{at:>9}") } else { String::new() };
         spread(
             line,
             Span::styled(format!("{:>8}{:>8}{at} ", step.cost, span(step.worked)), theme.muted),
@@ -199,12 +210,12 @@ impl Overlay for Timeline {
             vec![("enter", "open"), ("d", "diff"), ("space", "mark"), ("w", "rewind"), ("f", "fork")];
         keys.extend(scene.state.setup.switches.all_rounds.then_some(("p", "pick")));
         keys.extend([("v", "transcript"), ("esc", "back")]);
-        let room = popup(buf, within, (130, steps.len().clamp(6, 200) as u16 + 5), "Timeline", &keys, theme);
+        let room = popup(buf, within, (140, steps.len().clamp(6, 200) as u16 + 5), "Timeline", &keys, theme);
         let [head, list, _, detail] =
             Layout::vertical([Length(1), Fill(1), Length(1), Length(3)]).areas(room);
-        let columns =
-            format!("{:>8}{:>8}{} ", "cost", "took", if room.width > 92 { "       at" } else { "" });
-        let names = format!("{:>5}   {:<27}{:<9}result", "#", "step", "commit");
+        let wide = usize::from(room.width) >= WIDE + List::MARKER;
+        let columns = format!("{:>8}{:>8}{} ", "cost", "took", if wide { "       at" } else { "" });
+        let names = format!("{:>5}   {:<name$}{:<9}result", "#", "step", "commit", name = name_width(wide));
         put(
             buf,
             head,

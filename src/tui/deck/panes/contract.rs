@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use ratatui::text::{Line, Span};
+use ratatui::text::Span;
 
 use super::negotiation;
 use crate::{
-    run::{Contract, Item, ItemMark, Step, StepKind, Verdict, words::short},
+    run::{Contract, Item, ItemMark, Output, Step, StepKind, Verdict, words::short},
     tui::{
         deck::{
             page::{Page, stamp, tick},
@@ -87,7 +87,7 @@ fn agreement(page: &mut Page<'_>, scene: &Scene<'_>, steps: &[&Step], verdict: O
 /// The generator's last draft, before any edit.
 fn drafted<'a>(steps: &[&'a Step]) -> Option<&'a Contract> {
     steps.iter().rev().find_map(|step| match &step.output {
-        Some(crate::run::Output::Contract(draft)) => Some(&**draft),
+        Some(Output::Contract(draft)) => Some(&**draft),
         _ => None,
     })
 }
@@ -97,8 +97,9 @@ pub fn terms(page: &mut Page<'_>, contract: &Contract, before: Option<&Contract>
     let theme = page.theme;
     page.say(&contract.goal, theme.muted);
     page.gap();
-    items(page, &contract.items, verdict, |item| negotiation::change(item, before?));
-    for item in before.into_iter().flat_map(|before| negotiation::struck(before, contract)) {
+    items(page, &contract.items, verdict, |item| item.change_since(before?));
+    let changes = before.into_iter().flat_map(|before| contract.changes_since(before));
+    for (_, item) in changes.filter(|(change, _)| *change == "struck") {
         let text = safe(&format!("{} {}", item.id, item.behaviour), theme.faint.crossed_out());
         page.entry(Span::styled("− ", theme.faint), vec![text, Span::styled(" struck", theme.warn)]);
     }
@@ -116,21 +117,24 @@ pub fn items(
     for item in items {
         let mark = marks.get(&item.id).filter(|mark| mark.item == *item);
         let result = mark.and_then(|mark| mark.ruled.or(mark.given));
-        let mut line =
-            Line::from(vec![safe(&item.id, theme.faint), " ".into(), safe(&item.behaviour, theme.text)]);
-        line.extend(change(item).map(|change| Span::styled(format!(" {change}"), theme.warn)));
         if result == Some(false) && page.anchor == 0 {
             page.anchor = page.lines.len();
         }
-        page.entry(tick(result, theme), line);
+        page.led(tick(result, theme), safe(&item.id, theme.faint), &item.behaviour, theme.text);
         if let Some(given) = mark.filter(|mark| mark.ruled.is_some()).and_then(|mark| mark.given) {
             let said = if given { "passes" } else { "fails" };
             page.under(&format!("your ruling; the evaluator said it {said}"), theme.operator);
         }
         match mark.filter(|mark| mark.given.is_some()) {
             Some(mark) if page.roomy || result == Some(false) => page.under(&mark.evidence, theme.muted),
-            None if page.roomy || change(item).is_some() => page.under(&item.check, theme.muted),
-            _ => {}
+            None => match change(item) {
+                Some(change) => {
+                    page.led("  ".into(), Span::styled(change, theme.warn), &item.check, theme.muted)
+                }
+                None if page.roomy => page.under(&item.check, theme.muted),
+                None => {}
+            },
+            Some(_) => {}
         }
     }
 }

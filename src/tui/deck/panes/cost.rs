@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use ratatui::text::{Line, Span};
 
 use crate::{
-    run::{Cost, Payer, Role, StepKind, Usd, words::span},
+    run::{Cost, Payer, Role, Step, StepKind, Task, Usd, words::span},
     tui::{
         deck::{page::Page, scene::Scene},
         widgets::{meter, pad, safe},
@@ -22,8 +22,9 @@ pub fn write(page: &mut Page<'_>, scene: &Scene<'_>) {
         true => "pretend, no charge".to_owned(),
         false => payers.iter().map(|payer| payer.name()).collect::<Vec<_>>().join(" and "),
     };
-    total(page, scene, payers == [Payer::Subscription]);
+    total(page, scene, payers.iter().all(|payer| matches!(payer, Payer::Subscription | Payer::Nobody)));
     roles.iter().for_each(|role| by_role(page, scene, *role));
+    in_hand(page, scene);
     pace(page, scene);
     caveats(page, scene, &roles);
     if page.roomy {
@@ -48,13 +49,30 @@ fn total(page: &mut Page<'_>, scene: &Scene<'_>, notional: bool) {
 
 fn by_role(page: &mut Page<'_>, scene: &Scene<'_>, role: Role) {
     let (theme, casting) = (scene.theme, &scene.state.setup.cast[role]);
-    let mut cost = scene.state.cost_of(|step| step.kind().role() == role);
-    if scene.working().is_some_and(|step| step.kind().role() == role) {
-        cost.usd += scene.live.streaming;
-    }
+    let cost = scene.cost_of(|step| step.kind().role() == role);
     let mut who = pad(Span::styled(role.name(), theme.role(role)), 10);
     who.push_span(safe(casting.model.as_ref().unwrap_or(&casting.agent), theme.faint));
     page.row(who, Span::styled(cost.to_string(), theme.text));
+}
+
+fn is_in_round(step: &Step) -> bool {
+    matches!(step.kind(), StepKind::Build | StepKind::Check | StepKind::Grade)
+}
+
+/// The sprint and the round that the run is in.
+fn in_hand(page: &mut Page<'_>, scene: &Scene<'_>) {
+    let Some(head) = scene.state.head().filter(|head| head.task.sprint > 0) else { return };
+    let Task { sprint, round, .. } = head.task;
+    let mut parts = Vec::new();
+    if scene.state.sprint_count() > 1 {
+        parts.push(format!("this {} {}", scene.unit(), scene.cost_of(|step| step.task.sprint == sprint)));
+    }
+    if is_in_round(head) {
+        let cost =
+            scene.cost_of(|step| is_in_round(step) && (step.task.sprint, step.task.round) == (sprint, round));
+        parts.push(format!("this round {cost}"));
+    }
+    page.figures(parts);
 }
 
 fn pace(page: &mut Page<'_>, scene: &Scene<'_>) {
@@ -69,7 +87,7 @@ fn pace(page: &mut Page<'_>, scene: &Scene<'_>) {
         state.cost.usage.cache_share().map(|share| percent("cache", share)),
         scene.live.context.map(|used| percent("context", used.tokens as f64 / used.limit.max(1) as f64)),
     ];
-    page.say(&figures.into_iter().flatten().collect::<Vec<_>>().join(" · "), theme.muted);
+    page.figures(figures.into_iter().flatten());
     if let Some(projected) = state.projected_cost() {
         let over =
             state.setup.budget.cap_on(state.cost.notional > Usd::ZERO).is_some_and(|cap| projected > cap);
@@ -81,7 +99,9 @@ fn pace(page: &mut Page<'_>, scene: &Scene<'_>) {
 fn caveats(page: &mut Page<'_>, scene: &Scene<'_>, roles: &[Role]) {
     let (setup, cost) = (&scene.state.setup, scene.state.cost);
     let mut notes = Vec::new();
-    if cost.notional > Usd::ZERO {
+    if cost.notional > Usd::ZERO
+        && roles.iter().any(|role| setup.cast[*role].abilities.payer == Payer::Subscription)
+    {
         notes.push(format!("{} is notional: a subscription pays.", cost.notional));
     }
     if cost.estimated > Usd::ZERO {
@@ -108,8 +128,7 @@ fn by_round(page: &mut Page<'_>, scene: &Scene<'_>) {
     let theme = scene.theme;
     let mut sprints: BTreeMap<u32, BTreeMap<u32, Tally>> = BTreeMap::new();
     for step in scene.state.steps.iter().filter(|step| step.kind() != StepKind::Audit) {
-        let in_round = matches!(step.kind(), StepKind::Build | StepKind::Check | StepKind::Grade);
-        let round = if in_round { step.task.round } else { 0 };
+        let round = if is_in_round(step) { step.task.round } else { 0 };
         let (cost, time) = sprints.entry(step.task.sprint).or_default().entry(round).or_default();
         (*cost, *time) = ([*cost, step.cost].into_iter().sum(), *time + step.worked);
     }
@@ -122,8 +141,8 @@ fn by_round(page: &mut Page<'_>, scene: &Scene<'_>) {
     page.gap();
     for (sprint, rounds) in sprints {
         let whole = (rounds.values().map(|tally| tally.0).sum(), rounds.values().map(|tally| tally.1).sum());
-        let unit = if scene.has_checklist() { "Feature" } else { "Sprint" };
-        let name = if sprint == 0 { "Plan".to_owned() } else { format!("{unit} {sprint}") };
+
+        let name = if sprint == 0 { "plan".to_owned() } else { format!("{} {sprint}", scene.unit()) };
         page.row(Span::styled(name, theme.text), figures(whole));
         for (round, tally) in rounds.iter().filter(|_| sprint > 0 && rounds.len() > 1) {
             let name = if *round == 0 { "  contract".to_owned() } else { format!("  round {round}") };

@@ -108,10 +108,11 @@ impl Panes {
         }
         let side =
             |percent: u32, least: u16| Length(((u32::from(body.width) * percent / 100) as u16).max(least));
-        let [left, agent, right] = Layout::horizontal([side(28, 32), Fill(1), side(30, 38)]).areas(body);
+        let [left, agent, right] = Layout::horizontal([side(26, 32), Fill(1), side(28, 38)]).areas(body);
         let lower = if scene.state.sprint() == 0 { Length(6) } else { Fill(6) };
         let [spec, contract] = Layout::vertical([Fill(5), lower]).areas(left);
-        let [scores, cost] = Layout::vertical([Fill(1), Length((body.height / 4).clamp(9, 14))]).areas(right);
+        let [scores, cost] =
+            Layout::vertical([Fill(1), Length((body.height / 4).clamp(10, 14))]).areas(right);
         self.places = [spec, contract, agent, scores, cost];
     }
 

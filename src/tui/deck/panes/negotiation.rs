@@ -3,34 +3,18 @@
 use ratatui::text::Span;
 
 use crate::{
-    run::{Answer, Contract, Item, Output, Steering, Step, StepKind, words::count},
+    run::{Answer, Contract, Output, Steering, Step, StepKind, words::count},
     tui::{
         deck::{page::Page, scene::Scene},
         widgets::safe,
     },
 };
 
-/// How an item differs from the draft before.
-pub fn change(item: &Item, before: &Contract) -> Option<&'static str> {
-    match before.items.iter().find(|old| old.id == item.id) {
-        None => Some("added"),
-        Some(old) => (old != item).then_some("changed"),
-    }
-}
-
-pub fn struck<'a>(before: &'a Contract, after: &Contract) -> impl Iterator<Item = &'a Item> {
-    before.items.iter().filter(|old| after.items.iter().all(|item| item.id != old.id))
-}
-
 fn changes(before: Option<&Contract>, after: &Contract) -> String {
     let Some(before) = before else { return count(after.items.len(), "item") };
-    let kept = after.items.iter().filter_map(|item| Some(format!("{} {}", item.id, change(item, before)?)));
-    let all: Vec<_> = (before.goal != after.goal)
-        .then(|| "goal changed".to_owned())
-        .into_iter()
-        .chain(kept)
-        .chain(struck(before, after).map(|item| format!("{} struck", item.id)))
-        .collect();
+    let goal = (before.goal != after.goal).then(|| "goal changed".to_owned());
+    let items = after.changes_since(before).into_iter().map(|(change, item)| format!("{} {change}", item.id));
+    let all: Vec<_> = goal.into_iter().chain(items).collect();
     if all.is_empty() { "nothing changed".to_owned() } else { all.join(", ") }
 }
 
@@ -38,7 +22,7 @@ fn changes(before: Option<&Contract>, after: &Contract) -> String {
 pub fn write(page: &mut Page<'_>, scene: &Scene<'_>, steps: &[&Step]) {
     let theme = page.theme;
     let turn = |page: &mut Page<'_>, sign: &'static str, who: &str, style, words: &str| {
-        page.entry(Span::styled(sign, style), vec![safe(who, style), " ".into(), safe(words, theme.text)]);
+        page.led(Span::styled(sign, style), safe(who, style), words, theme.text);
     };
     let steer =
         |page: &mut Page<'_>, who, steering: &Steering| turn(page, "» ", who, theme.operator, &steering.text);

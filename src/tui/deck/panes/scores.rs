@@ -10,7 +10,7 @@ use crate::{
     settings::Theme,
     tui::{
         deck::{
-            page::{Page, stamp, tick},
+            page::{Page, prose, stamp, tick},
             scene::Scene,
         },
         widgets::{meter, pad, safe, spark},
@@ -34,7 +34,7 @@ pub fn write(page: &mut Page<'_>, scene: &Scene<'_>) {
             threshold: criterion.threshold,
             given: None,
             ruled: None,
-            reason: String::new(),
+            reason: criterion.description.split_inclusive(['.', '?']).next().unwrap_or_default().to_owned(),
         });
         table(page, &marks.collect::<Vec<_>>(), &[]);
         return page
@@ -101,13 +101,16 @@ fn table(page: &mut Page<'_>, marks: &[ScoreMark], history: &[Verdict]) {
     let widest = |width: &dyn Fn(&ScoreMark) -> usize| marks.iter().map(width).max().unwrap_or(0);
     let (figures, thresholds) =
         (widest(&|mark| figure(mark, theme).width()), widest(&|mark| mark.threshold.to_string().len()));
-    let numbers = 2 + 1 + figures + 2 + thresholds;
+    let numbers = 2 + 2 + figures + 2 + thresholds;
     let names =
         widest(&|mark| safe(&mark.name, theme.text).width()).min(page.width.saturating_sub(numbers + 11)) + 1;
     let spare = page.width.saturating_sub(numbers + names);
     let trend = if history.len() > 1 { history.len().min(spare.saturating_sub(11)) } else { 0 };
-    let bar = ((spare - trend - usize::from(trend > 0)) / 10 * 10).min(40);
+    let bar = ((spare - trend - usize::from(trend > 0)) / 10 * 10).min(20);
     for mark in marks {
+        if page.roomy {
+            page.gap();
+        }
         let met = mark.score().map(|_| !mark.falls_short());
         let mut row = Line::from(tick(met, theme));
         row.extend(pad(safe(&mark.name, theme.text), names));
@@ -128,20 +131,19 @@ fn table(page: &mut Page<'_>, marks: &[ScoreMark], history: &[Verdict]) {
     }
 }
 
-/// A bar filled to the score, crossed at the last cell that the threshold needs.
+/// A bar of `width` cells filled to the score, and one more that marks the threshold.
 fn gauge(mark: &ScoreMark, width: usize, theme: &Theme) -> Vec<Span<'static>> {
     let cells = |score: Score| score.get() / 10.0 * width as f64;
-    let needed = cells(mark.threshold).ceil() as usize;
-    let filled = mark.score().map_or(0, |score| match mark.falls_short() {
-        true => cells(score).floor() as usize,
-        false => cells(score).ceil() as usize,
-    });
-    let cell = |place| match (place <= filled, place == needed) {
-        (true, crossed) => Span::styled(if crossed { "┿" } else { "━" }, theme.outcome(!mark.falls_short())),
-        (false, true) => Span::styled("┼", theme.muted),
-        (false, false) => Span::styled("─", theme.border),
+    // Rounding must never carry a score across its mark.
+    let round = if mark.falls_short() { f64::floor } else { f64::ceil };
+    let filled = mark.score().map_or(0, |score| round(cells(score)) as usize);
+    let cell = |place| match place < filled {
+        true => Span::styled("■", theme.outcome(!mark.falls_short())),
+        false => Span::styled("·", theme.faint),
     };
-    (1..=width).map(cell).collect()
+    let mut bar: Vec<_> = (0..width).map(cell).collect();
+    bar.insert((cells(mark.threshold).ceil() as usize).min(width), Span::styled("|", theme.muted));
+    bar
 }
 
 /// The open ones first.
@@ -165,7 +167,7 @@ pub fn findings(page: &mut Page<'_>, mut entries: Vec<&LedgerEntry>) {
         };
         if entry.is_open() {
             let style = if finding.beyond_contract { theme.warn } else { style };
-            page.entry(Span::styled(sign, style), safe(&finding.title, theme.strong));
+            page.entry(Span::styled(sign, style), prose(&finding.title, theme.strong, theme));
             let tags = [
                 Some(status.as_str()),
                 finding.regression.then_some("regression"),
@@ -182,7 +184,7 @@ pub fn findings(page: &mut Page<'_>, mut entries: Vec<&LedgerEntry>) {
             );
         }
         if let Some(reason) = &entry.ruling {
-            page.quote("you:", theme.operator, reason);
+            page.led("  ".into(), Span::styled("you:", theme.operator), reason, theme.text);
         }
     }
 }
