@@ -114,7 +114,7 @@ fn it_follows_a_rewind_and_a_fork() {
     let engine = gated(&rig);
     rig.approve(&["plan", "contract", "build", "verdict", "build"]);
     let buggy = rig.gate("verdict")["verdicts"][0]["commit"].as_str().unwrap().to_owned();
-    rig.cli(&["rewind", "2"]);
+    rig.cli(&["rewind", "5"]);
     finish(&rig, &engine);
     let dir = rig.root.join("fork");
     assert_eq!(rig.spawn(&["fork", "--at", &buggy, "--headless", "--dir", dir.to_str().unwrap()]).wait(), 0);

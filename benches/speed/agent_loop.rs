@@ -37,11 +37,10 @@ fn model(calls: usize, times: Times) -> ModelServer {
 }
 
 pub fn measure(figures: &mut Figures, contender: Contender) {
-    let flags: &[_] = match contender {
-        Contender::Sprintdeck => &["--headless"],
-        Contender::ClaudeCode => &["--print", "--allowedTools", "Bash"],
-        // It has no client for the API that the other two are priced on.
-        Contender::Codex => return,
+    let flags: &[_] = if contender == Contender::Sprintdeck {
+        &["--headless"]
+    } else {
+        &["--print", "--allowedTools", "Bash"]
     };
     for calls in [20, 200] {
         let times = Times::default();

@@ -1,5 +1,6 @@
 //! The programs that are compared, and how each is set up to go straight to work.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::json;
@@ -68,14 +69,24 @@ impl Contender {
 
     /// Its command line for one agent on a bare prompt.
     pub fn argv(self, rig: &Rig) -> Vec<String> {
-        let peer = || tools::pinned(self.word()).display().to_string();
         let (program, args) = match self {
-            Self::Sprintdeck => (BINARY.to_owned(), rig.run_args(&["--mode", "solo", "--budget", "5000"])),
-            Self::Codex => (peer(), vec!["Build an adder"]),
-            Self::ClaudeCode => (peer(), vec!["Build an adder", "--model", "claude-opus-5-6"]),
+            Self::Sprintdeck => (BINARY.into(), rig.run_args(&["--mode", "solo", "--budget", "5000"])),
+            Self::Codex => (native_codex(), vec!["Build an adder"]),
+            Self::ClaudeCode => {
+                (tools::pinned("claude"), vec!["Build an adder", "--model", "claude-opus-5-6"])
+            }
         };
-        [program].into_iter().chain(args.into_iter().map(String::from)).collect()
+        [program.display().to_string()].into_iter().chain(args.into_iter().map(String::from)).collect()
     }
+}
+
+/// The program behind npm's launcher, so that Codex is not charged for starting Node.
+fn native_codex() -> PathBuf {
+    let inside =
+        |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let builds = inside(tools::folder().join("node_modules/@openai"))
+        .flat_map(|package| inside(package.join("vendor")));
+    builds.map(|build| build.join("bin/codex")).find(|program| program.exists()).unwrap()
 }
 
 /// A contender on its screen, in mid-reply.

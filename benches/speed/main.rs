@@ -18,21 +18,23 @@ mod volume;
 
 use std::os::unix::process::CommandExt;
 
-use contender::Contender;
+use contender::Contender::{self, ClaudeCode, Codex, Sprintdeck};
 use figures::Figures;
 use support::tools;
 
 type Part = fn(&mut Figures, Contender);
 
-/// Each part, and whether the peers take it too.
-const PARTS: [(&str, Part, bool); 7] = [
-    ("start", streaming::first_frame, true),
-    ("steady", streaming::steady, true),
-    ("flood", streaming::flood, true),
-    ("volume", volume::measure, false),
-    ("loop", agent_loop::measure, true),
-    ("handoff", handoff::measure, false),
-    ("sweep", sweep::measure, false),
+/// Each part, and the peers that take it too.
+const PARTS: [(&str, Part, &[Contender]); 7] = [
+    ("start", streaming::first_frame, &[Codex, ClaudeCode]),
+    ("steady", streaming::steady, &[Codex, ClaudeCode]),
+    // Claude Code stops showing a reply at 1 MB.
+    ("flood", streaming::flood, &[Codex]),
+    ("volume", volume::measure, &[]),
+    // Codex has no client for the API that the bill is reckoned on.
+    ("loop", agent_loop::measure, &[ClaudeCode]),
+    ("handoff", handoff::measure, &[]),
+    ("sweep", sweep::measure, &[]),
 ];
 
 fn main() {
@@ -46,12 +48,12 @@ fn main() {
     let mut contenders = chosen(&Contender::ALL, &words, |contender| contender.word());
     if !tools::folder().join("installed.json").exists() {
         eprintln!("The peers are left out, since they are not installed. Run: tests/run --install-only");
-        contenders.retain(|contender| *contender == Contender::Sprintdeck);
+        contenders.retain(|contender| *contender == Sprintdeck);
     }
     let mut figures = Figures::new();
-    for (name, measure, with_peers) in parts {
+    for (name, measure, peers) in parts {
         for &contender in
-            contenders.iter().filter(|contender| with_peers || **contender == Contender::Sprintdeck)
+            contenders.iter().filter(|contender| peers.contains(contender) || **contender == Sprintdeck)
         {
             eprintln!("{name}: {}", contender.word());
             measure(&mut figures, contender);

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::{
-    plan::TRUE_PHASES,
+    plan::{BAD_DATES, TRUE_PHASES},
     stage::{Beat, Played, Printed, Stage},
 };
 use crate::run::{Assessment, Finding, FindingStatus, GivenScore, Item, ItemResult, Score, Task};
@@ -82,13 +82,14 @@ fn opening(task: Task) -> &'static str {
 
 fn check(stage: &mut Stage, item: &Item, thinking: Option<&str>) -> Played<ItemResult> {
     let probes = probes(item);
-    let words = match item.check == TRUE_PHASES.check {
-        true => {
-            format!("**{}** Four eclipses that millions watched. The moon was new or full on each.", item.id)
+    let words = match &item.check {
+        check if check == TRUE_PHASES.check => {
+            "Four eclipses that millions watched. The moon was new or full on each"
         }
-        false => format!("**{}** {}.", item.id, item.behaviour),
+        check if check == BAD_DATES.check => "Neither of these is a date, so both must fail, and say why",
+        _ => item.behaviour.trim_end_matches('.'),
     };
-    let beat = Beat::say(words).thinking(thinking.unwrap_or_default());
+    let beat = Beat::say(format!("**{}** {words}.", item.id)).thinking(thinking.unwrap_or_default());
     let printed = stage.play(probes.iter().fold(beat, |beat, (command, _)| beat.bash(command)))?;
     let miss = probes.iter().zip(&printed).find(|((_, wanted), printed)| !printed.text.contains(wanted));
     let (passed, evidence) = match (miss, probes.as_slice()) {

@@ -204,7 +204,8 @@ impl History {
             return Ok(Content::Hidden);
         }
         let changed = fold.outcome.and_then(|outcome| outcome.changed);
-        let small = changed.is_some_and(|(added, removed)| removed > 0 && added + removed <= SMALL_EDIT);
+        let is_edit = !fold.name.eq_ignore_ascii_case("write");
+        let small = is_edit && changed.is_some_and(|(added, removed)| added + removed <= SMALL_EDIT);
         let open = self.chosen.get(&(step, began(line, &fold))).copied().unwrap_or(small);
         Ok(Content::Fold { kind: line.kind, fold, open })
     }
