@@ -65,10 +65,17 @@ impl CastArgs {
     /// A role that the switches leave out borrows the generator's casting, so that it needs no set-up.
     pub fn cast(&self, config: &Config, switches: &Switches) -> Result<PerRole<Casting>> {
         let generator = self.casting(config, Role::Generator)?;
-        PerRole::try_from_fn(|role| match role {
-            Role::Generator => Ok(generator.clone()),
-            _ if switches.uses(role) => self.casting(config, role),
-            _ => Ok(generator.clone()),
+        // Asking an external program who pays takes a while, so the same choice is tried out once.
+        let differs = |role| {
+            role != Role::Generator
+                && (!self.cast.is_empty() || config.role(role) != config.role(Role::Generator))
+        };
+        PerRole::try_from_fn(|role| {
+            if switches.uses(role) && differs(role) {
+                self.casting(config, role)
+            } else {
+                Ok(generator.clone())
+            }
         })
     }
 

@@ -1,8 +1,10 @@
 //! A run as lines for a log, and its exit code.
 
-use std::process::ExitCode;
+use std::{process::ExitCode, time::Duration};
 
 use color_eyre::eyre::Result;
+use jiff::Timestamp;
+use tokio::time::{Instant, timeout_at};
 
 use super::terminal::{parting, say};
 use crate::{
@@ -14,14 +16,28 @@ use crate::{
     },
 };
 
+/// A build can take an hour, and CI services end a job that is silent for ten minutes.
+const HEARTBEAT: Duration = Duration::from_secs(240);
+
 /// Prints what happens for as long as an engine lives and `goes_on` holds.
 pub async fn follow(mut follower: Follower, goes_on: impl Fn(&State) -> bool) -> Result<ExitCode> {
-    follower.catch_up(print)?;
+    follower.catch_up(|state, record| _ = print(state, record))?;
+    let mut heartbeat = Instant::now() + HEARTBEAT;
     let mut shown: Option<Wait> = None;
     while follower.engine_alive && goes_on(&follower.state) {
-        follower.changed(print).await?;
+        let due = heartbeat;
+        let changed = follower.changed(|state, record| {
+            if print(state, record) {
+                heartbeat = Instant::now() + HEARTBEAT;
+            }
+        });
+        timeout_at(due, changed).await.unwrap_or(Ok(()))?;
+        if Instant::now() >= heartbeat {
+            heartbeat = Instant::now() + HEARTBEAT;
+            say(stamped(&follower.state, Timestamp::now(), &follower.state.situation()));
+        }
         if let Some(wait) = follower.live.wait.as_ref().filter(|wait| shown.as_ref() != Some(wait)) {
-            let now = jiff::Timestamp::now();
+            let now = Timestamp::now();
             say(stamped(
                 &follower.state,
                 now,
@@ -39,14 +55,15 @@ pub async fn follow(mut follower: Follower, goes_on: impl Fn(&State) -> bool) ->
     }))
 }
 
-fn print(state: &State, record: &Record) {
-    for line in record.events.iter().flat_map(|event| lines(state, event)) {
-        say(stamped(state, record.at, &line));
-    }
+/// Returns whether there was anything to print.
+fn print(state: &State, record: &Record) -> bool {
+    let lines: Vec<_> = record.events.iter().flat_map(|event| lines(state, event)).collect();
+    lines.iter().for_each(|line| say(stamped(state, record.at, line)));
+    !lines.is_empty()
 }
 
 /// The stamp comes first on every line, so an agent's words can never pass for a CI command.
-fn stamped(state: &State, at: jiff::Timestamp, line: &str) -> String {
+fn stamped(state: &State, at: Timestamp, line: &str) -> String {
     let seconds = between(state.created, at).as_secs();
     format!(
         "{}:{:02}:{:02} {:>8}  {}",

@@ -89,7 +89,9 @@ fn state_of_play(state: &State) -> String {
 /// A missing key is better heard of here than in a run that pauses again at once.
 fn require_agents(state: &State, paths: &Paths) -> Result<()> {
     let config = Config::load(paths, state.setup.config_file.as_deref())?;
-    Role::ALL.iter().map(|role| &state.setup.cast[*role]).try_for_each(|casting| {
+    let mut castings: Vec<_> = Role::ALL.iter().map(|role| &state.setup.cast[*role]).collect();
+    castings.dedup();
+    castings.into_iter().try_for_each(|casting| {
         let (_, now) = audition(&config.agent(&casting.agent)?, casting.model.clone(), &config)?;
         let (was, now) = (casting.abilities.payer, now.payer);
         color_eyre::eyre::ensure!(
