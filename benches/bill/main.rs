@@ -17,16 +17,9 @@ fn main() {
 
     let real = replay::build(workload::four_hours());
     println!(
-        "\nThe same build through the real binary, on a fast clock: ${:.2}, with {} renewals and {} cuts.\n",
+        "\nThe same build through the real binary, on a fast clock: ${:.2}, with {} renewals and {} cuts.",
         real.input_usd, real.renewals, real.cuts
     );
-    for count in [20, 200] {
-        let real = replay::calls(count);
-        println!(
-            "{count} shell calls of 2.5 kB: ${:.4}; the first prompt has {} tokens.",
-            real.input_usd, real.first_prompt
-        );
-    }
 }
 
 fn simulate() {

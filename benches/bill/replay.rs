@@ -21,7 +21,6 @@ const SPEED: u32 = 150;
 
 pub struct Replayed {
     pub input_usd: Decimal,
-    pub first_prompt: u64,
     pub renewals: usize,
     pub cuts: usize,
 }
@@ -32,17 +31,6 @@ struct Play {
     stints: VecDeque<Stint>,
     made: usize,
     handed_over: bool,
-}
-
-/// One shell call a reply, each printing 2,500 bytes.
-pub fn calls(count: usize) -> Replayed {
-    let rig = Rig::with(Cast::new().on(Step::Build, move |scene| match scene.nth {
-        0 => Reply::bash(format!("{}; {}", print(2500, 0), put("build.json", json!({"summary": "Done."})))),
-        nth if nth < count => Reply::bash(print(2500, nth)),
-        _ => Reply::done(),
-    }));
-    assert_eq!(rig.run(&["--mode", "solo"]), 0);
-    read_bill(&rig)
 }
 
 pub fn build(stints: Vec<Stint>) -> Replayed {
@@ -131,7 +119,6 @@ fn read_bill(rig: &Rig) -> Replayed {
     });
     Replayed {
         input_usd: input.sum(),
-        first_prompt: bill[0].1.prompt(),
         renewals: bill.iter().filter(|(request, _)| request.max_tokens() == Some(0)).count(),
         cuts: summaries.len(),
     }

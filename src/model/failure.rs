@@ -24,6 +24,8 @@ pub enum Failure {
     },
     /// The server no longer accepts the signed thinking in the conversation.
     StaleThinking(String),
+    /// The model takes no images, and the conversation has some.
+    Blind(String),
     Rejected(String),
 }
 
@@ -55,6 +57,7 @@ impl Failure {
             | Self::Account(reason)
             | Self::Overflow { detail: reason, .. }
             | Self::StaleThinking(reason)
+            | Self::Blind(reason)
             | Self::Rejected(reason) => reason,
         }
     }
@@ -105,6 +108,7 @@ impl Failure {
             _ if shows(&["bound to a different conversation", "invalid_encrypted_content"]) => {
                 Self::StaleThinking(detail)
             }
+            _ if shows(&["image input", "not a multimodal model"]) => Self::Blind(detail),
             _ if status == Some(429) || shows(&["rate_limit"]) => {
                 Self::passing(format!("the rate limit is reached ({detail})"))
             }

@@ -14,11 +14,18 @@ pub struct Reply {
     pub stop: Stop,
 }
 
+impl Reply {
+    /// Thinking alone counts for nothing.
+    pub fn is_empty(&self) -> bool {
+        self.calls.is_empty() && self.text.trim().is_empty()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stop {
     /// The reply is whole. It ends the turn unless it has calls.
     Done,
-    /// The server wants to be sent the reply so far, and will go on.
+    /// The server broke off a long turn, which can go on.
     Paused,
     /// Cut off at `max_tokens`.
     Length,

@@ -116,3 +116,14 @@ fn by_default_a_large_context_is_kept_within_a_sprint_and_cut_between_sprints() 
     assert_eq!(around, [[Step::Grade, Step::Compact, Step::Propose]]);
     assert_eq!(rig.passes()[..2], [false, true]);
 }
+
+#[test]
+fn thinking_that_the_server_disowns_is_left_behind() {
+    let rig = scripted([
+        Reply::bash("echo landmark"),
+        Reply::status(400).message("bound to a different conversation"),
+    ]);
+    assert_eq!(solo(&rig, &[]), 0);
+    assert_has(&last(&rig).told, "landmark");
+    assert_eq!((last(&rig).request.conversation().len(), last(&rig).request.max_tokens()), (1, Some(32_000)));
+}

@@ -42,8 +42,12 @@ fn calls_that_a_pause_held_back_run_on_resuming() {
     latch.reached();
     rig.cli(&["pause"]);
     latch.release();
-    assert_eq!(engine.wait(), PAUSED);
-    assert_eq!(resume(&rig, &[]), 0);
+    wait_until("the reply to be booked", || {
+        rig.server.bill()[1].1.output == 200 && rig.cost() == rig.server.usd()
+    });
+    assert!(!rig.cli(&["log"]).contains("held back"));
+    rig.cli(&["resume", "--detach"]);
+    assert_eq!(engine.wait(), 0);
     assert_eq!(last(&rig).result(), "held back\n");
     assert_eq!((requests(&rig).len(), rig.cost()), (2, rig.server.usd()));
 }

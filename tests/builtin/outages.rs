@@ -53,11 +53,12 @@ fn what_no_retry_can_mend_pauses_at_once_with_the_cause() {
 }
 
 #[test]
-fn a_long_wait_can_be_paused() {
+fn pausing_and_resuming_cuts_a_long_wait_short() {
     let rig = scripted([Reply::status(529).header("retry-after", 1800)]);
     let engine = rig.start(&SOLO);
     wait_until("the countdown", || rig.try_cli(&["log"]).stdout.contains("Waiting 30m 00s"));
     rig.cli(&["pause"]);
-    assert_eq!(engine.wait(), PAUSED);
-    assert_eq!(resume(&rig, &[]), 0);
+    wait_until("the countdown to end", || !rig.cli(&["status"]).contains("overloaded"));
+    rig.cli(&["resume", "--detach"]);
+    assert_eq!(engine.wait(), 0);
 }

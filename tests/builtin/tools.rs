@@ -112,15 +112,19 @@ fn a_bad_call_is_explained_and_the_work_goes_on() {
     results[1..].iter().zip(expected).for_each(|(result, wanted)| assert_has(&result.text, wanted));
 }
 
-#[test]
-fn an_image_reaches_the_model_scaled_on_every_wire() {
+/// The command that saves a picture of 2400x60 as `shot`.
+pub fn save_picture() -> String {
     let mut png = Vec::new();
     image::GrayImage::new(2400, 60)
         .write_to(&mut std::io::Cursor::new(&mut png), image::ImageFormat::Png)
         .unwrap();
-    let save = format!("echo {} | base64 -d >shot", BASE64_STANDARD.encode(png));
+    format!("echo {} | base64 -d >shot", BASE64_STANDARD.encode(png))
+}
+
+#[test]
+fn an_image_reaches_the_model_scaled_on_every_wire() {
     for wire in WIRES {
-        let rig = scripted([Reply::bash(&save).and_call("read", json!({"path": "shot"}))]);
+        let rig = scripted([Reply::bash(save_picture()).and_call("read", json!({"path": "shot"}))]);
         assert_eq!(solo(&rig, &["--agent", wire]), 0);
         let result = last(&rig).results.remove(1);
         let seen = image::load_from_memory(&BASE64_STANDARD.decode(&result.images[0]).unwrap()).unwrap();
@@ -163,4 +167,11 @@ fn an_agent_that_repeats_itself_is_warned_and_then_paused() {
 
     let rig = scripted((0..12).map(|_| Reply::bash("echo >>count; wc -l <count")));
     assert_eq!(results_of(&rig).len(), 12);
+}
+
+#[test]
+fn the_config_can_open_a_folder_to_the_agent() {
+    let rig = scripted([Reply::bash("cat ~/sdk/version")]).config("[agents.anthropic]\nreadable = ['~/sdk']");
+    rig.write("home/sdk/version", "34\n");
+    assert_eq!(results_of(&rig)[0].text, "34\n");
 }

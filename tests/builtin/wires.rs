@@ -41,3 +41,21 @@ fn the_cost_that_a_router_states_is_the_one_booked() {
     assert_eq!(solo(&rig, &["--agent", "openai-chat"]), 0);
     assert_eq!(rig.cost() - rig.server.usd(), "0.012345".parse().unwrap());
 }
+
+#[test]
+fn a_model_that_turns_out_to_take_no_images_goes_on_without_them() {
+    let look = || Reply::bash(super::tools::save_picture()).and_call("read", json!({"path": "shot"}));
+    let rig = scripted([look(), Reply::status(500).message("image input is not supported"), look()]);
+    assert_eq!(solo(&rig, &["--agent", "openai-chat"]), 0);
+    assert_has(last(&rig).result(), "you cannot see images");
+    assert!(!last(&rig).request.contains("image_url"));
+}
+
+#[test]
+fn a_server_that_silently_drops_context_is_pointed_out() {
+    let usage = json!({"prompt_tokens": 2048, "completion_tokens": 5});
+    let done = json!({"choices": [{"delta": {"content": "Done."}, "finish_reason": "stop"}], "usage": usage});
+    let rig = scripted([Reply::bash("seq 3000").and_bash("seq 3001"), raw(&[done])]);
+    assert_eq!(solo(&rig, &["--agent", "openai-chat"]), 0);
+    assert_has(&rig.cli(&["log"]), "counted only 2048 tokens");
+}

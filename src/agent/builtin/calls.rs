@@ -11,7 +11,7 @@ use crate::{
     agent::Halt,
     model::{Answer, Call, Image},
     run::{Activity, ToolResult},
-    tools::{Change, Outcome, Site, subject},
+    tools::{Change, Outcome, Site, abridge, subject},
 };
 
 impl Work<'_> {
@@ -77,6 +77,11 @@ impl Work<'_> {
             None => ToolResult::Output(&outcome.text),
         };
         self.turn.show(Activity::ToolFinished { id: &call.id, ok: outcome.ok, took, result });
+        // A third of a small window is the most that one result may take.
+        let room = usize::try_from(self.line.info.window).unwrap_or(usize::MAX);
+        if outcome.text.len() > room {
+            outcome.text = abridge(&outcome.text, room, "cut to fit your context; ask for less at a time");
+        }
         let images = self.keep_pictures(&mut outcome)?;
         if outcome.used_browser {
             self.turn.browser_used()?;

@@ -10,14 +10,16 @@ use super::{
 };
 use crate::{
     agent::Halt,
-    model::Stop,
-    run::{Activity, ContextPolicy, PauseCause, words::clip},
+    model::{Failure, Stop},
+    run::{Activity, ContextPolicy, PauseCause, Usage, words::clip},
 };
 
 /// With room for the thinking that comes before it.
 const SUMMARY_OUTPUT: u64 = 16_000;
 /// No window is assumed to be smaller unless the server says so.
 const SMALLEST_WINDOW: u64 = 32_000;
+/// No ordinary text packs tighter.
+const MOST_BYTES_PER_TOKEN: u64 = 8;
 /// Only the task may name files here: a summary would name those of earlier steps.
 const HANDOFF_FOLDER: &str = ".sprintdeck/out/";
 
@@ -65,8 +67,8 @@ impl Work<'_> {
                 Some(reply.text).filter(|text| !text.trim().is_empty())
             }
             Heard::Reply(..) => None,
-            Heard::Unsendable { window, .. } => {
-                self.narrow_window(window);
+            Heard::Unsendable(failure) => {
+                self.learn_from(&failure);
                 None
             }
         };
@@ -74,11 +76,14 @@ impl Work<'_> {
     }
 
     /// Goes on from a context that the server will not take, and so cannot be asked to summarise.
-    pub fn salvage(&mut self, stated_window: Option<u64>, why: &str) -> Result<(), Halt> {
-        let narrowed = self.narrow_window(stated_window);
+    pub fn salvage(&mut self, failure: &Failure) -> Result<(), Halt> {
+        let (why, assumed_window) = (failure.reason(), self.line.info.window);
+        self.learn_from(failure);
         let window = &self.conversation.window;
         // Some servers count the room asked for the reply, and that shrinks with the window.
-        if narrowed && stated_window.is_some() && window.size.tokens() < self.limit() {
+        let is_news =
+            matches!(failure, Failure::Overflow { window: Some(stated), .. } if *stated < assumed_window);
+        if is_news && window.size.tokens() < self.limit() {
             return self.set_back(why);
         }
         if window.first_prompt.is_none() {
@@ -91,13 +96,30 @@ impl Work<'_> {
         Ok(self.restart(None)?)
     }
 
-    /// Remembers that the window is smaller than the catalogue says, and returns whether that is news.
-    fn narrow_window(&mut self, stated: Option<u64>) -> bool {
-        let window = stated.unwrap_or(self.conversation.window.size.tokens().max(SMALLEST_WINDOW));
-        let known = &mut self.line.info.window;
-        let narrowed = window < *known;
-        *known = window.min(*known);
-        narrowed
+    /// Remembers that the model can do less than the catalogue says.
+    fn learn_from(&mut self, failure: &Failure) {
+        let (info, tokens) = (&mut self.line.info, self.conversation.window.size.tokens());
+        match failure {
+            Failure::Overflow { window, .. } => {
+                info.window = info.window.min(window.unwrap_or(tokens.max(SMALLEST_WINDOW)))
+            }
+            Failure::Blind(_) => info.images = false,
+            _ => {}
+        }
+    }
+
+    /// Ollama drops what does not fit its window, and only its count of the prompt gives that away.
+    pub fn check_all_was_read(&mut self, usage: &Usage) {
+        let (counted, told) = (usage.prompt(), self.conversation.window.told as u64);
+        if counted > 0
+            && told > counted.max(1000) * MOST_BYTES_PER_TOKEN
+            && !std::mem::replace(&mut self.doubts_server, true)
+        {
+            self.turn.show(Activity::Notice(&format!(
+                "The server counted only {counted} tokens in {told} bytes, so it may be dropping part of the context. \
+                 Raise its context length, and set the model's `window` in the config to match."
+            )));
+        }
     }
 
     /// With no new summary, the last one and the latest actions stand in.

@@ -69,6 +69,8 @@ pub struct Window {
     pub rests: bool,
     /// A tool has run since anything was last said.
     pub has_acted: bool,
+    /// Bytes of text that the model has been sent.
+    pub told: usize,
     answers: Vec<Answer>,
     images: usize,
 }
@@ -120,7 +122,10 @@ impl Conversation {
         self.log.sync()
     }
 
-    pub fn add_reply(&mut self, Reply { items, text, calls, stop }: Reply, usage: Usage) -> Result<()> {
+    pub fn add_reply(&mut self, reply: Reply, usage: Usage) -> Result<()> {
+        // The API would refuse an empty reply in the history.
+        let items = if reply.is_empty() { Vec::new() } else { reply.items };
+        let Reply { text, calls, stop, .. } = reply;
         let ends_turn = stop == Stop::Done && calls.is_empty();
         self.record(Entry::Replied { items, text: Recent::gist(&text), calls, ends_turn, usage })
     }
@@ -155,6 +160,7 @@ impl Window {
             started: false,
             rests: false,
             has_acted: false,
+            told: 0,
             answers: Vec::new(),
             images: 0,
         }
@@ -188,8 +194,13 @@ impl Window {
 
     fn hear(&mut self, text: &str) {
         self.history.push_input(&[self.wire.said(text)]);
-        self.size.add_text(text.len());
+        self.count_text(text);
         (self.rests, self.has_acted) = (false, false);
+    }
+
+    fn count_text(&mut self, text: &str) {
+        self.size.add_text(text.len());
+        self.told += text.len();
     }
 
     fn count_reply(&mut self, items: &[Value], usage: &Usage) {
@@ -211,7 +222,7 @@ impl Window {
         if let Some(call) = self.unanswered.pop_front() {
             self.recent.add_call(&call, &answer);
         }
-        self.size.add_text(answer.text.len());
+        self.count_text(&answer.text);
         self.size.guessed += answer.images.len() as u64 * IMAGE_TOKENS;
         self.images += answer.images.len();
         self.answers.push(answer);

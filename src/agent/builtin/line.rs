@@ -38,11 +38,8 @@ pub struct Ask<'a> {
 
 pub enum Heard {
     Reply(Reply, Usage),
-    /// The conversation cannot be sent as it is, for this reason. `window` is what the server can hold.
-    Unsendable {
-        window: Option<u64>,
-        detail: String,
-    },
+    /// The conversation cannot be sent as it is, but a new window might.
+    Unsendable(Failure),
 }
 
 impl Line {
@@ -165,8 +162,9 @@ fn show(piece: Piece, ask: Ask, turn: &Turn) {
 
 fn give_up(failure: Failure, turn: &Turn) -> Result<Heard, Halt> {
     let (cause, detail) = match failure {
-        Failure::Overflow { window, detail } => return Ok(Heard::Unsendable { window, detail }),
-        Failure::StaleThinking(detail) => return Ok(Heard::Unsendable { window: None, detail }),
+        Failure::Overflow { .. } | Failure::StaleThinking(_) | Failure::Blind(_) => {
+            return Ok(Heard::Unsendable(failure));
+        }
         Failure::Passing { reason, .. } => (
             PauseCause::Outage,
             format!("The outage is too long to wait out: {reason}. Resume when it is over."),

@@ -89,7 +89,11 @@ async fn project_instructions(turn: &Turn) -> Option<(&'static str, String)> {
 #[async_trait]
 impl Agent for Builtin {
     fn grants(&self) -> Grants {
-        mcp::grants(&self.hire.mcp)
+        let (mut grants, definition) = (mcp::grants(&self.hire.mcp), &self.hire.definition);
+        grants.at_home.extend_from_slice(&definition.readable);
+        grants.readable.extend_from_slice(&definition.readable);
+        grants.writable.extend_from_slice(&definition.writable);
+        grants
     }
 
     async fn turn(&mut self, message: &Message, turn: &Turn) -> Result<(), Halt> {

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     agent::{Halt, Hire, Message, Turn},
-    model::{Reply, Stop},
+    model::{Failure, Reply, Stop},
     run::{Activity, PauseCause, Usage},
     tools::Toolbox,
 };
@@ -28,6 +28,8 @@ pub struct Work<'a> {
     pub message: &'a Message,
     pub turn: &'a Turn,
     pub repeats: Repeats,
+    /// The operator has been told that the server may be dropping context.
+    pub doubts_server: bool,
     max_tokens: u64,
     setbacks: u32,
 }
@@ -50,6 +52,7 @@ impl<'a> Work<'a> {
             message,
             turn,
             repeats,
+            doubts_server: false,
             max_tokens: USUAL_OUTPUT,
             setbacks: 0,
         }
@@ -97,24 +100,25 @@ impl<'a> Work<'a> {
                 .await?
             {
                 Heard::Reply(reply, usage) => self.weigh(reply, usage)?,
-                Heard::Unsendable { window, detail } => self.salvage(window, &detail)?,
+                Heard::Unsendable(failure) => self.salvage(&failure)?,
             }
         }
     }
 
     /// Keeps a whole reply. Any other is dropped with all its calls.
     fn weigh(&mut self, reply: Reply, usage: Usage) -> Result<(), Halt> {
-        let is_empty = reply.calls.is_empty() && reply.text.trim().is_empty();
+        self.check_all_was_read(&usage);
         match &reply.stop {
-            Stop::Done if is_empty && self.setbacks == 0 => {
+            Stop::Done if reply.is_empty() && self.setbacks == 0 => {
                 self.set_back("the reply was empty")?;
-                self.tell("empty", json!({}))?;
+                self.tell("go-on", json!({"empty": true}))?;
             }
-            // The API would refuse an empty reply in the history.
-            Stop::Done if is_empty => {
-                self.conversation.add_reply(Reply { items: Vec::new(), ..reply }, usage)?
+            Stop::Paused if reply.calls.is_empty() => {
+                self.conversation.add_reply(reply, usage)?;
+                // With no server tool under way, a history that ends in a reply is refused as a prefill.
+                self.tell("go-on", json!({"empty": false}))?;
+                self.set_back("the server paused the reply")?;
             }
-            Stop::Paused if reply.calls.is_empty() => self.conversation.add_reply(reply, usage)?,
             Stop::Done | Stop::Paused => {
                 self.setbacks = 0;
                 self.conversation.add_reply(reply, usage)?;
@@ -124,7 +128,10 @@ impl<'a> Work<'a> {
                 self.max_tokens = u64::MAX;
                 self.tell("cut-off", json!({}))?;
             }
-            Stop::Window => self.salvage(None, "the reply reached the end of the context window")?,
+            Stop::Window => {
+                let detail = "the reply reached the end of the context window".to_owned();
+                self.salvage(&Failure::Overflow { window: None, detail })?;
+            }
             Stop::Void(reason) => self.set_back(&format!("the reply ended with `{reason}`"))?,
             Stop::Refusal(reason) => {
                 let detail = format!(
