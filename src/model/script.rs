@@ -1,6 +1,6 @@
 //! A model that is a function: it reads a request and streams a reply without any network.
 
-use std::{io, time::Duration};
+use std::{borrow::Cow, io, time::Duration};
 
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
@@ -74,12 +74,12 @@ fn conversation(request: &Value) -> Vec<Said> {
 }
 
 fn events(line: &Line, usage: &Value, serial: usize) -> Vec<Value> {
-    let words = |kind: &str, text: &str| -> Vec<Value> {
-        text.split_inclusive(' ').map(|word| json!({"type": format!("{kind}_delta"), kind: word})).collect()
+    let deltas = |kind: &str, text: &str| -> Vec<Value> {
+        words(text).map(|word| json!({"type": format!("{kind}_delta"), kind: word})).collect()
     };
     let mut blocks = vec![
-        (json!({"type": "thinking"}), words("thinking", &line.thinking)),
-        (json!({"type": "text"}), words("text", &line.text)),
+        (json!({"type": "thinking"}), deltas("thinking", &line.thinking)),
+        (json!({"type": "text"}), deltas("text", &line.text)),
     ];
     let mut output = line.thinking.len() + line.text.len();
     for (at, (name, input)) in line.calls.iter().enumerate() {
@@ -101,4 +101,9 @@ fn events(line: &Line, usage: &Value, serial: usize) -> Vec<Value> {
     events.push(json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}));
     events.push(json!({"type": "message_stop"}));
     events
+}
+
+/// Each word with all the blanks before it.
+fn words(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    text.as_bytes().chunk_by(|last, next| *next != b' ' || *last == b' ').map(String::from_utf8_lossy)
 }
