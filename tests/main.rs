@@ -9,6 +9,7 @@ mod cleaning;
 mod compare;
 mod convergence;
 mod demo;
+mod docs;
 mod doctor;
 mod handoffs;
 mod home;
