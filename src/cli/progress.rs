@@ -83,7 +83,7 @@ fn lines(state: &State, event: &Event) -> Vec<String> {
         }
         Event::HandoffRejected { error, .. } => format!("Handoff refused: {error}"),
         Event::ContextCut { policy, tokens, .. } => format!("Context cut at {tokens} tokens ({policy})"),
-        Event::Spent { spend: Some(spend), .. } if spend.estimated => {
+        Event::Spent { spend: Some(spend), hold: Some(_), .. } if spend.estimated => {
             "A reply was cut off; its cost is an estimate".to_owned()
         }
         Event::GateOpened { kind, .. } if state.gate.is_some() && state.is_active() => {
