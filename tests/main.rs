@@ -24,6 +24,7 @@ mod operator;
 mod random_operator;
 mod report;
 mod safety;
+mod screen;
 mod settings;
 mod stories;
 pub mod support;

@@ -105,7 +105,7 @@ impl Shell {
     /// Hands `text` to `$VISUAL` or `$EDITOR` in a file ending in `suffix`, and returns what was saved.
     pub async fn edit(&mut self, text: &str, suffix: &str) -> Result<String> {
         let file = tempfile::Builder::new().prefix("sprintdeck-").suffix(suffix).tempfile()?;
-        std::fs::write(&file, format!("{text}\n"))?;
+        std::fs::write(&file, format!("{}\n", text.trim_end()))?;
         let command = editor(file.path())?;
         release();
         let ended = self.run_editor(command).await;

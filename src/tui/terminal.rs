@@ -34,9 +34,12 @@ impl Terminal {
             io::stdin().is_terminal() && io::stdout().is_terminal(),
             "the screen needs a terminal; without one, use --headless or --detach"
         );
-        let report = std::panic::take_hook();
+        let (report, ours) = (std::panic::take_hook(), std::thread::current().id());
         std::panic::set_hook(Box::new(move |panic| {
-            release();
+            // A helper thread dies alone, and the screen goes on.
+            if std::thread::current().id() == ours {
+                release();
+            }
             report(panic);
         }));
         let mut terminal = Self { shown: Buffer::default(), pending: Vec::new(), title: String::new() };

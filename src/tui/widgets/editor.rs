@@ -82,10 +82,10 @@ impl Editor {
             Input::Key(key) if *key == Key::ctrl('u') => self.area.delete_line_by_head(),
             Input::Key(key) if *key == Key::ctrl('7') => self.area.undo(),
             Input::Key(Key { code: KeyCode::Home, modifiers: KeyModifiers::CONTROL }) => {
-                self.jump(CursorMove::Top)
+                self.jump(CursorMove::Jump(0, 0))
             }
             Input::Key(Key { code: KeyCode::End, modifiers: KeyModifiers::CONTROL }) => {
-                self.jump(CursorMove::Bottom)
+                self.jump(CursorMove::Jump(u16::MAX, u16::MAX))
             }
             Input::Key(key) => self.area.input(KeyEvent::new(key.code, key.modifiers)),
             Input::Wheel(_, rows) if !self.one_line => {

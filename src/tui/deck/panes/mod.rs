@@ -156,7 +156,10 @@ impl Panes {
                 write(&mut page, scene);
                 page
             };
-            Some(made(true))
+            // A long run's bill, round by round, cannot fit, and would make every reply cost more to draw.
+            let may_fit = pane != Pane::Cost || scene.state.steps.len() < room.height.into();
+            (alone || may_fit)
+                .then(|| made(true))
                 .filter(|page| alone || page.lines.len() <= room.height.into())
                 .unwrap_or_else(|| made(false))
         });
