@@ -3,7 +3,7 @@
 use std::{io, os::fd::AsFd, time::Duration};
 
 use color_eyre::eyre::{Result, WrapErr, ensure};
-use ratatui::{buffer::Buffer, layout::Rect};
+use ratatui::buffer::Buffer;
 use rustix::process;
 use tokio::{
     io::Interest,
@@ -56,11 +56,8 @@ impl Shell {
 
     /// Draws a whole frame. The buffer's `area` is the screen, which can be as small as nothing.
     pub fn draw(&mut self, paint: impl FnOnce(&mut Buffer, &Theme)) -> Result<()> {
-        self.draw_part(self.terminal.shown().area, paint)
-    }
-
-    pub fn draw_part(&mut self, area: Rect, paint: impl FnOnce(&mut Buffer, &Theme)) -> Result<()> {
-        self.terminal.paint(area, self.theme.base, |buf| paint(buf, &self.theme))
+        self.terminal.paint(self.terminal.shown().area, self.theme.base, |buf| paint(buf, &self.theme))?;
+        self.terminal.flush()
     }
 
     /// Sleeps until there is something to act on. Safe to cancel.

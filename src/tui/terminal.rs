@@ -67,23 +67,27 @@ impl Terminal {
         &self.shown
     }
 
-    /// Paints `area` anew and sends the cells that differ. The rest of the screen costs nothing.
+    /// Paints `area` anew; `flush` then sends the cells that differ. The rest of the screen costs nothing.
     pub fn paint(&mut self, area: Rect, ground: Style, paint: impl FnOnce(&mut Buffer)) -> Result<()> {
         let area = area.intersection(self.shown.area);
         let mut blank = Cell::EMPTY;
         blank.set_style(ground);
         let mut fresh = Buffer::filled(area, blank);
         paint(&mut fresh);
-        for (row, cells) in area.rows().zip(fresh.content.chunks(area.width.max(1).into())) {
+        let [mut old, mut new] = [(); 2].map(|()| Buffer::empty(Rect { height: 1, ..area }));
+        for (row, cells) in area.rows().zip(fresh.content.chunks_mut(area.width.max(1).into())) {
             let start = self.shown.index_of(row.x, row.y);
             let shown = &mut self.shown.content[start..start + cells.len()];
             if shown != cells {
-                let [old, new] = [&*shown, cells].map(|cells| Buffer { area: row, content: cells.to_vec() });
+                old.area = row;
+                new.area = row;
+                old.content.swap_with_slice(shown);
+                new.content.swap_with_slice(cells);
                 CrosstermBackend::new(&mut self.pending).draw(old.diff_iter(&new))?;
-                shown.clone_from_slice(cells);
+                shown.swap_with_slice(&mut new.content);
             }
         }
-        self.flush()
+        Ok(())
     }
 
     /// `title` must be clean text. Like the bell and a copy, it leaves with the next frame.
@@ -104,7 +108,7 @@ impl Terminal {
         Ok(queue!(self.pending, CopyToClipboard::to_clipboard_from(text))?)
     }
 
-    fn flush(&mut self) -> Result<()> {
+    pub fn flush(&mut self) -> Result<()> {
         if self.pending.is_empty() {
             return Ok(());
         }

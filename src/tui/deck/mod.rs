@@ -149,11 +149,12 @@ impl Deck<'_> {
 
     fn present(&mut self, dirt: Dirt) -> Result<()> {
         match dirt {
-            Dirt::Clean => Ok(()),
-            Dirt::All => self.present_all(),
-            _ if self.ui.is_covered() || self.ui.selection.is_some() => Ok(()),
-            _ => self.present_stream(dirt == Dirt::TranscriptAndCost),
+            Dirt::Clean => {}
+            Dirt::All => self.present_all()?,
+            _ if self.ui.is_covered() || self.ui.selection.is_some() => {}
+            _ => self.present_stream(dirt == Dirt::TranscriptAndCost)?,
         }
+        self.shell.terminal.flush()
     }
 
     fn present_all(&mut self) -> Result<()> {
@@ -185,12 +186,12 @@ impl Deck<'_> {
     fn present_stream(&mut self, cost_moved: bool) -> Result<()> {
         let (Shell { terminal, theme, .. }, panes) = (&mut *self.shell, &mut self.ui.panes);
         let scene = self.watched.scene(theme);
-        let moved =
-            [(Pane::Agent, panes.agent.update(panes.room(Pane::Agent), &scene)), (Pane::Cost, cost_moved)];
-        for (pane, _) in moved.into_iter().filter(|(_, moved)| *moved) {
-            terminal.paint(panes.place(pane), theme.base, |buf| panes.draw(pane, buf, &scene))?;
+        let room = panes.room(Pane::Agent);
+        if panes.agent.update(room, &scene) {
+            panes.agent.paint_changes(terminal, room, theme)?;
         }
         if cost_moved {
+            terminal.paint(panes.place(Pane::Cost), theme.base, |buf| panes.draw(Pane::Cost, buf, &scene))?;
             terminal.paint(self.tabs, theme.base, |buf| drop(header::tabs(buf, self.tabs, panes, &scene)))?;
         }
         Ok(())

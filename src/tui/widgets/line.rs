@@ -56,9 +56,25 @@ pub fn spread<'a>(left: impl Into<Line<'a>>, right: impl Into<Line<'a>>, width: 
 /// Draws `line` on the first row of `area`, if there is one.
 pub fn put(buf: &mut Buffer, area: Rect, line: &Line<'_>) {
     let area = area.intersection(buf.area);
-    if !area.is_empty() {
+    if area.is_empty() {
+        return;
+    }
+    if line.style != Style::new() {
         buf.set_style(Rect { height: 1, ..area }, line.style);
-        buf.set_line(area.x, area.y, line, area.width);
+    }
+    let mut x = area.x;
+    for span in line {
+        let room = usize::from(area.right() - x);
+        // Most text needs no search for graphemes and widths, which is the dearest part of a frame.
+        if span.content.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            let start = buf.index_of(area.x, area.y) + usize::from(x - area.x);
+            for (cell, c) in buf.content[start..start + room].iter_mut().zip(span.content.chars()) {
+                cell.set_char(c).set_style(span.style);
+                x += 1;
+            }
+        } else {
+            x = buf.set_stringn(x, area.y, &span.content, room, span.style).0;
+        }
     }
 }
 

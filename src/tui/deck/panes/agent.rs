@@ -1,5 +1,8 @@
 //! The middle pane: the transcript of whichever role is working.
 
+use std::iter::repeat;
+
+use color_eyre::eyre::Result;
 use ratatui::{
     buffer::Buffer,
     layout::Rect,
@@ -9,9 +12,11 @@ use ratatui::{
 
 use crate::{
     run::{Phase, Role, Step, StepId},
+    settings::Theme,
     tui::{
         deck::{page::Page, scene::Scene},
         input::Motion,
+        terminal::Terminal,
         text::{Chapter, TranscriptView, Waker},
         widgets::{put, put_all, scrollbar},
     },
@@ -21,11 +26,13 @@ pub struct AgentPane {
     pub view: TranscriptView,
     /// The revision and phase that the view's list of steps was made for.
     listed: Option<(u64, Phase)>,
+    /// The view's rows as they are on the screen.
+    drawn: Vec<Line<'static>>,
 }
 
 impl AgentPane {
     pub fn new(wake: Waker) -> Self {
-        Self { view: TranscriptView::new(wake), listed: None }
+        Self { view: TranscriptView::new(wake), listed: None, drawn: Vec::new() }
     }
 
     /// Reads what is new on disk, and says whether the pane looks different for it.
@@ -66,7 +73,20 @@ impl AgentPane {
         }
     }
 
-    pub fn draw(&self, buf: &mut Buffer, room: Rect, scene: &Scene<'_>) {
+    /// Paints only the rows that differ from the last frame: for most of a stream, the last one.
+    pub fn paint_changes(&mut self, terminal: &mut Terminal, room: Rect, theme: &Theme) -> Result<()> {
+        let (lines, blank) = (self.view.lines(), Line::default());
+        self.drawn.resize(room.height.into(), Line::default());
+        for ((row, drawn), line) in room.rows().zip(&mut self.drawn).zip(lines.iter().chain(repeat(&blank))) {
+            if drawn != line {
+                terminal.paint(row, theme.base, |buf| put(buf, row, line))?;
+                drawn.clone_from(line);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn draw(&mut self, buf: &mut Buffer, room: Rect, scene: &Scene<'_>) {
         let theme = scene.theme;
         if self.view.is_empty() {
             let mut page = Page::new(theme, room.width, true);
@@ -75,6 +95,7 @@ impl AgentPane {
             return put_all(buf, room, &page.lines);
         }
         self.view.render(room, buf);
+        self.drawn = self.view.lines().to_vec();
         if !self.view.is_following() {
             let (part, whole) = self.view.position();
             scrollbar(buf, room, part, whole + usize::from(room.height), theme);

@@ -114,6 +114,11 @@ impl TranscriptView {
         self.selected == Some(row.at.place) && row.handle().is_some()
     }
 
+    /// The rows in view, for a caller that draws only those that changed.
+    pub fn lines(&self) -> &[Line<'static>] {
+        &self.lines
+    }
+
     pub fn is_empty(&self) -> bool {
         self.window.history.chapters().is_empty()
     }
