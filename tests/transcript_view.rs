@@ -157,6 +157,27 @@ fn search_visits_every_match_in_order_folded_ones_too() {
     assert_eq!(viewer.view.status(), Some("no match"));
 }
 
+#[test]
+fn typing_a_query_neither_drifts_nor_leaves_folds_open() {
+    let filler = numbered("filler", 20);
+    let step = [
+        &[
+            Activity::Text(&filler),
+            Activity::Text("abc 1\n"),
+            Activity::Text(&filler),
+            Activity::Text("abc 2\n"),
+        ][..],
+        &call("ls", ToolResult::Output("abd")),
+        &[Activity::Text(&filler)],
+    ];
+    let mut viewer = Viewer::of(&[&step.concat()], 30, 8);
+    viewer.view.search(Query::new("ab"));
+    assert_eq!(viewer.found("ab"), "│ abd");
+    viewer.view.search(Query::new("abc"));
+    assert_eq!(viewer.found("abc"), "abc 2");
+    assert!(viewer.text().contains("▸ bash"));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 48, ..seeded() })]
 

@@ -64,7 +64,7 @@ impl TranscriptView {
         let (top, in_view) = (self.window.rows[0].at, row.handle().is_some());
         self.selected = Some(place);
         self.act(|Self { window, .. }| {
-            let opened = window.history.set_open(step, at, |open| !open)?;
+            let opened = window.history.toggle(step, at)?;
             window.forget();
             // The view stays put unless the fold, or what it opens on, would be out of sight.
             let stays = in_view && (!opened || index <= window.height() / 2);

@@ -47,6 +47,8 @@ pub(super) struct History {
     files: HashMap<StepId, Files>,
     /// What the operator opened or closed, by where each fold began.
     chosen: HashMap<(StepId, u64), bool>,
+    /// The fold that is open only because it holds the latest match.
+    pub searched: Option<(StepId, u64)>,
 }
 
 impl History {
@@ -206,7 +208,8 @@ impl History {
         let changed = fold.outcome.and_then(|outcome| outcome.changed);
         let is_edit = !fold.name.eq_ignore_ascii_case("write");
         let small = is_edit && changed.is_some_and(|(added, removed)| added + removed <= SMALL_EDIT);
-        let open = self.chosen.get(&(step, began(line, &fold))).copied().unwrap_or(small);
+        let open = self.chosen.get(&(step, began(line, &fold))).copied().unwrap_or(small)
+            || self.searched == Some((step, line.bytes.start));
         Ok(Content::Fold { kind: line.kind, fold, open })
     }
 
@@ -228,12 +231,13 @@ impl History {
         Ok(self.before(Place { spot, ..place })?.unwrap_or(place))
     }
 
-    /// `choose` is told whether the fold at `at` is open, and says whether it should be. So does the result.
-    pub fn set_open(&mut self, step: StepId, at: u64, choose: fn(bool) -> bool) -> io::Result<bool> {
+    /// Opens or closes the fold at `at`, and says whether it is now open.
+    pub fn toggle(&mut self, step: StepId, at: u64) -> io::Result<bool> {
         let Some(line) = self.files(step)?.log.line_at(at)? else { return Ok(false) };
         let Content::Fold { fold, open, .. } = self.content(step, &line)? else { return Ok(false) };
-        self.chosen.insert((step, began(&line, &fold)), choose(open));
-        Ok(choose(open))
+        self.chosen.insert((step, began(&line, &fold)), !open);
+        self.searched.take_if(|searched| *searched == (step, at));
+        Ok(!open)
     }
 }
 

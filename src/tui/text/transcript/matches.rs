@@ -12,24 +12,32 @@ use crate::tui::text::{Query, task::Task};
 
 impl TranscriptView {
     /// Marks the matches of `query` and goes to the nearest: upwards from the tail, else downwards.
+    /// While it is being typed, each version starts from where the first did.
     pub fn search(&mut self, query: Option<Query>) {
+        let began = self.search_began.take().filter(|_| query.is_some());
         (self.query, self.found, self.searching, self.status) = (query, None, None, None);
-        self.next_match(!self.is_following());
+        self.changed = true;
+        self.act(|view| {
+            let forward = !view.is_following();
+            let here = view.search_origin(forward)?.map(|from| (from, forward));
+            view.search_began = began.or(here).filter(|_| view.query.is_some());
+            view.start_search(view.search_began);
+            Ok(())
+        });
     }
 
     pub fn next_match(&mut self, forward: bool) {
         self.changed = true;
-        self.act(|view| {
-            let (Some(query), Some(from)) = (view.query.clone(), view.search_origin(forward)?) else {
-                return Ok(());
-            };
-            let chapters = view.window.history.chapters().to_vec();
-            let search = move |unwanted: &dyn Fn() -> bool| {
-                Search { query: &query, forward, unwanted }.run(&chapters, from)
-            };
-            view.searching = Some(Task::spawn(&view.waker, search));
-            Ok(())
-        });
+        self.act(|view| view.search_origin(forward).map(|from| view.start_search(from.zip(Some(forward)))));
+    }
+
+    fn start_search(&mut self, origin: Option<(Place, bool)>) {
+        let (Some(query), Some((from, forward))) = (self.query.clone(), origin) else { return };
+        let chapters = self.window.history.chapters().to_vec();
+        let search = move |unwanted: &dyn Fn() -> bool| {
+            Search { query: &query, forward, unwanted }.run(&chapters, from)
+        };
+        self.searching = Some(Task::spawn(&self.waker, search));
     }
 
     /// The current match while it is in view, and otherwise just outside the view's far edge.
@@ -48,10 +56,9 @@ impl TranscriptView {
         let (Some(found), Some(query), window) = (found, &self.query, &mut self.window) else {
             return Ok(());
         };
-        if let Spot::Detail { fold, .. } = found.spot {
-            window.history.set_open(found.step, fold, |_| true)?;
-            window.forget();
-        }
+        window.history.searched =
+            if let Spot::Detail { fold, .. } = found.spot { Some((found.step, fold)) } else { None };
+        window.forget();
         let place = window.history.holder(found)?;
         let row = window.drawn(place)?.rows.iter().position(|row| query.is_in(&row.to_string())).unwrap_or(0);
         self.found = Some((found, place));

@@ -40,6 +40,8 @@ pub struct TranscriptView {
     query: Option<Query>,
     /// The current match, and the block that shows it.
     found: Option<(Place, Place)>,
+    /// Where the search for the query began, and whether it went forward.
+    search_began: Option<(Place, bool)>,
     searching: Option<Task<io::Result<Option<Place>>>>,
     status: Option<String>,
     waker: Waker,
@@ -54,6 +56,7 @@ impl TranscriptView {
             selected: None,
             query: None,
             found: None,
+            search_began: None,
             searching: None,
             status: None,
             waker,
