@@ -121,7 +121,21 @@ fn a_bad_key_pauses_at_once() {
     offline(|| {
         let rig = Rig::new().with_codex().env("OPENAI_API_KEY", "not-the-right-key");
         assert_eq!(rig.run(&SOLO), 4);
-        assert!(!rig.cli(&["log"]).contains("Waiting"));
+        assert!(rig.log().contains("Paused (account)"));
+    });
+}
+
+#[test]
+fn the_model_is_chosen_from_those_on_offer() {
+    offline(|| {
+        let rig = Rig::new().with_codex();
+        assert_eq!(rig.run(&[&SOLO[..], &["--model", "gpt-5.5-typo"]].concat()), 4);
+        assert!(rig.log().contains("codex has no model gpt-5.5-typo. It offers gpt-"));
+
+        rig.start(&[&SOLO[..], &["--model", "gpt-6.2-sol"]].concat());
+        wait_until("that model", || {
+            rig.server.requests().iter().any(|request| request.model() == "gpt-6.2-sol")
+        });
     });
 }
 
@@ -132,4 +146,43 @@ fn a_program_that_keeps_dying_pauses_the_run_with_its_last_words() {
     let rig = Rig::new().config(agent);
     assert_eq!(rig.run(&["--agent", "mine", "--mode", "solo"]), 4);
     assert!(rig.log().contains("restarted 3 times in vain. It ended: no such flag"));
+}
+
+/// The least that the protocol asks of an agent: no steering and no sessions to resume. It does report dollars.
+const PLAIN_AGENT: &str = r#"
+say() { printf '{"jsonrpc":"2.0",%s}\n' "$1"; }
+update() { say '"method":"session/update","params":{"sessionId":"s","update":'"$1}"; }
+read -r _; say '"id":1,"result":{"protocolVersion":1}'
+read -r _; say '"id":2,"result":{"sessionId":"s"}'
+read -r prompt; printf '%s\n' "$prompt" >> prompts
+say '"id":"a","method":"fs/read_text_file","params":{}'
+read -r answer; echo "$answer" >> answers
+say '"id":"b","method":"session/request_permission","params":{"toolCall":{"toolCallId":"c","title":"Write","kind":"edit"},
+"options":[{"optionId":"no","kind":"reject_once"},{"optionId":"go","kind":"allow_once"}]}' | tr -d '\n'; echo
+read -r answer; echo "$answer" >> answers
+update '{"sessionUpdate":"tool_call_update","toolCallId":"c","status":"completed","content":[{"type":"diff","path":"a.txt","newText":"hello"}]}'
+until [ -e "$SIGNAL" ]; do sleep 0.05; done
+echo '{"summary":"Done."}' > .sprintdeck/out/build.json
+update '{"sessionUpdate":"usage_update","used":9,"size":99,"cost":{"amount":0.'"$(wc -l < prompts)"'0000000000000004,"currency":"USD"}}'
+say '"id":3,"result":{"stopReason":"end_turn"}'
+"#;
+
+#[test]
+fn a_plain_agent_is_permitted_metered_and_steered_between_turns() {
+    let rig = Rig::new();
+    let (script, signal) = (rig.write("bin/plain.sh", PLAIN_AGENT), rig.bin.join("go"));
+    let rig = rig.config(&format!(
+        "[agents.plain]\nkind = 'acp'\ncommand = 'sh'\nargs = [{script:?}]\nenv.SIGNAL = {signal:?}"
+    ));
+    let engine = rig.start(&["--agent", "plain", "--mode", "solo"]);
+    wait_until("the edit", || rig.try_cli(&["log"]).stdout.contains("+hello"));
+    rig.cli(&["steer", "Use tabs"]);
+    wait_until("the notice", || rig.cli(&["log"]).contains("hears steering only when its turn ends"));
+    rig.write(&signal, "");
+    assert_eq!(engine.wait(), 0);
+
+    let (answers, second) = (rig.sh("cat answers"), rig.sh("sed -n 2p prompts"));
+    assert!(answers.contains("-32601") && answers.contains(r#""optionId":"go""#), "{answers}");
+    assert!(second.contains("Use tabs") && second.contains("Build an adder"), "{second}");
+    assert_eq!(rig.status()["cost_usd"], "0.2");
 }

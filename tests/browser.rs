@@ -90,7 +90,12 @@ fn claude_code_finds_a_dead_button() {
 
 #[test]
 fn codex_finds_a_dead_button() {
-    offline(|| assert_dead_button_is_found_and_mended(&clicking_rig().with_codex(), "codex:unlisted-model"));
+    offline(|| {
+        let rig = clicking_rig().with_codex();
+        // A model that Codex knows would have to search for the browser's tools first.
+        rig.sh("sed -i s/gpt-5.5/unlisted/ ~/.codex/config.toml");
+        assert_dead_button_is_found_and_mended(&rig, "codex");
+    });
 }
 
 #[test]

@@ -109,6 +109,8 @@ impl AgentConfig {
             },
             "gemini" => Self {
                 install: Some("npm install -g @google/gemini-cli"),
+                // In a folder that it does not trust, it starts no MCP server and so has no browser.
+                env: [("GEMINI_CLI_TRUST_WORKSPACE".to_owned(), "true".to_owned())].into(),
                 readable: ["~/.gemini/settings.json", "~/.gemini/.env"].map(expand_home).into(),
                 ..program(AgentKind::Acp, "gemini", &["--acp"], &["~/.gemini/oauth_creds.json"])
             },

@@ -129,7 +129,17 @@ pub fn choices(opened: &Value, definition: &AgentConfig, casting: &Casting) -> R
     let mode = definition.mode.as_ref().map(|mode| ("session/set_mode", json!({"modeId": mode})));
     let model = match (&casting.model, option(opened, "model")) {
         (None, _) => None,
-        (Some(model), Some(option)) => (option["currentValue"] != **model).then(|| set(option, model)),
+        (Some(model), Some(option)) if option["currentValue"] == **model => None,
+        (Some(model), Some(option)) => {
+            let offered = values(option);
+            ensure!(
+                offered.contains(&&**model),
+                "{} has no model {model}. It offers {}.",
+                definition.name,
+                offered.join(", ")
+            );
+            Some(set(option, model))
+        }
         (Some(model), None) if opened["models"].is_object() => {
             Some(("session/set_model", json!({"modelId": model})))
         }
@@ -138,8 +148,7 @@ pub fn choices(opened: &Value, definition: &AgentConfig, casting: &Casting) -> R
         }
     };
     let effort = casting.effort.zip(option(opened, "thought_level")).and_then(|(effort, option)| {
-        let offered = option["options"].as_array()?.iter().any(|level| level["value"] == effort.name());
-        offered.then(|| set(option, effort.name()))
+        values(option).contains(&effort.name()).then(|| set(option, effort.name()))
     });
     Ok([mode, model, effort].into_iter().flatten().collect())
 }
@@ -152,4 +161,12 @@ pub fn current_model(opened: &Value) -> Option<&str> {
 
 fn option<'a>(opened: &'a Value, category: &str) -> Option<&'a Value> {
     opened["configOptions"].as_array()?.iter().find(|option| option["category"] == category)
+}
+
+/// What an option can be set to. The choices may come in groups.
+fn values(option: &Value) -> Vec<&str> {
+    let choices = option["options"].as_array().into_iter().flatten();
+    choices
+        .flat_map(|choice| choice["value"].as_str().map_or_else(|| values(choice), |value| vec![value]))
+        .collect()
 }

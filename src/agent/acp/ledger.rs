@@ -1,27 +1,38 @@
 //! Books an ACP agent's turn from the little that it reports: dollars, else tokens, else nothing at all.
 
-use std::{fs, path::PathBuf};
-
 use color_eyre::eyre::Result;
 use serde_json::Value;
 
 use crate::{
     agent::external::{Attempt, dollars},
     run::{Spend, Usage, Usd},
-    settings::write_atomically,
 };
+
+/// Names the model while a turn is unbooked, so that an engine's death cannot make that turn look free.
+const DEBT_FILE: &str = "unbooked";
 
 #[derive(Default)]
 pub struct Ledger {
     pub model: String,
     /// The model has been at work, and that is not booked yet.
-    pub owes: bool,
+    owes: bool,
     /// The size of the latest prompt, on which a price can depend.
     context: u64,
     reports_dollars: bool,
 }
 
 impl Ledger {
+    /// Call it when the model shows any sign of work.
+    pub fn owe(&mut self, attempt: &Attempt) -> Result<()> {
+        if std::mem::replace(&mut self.owes, true) { Ok(()) } else { attempt.keep(DEBT_FILE, &self.model) }
+    }
+
+    pub fn book_lost_turn(&mut self, attempt: &Attempt) -> Result<()> {
+        let Some(model) = attempt.kept(DEBT_FILE) else { return Ok(()) };
+        self.model = model;
+        self.book(Usage::default(), None, true, attempt)
+    }
+
     pub fn hear_usage(&mut self, update: &Value, session: &str, attempt: &mut Attempt) -> Result<()> {
         if let Some((used, size)) = update["used"].as_u64().zip(update["size"].as_u64()) {
             self.context = used;
@@ -32,12 +43,11 @@ impl Ledger {
             return Ok(());
         };
         // The total runs on from one process to the next, unless the agent lost it.
-        let file = total_file(session, attempt);
-        let earlier =
-            fs::read_to_string(&file).ok().and_then(|text| text.parse().ok()).filter(|usd| *usd <= total);
+        let file = format!("total-{:08x}", crc32fast::hash(session.as_bytes()));
+        let earlier = attempt.kept(&file).and_then(|text| text.parse().ok()).filter(|usd| *usd <= total);
         self.book(Usage::default(), Some(total - earlier.unwrap_or_default()), false, attempt)?;
         self.reports_dollars = true;
-        write_atomically(&file, &total.exact())
+        attempt.keep(&file, &total.exact())
     }
 
     /// `tokens` is the prompt's own count, or null if the turn broke off or the agent keeps none.
@@ -65,10 +75,7 @@ impl Ledger {
             usd,
             estimated,
             notional: attempt.notional,
-        })
+        })?;
+        attempt.keep(DEBT_FILE, "")
     }
-}
-
-fn total_file(session: &str, attempt: &Attempt) -> PathBuf {
-    attempt.hire.session.join(format!("total-{:08x}", crc32fast::hash(session.as_bytes())))
 }

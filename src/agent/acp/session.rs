@@ -31,6 +31,8 @@ pub struct Acp {
     agenda: VecDeque<Request>,
     opening: String,
     prompted: bool,
+    /// What Codex said after its status turned to an error. It then ends the turn as if all were well.
+    error: Option<String>,
     last_id: u64,
     awaited: HashMap<u64, Awaited>,
     calls: ToolCalls,
@@ -49,6 +51,7 @@ enum Awaited {
 impl Dialect for Acp {
     async fn prepare(&mut self, attempt: &mut Attempt) -> Result<Launch, Halt> {
         *self = Self::default();
+        self.ledger.book_lost_turn(attempt)?;
         Ok(external::launch(&attempt.hire.definition, &attempt.hire.config)?)
     }
 
@@ -175,6 +178,9 @@ impl Acp {
             (Awaited::Prompt, None) => {
                 self.mark_heard(attempt)?;
                 self.ledger.end_turn(&result["usage"], attempt)?;
+                if let Some(said) = self.error.take() {
+                    return Err(setback_in(&json!({"message": said})));
+                }
                 if result["stopReason"] == "refusal" {
                     return Err(Halt::pause(
                         PauseCause::Refusal,
@@ -202,6 +208,14 @@ impl Acp {
     fn hear_update(&mut self, update: &Value, attempt: &mut Attempt) -> Result<()> {
         let text = update["content"]["text"].as_str().unwrap_or_default();
         match update["sessionUpdate"].as_str().unwrap_or_default() {
+            "session_info_update" if update["_meta"]["codex"]["threadStatus"]["type"] == "systemError" => {
+                self.error.get_or_insert_default();
+                return Ok(());
+            }
+            "agent_message_chunk" if self.error.is_some() => {
+                self.error.get_or_insert_default().push_str(text.trim());
+                return Ok(());
+            }
             "agent_message_chunk" => attempt.turn.show(Activity::Text(text)),
             "agent_thought_chunk" => attempt.turn.show(Activity::Thinking(text)),
             "tool_call" | "tool_call_update" => self.calls.hear(update, attempt)?,
@@ -211,7 +225,7 @@ impl Acp {
             }
             _ => return Ok(()),
         }
-        self.ledger.owes = true;
+        self.ledger.owe(attempt)?;
         self.mark_heard(attempt)
     }
 
@@ -248,6 +262,8 @@ fn setback_in(error: &Value) -> Setback {
         .any(|status| reason.contains(status))
     {
         Halt::pause(PauseCause::Account, reason).into()
+    } else if reason.contains("invalid_request_error") {
+        Halt::pause(PauseCause::Refusal, reason).into()
     } else {
         Setback::Outage(reason)
     }

@@ -42,7 +42,7 @@ impl ToolCalls {
             attempt.calls.start(
                 attempt.turn,
                 id,
-                &known.tool(),
+                known.tool(),
                 input.get("arguments").unwrap_or(input),
                 known.text("title"),
             );
@@ -64,15 +64,12 @@ impl Known {
         self.get(key).as_str().unwrap_or_default()
     }
 
-    /// ACP has no field for an MCP tool's server, so each agent puts it somewhere else.
-    fn tool(&self) -> String {
-        let (input, title, kind) = (self.get("rawInput"), self.text("title"), self.text("kind"));
-        match (input["server"].as_str().zip(input["tool"].as_str()), self.get("name").as_str()) {
-            (Some((server, tool)), _) => format!("mcp__{server}__{tool}"),
-            (_, Some(name)) => name.to_owned(),
-            _ if matches!(kind, "other" | "") => title.to_owned(),
-            _ => kind.to_owned(),
-        }
+    /// Agents name an MCP tool in its input, in `name`, or only at the start of its title.
+    fn tool(&self) -> &str {
+        let titled =
+            self.text("title").split('(').next().filter(|_| matches!(self.text("kind"), "other" | ""));
+        let named = self.get("rawInput")["tool"].as_str().or(self.get("name").as_str());
+        named.or(titled).unwrap_or(self.text("kind")).trim()
     }
 
     fn finish(&self, id: &str, attempt: &mut Attempt) -> Result<()> {

@@ -25,7 +25,10 @@ pub fn stream_event(event: &Value, turn: &Turn) {
 pub fn finished_blocks(message: &Value, attempt: &mut Attempt) {
     for block in blocks(message) {
         match (block["id"].as_str(), block["name"].as_str()) {
-            (Some(id), Some(name)) => attempt.calls.start(attempt.turn, id, name, &block["input"], ""),
+            (Some(id), Some(name)) => {
+                let without_server = name.rsplit("__").next().unwrap_or(name);
+                attempt.calls.start(attempt.turn, id, without_server, &block["input"], "");
+            }
             // Without a break, the next block of text would run on in the same paragraph.
             _ if block["type"] == "text" && message["error"].is_null() => {
                 attempt.turn.show(Activity::Text("\n\n"))

@@ -102,13 +102,22 @@ pub struct Attempt<'a> {
 
 impl<'a> Attempt<'a> {
     pub(super) fn new(hire: &'a Hire, turn: &'a Turn, task: &'a str) -> Self {
-        let session = fs::read_to_string(hire.session.join(SESSION_FILE)).ok().filter(|id| !id.is_empty());
-        let (calls, opening_steering) = (Calls::default(), None);
-        let (notional, heard, context_full, stopping) = (false, false, false, None);
-        Self { hire, turn, task, calls, session, notional, heard, opening_steering, context_full, stopping }
+        Self {
+            hire,
+            turn,
+            task,
+            calls: Calls::default(),
+            session: None,
+            notional: false,
+            heard: false,
+            opening_steering: None,
+            context_full: false,
+            stopping: None,
+        }
     }
 
     pub(super) async fn run(&mut self, dialect: &mut impl Dialect, text: &str) -> Result<(), Setback> {
+        self.session = self.kept(SESSION_FILE);
         let launch = dialect.prepare(self).await?;
         let mut link = Link::open(&self.turn.sandbox, launch).await?;
         let ended = self.converse(dialect, &mut link, text).await;
@@ -192,7 +201,7 @@ impl<'a> Attempt<'a> {
     /// Call it once the agent has the opening text in this session.
     pub fn heard_in(&mut self, session: &str) -> Result<()> {
         if !std::mem::replace(&mut self.heard, true) {
-            self.remember(session)?;
+            self.keep(SESSION_FILE, session)?;
             self.turn.heard()?;
             self.opening_steering.map(|through| self.turn.steering_delivered(through)).transpose()?;
         }
@@ -204,13 +213,18 @@ impl<'a> Attempt<'a> {
         self.turn.show(Activity::Notice(
             "The agent's earlier conversation is lost; it starts again from the brief",
         ));
-        self.remember("")
+        self.keep(SESSION_FILE, "")
             .map_or_else(Setback::from, |()| Setback::Broken(format!("could not resume: {reason}")))
     }
 
-    fn remember(&self, session: &str) -> Result<()> {
+    /// Stores a note with the conversation, for later attempts and engines. An empty one counts as none.
+    pub fn keep(&self, name: &str, text: &str) -> Result<()> {
         fs::create_dir_all(&self.hire.session)?;
-        write_atomically(&self.hire.session.join(SESSION_FILE), session)
+        write_atomically(&self.hire.session.join(name), text)
+    }
+
+    pub fn kept(&self, name: &str) -> Option<String> {
+        fs::read_to_string(self.hire.session.join(name)).ok().filter(|text| !text.is_empty())
     }
 
     pub fn gauge(&mut self, tokens: u64, window: u64) {

@@ -21,7 +21,6 @@ pub struct Calls {
 }
 
 struct Open {
-    /// Names the tool, and its server if it has one.
     tool: String,
     subject: String,
     input: Value,
@@ -42,7 +41,7 @@ impl Calls {
     pub fn start(&mut self, turn: &Turn, id: &str, tool: &str, input: &Value, title: &str) {
         let subject =
             Some(subject(input)).filter(|subject| !subject.is_empty()).unwrap_or_else(|| title.to_owned());
-        turn.show(Activity::ToolStarted { id, name: own_name(tool), subject: &subject });
+        turn.show(Activity::ToolStarted { id, name: tool, subject: &subject });
         self.open.insert(
             id.to_owned(),
             Open { tool: tool.to_owned(), subject, input: input.clone(), since: Instant::now() },
@@ -57,7 +56,7 @@ impl Calls {
 
         self.finished_any = true;
         self.repeats.add((&call.tool, &call.subject, &call.input, text));
-        if let Err(halt) = self.repeats.end_round(own_name(&call.tool), &call.subject, turn) {
+        if let Err(halt) = self.repeats.end_round(&call.tool, &call.subject, turn) {
             self.circling = Some(halt);
         }
         if ok && mcp::worked_on_a_page(&call.tool, text) {
@@ -92,9 +91,4 @@ impl Calls {
     pub fn finished_any(&self) -> bool {
         self.finished_any
     }
-}
-
-/// Without the prefix that names an MCP server.
-fn own_name(tool: &str) -> &str {
-    tool.rsplit("__").next().unwrap_or(tool)
 }

@@ -5,7 +5,7 @@ mod calls;
 mod link;
 mod program;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 pub use attempt::{Attempt, Dialect, Progress, Setback};
@@ -29,6 +29,8 @@ use crate::{
 
 /// How often in a row a program may die or hang without getting anything done.
 const RESTARTS: u32 = 3;
+/// An attempt that worked for this long is no part of a series of failures.
+const HEALTHY: Duration = Duration::from_secs(60);
 /// A limit that names no reset time is tried again this often.
 const LIMIT_RECHECK: Duration = Duration::from_secs(15 * 60);
 /// Keeps a reset time in the past, or a clock that runs ahead, from causing a flood of requests.
@@ -58,7 +60,7 @@ impl<D: Dialect> Agent for External<D> {
         let (mut text, mut recovery) = (message.text.clone(), Recovery::default());
         loop {
             turn.checkpoint()?;
-            let mut attempt = Attempt::new(&self.hire, turn, &message.task);
+            let (mut attempt, began) = (Attempt::new(&self.hire, turn, &message.task), Instant::now());
             let setback = match attempt.run(&mut self.dialect, &text).await {
                 Ok(()) if turn.steering().is_none() => return Ok(()),
                 // Steering that the turn did not take in is all that the next one has to say.
@@ -71,7 +73,7 @@ impl<D: Dialect> Agent for External<D> {
             if attempt.heard {
                 text = self.hire.prompts.render("external/again", json!({"message": message.text}))?;
             }
-            if attempt.calls.finished_any() {
+            if attempt.calls.finished_any() && began.elapsed() > HEALTHY {
                 recovery = Recovery::default();
             }
             let (reason, wait) = recovery.plan(setback, &self.hire.definition.name)?;
@@ -109,10 +111,7 @@ impl Recovery {
             },
             Setback::Broken(reason) if self.restarts < RESTARTS => {
                 self.restarts += 1;
-                Ok((
-                    format!("restarting {agent}, which {reason}"),
-                    Duration::from_secs((self.restarts - 1).into()),
-                ))
+                Ok((format!("restarting {agent}, which {reason}"), Duration::from_secs(self.restarts.into())))
             }
             Setback::Broken(reason) => {
                 let detail = format!("{agent} was restarted {RESTARTS} times in vain. It {reason}");

@@ -88,11 +88,10 @@ fn installation(browser: &Path) -> PathBuf {
     file.parent().filter(is_its_own).unwrap_or(&file).to_owned()
 }
 
-/// Whether a call that succeeded was one of our browser's, on a real page.
-/// `tool` is any label that holds the names of the server and the tool, since each agent has its own.
+/// Whether a call that succeeded was a browser's, on a real page.
 pub fn worked_on_a_page(tool: &str, result: &str) -> bool {
     let shows_a_page = ["Page URL: http", "Page URL: file:"].iter().any(|line| result.contains(line));
-    tool.contains(SERVER) && tool.contains("browser_") && shows_a_page
+    tool.contains("browser_") && shows_a_page
 }
 
 /// Loads a page from loopback as a step would, and returns the browser that did it.
@@ -138,12 +137,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_our_browser_on_a_real_page_counts() {
+    fn only_a_browser_on_a_real_page_counts() {
         let page = "### Page\n- Page URL: http://127.0.0.1:4000/";
-        assert!(worked_on_a_page("mcp__sprintdeck__browser_navigate", page));
-        assert!(worked_on_a_page("sprintdeck: browser_click", page));
-        assert!(!worked_on_a_page("sprintdeck browser_snapshot", "- Page URL: about:blank"));
-        assert!(!worked_on_a_page("other browser_navigate", page));
+        assert!(worked_on_a_page("browser_navigate", page));
+        assert!(worked_on_a_page("mcp__sprintdeck__browser_click", page));
+        assert!(!worked_on_a_page("browser_snapshot", "- Page URL: about:blank"));
         assert!(!worked_on_a_page("Bash", page));
     }
 

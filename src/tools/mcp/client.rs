@@ -106,7 +106,7 @@ impl Servers {
                 let (text, images) = read_content(&json!(result.content));
                 let structured = result.structured_content.filter(|_| text.is_empty());
                 let ok = result.is_error != Some(true);
-                let used_browser = ok && worked_on_a_page(&format!("{server} {}", offer.tool.name), &text);
+                let used_browser = ok && worked_on_a_page(&offer.tool.name, &text);
                 Outcome { ok, text: structured.map_or(text, |value| value.to_string()), images, used_browser }
             }
             Err(_) if service.is_transport_closed() => {

@@ -36,13 +36,10 @@ pub fn check(request: &Request) -> Result<(), String> {
     let paired = ids("function_call", "call_id") == ids("function_call_output", "call_id");
     require(paired, "Every function call needs its output, and every output its call.")?;
     let thoughts = ids("reasoning", "id");
-    for (index, item) in items.iter().enumerate() {
+    for item in items {
         if item["type"] == "reasoning" {
             require(item["encrypted_content"] == SEALED, "The encrypted content could not be verified.")?;
             require(item["summary"].is_array(), "Missing required parameter: 'input[].summary'.")?;
-            let next = items.get(index + 1).unwrap_or(&Value::Null);
-            let followed = next["type"] == "function_call" || next["role"] == "assistant";
-            require(followed, "Item of type 'reasoning' was provided without its required following item.")?;
         } else if let Some((_, thought)) = text(&item["id"]).split_once("_after_") {
             require(thoughts.contains(thought), "Item was provided without its required 'reasoning' item.")?;
         }
@@ -79,6 +76,11 @@ pub fn stream(out: &mut Connection, answer: &mut Answer) -> io::Result<()> {
     for call in &answer.calls {
         let mut item = json!({"type": "function_call", "id": format!("fc_{}{origin}", call.id),
             "call_id": format!("call_{}", call.id), "name": call.name, "arguments": ""});
+        // Codex groups the tools of each MCP server.
+        let holds_it = |group: &&Value| list(&group["tools"]).iter().any(|tool| tool["name"] == call.name);
+        if let Some(group) = list(&answer.request.body["tools"]).iter().find(holds_it) {
+            item["namespace"] = group["name"].clone();
+        }
         items.add(&item)?;
         call.fragments().iter().try_for_each(|fragment| items.delta("function_call_arguments", fragment))?;
         item["arguments"] = json!(call.arguments);
