@@ -21,6 +21,7 @@ use crate::{
     model::Backoff,
     run::{
         PauseCause, Usd,
+        text::one_line,
         words::{between, clip},
     },
     sandbox::Grants,
@@ -77,7 +78,7 @@ impl<D: Dialect> Agent for External<D> {
                 recovery = Recovery::default();
             }
             let (reason, wait) = recovery.plan(setback, &self.hire.definition.name)?;
-            turn.wait(&clip(&reason, 300), wait).await?;
+            turn.wait(&clip(&one_line(&reason), 200), wait).await?;
         }
     }
 }
