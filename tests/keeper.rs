@@ -127,3 +127,16 @@ async fn a_protected_path_stays_closed_inside_a_readable_one() {
             .await;
     assert_eq!(seen, "open\nkept");
 }
+
+#[tokio::test]
+async fn other_terminals_and_shared_memory_are_out_of_reach() {
+    let (_scratch, sandbox) = open(true).await;
+    let pair = portable_pty::native_pty_system().openpty(Default::default()).unwrap();
+    let terminal = pair.master.tty_name().unwrap();
+    let shared = tempfile::NamedTempFile::new_in("/dev/shm").unwrap();
+    for path in [&terminal, shared.path()] {
+        let script = format!("exec 2>/dev/null; true < {0} || echo closed", path.display());
+        assert_eq!(shell(&sandbox, &script).await, "closed", "{path:?}");
+    }
+    assert_eq!(shell(&sandbox, "script -qec tty /dev/null").await, "/dev/pts/0");
+}

@@ -20,7 +20,8 @@ const BASE_PROFILE: &str = r#"(version 1)
 (deny network-outbound (remote unix-socket))
 (allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))
 (allow file-read-data (literal "/"))
-(allow file-read-data file-write-data (regex #"^/dev/(ttys[0-9]+|fd/[0-9]+|dtracehelper)$"))
+(allow file-read-data file-write-data (regex #"^/dev/(fd/[0-9]+|dtracehelper)$"))
+(allow file-read-data file-write* (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
 "#;
 
 unsafe extern "C" {

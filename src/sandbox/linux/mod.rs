@@ -24,13 +24,14 @@ const OLDEST_VERSION: i64 = 2;
 /// Each guard with the Landlock version that brought it.
 const GUARDS: [(i64, &str); 5] = [
     (1, "reading and writing files outside its folders"),
-    (1, "inspecting other processes"),
+    (1, "inspecting other processes, and using your terminals"),
     (3, "emptying files outside its folders (Linux 6.2)"),
     (6, "signalling other processes (Linux 6.12)"),
     (9, "connecting to other programs' Unix sockets, such as Docker's (Landlock 9)"),
 ];
 
-const METADATA_GUARD: &str = "changing the modes and times of files outside its folders (mount namespaces)";
+const NAMESPACE_GUARD: &str =
+    "changing modes and times outside its folders, and sharing /dev/shm (mount namespaces)";
 
 /// Sockets through which the C library looks up hosts and users.
 const NAME_SERVICES: [&str; 3] = ["/run/nscd", "/run/systemd/resolve", "/var/lib/sss/pipes"];
@@ -41,7 +42,7 @@ pub fn support() -> Support {
     let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_VERSION) };
     let mut support = support_at(version);
     let is_held = support.mechanism.is_ok() && mounts::available();
-    if is_held { &mut support.enforced } else { &mut support.gaps }.push(METADATA_GUARD);
+    if is_held { &mut support.enforced } else { &mut support.gaps }.push(NAMESPACE_GUARD);
     support
 }
 
@@ -58,15 +59,15 @@ fn support_at(version: i64) -> Support {
 
 /// Confines this process and all that it starts, for good.
 pub fn confine(rules: &[Rule]) -> Result<()> {
-    let at = |level| rules.iter().filter(move |rule| rule.level == level).map(|rule| &*rule.path);
-    if mounts::available() {
-        mounts::freeze_all_but(at(Level::Write)).wrap_err("cannot make the file system read-only")?;
-    }
+    let has_own_terminals = mounts::available() && set_up_mounts(rules)?;
     let ruleset =
         Ruleset::default().handle_access(AccessFs::from_all(NEWEST))?.scope(Scope::from_all(NEWEST))?;
     let mut ruleset =
         ruleset.create()?.add_rules(path_beneath_rules(NAME_SERVICES, AccessFs::ResolveUnix))?;
-    let closed: Vec<_> = at(Level::Closed).collect();
+    if has_own_terminals {
+        grant(&mut ruleset, Path::new(mounts::TERMINALS), AccessFs::from_file(NEWEST), &[])?;
+    }
+    let closed: Vec<_> = paths_at(rules, Level::Closed).collect();
     for rule in rules {
         let rights = match rule.level {
             Level::Closed => continue,
@@ -80,6 +81,25 @@ pub fn confine(rules: &[Rule]) -> Result<()> {
         "Landlock enforces nothing here."
     );
     Ok(drop_capabilities()?)
+}
+
+fn paths_at(rules: &[Rule], level: Level) -> impl Iterator<Item = &Path> {
+    rules.iter().filter(move |rule| rule.level == level).map(|rule| &*rule.path)
+}
+
+/// Tells whether the step has terminals of its own. If not it gets none, since Landlock cannot tell a
+/// new one from the operator's.
+fn set_up_mounts(rules: &[Rule]) -> Result<bool> {
+    mounts::freeze_all_but(paths_at(rules, Level::Write))
+        .wrap_err("cannot make the file system read-only")?;
+    // Some people keep their temporary folder there, and a new mount would hide it.
+    if !rules
+        .iter()
+        .any(|rule| rule.path.parent().is_some_and(|above| above.starts_with(mounts::SHARED_MEMORY)))
+    {
+        let _ = mounts::replace_shared_memory();
+    }
+    Ok(mounts::replace_terminals().is_ok())
 }
 
 /// Landlock can only allow, so a folder with something closed inside is granted entry by entry.

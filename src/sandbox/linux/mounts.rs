@@ -1,4 +1,4 @@
-//! A read-only view of the file system, since Landlock does not guard modes, owners and times.
+//! A step's own view of the file system, for what Landlock cannot guard: modes, times and terminals.
 #![expect(unsafe_code, reason = "namespaces and mount attributes have no safe wrappers")]
 
 use std::ffi::{CStr, CString};
@@ -9,6 +9,9 @@ use std::{fs, io, ptr};
 use rustix::process::{Pid, WaitOptions, getegid, geteuid, waitpid};
 
 use super::check;
+
+pub const TERMINALS: &str = "/dev/pts";
+pub const SHARED_MEMORY: &str = "/dev/shm";
 
 /// Asks in a throwaway process: some systems grant the namespace and then deny its use, and there is no way back.
 pub fn available() -> bool {
@@ -43,6 +46,24 @@ pub fn freeze_all_but<'a>(writable: impl Iterator<Item = &'a Path>) -> io::Resul
         let _ = set_attributes(&path, 0, libc::MOUNT_ATTR_RDONLY);
     }
     Ok(())
+}
+
+/// Hides the user's terminals behind a new, empty set. Call it after `freeze_all_but`.
+pub fn replace_terminals() -> io::Result<()> {
+    mount_new(c"devpts", TERMINALS, c"newinstance,ptmxmode=0666")
+}
+
+/// Call it after `freeze_all_but`.
+pub fn replace_shared_memory() -> io::Result<()> {
+    mount_new(c"tmpfs", SHARED_MEMORY, c"mode=1777")
+}
+
+fn mount_new(kind: &CStr, path: &str, options: &CStr) -> io::Result<()> {
+    let path = CString::new(path)?;
+    // SAFETY: every pointer is to a C string.
+    check(unsafe {
+        libc::mount(kind.as_ptr(), path.as_ptr(), kind.as_ptr(), libc::MS_NOSUID, options.as_ptr().cast())
+    })
 }
 
 fn unshare() -> io::Result<()> {
