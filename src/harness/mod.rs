@@ -26,7 +26,7 @@ use self::{
 };
 use crate::{
     agent::Halt,
-    run::{Event, State, StepId, StepKind, Task, words::between},
+    run::{Evaluation, Event, State, StepId, StepKind, Task, words::between},
     sandbox::Policy,
     settings::{Config, Prompts},
     store::Recorder,
@@ -137,7 +137,8 @@ impl Harness {
         if browser {
             mcp::check_browser(&self.config, sandboxed).await?;
         }
-        let commit = self.workspace().prepare().await?;
+        let graded = self.recorder.read(|state| state.setup.switches.evaluator != Evaluation::Off);
+        let commit = self.workspace().prepare(graded).await?;
         Ok(self.recorder.record([Event::Prepared { commit }])?)
     }
 

@@ -41,11 +41,18 @@ impl Origin {
             );
         }
         let here = Git::at(&dir);
-        let root = PathBuf::from(here.run(&["rev-parse", "--show-toplevel"]).await?);
-        let subfolder = here.run(&["rev-parse", "--show-prefix"]).await?.trim_end_matches('/').to_owned();
-        require_writable(&dir.join(here.run(&["rev-parse", "--git-common-dir"]).await?))?;
-        let base = here.commit("HEAD").await?;
-        if base.is_some() && here.ask(&["cat-file", "-e", &format!("HEAD:{subfolder}")]).await?.is_none() {
+        let (places, base, changes) = tokio::try_join!(
+            here.run(&["rev-parse", "--show-toplevel", "--show-prefix", "--git-common-dir"]),
+            here.commit("HEAD"),
+            here.run(&["status", "--porcelain", "--untracked-files=normal"]),
+        )?;
+        let [root, subfolder, git_dir] = places.split('\n').collect::<Vec<_>>()[..] else {
+            bail!("The path {dir:?} has a line break in it. Rename the folder.");
+        };
+        let (root, subfolder) = (PathBuf::from(root), subfolder.trim_end_matches('/'));
+        require_writable(&dir.join(git_dir))?;
+        let must_be_committed = base.is_some() && !subfolder.is_empty();
+        if must_be_committed && here.ask(&["cat-file", "-e", &format!("HEAD:{subfolder}")]).await?.is_none() {
             bail!(
                 "{} has files, but the repository at {} has none of them. Commit them first, \
                  or give --dir a new folder.",
@@ -53,8 +60,7 @@ impl Origin {
                 root.display()
             );
         }
-        let dirty =
-            !Git::at(&root).run(&["status", "--porcelain", "--untracked-files=normal"]).await?.is_empty();
+        let dirty = !changes.is_empty();
         Ok(Self { project: Project { root, subfolder: subfolder.into(), base, fresh: false }, dirty })
     }
 }

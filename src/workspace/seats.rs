@@ -5,6 +5,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use color_eyre::eyre::{Result, WrapErr};
+use futures_util::future::join_all;
 
 use super::clone::{point_repository, reset_exchange, restore_files};
 use super::deliver::Destination;
@@ -49,14 +50,19 @@ impl Workspace {
     }
 
     /// Makes the vault and the generator's clone unless they exist, and gives the commit the run began at.
-    pub async fn prepare(&self) -> Result<String> {
+    /// If the run is `graded`, the evaluator's files are written at the same time, which spares a handoff the wait.
+    pub async fn prepare(&self, graded: bool) -> Result<String> {
         if !self.vault.path.exists() {
             self.check_project(None).await?;
             self.vault.create(&self.project).await.wrap_err("cannot clone the project")?;
         }
         let base = self.vault.base().await?;
         if !self.ready_mark().exists() {
-            self.checkout(Seat::Generator, &base).await?;
+            let seats = [Seat::Generator].into_iter().chain(graded.then_some(Seat::Evaluator));
+            join_all(seats.map(|seat| self.checkout(seat, &base)))
+                .await
+                .into_iter()
+                .collect::<Result<()>>()?;
         }
         Ok(base)
     }

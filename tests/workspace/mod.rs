@@ -72,7 +72,7 @@ impl Desk {
         std::fs::create_dir(&project).unwrap();
         user(&project, set_up);
         let workspace = workspace(scratch.path(), &project.join(subfolder), "r1").await;
-        let base = workspace.prepare().await.unwrap();
+        let base = workspace.prepare(false).await.unwrap();
         Self { scratch, project, workspace, base }
     }
 
