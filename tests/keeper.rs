@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 
-use sprintdeck::sandbox::{Launch, Sandbox};
+use sprintdeck::sandbox::{Launch, Sandbox, Stdio};
 use tempfile::TempDir;
 
 use crate::workspace::{denied, policy_in, shell, user};
@@ -57,7 +57,12 @@ async fn a_step_survives_the_loss_of_its_keeper_and_leaves_no_orphans() {
     let pids = shell(&sandbox, DETACHED).await;
     assert_eq!(shell(&sandbox, "kill $PPID; kill -STOP $PPID; echo on").await, "on");
     assert_eq!(living(&pids), 4);
-    shell(&sandbox, "kill -KILL $PPID; sleep 600").await;
+    // It waits for its input to close, so that the keeper has reported its start.
+    let killer =
+        Launch { stdin: Stdio::Pipe, ..Launch::new("bash", ["-c", "read; kill -KILL $PPID; sleep 600"]) };
+    let mut killer = sandbox.spawn(killer).await.unwrap();
+    killer.stdin = None;
+    assert_eq!(killer.wait().await.signal(), Some(libc::SIGKILL));
     assert_eq!(shell(&sandbox, "echo again; cat ../outside 2>/dev/null").await, "again");
     assert_eq!(living(&pids), 0);
 }
