@@ -15,12 +15,14 @@ fn file(name: &str) -> PathBuf {
 
 fn main() {
     let rig = Rig::new().env("COLORTERM", "truecolor");
-    let demo = rig.terminal(&["demo", "--budget", "5"], WIDE);
+    let demo = rig.terminal(&["demo"], WIDE);
     // Drawing takes seconds, and the run would not wait for it.
     let mut screens = Vec::new();
     let mut keep = |name, terminal: &Terminal| screens.push((name, terminal.settled()));
 
-    demo.take("a approve the plan");
+    demo.offers("a approve the plan");
+    rig.cli(&["budget", "3"]);
+    demo.press("a");
     keep("negotiation", demo.see("is reviewing draft 2"));
     demo.take("a approve and build").take("a approve, on to grading");
     keep("verdict", demo.offers("a accept, send back"));

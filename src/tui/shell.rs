@@ -3,6 +3,7 @@
 use std::{io, os::fd::AsFd, time::Duration};
 
 use color_eyre::eyre::{Result, WrapErr, ensure};
+use futures_util::future::OptionFuture;
 use ratatui::buffer::Buffer;
 use rustix::process;
 use tokio::{
@@ -69,7 +70,7 @@ impl Shell {
             _ = self.interrupted.recv() => return Ok(Input::Quit),
             _ = self.suspended.recv() => self.suspend()?,
             _ = self.resized.recv() => self.terminal.start_afresh()?,
-            Some(()) = async { self.themes.as_mut()?.changed().await.into() } => self.reload_theme(),
+            Some(()) = OptionFuture::from(self.themes.as_mut().map(Watch::changed)) => self.reload_theme(),
             input = typed(&self.keyboard) => match input? {
                 Input::Key(key) if key == Key::ctrl('z') => self.suspend()?,
                 Input::Key(key) if key == Key::ctrl('l') => self.terminal.start_afresh()?,

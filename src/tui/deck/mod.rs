@@ -21,7 +21,7 @@ mod watched;
 use std::{sync::Arc, time::Duration};
 
 use color_eyre::eyre::Result;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::OptionFuture};
 use jiff::Timestamp;
 use ratatui::layout::Rect;
 use tokio::{
@@ -104,7 +104,7 @@ impl Deck<'_> {
                     self.ui.say(result);
                 }
                 () = self.woken.notified() => {}
-                Some(()) = async { sleep_until(tick?).await.into() } => {}
+                Some(()) = OptionFuture::from(tick.map(sleep_until)) => {}
                 changed = change => dirt = changed.map(|()| Dirt::Clean)?,
             }
         }
