@@ -48,9 +48,7 @@ pub fn four_hours() -> Vec<Stint> {
     let mut stints = vec![stint(Step::Plan, reading(rng, 4))];
     for sprint in 0..SPRINTS {
         stints.extend([stint(Step::Propose, reading(rng, 3)), stint(Step::Review, reading(rng, 3))]);
-        let mut first = building(rng, 52);
-        first[40].running = Duration::from_secs(rng.u64(330..480));
-        stints.push(stint(Step::Build, first));
+        stints.push(stint(Step::Build, building(rng, 52)));
         if sprint % 2 == 1 {
             let wait_after = if sprint == 1 { GATE } else { Duration::ZERO };
             stints.push(Stint { wait_after, ..stint(Step::Grade, grading(rng)) });
@@ -65,6 +63,7 @@ fn reading(rng: &mut Rng, calls: usize) -> Vec<Call> {
     (0..calls).map(|_| Call::new(rng.usize(200..800), rng.usize(1000..12_000), 0)).collect()
 }
 
+/// Includes one command of more than five minutes.
 fn building(rng: &mut Rng, calls: usize) -> Vec<Call> {
     let call = |_| match rng.u8(..100) {
         // An edit or a new file, a file read, a test run, and a long log.
@@ -73,7 +72,9 @@ fn building(rng: &mut Rng, calls: usize) -> Vec<Call> {
         65..95 => Call::new(rng.usize(200..1200), rng.usize(100..3000), rng.u64(1..15)),
         _ => Call::new(rng.usize(200..1200), rng.usize(20_000..80_000), rng.u64(10..40)),
     };
-    (0..calls).map(call).collect()
+    let mut calls: Vec<_> = (1..calls).map(call).collect();
+    calls.insert(calls.len() * 3 / 4, Call::new(400, 3000, rng.u64(330..480)));
+    calls
 }
 
 /// Seven to ten minutes.

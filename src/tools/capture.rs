@@ -70,16 +70,17 @@ impl<'a> Capture<'a> {
     }
 
     pub fn finish(mut self) -> Result<String> {
+        let gap = format!("cut here; all {} bytes are in {}", self.size, self.path.display());
         let mut text = self.readable(&self.start);
         if let Some(file) = &self.file {
             let mut end = vec![0; END];
             let read = file.read_at(&mut end, self.size - END as u64)?;
-            text = format!("{text}\n[…]\n{}", self.readable(&end[..read]));
-        } else if text.len() <= self.limit {
+            text = joined(&text, &gap, &self.readable(&end[..read]));
+        }
+        if text.len() <= self.limit {
             return Ok(text);
         }
         self.spill(&[])?;
-        let gap = format!("cut here; all {} bytes are in {}", self.size, self.path.display());
         Ok(abridge(&text, self.limit, &gap))
     }
 
@@ -92,6 +93,10 @@ impl<'a> Capture<'a> {
 pub fn abridge(text: &str, limit: usize, gap: &str) -> String {
     let head = &text[..text.floor_char_boundary(limit / 4)];
     let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(limit / 4 * 3).max(head.len()))..];
+    joined(head, gap, tail)
+}
+
+fn joined(head: &str, gap: &str, tail: &str) -> String {
     let head = head.rfind('\n').filter(|&at| at > head.len() / 2).map_or(head, |at| &head[..at]);
     let tail = tail.find('\n').filter(|&at| at < tail.len() / 2).map_or(tail, |at| &tail[at + 1..]);
     format!("{head}\n[{gap}]\n{tail}")

@@ -62,3 +62,16 @@ fn pausing_and_resuming_cuts_a_long_wait_short() {
     rig.cli(&["resume", "--detach"]);
     assert_eq!(engine.wait(), 0);
 }
+
+#[test]
+fn steering_during_an_outage_goes_with_the_next_try() {
+    let latch = Latch::default();
+    let rig = scripted([Reply::done().held(&latch).cut()]);
+    let engine = rig.start(&SOLO);
+    latch.reached();
+    rig.cli(&["steer", "Subtract too"]);
+    latch.release();
+    assert_eq!(engine.wait(), 0);
+    assert_eq!(requests(&rig).len(), 2);
+    assert_has(&last(&rig).told, "Subtract too");
+}

@@ -45,6 +45,13 @@ fn long_output_is_cut_and_the_whole_is_in_a_file() {
 }
 
 #[test]
+fn a_megabyte_of_progress_bar_leaves_the_lines_around_it() {
+    let rig = scripted([Reply::bash(r"echo begun; seq 200000 | tr '\n' '\r'; printf '\nended'")]);
+    let text = &results_of(&rig)[0].text;
+    assert!(text.starts_with("begun\n") && text.ends_with("ended") && text.len() < 200, "{text}");
+}
+
+#[test]
 fn a_command_that_never_returns_is_killed_and_what_it_printed_is_kept() {
     let stubborn = "echo begun; trap '' TERM; sleep 1000";
     let rig = scripted([

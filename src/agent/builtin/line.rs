@@ -82,11 +82,20 @@ impl Line {
         }
     }
 
-    /// Gets one whole reply, through any outage that the retry policy outlasts.
-    pub async fn ask(&self, conversation: &Conversation, ask: Ask<'_>, turn: &Turn) -> Result<Heard, Halt> {
+    /// Gets one whole reply, through any outage that the retry policy outlasts. Steering joins the next try.
+    pub async fn ask(
+        &self,
+        conversation: &mut Conversation,
+        ask: Ask<'_>,
+        turn: &Turn,
+    ) -> Result<Heard, Halt> {
         let mut backoff = Backoff::default();
         loop {
             turn.checkpoint()?;
+            if let Some((words, through)) = turn.steering().filter(|_| ask.aside.is_none()) {
+                conversation.steer(words)?;
+                turn.steering_delivered(through)?;
+            }
             let mut tally = Tally::default();
             let (reason, retry_after) = match self.attempt(conversation, ask, turn, &mut tally).await? {
                 Ok(reply) => return Ok(Heard::Reply(reply, tally.usage)),

@@ -90,15 +90,8 @@ impl<'a> Work<'a> {
             }
             self.turn.checkpoint()?;
             self.make_room().await?;
-            if let Some((words, through)) = self.turn.steering() {
-                self.conversation.steer(words)?;
-                self.turn.steering_delivered(through)?;
-            }
-            match self
-                .line
-                .ask(self.conversation, Ask { aside: None, max_tokens: self.max_tokens }, self.turn)
-                .await?
-            {
+            let ask = Ask { aside: None, max_tokens: self.max_tokens };
+            match self.line.ask(self.conversation, ask, self.turn).await? {
                 Heard::Reply(reply, usage) => self.weigh(reply, usage)?,
                 Heard::Unsendable(failure) => self.salvage(&failure)?,
             }
