@@ -18,6 +18,7 @@ mod keeper;
 mod lifecycle;
 mod live_criteria;
 mod log;
+mod model_server;
 mod modes;
 mod notify;
 mod operator;

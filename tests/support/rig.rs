@@ -245,7 +245,7 @@ impl Rig {
 impl Drop for Rig {
     fn drop(&mut self) {
         self.started.lock().unwrap().iter().for_each(Process::kill);
-        // Engines that a screen or `--detach` started are not our children.
+        // Engines that a screen or `--detach` started are not our children. A test with many runs only lists them.
         for run in self.deck.join("runs").read_dir().into_iter().flatten().flatten().take(8) {
             let mut stop = self.command(BINARY, &["stop", "--run", &run.file_name().to_string_lossy()]);
             let _ = stop.stdout(Stdio::null()).stderr(Stdio::null()).status();

@@ -2,9 +2,10 @@
 
 use std::{collections::VecDeque, path::Path, time::Duration};
 
-use color_eyre::eyre::{Report, Result, bail, ensure, eyre};
+use color_eyre::eyre::{Result, bail, ensure, eyre};
 use serde_json::{Value, json};
 
+use super::failure;
 use crate::{
     agent::external::{self, Link},
     run::{Abilities, Casting, Payer},
@@ -14,7 +15,6 @@ use crate::{
 };
 
 const PROTOCOL: u64 = 1;
-pub const AUTH_REQUIRED: i64 = -32000;
 /// Programs known to take steering in mid-turn. Any other is asked when it starts.
 const STEERABLE: [&str; 2] = ["codex-acp", "claude-agent-acp"];
 
@@ -53,27 +53,11 @@ async fn call(link: &mut Link, (method, params): Request, definition: &AgentConf
         let mut message = link.receive().await.map_err(|reason| eyre!("It {reason}"))?;
         if message["id"] == method {
             return match message.get("error") {
-                Some(error) => Err(refusal(error, definition)),
+                Some(error) => Err(eyre!(failure::explain(error, definition))),
                 None => Ok(message["result"].take()),
             };
         }
     }
-}
-
-pub fn refusal(error: &Value, definition: &AgentConfig) -> Report {
-    let (name, said) = (&definition.name, describe(error));
-    match error["code"] == AUTH_REQUIRED {
-        true => eyre!(
-            "{name} is not signed in ({said}). Sign in with its own program, or name its key in `pass_env` under [agents.{name}]."
-        ),
-        false => eyre!("{name} refused: {said}"),
-    }
-}
-
-pub fn describe(error: &Value) -> String {
-    let data = &error["data"];
-    let parts = [&error["message"], data, &data["message"], &data["details"]];
-    parts.iter().filter_map(|part| part.as_str()).collect::<Vec<_>>().join(": ")
 }
 
 /// We offer neither files nor terminals: the agent uses its own, inside the sandbox.

@@ -7,7 +7,8 @@ use color_eyre::eyre::Result;
 use serde_json::{Value, json};
 
 use super::{
-    handshake::{self, AUTH_REQUIRED, Request},
+    failure,
+    handshake::{self, Request},
     ledger::Ledger,
     updates::ToolCalls,
 };
@@ -20,7 +21,6 @@ use crate::{
     sandbox::Launch,
 };
 
-const QUOTA_EXCEEDED: i64 = -32003;
 const METHOD_NOT_FOUND: i64 = -32601;
 
 #[derive(Default)]
@@ -133,64 +133,57 @@ impl Acp {
         message: &Value,
         attempt: &mut Attempt,
     ) -> Result<(), Setback> {
-        let (result, hire) = (&message["result"], attempt.hire);
+        let (result, definition) = (&message["result"], &attempt.hire.definition);
         match (awaited, message.get("error")) {
-            // Steering that is not taken stays queued, and opens the next turn.
             (Awaited::Steering { through }, _) if result["outcome"] == "injected" => {
-                attempt.turn.steering_delivered(through)?
+                Ok(attempt.turn.steering_delivered(through)?)
             }
-            (Awaited::Steering { .. }, _) => {}
-            (_, Some(error)) if error["code"] == AUTH_REQUIRED => {
-                return Err(Halt::pause(
-                    PauseCause::Account,
-                    handshake::refusal(error, &hire.definition).to_string(),
-                )
-                .into());
+            // Steering that is not taken stays queued, and opens the next turn.
+            (Awaited::Steering { .. }, _) => Ok(()),
+            (Awaited::Prompt, Some(error)) => Err(failure::of_prompt(error, definition)),
+            (Awaited::Session, Some(error)) if attempt.session.is_some() && !failure::wants_login(error) => {
+                Err(attempt.session_lost(&failure::describe(error)))
             }
-            (Awaited::Prompt, Some(error)) => return Err(setback_in(error)),
-            (Awaited::Session, Some(error)) if attempt.session.is_some() => {
-                return Err(attempt.session_lost(&handshake::describe(error)));
-            }
-            (_, Some(error)) => return Err(handshake::refusal(error, &hire.definition).into()),
-            (Awaited::Greeting, None) => {
-                handshake::check_version(result)?;
-                self.greeting = result.clone();
-                let open = handshake::open_session(
-                    attempt.session.as_deref(),
-                    result,
-                    attempt.turn.sandbox.workdir(),
-                    &hire.mcp,
-                );
-                self.ask(link, open, Awaited::Session);
-            }
-            (Awaited::Session, None) => {
-                self.session = result["sessionId"]
-                    .as_str()
-                    .or(attempt.session.as_deref())
-                    .unwrap_or_default()
-                    .to_owned();
-                let model = hire.casting.model.as_deref().or(handshake::current_model(result));
-                self.ledger.model = model.unwrap_or(&hire.definition.name).to_owned();
-                self.agenda = handshake::choices(result, &hire.definition, &hire.casting)?;
-                self.proceed(link, attempt)?;
-            }
-            (Awaited::Choice, None) => self.proceed(link, attempt)?,
-            (Awaited::Prompt, None) => {
-                self.mark_heard(attempt)?;
-                self.ledger.end_turn(&result["usage"], attempt)?;
-                if let Some(said) = self.error.take() {
-                    return Err(setback_in(&json!({"message": said})));
-                }
-                if result["stopReason"] == "refusal" {
-                    return Err(Halt::pause(
-                        PauseCause::Refusal,
-                        format!("{} declined to go on.", hire.definition.name),
-                    )
-                    .into());
-                }
-            }
+            (_, Some(error)) => Err(failure::of_set_up(error, definition)),
+            (Awaited::Greeting, None) => Ok(self.hear_greeting(link, result, attempt)?),
+            (Awaited::Session, None) => Ok(self.hear_session(link, result, attempt)?),
+            (Awaited::Choice, None) => Ok(self.proceed(link, attempt)?),
+            (Awaited::Prompt, None) => self.hear_end(result, attempt),
         }
+    }
+
+    fn hear_greeting(&mut self, link: &Link, greeting: &Value, attempt: &Attempt) -> Result<()> {
+        handshake::check_version(greeting)?;
+        self.greeting = greeting.clone();
+        let (earlier, folder) = (attempt.session.as_deref(), attempt.turn.sandbox.workdir());
+        self.ask(
+            link,
+            handshake::open_session(earlier, greeting, folder, &attempt.hire.mcp),
+            Awaited::Session,
+        );
         Ok(())
+    }
+
+    fn hear_session(&mut self, link: &Link, opened: &Value, attempt: &Attempt) -> Result<(), Halt> {
+        let hire = attempt.hire;
+        self.session =
+            opened["sessionId"].as_str().or(attempt.session.as_deref()).unwrap_or_default().to_owned();
+        let model = hire.casting.model.as_deref().or(handshake::current_model(opened));
+        self.ledger.model = model.unwrap_or(&hire.definition.name).to_owned();
+        self.agenda = handshake::choices(opened, &hire.definition, &hire.casting)?;
+        self.proceed(link, attempt)
+    }
+
+    fn hear_end(&mut self, result: &Value, attempt: &mut Attempt) -> Result<(), Setback> {
+        self.mark_heard(attempt)?;
+        self.ledger.end_turn(&result["usage"], attempt)?;
+        match self.error.take() {
+            Some(said) => Err(failure::in_words(said)),
+            None if result["stopReason"] == "refusal" => {
+                Err(Halt::pause(PauseCause::Refusal, "The model declined to go on.").into())
+            }
+            None => Ok(()),
+        }
     }
 
     fn proceed(&mut self, link: &Link, attempt: &Attempt) -> Result<(), Halt> {
@@ -247,24 +240,5 @@ fn permit(request: &Value, attempt: &Attempt) -> Value {
             json!({"outcome": "selected", "optionId": option["optionId"]})
         }
         _ => json!({"outcome": "cancelled"}),
-    }
-}
-
-fn setback_in(error: &Value) -> Setback {
-    let reason = handshake::describe(error);
-    if error["code"] == QUOTA_EXCEEDED || error["data"]["errorKind"] == "rate_limit" {
-        Setback::Limit {
-            reason,
-            until: error["data"]["resetsAt"].as_str().and_then(|time| time.parse().ok()),
-        }
-    } else if ["401 Unauthorized", "402 Payment", "403 Forbidden"]
-        .iter()
-        .any(|status| reason.contains(status))
-    {
-        Halt::pause(PauseCause::Account, reason).into()
-    } else if reason.contains("invalid_request_error") {
-        Halt::pause(PauseCause::Refusal, reason).into()
-    } else {
-        Setback::Outage(reason)
     }
 }
