@@ -23,7 +23,7 @@ fn main() {
     demo.offers("a approve the plan");
     rig.cli(&["budget", "3"]);
     demo.press("a");
-    keep("negotiation", demo.see("is reviewing draft 2"));
+    keep("negotiation", demo.see("Now a wrong program cannot pass"));
     demo.take("a approve and build").take("a approve, on to grading");
     keep("verdict", demo.offers("a accept, send back"));
     demo.press("ojj7jjjjjjjj ").press(ENTER).press("One crash should count once, and --help can wait.");

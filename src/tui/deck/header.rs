@@ -22,8 +22,9 @@ pub fn draw(buf: &mut Buffer, row: Rect, scene: &Scene<'_>) {
     let progress = progress.trim_start_matches("sprint 1/1, ").replace(", ", " · ");
     let progress = if scene.state.sprint() == 0 { String::new() } else { progress + " · " };
     let (badge, style) = scene.badge();
+    let clock = span(scene.state.elapsed(scene.now));
     let right = Line::from(vec![
-        Span::styled(format!("{progress}{}  ", span(scene.state.elapsed(scene.now))), theme.muted),
+        Span::styled(format!("{progress}{clock}  "), theme.muted),
         Span::styled(badge, style.bold()),
     ]);
 
@@ -39,7 +40,9 @@ pub fn draw(buf: &mut Buffer, row: Rect, scene: &Scene<'_>) {
     left.extend(tags);
 
     let stages = stages(scene);
-    let free = left.width() + 3..width.saturating_sub(right.width() + stages.width() + 3);
+    // Room is kept for the longest time, so that the stages stand still as the clock goes.
+    let kept = right.width() + "59m 59s".len().saturating_sub(clock.len());
+    let free = left.width() + 2..width.saturating_sub(kept + stages.width() + 1);
     put(buf, row, &spread(left, right, width));
     if !free.is_empty() {
         let x = ((width - stages.width()) / 2).clamp(free.start, free.end) as u16;

@@ -6,6 +6,7 @@ mod availability;
 mod bar;
 mod effect;
 mod header;
+mod mouse;
 mod overlays;
 mod page;
 mod panes;

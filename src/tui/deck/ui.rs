@@ -3,10 +3,7 @@
 use std::time::Duration;
 
 use color_eyre::eyre::Result;
-use ratatui::{
-    buffer::Buffer,
-    layout::{Position, Rect},
-};
+use ratatui::{buffer::Buffer, layout::Rect};
 use tokio::time::Instant;
 
 use super::{
@@ -32,6 +29,8 @@ use crate::{
 
 /// How long a gate ignores keys that were meant for whatever came before it.
 const GUARD: Duration = Duration::from_millis(400);
+/// A key that is held down comes again within this, and keeps the guard up.
+const KEY_REPEAT: Duration = Duration::from_millis(80);
 const FLASH: Duration = Duration::from_secs(4);
 /// How long the focus stays where the operator put it, whatever the run does.
 const ATTENTION: Duration = Duration::from_secs(15);
@@ -165,7 +164,7 @@ impl Ui {
         }
     }
 
-    fn focus(&mut self, pane: Pane) {
+    pub(super) fn focus(&mut self, pane: Pane) {
         if pane != self.panes.focus {
             self.end_search();
         }
@@ -199,26 +198,7 @@ impl Ui {
         Effect::Nothing
     }
 
-    fn press(&mut self, at: Position) {
-        let tab = self.tabs.iter().find(|(_, place)| place.contains(at)).map(|(pane, _)| *pane);
-        if let Some(pane) = tab.or(self.panes.at(at)) {
-            self.focus(pane);
-            self.selection = Selection::begin(at, self.panes.room(pane));
-        }
-    }
-
-    fn release(&mut self, shown: &Buffer, scene: &Scene<'_>) -> Effect {
-        match self.selection.take() {
-            Some(selection) if !selection.is_empty() => self.copy(selection.text(shown)),
-            Some(click) if self.panes.focus == Pane::Agent => {
-                let row = click.from.y.saturating_sub(self.panes.room(Pane::Agent).y);
-                picture(self.panes.agent.view.click(row), scene)
-            }
-            _ => Effect::Nothing,
-        }
-    }
-
-    fn copy(&mut self, text: String) -> Effect {
+    pub(super) fn copy(&mut self, text: String) -> Effect {
         self.say(Ok(format!("Copied {}.", count(text.lines().count(), "line"))));
         Effect::Shell(Request::Copy(text))
     }
@@ -226,10 +206,14 @@ impl Ui {
     fn act(&mut self, action: Action, scene: &Scene<'_>) -> Effect {
         if action.answers_gate() {
             if Instant::now() < self.armed_at {
+                self.armed_at = self.armed_at.max(Instant::now() + KEY_REPEAT);
                 return Effect::Nothing;
             }
             // Whoever answers a gate is done reading, and wants to see what follows.
             self.attended_until = Instant::now();
+            if matches!(action, Action::Approve | Action::Regrade) && scene.gate > 0 {
+                self.guard_gate();
+            }
         }
         match availability::check(action, scene) {
             Err(why) => Effect::Refuse(why),
@@ -305,6 +289,6 @@ impl Ui {
     }
 }
 
-fn picture(name: Option<String>, scene: &Scene<'_>) -> Effect {
+pub(super) fn picture(name: Option<String>, scene: &Scene<'_>) -> Effect {
     name.map_or(Effect::Nothing, |name| Effect::open(Picture::new(Some(&name), scene)))
 }

@@ -79,7 +79,10 @@ impl Ui {
                 layer.overlay.draw(buf, frame.bar, scene);
                 continue;
             }
-            buf.set_style(frame.above_footer, theme.base.patch(theme.border).remove_modifier(Modifier::BOLD));
+            buf.set_style(
+                frame.above_footer,
+                theme.base.patch(theme.border).remove_modifier(Modifier::BOLD | Modifier::REVERSED),
+            );
             layer.overlay.draw(buf, frame.above_footer, scene);
         }
         self.draw_footer(buf, frame.footer, scene);

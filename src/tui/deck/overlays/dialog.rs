@@ -47,7 +47,18 @@ impl Dialog {
 
 impl Overlay for Dialog {
     fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
-        let size = (if self.docked { u16::MAX } else { 72 }, self.form.height());
+        let height = self.form.height();
+        // A tall form holds prose, which wants longer lines.
+        let size = (
+            if self.docked {
+                u16::MAX
+            } else if height > 14 {
+                96
+            } else {
+                72
+            },
+            height,
+        );
         let room = popup(buf, within, size, &self.title, &self.form.keys(self.verb), scene.theme);
         self.form.draw(buf, room, scene.theme);
     }

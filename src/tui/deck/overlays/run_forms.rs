@@ -40,7 +40,8 @@ pub fn steer(scene: &Scene<'_>, interrupt: bool) -> Dialog {
             "Steer",
             "This agent cannot hear you in mid-turn, only when its turn ends. An interrupt gets through.",
         ),
-        _ => ("Steer", "The working agent hears this with its next request, and carries on."),
+        Some(_) => ("Steer", "The working agent hears this with its next request, and carries on."),
+        None => ("Steer", "The next agent to work hears this."),
     };
     message(title, help, move |text, _| Command::Steer { text, interrupt })
 }

@@ -35,11 +35,13 @@ pub fn write(page: &mut Page<'_>, scene: &Scene<'_>) {
 fn total(page: &mut Page<'_>, scene: &Scene<'_>, notional: bool) {
     let (theme, budget, cost) = (scene.theme, scene.state.setup.budget, scene.cost());
     let mut spent = vec![Span::styled(cost.to_string(), theme.strong)];
-    spent.extend(notional.then(|| Span::styled(" notional", theme.muted)));
-    let Some(cap) = budget.cap_on(notional) else {
+    let cap = budget.cap_on(notional);
+    spent.extend(cap.map(|cap| Span::styled(format!(" of {cap}"), theme.muted)));
+    spent.extend(notional.then(|| Span::styled(", notional", theme.muted)));
+    let Some(cap) = cap else {
         return page.row(spent, Span::styled("no cap", theme.muted));
     };
-    spent.push(Span::styled(format!(" of {cap}"), theme.muted));
+
     let share = budget.counted(&cost).to_f64() / cap.to_f64();
     let style = if share >= 0.8 { theme.warn } else { theme.accent };
     let percent = cost.known().map(|_| format!("{:.0}%", share * 100.0)).unwrap_or_default();

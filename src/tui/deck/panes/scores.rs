@@ -123,8 +123,11 @@ fn table(page: &mut Page<'_>, marks: &[ScoreMark], history: &[Verdict]) {
             theme.faint,
         ));
         let past = history[history.len() - trend..].iter().flat_map(|verdict| &verdict.scores);
-        let scores = past.filter(|old| old.id == mark.id).filter_map(ScoreMark::score).map(Score::get);
-        page.row(row, Span::styled(spark(scores), theme.muted));
+        let scores = past.filter(|old| old.id == mark.id);
+        let cell = |old: &ScoreMark| {
+            Span::styled(spark(old.score().map(Score::get)), theme.outcome(!old.falls_short()))
+        };
+        page.row(row, scores.map(cell).collect::<Vec<_>>());
         if page.roomy || met == Some(false) {
             page.under(&mark.reason, theme.muted);
         }

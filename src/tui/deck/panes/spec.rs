@@ -49,8 +49,7 @@ fn progress_row(page: &mut Page<'_>, number: &str, title: &str, done: bool, curr
 
 fn sprints(page: &mut Page<'_>, scene: &Scene<'_>, plan: &Plan) {
     let (state, theme) = (scene.state, scene.theme);
-    page.note =
-        format!("{} in {}", count(plan.features.len(), "feature"), count(plan.sprints.len(), "sprint"));
+    page.note = count(plan.sprints.len(), "sprint");
     let titles: std::collections::HashMap<_, _> = plan.features.iter().map(|f| (&f.id, &f.title)).collect();
     for (number, sprint) in (1..).zip(&plan.sprints) {
         let (done, current) = (number <= state.sprints_done(), number == state.sprint());
