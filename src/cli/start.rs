@@ -152,8 +152,9 @@ pub async fn run(args: RunArgs, paths: &Paths) -> Result<ExitCode> {
 /// The demo is the same for everyone, so the user's config has no say in its set-up.
 pub async fn demo(args: DemoArgs, paths: &Paths) -> Result<ExitCode> {
     let order = async {
-        let stamp = format!("{}-{:03}", jiff::Timestamp::now().as_second(), fastrand::u16(..1000));
-        let dir = args.dir.unwrap_or_else(|| paths.data.join("demos").join(stamp));
+        let dir = args
+            .dir
+            .unwrap_or_else(|| paths.data.join(format!("demos/moon-{:05}", fastrand::u32(..100_000))));
         let choices = Choices {
             criteria: Some(demo::CRITERIA.to_owned()),
             cast: CastArgs::of("demo", demo::model(args.fast)),

@@ -175,7 +175,7 @@ fn advance(state: &State) -> Next {
             end(Outcome::Finished, format!("Finished at {commit}, not graded."))
         }
         None if sprints > 1 && switches.evaluator == Evaluation::PerSprint => {
-            end(Outcome::Passed, format!("All {sprints} sprints passed, ending at {commit}."))
+            end(Outcome::Passed, format!("Every sprint passed, ending at {commit}."))
         }
         None => end(Outcome::Passed, format!("The build passed at {commit}.")),
     }

@@ -184,7 +184,7 @@ fn resume(state: &State) -> Result<Vec<Event>, String> {
     let mut events = vec![Event::Resumed];
     match (state.ending.as_ref().map(|ending| ending.outcome), &state.pause) {
         (Some(Outcome::Passed | Outcome::Finished), _) => unended(state)?,
-        (None, None) => return Err("the run is not paused".to_owned()),
+        (None, None) => return Err("the run is already going".to_owned()),
         (None, Some(pause)) if pause.cause == PauseCause::Dispute => {
             let talk_on = Answer::Reprompt("Settle the open objections.".to_owned());
             events.extend(state.gate.map(|gate| closed(gate, talk_on)));

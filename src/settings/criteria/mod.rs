@@ -5,7 +5,7 @@ mod format;
 
 use std::path::{self, Path, PathBuf};
 
-use color_eyre::eyre::{Result, ensure};
+use color_eyre::eyre::{Result, WrapErr, ensure};
 pub use edit::{edited, update};
 pub use format::parse;
 
@@ -41,7 +41,11 @@ impl Resolved {
     pub fn install(&self, copy: &Path) -> Result<PathBuf> {
         match &self.origin {
             Origin::File(path) => Ok(path.clone()),
-            Origin::Named(text) => write_atomically(copy, text).map(|()| copy.to_owned()),
+            // Nobody reads a run's folder before its journal exists, and that holds the criteria too.
+            Origin::Named(text) => {
+                std::fs::write(copy, text).wrap_err_with(|| format!("cannot write {}", copy.display()))?;
+                Ok(copy.to_owned())
+            }
         }
     }
 }
