@@ -6,7 +6,7 @@ use memchr::memmem::Finder;
 use unicode_width::UnicodeWidthStr;
 
 const TAB_STOP: usize = 4;
-const REDACTED: &str = "[redacted]";
+pub const REDACTED: &str = "[redacted]";
 
 /// Text for a screen: `plain`, with its tabs turned into spaces.
 pub fn clean(text: &str) -> Cow<'_, str> {

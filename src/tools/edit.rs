@@ -3,8 +3,8 @@
 use color_eyre::eyre::{Result, WrapErr, bail, ensure, eyre};
 use serde::Deserialize;
 
-use super::{Change, Outcome};
-use crate::{run::words::count, sandbox::Sandbox};
+use super::{Change, Outcome, Site};
+use crate::run::{text::REDACTED, words::count};
 
 /// The largest file that can be edited, or whose old text is shown when it is replaced.
 const FILE_LIMIT: u64 = 4 << 20;
@@ -23,24 +23,31 @@ pub struct Replace {
     all: Option<bool>,
 }
 
-pub async fn write(Write { path, content }: Write, sandbox: &Sandbox) -> Result<Outcome> {
+pub async fn write(Write { path, content }: Write, site: Site<'_>) -> Result<Outcome> {
     let before =
-        String::from_utf8_lossy(&sandbox.read(&path, FILE_LIMIT).await.unwrap_or_default()).into_owned();
+        String::from_utf8_lossy(&site.sandbox.read(&path, FILE_LIMIT).await.unwrap_or_default()).into_owned();
     let report = format!("Wrote {}.", count(content.lines().count(), "line"));
-    save(Change { path, before, after: content }, report, sandbox).await
+    save(Change { path, before, after: content }, report, site).await
 }
 
-pub async fn replace(arguments: Replace, sandbox: &Sandbox) -> Result<Outcome> {
-    let bytes = sandbox.read(&arguments.path, FILE_LIMIT).await.wrap_err("The file cannot be read")?;
+pub async fn replace(arguments: Replace, site: Site<'_>) -> Result<Outcome> {
+    let bytes = site.sandbox.read(&arguments.path, FILE_LIMIT).await.wrap_err("The file cannot be read")?;
     let before =
         String::from_utf8(bytes).map_err(|_| eyre!("The file is not UTF-8 text; change it with bash."))?;
     let (after, places) = replaced(&before, &arguments)?;
     let report = format!("Edited {}.", count(places, "place"));
-    save(Change { path: arguments.path, before, after }, report, sandbox).await
+    save(Change { path: arguments.path, before, after }, report, site).await
 }
 
-async fn save(change: Change, report: String, sandbox: &Sandbox) -> Result<Outcome> {
-    sandbox.write(&change.path, change.after.as_bytes()).await.wrap_err("The file cannot be written")?;
+async fn save(change: Change, report: String, site: Site<'_>) -> Result<Outcome> {
+    // A secret can be a plain word such as `postgres`, and a model copies what it was shown.
+    let blanks = |text: &str| text.matches(REDACTED).count();
+    ensure!(
+        blanks(&change.after) <= blanks(&change.before) || (site.redact)(&change.before) == change.before,
+        "{REDACTED} stands for a value in this file that is hidden from you, so nothing changed. \
+         Use `edit` on the text around it."
+    );
+    site.sandbox.write(&change.path, change.after.as_bytes()).await.wrap_err("The file cannot be written")?;
     Ok(Outcome { change: Some(change), ..Outcome::done(report) })
 }
 

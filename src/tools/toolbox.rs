@@ -65,8 +65,8 @@ impl Toolbox {
         match name {
             "bash" => bash::run(arguments(input)?, self.time_limit, site).await,
             "read" => read::run(arguments(input)?, site).await,
-            "write" => edit::write(arguments(input)?, site.sandbox).await,
-            "edit" => edit::replace(arguments(input)?, site.sandbox).await,
+            "write" => edit::write(arguments(input)?, site).await,
+            "edit" => edit::replace(arguments(input)?, site).await,
             _ => self.call_server(name, input, site).await,
         }
     }

@@ -150,6 +150,21 @@ fn a_secret_reaches_neither_the_model_nor_the_disk_even_across_a_cut() {
 }
 
 #[test]
+fn a_blanked_value_is_not_written_back_over_the_real_one() {
+    let write = |path: &str| json!({"path": path, "content": "image: [redacted]:17\n"});
+    let rig = scripted([Reply::bash("echo image: postgres:16 >db.yml")
+        .and_call("read", json!({"path": "db.yml"}))
+        .and_call("write", write("db.yml"))
+        .and_call("edit", json!({"path": "db.yml", "old": ":16", "new": ":17"}))
+        .and_call("write", write("new.yml"))]);
+    let rig = rig.env("DB_PASSWORD", "postgres");
+    let results = results_of(&rig);
+    assert_eq!(results[1].text, "image: [redacted]:16\n");
+    assert_has(&results[2].text, "hidden from you, so nothing changed");
+    assert_eq!(rig.sh("cat db.yml new.yml"), "image: postgres:17\nimage: [redacted]:17\n");
+}
+
+#[test]
 fn the_projects_instructions_are_in_the_system_prompt() {
     for (files, wanted) in [("AGENTS.md CLAUDE.md", "Rule of AGENTS.md"), ("CLAUDE.md", "Rule of CLAUDE.md")]
     {
