@@ -156,3 +156,16 @@ fn agent_text_stays_text_and_loads_nothing() {
         assert!(["@someone", "#1", "http://"].iter().all(|live| !markdown.contains(live)), "{markdown}");
     });
 }
+
+#[test]
+fn a_design_is_reported_by_its_delivered_round_though_a_later_one_failed_the_same_commit() {
+    let build = format!("echo plain > look; {}", put("build.json", json!({"summary": "A look"})));
+    let rig = Rig::with(Cast::new().runs(Step::Build, build).on(Step::Grade, |scene| {
+        let score = if scene.visit == 0 { 8 } else { 3 };
+        scene.run(&[&put("verdict.json", verdict(score, score, true))])
+    }));
+    assert_eq!(rig.run(&["--mode", "design", "--max-rounds", "2"]), 0);
+    assert_eq!(rig.passes(), [true, false]);
+    let markdown = rig.cli(&["report", "--markdown"]);
+    assert!(markdown.contains("| 2 | pass |"), "{markdown}");
+}

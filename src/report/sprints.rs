@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::stages::{Outlay, own_steps};
-use crate::run::{BuildReport, Checked, Contract, Item, Planning, Review, State, Step, StepKind, Verdict};
+use crate::run::{BuildReport, Checked, Contract, Item, Planning, Review, State, Step, Verdict};
 
 #[derive(Serialize)]
 pub(super) struct Sprint<'a> {
@@ -61,9 +61,7 @@ pub(super) fn sprints(state: &State) -> Vec<Sprint<'_>> {
 
 fn sprint<'a>(state: &'a State, number: u32, steps: &[&'a Step]) -> Sprint<'a> {
     let standing = || steps.iter().rev().filter(|step| state.is_on_line(step.id));
-    let delivered = |step: &&&Step| state.setup.switches.all_rounds && state.commit() == Some(&step.commit);
-    let (talks, work): (Vec<&Step>, Vec<&Step>) =
-        steps.iter().partition(|step| matches!(step.kind(), StepKind::Propose | StepKind::Review));
+    let (talks, work): (Vec<&Step>, Vec<&Step>) = steps.iter().partition(|step| step.is_negotiation());
     let together = |a: &&Step, b: &&Step| a.task.round == b.task.round && b.parent == Some(a.id);
     Sprint {
         number,
@@ -73,8 +71,16 @@ fn sprint<'a>(state: &'a State, number: u32, steps: &[&'a Step]) -> Sprint<'a> {
         contract: standing().next().and_then(|step| step.contract.as_deref()),
         edited: standing().any(|step| step.edited),
         rounds: work.chunk_by(together).filter_map(|steps| round(state, steps)).collect(),
-        verdict: standing().filter(delivered).chain(standing()).find_map(|step| state.verdict(step)),
+        verdict: chosen_round(state, number).or_else(|| standing().find_map(|step| state.verdict(step))),
     }
+}
+
+/// Rounds that changed nothing share a commit, so the commit alone does not say which was delivered.
+fn chosen_round(state: &State, sprint: u32) -> Option<Verdict> {
+    let picked = state.picked.and_then(|id| state.verdict(state.step(id)?));
+    let round = picked.filter(|picked| picked.sprint == sprint).or_else(|| state.best_round(sprint))?;
+    let has_chosen = state.setup.switches.all_rounds && state.ending.is_some();
+    (has_chosen && state.commit() == Some(&round.commit)).then_some(round)
 }
 
 fn title(state: &State, number: u32) -> String {

@@ -82,7 +82,7 @@ pub(super) fn cost_notes(total: &Outlay) -> Vec<String> {
     let notes = [
         (
             cost.estimated > Usd::ZERO,
-            format!("{} is an estimate for replies that were cut off.", cost.estimated),
+            format!("{} is an estimate, for work whose exact bill never came.", cost.estimated),
         ),
         (
             cost.notional > Usd::ZERO,
@@ -96,7 +96,7 @@ pub(super) fn cost_notes(total: &Outlay) -> Vec<String> {
 /// `anthropic, claude-opus-5-6, high effort`.
 pub(super) fn player(casting: &Casting) -> String {
     let effort = casting.effort.map(|effort| format!("{effort} effort"));
-    [Some(casting.agent.clone()), casting.model.clone(), effort]
+    [Some(casting.agent.clone()), casting.model.clone().filter(|model| *model != casting.agent), effort]
         .into_iter()
         .flatten()
         .collect::<Vec<_>>()

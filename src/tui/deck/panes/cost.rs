@@ -107,7 +107,7 @@ fn caveats(page: &mut Page<'_>, scene: &Scene<'_>, roles: &[Role]) {
         notes.push(format!("{} is notional: a subscription pays.", cost.notional));
     }
     if cost.estimated > Usd::ZERO {
-        notes.push(format!("{} is an estimate, for replies that were cut off.", cost.estimated));
+        notes.push(format!("{} is an estimate, for work whose exact bill never came.", cost.estimated));
     }
     for casting in roles.iter().map(|role| &setup.cast[*role]) {
         if !casting.abilities.meters_cost {
