@@ -73,6 +73,16 @@ fn blind_grading_gives_each_run_the_same_brief_and_is_costed_apart() {
 }
 
 #[test]
+fn no_run_is_graded_unless_each_can_afford_it() {
+    let (rig, ids) = two_runs(Cast::new());
+    rig.cli(&["budget", "0.0001", "--run", &ids[1]]);
+    let billed = rig.server.usd();
+    let refused = rig.try_cli(&["compare", &ids[0], &ids[1], "--grade"]);
+    assert!(refused.stderr.contains(&format!("sprintdeck budget USD --run {}", ids[1])), "{refused:?}");
+    assert_eq!((refused.code, rig.server.usd()), (2, billed));
+}
+
+#[test]
 fn flags_choose_the_judge_and_a_grade_on_other_terms_is_not_shown() {
     let (rig, ids) = two_runs(Cast::new());
     let lenient = rig.write("lenient.toml", CRITERIA.replace("Calculator", "Lenient").replace("= 7", "= 1"));

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     report::{Comparison, Conditions},
-    run::{Audit, Casting, Role, State, Usd},
+    run::{Audit, Casting, Payer, Role, State, Usd},
     settings::{Config, Paths, criteria},
     store::{self, RunDir},
 };
@@ -69,7 +69,8 @@ pub async fn run(args: &Args, paths: &Paths) -> Result<()> {
     let mut runs = load(&args.runs, paths).map_err(bad_input)?;
     if args.grading.grade {
         let audits = args.grading.audits(&runs, paths).map_err(bad_input)?;
-        if !agrees_to_spend(runs.len(), likely_cost(&runs, &audits), args.grading.yes)? {
+        let likely = audits.first().and_then(|audit| likely_cost(&runs, &audit.evaluator, runs.len()));
+        if !agrees_to_spend(runs.len(), likely, args.grading.yes)? {
             return Ok(());
         }
         let gradings = runs.iter().zip(audits).map(|((run, _), audit)| audit_and_wait(run, vec![audit]));
@@ -124,6 +125,7 @@ impl Grading {
             ensure!(!working, "run {id} is live, so it has no final commit; wait for it, or pause it");
             let config = Config::load(paths, state.setup.config_file.as_deref())?;
             require_price(&conditions.evaluator, state.setup.budget, &config, paths)?;
+            require_funds(state, &conditions.evaluator, likely_cost(runs, &conditions.evaluator, 1))?;
             conditions.audit(state).ok_or_else(|| eyre!("run {id} has no commit to grade"))
         };
         let audits = runs.iter().map(audit).collect::<Result<_>>()?;
@@ -147,9 +149,20 @@ impl Grading {
     }
 }
 
+fn require_funds(state: &State, evaluator: &Casting, likely: Option<Usd>) -> Result<()> {
+    let notional = matches!(evaluator.abilities.payer, Payer::Subscription | Payer::Nobody);
+    let Some(left) = state.budget_left(notional) else { return Ok(()) };
+    ensure!(
+        left > likely.unwrap_or_default(),
+        "run {0} has {left} of its budget left, too little for a grading; \
+         raise it with: sprintdeck budget USD --run {0}",
+        state.setup.id
+    );
+    Ok(())
+}
+
 /// Going by what the same model's gradings have cost in these runs.
-fn likely_cost(runs: &Runs, audits: &[Audit]) -> Option<Usd> {
-    let model = &audits.first()?.evaluator.model;
-    let alike = runs.iter().filter(|(_, state)| state.setup.cast.evaluator.model == *model);
-    alike.filter_map(|(_, state)| state.likely_cost(runs.len())).max()
+fn likely_cost(runs: &Runs, evaluator: &Casting, gradings: usize) -> Option<Usd> {
+    let alike = runs.iter().filter(|(_, state)| state.setup.cast.evaluator.model == evaluator.model);
+    alike.filter_map(|(_, state)| state.likely_cost(gradings)).max()
 }
