@@ -25,4 +25,4 @@ pub use request::{Answer, History, Image, Options, Preamble, Request, ToolSpec};
 pub use responses::Responses;
 pub use retry::Backoff;
 pub use stream::Watcher;
-pub use wire::Wire;
+pub use wire::{Wire, token_count};

@@ -22,4 +22,5 @@ pub use paths::{Paths, expand_home};
 pub use prompts::Prompts;
 pub use source::{Source, read_text, write_atomically};
 pub use theme::{Colours, Theme, nearest_indexed};
+pub use values::is_web_address;
 pub use watch::{Watch, watch};

@@ -29,16 +29,20 @@ impl TryFrom<PathBuf> for FullPath {
     }
 }
 
+pub fn is_web_address(text: &str) -> bool {
+    reqwest::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct WebAddress(pub String);
 
 impl<'de> Deserialize<'de> for WebAddress {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let text = String::deserialize(from)?.trim().to_owned();
-        match reqwest::Url::parse(&text) {
-            Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Self(text)),
-            _ => Err(D::Error::custom("expected an address that starts with http:// or https://")),
+        if !is_web_address(&text) {
+            return Err(D::Error::custom("expected an address that starts with http:// or https://"));
         }
+        Ok(Self(text))
     }
 }
 

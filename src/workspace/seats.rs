@@ -126,11 +126,6 @@ impl Workspace {
         done.wrap_err("cannot empty the folder for handoff files")
     }
 
-    /// A file as it is in a commit, by its path in the project's folder.
-    pub async fn read_file(&self, commit: &str, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
-        self.vault.read_file(commit, &self.project.subfolder.join(path)).await
-    }
-
     /// Fails if the project is no longer where the run would deliver to.
     pub async fn check_project(&self, last_delivered: Option<&str>) -> Result<()> {
         self.destination().check(last_delivered.is_some()).await

@@ -3,14 +3,13 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use color_eyre::eyre::{Result, WrapErr, ensure, eyre};
+use color_eyre::eyre::{Result, WrapErr, eyre};
 
 use super::git::{Git, object_format};
 use super::submodules;
 use crate::run::Project;
 
 const BASE: &str = "refs/base";
-const LARGEST_FILE: u64 = 16 << 20;
 
 /// Why a commit is kept. Each shelf is a folder of refs named after their commits, and none is ever removed.
 #[derive(Clone, Copy)]
@@ -123,17 +122,6 @@ impl Vault {
     /// The full id of a commit of this run.
     pub async fn resolve(&self, commit: &str) -> Result<String> {
         self.git().commit(commit).await?.ok_or_else(|| eyre!("This run has no commit {commit}."))
-    }
-
-    pub async fn read_file(&self, commit: &str, path: &Path) -> Result<Option<Vec<u8>>> {
-        let name = format!("{commit}:{}", path.display());
-        let Some(size) = self.git().ask(&["cat-file", "-s", &name]).await? else { return Ok(None) };
-        ensure!(
-            size.parse::<u64>()? <= LARGEST_FILE,
-            "{} is larger than {LARGEST_FILE} bytes.",
-            path.display()
-        );
-        self.git().bytes(&["cat-file", "blob", &name]).await.map(Some)
     }
 }
 

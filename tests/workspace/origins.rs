@@ -74,8 +74,7 @@ async fn a_subfolder_is_the_working_folder_inside_the_whole_repository() {
     desk.workspace.reset_exchange(Seat::Generator).await.unwrap();
     let commit = desk.build(&desk.base, "cp ../../a.txt y; touch .sprintdeck/out/build.json").await;
     assert_eq!(desk.files(&commit), "a.txt apps/web/x apps/web/y");
-    assert_eq!(desk.workspace.read_file(&commit, "y").await.unwrap().unwrap(), b"one\n");
-    assert_eq!(desk.workspace.read_file(&commit, "a.txt").await.unwrap(), None);
+    assert_eq!(desk.vault(&format!("git show {commit}:apps/web/y")), "one");
 }
 
 #[tokio::test]

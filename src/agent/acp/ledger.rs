@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::{
     agent::external::{Attempt, dollars},
+    model::token_count,
     run::{Spend, Usage, Usd},
 };
 
@@ -55,7 +56,7 @@ impl Ledger {
         if !tokens.is_object() {
             return if self.owes { self.book(Usage::default(), None, true, attempt) } else { Ok(()) };
         }
-        let count = |key: &str| tokens[key].as_u64().unwrap_or(0);
+        let count = |key: &str| token_count(&tokens[key]).unwrap_or(0);
         let (input, output) = (count("inputTokens"), count("outputTokens"));
         let (cache_read, cache_write) = (count("cachedReadTokens"), count("cachedWriteTokens"));
         let usage = Usage { input, cache_read, cache_write, cache_write_1h: 0, output };

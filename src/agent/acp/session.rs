@@ -70,11 +70,17 @@ impl Dialect for Acp {
             Some("session/update") if self.prompted => self.hear_update(&params["update"], attempt)?,
             Some("session/request_permission") => {
                 self.calls.hear(&params["toolCall"], attempt)?;
-                link.send(&json!({"jsonrpc": "2.0", "id": id, "result": {"outcome": permit(params, attempt)}}));
+                link.send(
+                    &json!({"jsonrpc": "2.0", "id": id, "result": {"outcome": permit(params, attempt)}}),
+                );
             }
             Some("_auth/status_update") => attempt.notional = params["authStatus"]["kind"] == "account",
             Some(_) if id.is_null() => {}
-            Some(_) => link.send(&json!({"jsonrpc": "2.0", "id": id, "error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}})),
+            Some(_) => link.send(&json!({
+                "jsonrpc": "2.0",
+                "id": id,
+                "error": {"code": METHOD_NOT_FOUND, "message": "Method not found"},
+            })),
             None => {
                 if let Some(awaited) = id.as_u64().and_then(|id| self.awaited.remove(&id)) {
                     self.hear_answer(link, awaited, message, attempt)?;

@@ -116,8 +116,8 @@ impl Work<'_> {
             && !std::mem::replace(&mut self.doubts_server, true)
         {
             self.turn.show(Activity::Notice(&format!(
-                "The server counted only {counted} tokens in {told} bytes, so it may be dropping part of the context. \
-                 Raise its context length, and set the model's `window` in the config to match."
+                "The server counted only {counted} tokens in {told} bytes, so it may be dropping part of \
+                 the context. Raise its context length, and set the model's `window` in the config to match."
             )));
         }
     }

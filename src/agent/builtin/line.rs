@@ -187,7 +187,8 @@ fn give_up(failure: Failure, turn: &Turn) -> Result<Heard, Halt> {
         Failure::Rejected(detail) => (
             PauseCause::Refusal,
             format!(
-                "The request failed for good ({detail}). Check the model's name and the agent's settings, then resume."
+                "The request failed for good ({detail}). \
+                 Check the model's name and the agent's settings, then resume."
             ),
         ),
     };

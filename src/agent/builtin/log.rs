@@ -1,7 +1,7 @@
 //! A conversation on disk: one JSON entry a line, only ever added to.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, BufRead, BufReader, Write},
     path::{Path, PathBuf},
 };
@@ -22,7 +22,6 @@ impl Log {
     /// Replaces whatever was there, all at once.
     pub fn create(path: &Path, entries: &[impl Serialize]) -> Result<Self> {
         let text = entries.iter().map(line).collect::<Result<String>>()?;
-        path.parent().map(fs::create_dir_all).transpose().wrap_err_with(|| unwritable(path))?;
         write_atomically(path, &text)?;
         Self::open(path, text.len() as u64)
     }

@@ -3,13 +3,12 @@
 use std::env;
 
 use color_eyre::eyre::{Result, bail, ensure, eyre};
-use reqwest::Url;
 
 use crate::{
     demo,
     model::{Anthropic, Chat, Client, Failure, Http, Responses, Wire},
     run::{Abilities, Payer, Usd},
-    settings::{AgentConfig, AgentKind, Config, ModelInfo},
+    settings::{AgentConfig, AgentKind, Config, ModelInfo, is_web_address},
 };
 
 /// The demo's notional dollars are what this model would have cost.
@@ -71,8 +70,7 @@ fn http(definition: &AgentConfig) -> Result<Http> {
     };
     let base_url =
         definition.base_url.clone().or_else(|| setting(variable)).unwrap_or_else(|| vendor.to_owned());
-    let is_address = Url::parse(&base_url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
-    ensure!(is_address, "{variable} is not a web address. Set it like {vendor}.");
+    ensure!(is_web_address(&base_url), "{variable} is not a web address. Set it like {vendor}.");
     let key = definition.key_env.as_deref().map(|variable| key(variable, &definition.name)).transpose()?;
     Ok(Http::new(wire, &base_url, key, definition.silence))
 }

@@ -11,7 +11,7 @@ use crate::{
         Quote, Reservation,
         external::{Attempt, dollars},
     },
-    model::{Tally, count_usage},
+    model::{Tally, count_usage, token_count},
     run::{Spend, Usage, Usd},
 };
 
@@ -136,7 +136,7 @@ impl Total {
     fn read(usd: &Value, models: &Value) -> Option<Self> {
         let usd = dollars(usd)?;
         let sum = |key: &str| {
-            models.as_object().into_iter().flatten().filter_map(|(_, counts)| counts[key].as_u64()).sum()
+            models.as_object().into_iter().flatten().filter_map(|(_, counts)| token_count(&counts[key])).sum()
         };
         let (written, cache_write_1h): (u64, u64) =
             (sum("cacheCreationInputTokens"), sum("cacheCreationEphemeral1hInputTokens"));

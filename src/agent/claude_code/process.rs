@@ -68,7 +68,12 @@ impl Process {
     pub fn say(&mut self, link: &Link, text: &str, steering: Option<usize>) {
         let id = Uuid::new_v4().to_string();
         // `client_composed` keeps a leading slash or an @path from being expanded.
-        link.send(&json!({"type": "user", "uuid": id, "client_composed": true, "message": {"role": "user", "content": text}}));
+        link.send(&json!({
+            "type": "user",
+            "uuid": id,
+            "client_composed": true,
+            "message": {"role": "user", "content": text},
+        }));
         self.queued.insert(id, steering);
     }
 
@@ -83,13 +88,18 @@ impl Process {
         let (id, request) = (&message["request_id"], &message["request"]);
         match request["subtype"].as_str() {
             // The sandbox decides what a tool can do.
-            Some("can_use_tool") => reply(link, id, json!({"behavior": "allow", "updatedInput": request["input"]})),
+            Some("can_use_tool") => {
+                reply(link, id, json!({"behavior": "allow", "updatedInput": request["input"]}))
+            }
             Some("hook_callback") => {
                 self.checkpoints.push(id.clone());
                 self.catch_up(link, attempt);
                 self.pass_checkpoints(link, attempt);
             }
-            _ => link.send(&json!({"type": "control_response", "response": {"subtype": "error", "request_id": id, "error": "unsupported"}})),
+            _ => link.send(&json!({
+                "type": "control_response",
+                "response": {"subtype": "error", "request_id": id, "error": "unsupported"},
+            })),
         }
     }
 
@@ -134,5 +144,8 @@ pub fn ask(link: &Link, request: Value) {
 }
 
 fn reply(link: &Link, id: &Value, response: Value) {
-    link.send(&json!({"type": "control_response", "response": {"subtype": "success", "request_id": id, "response": response}}));
+    link.send(&json!({
+        "type": "control_response",
+        "response": {"subtype": "success", "request_id": id, "response": response},
+    }));
 }

@@ -219,7 +219,6 @@ impl<'a> Attempt<'a> {
 
     /// Stores a note with the conversation, for later attempts and engines. An empty one counts as none.
     pub fn keep(&self, name: &str, text: &str) -> Result<()> {
-        fs::create_dir_all(&self.hire.session)?;
         write_atomically(&self.hire.session.join(name), text)
     }
 

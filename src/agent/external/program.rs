@@ -14,7 +14,10 @@ pub fn locate(definition: &AgentConfig) -> Result<PathBuf> {
     which::which(&definition.command).map_err(|_| {
         let (name, command) = (&definition.name, &definition.command);
         let install = definition.install.map(|install| format!(" with `{install}`")).unwrap_or_default();
-        eyre!("The agent {name} needs `{command}`, which is not installed. Install it{install}, or set `command` under [agents.{name}].")
+        eyre!(
+            "The agent {name} needs `{command}`, which is not installed. \
+             Install it{install}, or set `command` under [agents.{name}]."
+        )
     })
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::model::{
     Call, Failure, Piece, Reply, Stop, Tally,
     stream::Intake,
-    wire::{Decoder, count, text},
+    wire::{Decoder, text, token_count},
 };
 
 /// A refusal that comes before any output is free, except for these.
@@ -135,7 +135,7 @@ impl Block {
 /// Counts are cumulative, and a later event may leave some out.
 pub fn count_usage(reported: &Value, tally: &mut Tally) {
     let usage = &mut tally.usage;
-    let update = |field: &mut u64, value: &Value| *field = count(value).unwrap_or(*field);
+    let update = |field: &mut u64, value: &Value| *field = token_count(value).unwrap_or(*field);
     let mut written = usage.cache_write + usage.cache_write_1h;
     update(&mut usage.input, &reported["input_tokens"]);
     update(&mut usage.output, &reported["output_tokens"]);

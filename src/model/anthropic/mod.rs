@@ -63,7 +63,10 @@ fn result(answer: &Answer) -> Value {
     let mut block = json!({"type": "tool_result", "tool_use_id": answer.id, "content": answer.text});
     if !answer.images.is_empty() {
         let images = answer.images.iter().map(|image| {
-            json!({"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.base64}})
+            json!({
+                "type": "image",
+                "source": {"type": "base64", "media_type": image.media_type, "data": image.base64},
+            })
         });
         block["content"] = [json!({"type": "text", "text": answer.text})].into_iter().chain(images).collect();
     }
@@ -109,7 +112,12 @@ fn thinking_budget(effort: Option<Effort>) -> u64 {
 
 /// Without eager streaming, the writing of a long file is minutes of silence.
 fn tool(spec: &ToolSpec) -> Value {
-    json!({"name": spec.name, "description": spec.description, "input_schema": spec.schema, "eager_input_streaming": true})
+    json!({
+        "name": spec.name,
+        "description": spec.description,
+        "input_schema": spec.schema,
+        "eager_input_streaming": true,
+    })
 }
 
 /// The history with a breakpoint where the last request had its own, and one at the new end.

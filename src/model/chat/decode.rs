@@ -161,7 +161,11 @@ fn into_calls(drafts: Vec<Draft>) -> Vec<Call> {
 }
 
 fn replayed(call: &Call) -> Value {
-    json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.replayed_input().to_string()}})
+    json!({
+        "id": call.id,
+        "type": "function",
+        "function": {"name": call.name, "arguments": call.replayed_input().to_string()},
+    })
 }
 
 /// OpenRouter's figure. With the user's own provider key, that provider bills its part separately.

@@ -26,7 +26,13 @@ impl Wire for Responses {
     }
 
     fn answered(&self, answers: &[Answer]) -> Vec<Value> {
-        let item = |answer: &Answer| json!({"type": "function_call_output", "call_id": answer.id, "output": output(answer)});
+        let item = |answer: &Answer| {
+            json!({
+                "type": "function_call_output",
+                "call_id": answer.id,
+                "output": output(answer),
+            })
+        };
         answers.iter().map(item).collect()
     }
 
@@ -67,5 +73,11 @@ fn output(answer: &Answer) -> Value {
 
 /// Strict mode has no optional arguments.
 fn tool(spec: &ToolSpec) -> Value {
-    json!({"type": "function", "name": spec.name, "description": spec.description, "parameters": spec.schema, "strict": false})
+    json!({
+        "type": "function",
+        "name": spec.name,
+        "description": spec.description,
+        "parameters": spec.schema,
+        "strict": false,
+    })
 }

@@ -170,10 +170,19 @@ fn ask_to_delete(entry: &Entry) -> Result<Overlay, &'static str> {
             return Err("This run is live. Open it and stop it first.");
         }
         Ok(run) if run.undelivered => {
-            format!("“{}” holds work that was never delivered to your project. It will be lost for good.", run.title)
+            format!(
+                "“{}” holds work that was never delivered to your project. \
+                 It will be lost for good.",
+                run.title
+            )
         }
-        Ok(run) => format!("The history and transcripts of “{}” will be deleted. Your project stays as it is.", run.title),
-        Err(_) => "This run cannot be read, so it may hold work that was never delivered. That will be lost for good.".to_owned(),
+        Ok(run) => format!(
+            "The history and transcripts of “{}” will be deleted. Your project stays as it is.",
+            run.title
+        ),
+        Err(_) => "This run cannot be read, so it may hold work that was never delivered. \
+                   That will be lost for good."
+            .to_owned(),
     };
     let question = Confirm { title: format!("Delete run {}?", entry.id), detail, verb: "delete" };
     Ok(Overlay::Delete { id: entry.id.clone(), question })

@@ -32,16 +32,28 @@ impl Draft {
         let usual_budget = config.budget.unwrap_or_default().cap.map_or("none".to_owned(), |cap| cap.exact());
         let fields = vec![
             Field::lines("Prompt", "", 4).help("What to build or change. One to four sentences are enough."),
-            Field::line("Folder", &here.to_string_lossy())
-                .help("A new or empty folder, or a git repository. A repository gets a new branch, made from HEAD without uncommitted changes."),
-            Field::choice("Mode", Mode::ALL, config.mode.unwrap_or(Mode::Sprints).name())
-                .help("sprints: graded step by step. marathon: one long build. design: rounds on the look. features: a checklist. solo: not graded."),
-            or_usual("Agent", agents()).help("Who does the work. The default is the config's, or else an API key or installed agent that is found."),
-            Field::line("Model", "").help("The model's id. Leave it empty for the config's or the agent's own."),
-            or_usual("Evaluator", agents()).help("Who grades the work. Another vendor's agent is a harder judge."),
-            or_usual("Criteria", Shelf::Criteria.names(paths))
-                .help("The default is the config's, or else fullstack (frontend in design mode). Choose software if there is no screen."),
-            Field::line("Budget $", &usual_budget).help("The run pauses before it would spend more. `none` lifts the cap."),
+            Field::line("Folder", &here.to_string_lossy()).help(
+                "A new or empty folder, or a git repository. \
+                 A repository gets a new branch, made from HEAD without uncommitted changes.",
+            ),
+            Field::choice("Mode", Mode::ALL, config.mode.unwrap_or(Mode::Sprints).name()).help(
+                "sprints: graded step by step. marathon: one long build. \
+                 design: rounds on the look. features: a checklist. solo: not graded.",
+            ),
+            or_usual("Agent", agents()).help(
+                "Who does the work. The default is the config's, or else an API key \
+                 or installed agent that is found.",
+            ),
+            Field::line("Model", "")
+                .help("The model's id. Leave it empty for the config's or the agent's own."),
+            or_usual("Evaluator", agents())
+                .help("Who grades the work. Another vendor's agent is a harder judge."),
+            or_usual("Criteria", Shelf::Criteria.names(paths)).help(
+                "The default is the config's, or else fullstack (frontend in design mode). \
+                 Choose software if there is no screen.",
+            ),
+            Field::line("Budget $", &usual_budget)
+                .help("The run pauses before it would spend more. `none` lifts the cap."),
             or_usual("Gates", ["all", "failures", "none"].map(str::to_owned).into())
                 .help("When the run waits for you. The default is the config's, or else at every handoff."),
         ];
