@@ -194,3 +194,15 @@ fn a_run_goes_on_after_its_data_folder_has_moved() {
     assert_eq!(rig.status()["criteria_fault"], json!(null));
     assert_eq!(rig.sh("sh add.sh 2 3"), "5\n");
 }
+
+#[test]
+fn a_weak_password_is_blanked_in_prose_but_corrupts_no_path_or_id() {
+    let build =
+        format!("{}; {}", build("+"), put("build.json", json!({"summary": "The functionality is in"})));
+    let rig = Rig::with(Cast::new().runs(Step::Build, build)).env("DB_PASSWORD", "functionality");
+    assert_says(&rig.refused(&rig.run_args(&["--headless", "--check", "test functionality"])), "pass_env");
+    assert_eq!(rig.run(&["--dir", "functionality"]), 0);
+    assert!(rig.root.join("functionality/add.sh").exists());
+    assert_eq!(rig.status()["verdicts"][0]["scores"]["functionality"], 9);
+    assert_says(&rig.log(), "The [redacted] is in");
+}

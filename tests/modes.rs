@@ -158,3 +158,18 @@ fn the_config_sets_switches_too() {
     assert_eq!(rig.run(&[]), 0);
     assert_eq!(steps(&rig), "plan build");
 }
+
+#[test]
+fn a_graded_feature_cannot_carry_others_through_with_it() {
+    let flip_all = r#"sed -i 's/"passes": false/"passes": true/' feature_list.json"#;
+    let rig = Rig::with(initializer(2).runs(Step::Build, format!("{flip_all}; {}", busy_build())));
+    assert_eq!(rig.run(&["--mode", "features", "--evaluator", "sprint"]), 4);
+    assert_says(&rig.told(Step::Build, 1), "feature \"F2\" is not this step's");
+}
+
+#[test]
+fn design_delivers_though_its_later_rounds_change_nothing() {
+    let rig = Rig::new();
+    assert_eq!(rig.run(&["--mode", "design"]), 0);
+    assert_eq!((rig.passes().len(), rig.sh("sh add.sh 2 3").as_str()), (5, "5\n"));
+}

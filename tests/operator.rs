@@ -235,3 +235,25 @@ fn a_policy_grades_a_stale_verdict_again_rather_than_approve_it() {
     assert_eq!(engine.wait(), 0);
     assert_says(&rig.told(Step::Grade, 1), "The script has comments.");
 }
+
+#[test]
+fn a_criterion_with_no_score_is_never_a_pass() {
+    let rig = Rig::with(Cast::flawless());
+    rig.start_to_verdict(&[]);
+    rig.write("criteria.toml", CRITERIA.replace("\"craft\"", "\"style\""));
+    let status = rig.wait_status("a stale verdict", |status| status["verdicts"][0]["stale"] == true);
+    assert_eq!(status["verdicts"][0]["passed"], false);
+    assert_says(status["situation"].as_str().unwrap(), "Craft has no score");
+    assert_says(&rig.cli(&["approve"]), "though it is stale");
+}
+
+#[test]
+fn approving_a_run_with_no_engine_accepts_the_verdict_that_was_shown() {
+    let rig = Rig::with(grading_in_turn(Cast::flawless(), vec![verdict(5, 8, true)]));
+    rig.start_to_verdict(&[]).kill();
+    rig.state("interrupted");
+    rig.write("criteria.toml", CRITERIA.replace("threshold = 7", "threshold = 5"));
+    assert_says(&rig.cli(&["approve"]), "FAIL");
+    assert_eq!(rig.spawn(&["resume", "--headless", "--gates", "none"]).wait(), 0);
+    assert_eq!(rig.passes(), [false, true]);
+}

@@ -79,7 +79,13 @@ fn score_change(text: &str) -> Result<Change, String> {
 }
 
 pub async fn approve(at: &AtGate, paths: &Paths) -> Result<()> {
-    at.answer(paths, Answer::Approve, "Approved.").await
+    let (run, state, gate) = at.find(paths)?;
+    let done = match state.open_verdict() {
+        Some(verdict) if verdict.stale => format!("Approved, though it is stale: {}", verdict.headline()),
+        Some(verdict) => format!("Approved: {}", verdict.headline()),
+        None => "Approved.".to_owned(),
+    };
+    tell(&run, Command::Answer { gate, answer: Answer::Approve }, &done).await
 }
 
 pub async fn reprompt(args: RepromptArgs, paths: &Paths) -> Result<()> {

@@ -99,10 +99,12 @@ fn lines(state: &State, event: &Event) -> Vec<String> {
         Event::ContractEdited { .. } => "The operator edited the contract".to_owned(),
         Event::CriteriaChanged { criteria } => {
             let version = state.criteria_version();
-            format!(
-                "Criteria v{version}: {}",
-                criteria.changes_since(state.criteria_at(version - 1)).join("; ")
-            )
+            let changes = criteria.changes_since(state.criteria_at(version - 1)).join("; ");
+            let open = state.open_verdict().map(|verdict| {
+                let stale = if verdict.stale { " It is stale: sprintdeck regrade" } else { "" };
+                format!("The open verdict is now: {}{stale}", verdict.headline())
+            });
+            return [format!("Criteria v{version}: {changes}")].into_iter().chain(open).collect();
         }
         Event::CriteriaFault { error: Some(error) } => {
             format!("Criteria v{} stay in force: {error}", state.criteria_version())

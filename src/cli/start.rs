@@ -105,17 +105,25 @@ struct SwitchArgs {
     #[arg(long)]
     planner: Option<Planning>,
     /// Build in sprints
-    #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    #[arg(long, value_name = "on|off", value_parser = on_or_off)]
     sprints: Option<bool>,
     /// Agree a contract before building
-    #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    #[arg(long, value_name = "on|off", value_parser = on_or_off)]
     contract: Option<bool>,
     /// When the evaluator grades
     #[arg(long)]
     evaluator: Option<Evaluation>,
     /// Use every round, and deliver the best
-    #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    #[arg(long, value_name = "on|off", value_parser = on_or_off)]
     all_rounds: Option<bool>,
+}
+
+fn on_or_off(text: &str) -> Result<bool, &'static str> {
+    match text {
+        "on" | "true" => Ok(true),
+        "off" | "false" => Ok(false),
+        _ => Err("write on or off"),
+    }
 }
 
 #[derive(clap::Args)]
@@ -201,6 +209,12 @@ impl Order {
         if common.presence.wants_screen() {
             terminal::require_screen("pass --headless or --detach")?;
         }
+        let check = choices.check.or(config.check.clone()).filter(|command| !command.trim().is_empty());
+        ensure!(
+            check.as_ref().is_none_or(|command| Engine::secrets(&config).redact(command) == *command),
+            "the check command holds a secret from your environment, which cannot be stored. \
+             Name its variable in pass_env, and write $NAME in the command"
+        );
         let unless_told = if common.presence.headless { GatePolicy::Never } else { GatePolicy::Always };
         let setup = Setup {
             id: String::new(),
@@ -219,7 +233,7 @@ impl Order {
                 .map_or_else(|| config.gates.over(GatePolicies::all(unless_told)), GatePolicies::all),
             criteria_file: PathBuf::new(),
             config_file: choices.config.map(path::absolute).transpose()?,
-            check: choices.check.or(config.check.clone()).filter(|command| !command.trim().is_empty()),
+            check,
             sandbox: !common.no_sandbox,
             left_changes: dirty,
             demo: false,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use color_eyre::eyre::{Result, WrapErr};
 use serde::Serialize;
+use serde_json::json;
 
 use super::{app::App, collect, history::History};
 use crate::{
@@ -101,7 +102,8 @@ impl Brief {
         let (planned, history) = (self.planned.as_deref(), &self.history);
         let graded = self.switches.uses(Role::Evaluator);
         let Task { kind, sprint, round } = self.task;
-        let task = serde_json::json!({ "kind": kind, "sprint": sprint, "round": round, "note": history.note, "rulings": history.rulings });
+        let (note, rulings) = (&history.note, &history.rulings);
+        let task = json!({"kind": kind, "sprint": sprint, "round": round, "note": note, "rulings": rulings});
         let files = [
             ("task.json", json(task)),
             ("prompt.md", Some(self.prompt.clone())),

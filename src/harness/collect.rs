@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     run::{
-        Approach, Assessment, BuildReport, Built, Contract, Criteria, Cue, Grading, HANDOFF_BYTES, Output,
-        Plan, Planned, Planning, Review, State, Step, StepKind, Switches, parse_json,
+        Approach, Assessment, BuildReport, Built, Contract, Criteria, Cue, Evaluation, Grading,
+        HANDOFF_BYTES, Output, Plan, Planned, Planning, Review, State, Step, StepKind, Switches, parse_json,
     },
     sandbox::Sandbox,
 };
@@ -54,7 +54,7 @@ impl Expected {
 
 pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<Output, String> {
     Ok(match step.kind() {
-        StepKind::Plan => Output::Plan(Arc::new(plan(sandbox, &expected.switches).await?)),
+        StepKind::Plan => Output::Plan(Arc::new(plan(sandbox, step, &expected.switches).await?)),
         StepKind::Propose => {
             Output::Contract(Arc::new(json(sandbox, "contract.json", Contract::validate).await?))
         }
@@ -63,11 +63,16 @@ pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Resu
             let mut report = json(sandbox, "build.json", BuildReport::validate).await?;
             let chose = expected.switches.all_rounds && step.task.round > 1;
             report.approach = chose.then_some(report.approach.unwrap_or(Approach::Refine));
-            Output::Build(Built {
-                report,
-                changed: false,
-                flips: checklist::flips(sandbox, &expected.checklist).await?,
-            })
+            let flips = checklist::flips(sandbox, &expected.checklist).await?;
+            // Only the step's own feature is about to be graded, so no other may slip through with it.
+            let own = step.features(&expected.switches).first().map(|feature| &feature.id);
+            let graded_singly = expected.switches.evaluator == Evaluation::PerSprint;
+            if let Some((id, _)) =
+                flips.iter().find(|(id, passes)| graded_singly && *passes && Some(id) != own)
+            {
+                return Err(format!("feature {id:?} is not this step's, so its `passes` must stay false"));
+            }
+            Output::Build(Built { report, changed: false, flips })
         }
         StepKind::Grade | StepKind::Audit | StepKind::Check => {
             Output::Grading(grading(sandbox, step, expected).await?)
@@ -83,11 +88,13 @@ pub async fn notes(sandbox: &Sandbox) -> Result<String, String> {
     Ok(notes)
 }
 
-async fn plan(sandbox: &Sandbox, switches: &Switches) -> Result<Planned, String> {
+async fn plan(sandbox: &Sandbox, step: &Step, switches: &Switches) -> Result<Planned, String> {
     let spec = text(sandbox, &format!("{OUT}/spec.md")).await?;
     let plan = json(sandbox, "plan.json", |plan: &Plan| plan.validate(switches.plans_sprints())).await?;
     if switches.planner == Planning::Checklist {
-        text(sandbox, app::SCRIPT).await?;
+        if let Err(error) = text(sandbox, app::SCRIPT).await {
+            ask_once(step, error)?;
+        }
         checklist::begin(sandbox, &plan).await.map_err(|error| format!("{error:#}"))?;
     }
     Ok(Planned { spec, plan })
@@ -105,12 +112,15 @@ async fn grading(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<
         assessment.findings.insert(0, finding);
     } else if expected.criteria.browser && !step.used_browser {
         // That is the evaluator's lapse, so it gets a chance before the generator pays for it.
-        if step.cue != Cue::Correction(NO_BROWSER.to_owned()) {
-            return Err(NO_BROWSER.to_owned());
-        }
+        ask_once(step, NO_BROWSER.to_owned())?;
         blockers.push("No browser was used".to_owned());
     }
     Ok(Grading { assessment, blockers })
+}
+
+/// For a lapse that the run can live with: it goes back to the agent, unless that has just been tried.
+fn ask_once(step: &Step, error: String) -> Result<(), String> {
+    if matches!(&step.cue, Cue::Correction(last) if *last == error) { Ok(()) } else { Err(error) }
 }
 
 async fn json<T: DeserializeOwned>(

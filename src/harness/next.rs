@@ -61,7 +61,8 @@ fn unattended(state: &State, gate: u32, step: &Step) -> Event {
             let objections: Vec<_> =
                 review.objections.iter().map(|objection| objection.text.as_str()).collect();
             let detail = format!(
-                "The contract is not agreed after {}. Still open: {} Approve, edit or re-prompt it, or resume to let them talk on.",
+                "The contract is not agreed after {}. Still open: {} \
+                 Approve, edit or re-prompt it, or resume to let them talk on.",
                 count(step.task.round as usize, "draft"),
                 objections.join(" / "),
             );

@@ -28,7 +28,7 @@ fn changed_nothing_twice(state: &State) -> bool {
     let idle = builds.take(2).filter(|(round, built)| !built.changed && (*round > 1 || checklist)).count();
     let last_passed =
         || state.head().and_then(|step| state.verdict(step)).is_some_and(|verdict| verdict.passed);
-    idle == 2 && (state.setup.switches.all_rounds || !last_passed())
+    idle == 2 && !last_passed()
 }
 
 /// A design run is exempt: its scores are known to rise unevenly, and it is meant to use every round.

@@ -148,9 +148,9 @@ impl Harness {
         let mut work = std::pin::pin!(work);
         let minutes = self.recorder.read(|state| state.setup.limits.step_minutes);
         if !self.casting(step).abilities.meters_cost {
-            if let Ok(done) =
-                tokio::time::timeout(Duration::from_secs(minutes.saturating_mul(60)), &mut work).await
-            {
+            let used = step.worked.saturating_sub(step.worked_before_resume);
+            let left = Duration::from_secs(minutes.saturating_mul(60)).saturating_sub(used);
+            if let Ok(done) = tokio::time::timeout(left, &mut work).await {
                 return done;
             }
             let limit = count(minutes as usize, "minute");

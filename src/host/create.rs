@@ -6,7 +6,7 @@ use color_eyre::eyre::{Result, WrapErr, eyre};
 use jiff::Timestamp;
 
 use crate::{
-    run::{Criteria, Event, Record, Setup, State, StepId, text::Secrets},
+    run::{Criteria, Event, Record, Setup, State, StepId, StepKind, text::Secrets},
     sandbox::Policy,
     store::{EngineLock, JournalReader, JournalWriter, RunDir, without_secrets},
     workspace::Workspace,
@@ -47,7 +47,7 @@ pub async fn fork(
     let mut batches = vec![vec![created(run, setup, state.criteria_at(1).clone())]];
     let mut journal = JournalReader::open(&source.journal())?;
     while let Some(Record { mut events, .. }) = journal.next_record()? {
-        if events.iter().any(|event| matches!(event, Event::StepStarted { step, .. } if *step > at)) {
+        if events.iter().any(|event| matches!(event, Event::StepStarted { step, task } if *step > at && task.kind != StepKind::Audit)) {
             break;
         }
         events.retain(is_inherited);

@@ -81,7 +81,7 @@ impl Engine {
     pub fn obey(&self, command: &Command) -> Result<()> {
         let events = self.recorder.read(|state| decide(state, command)).map_err(Refusal)?;
         match command {
-            Command::ReloadCriteria => self.reload_criteria()?,
+            Command::ReloadCriteria | Command::Resume | Command::Rewind { .. } => self.reload_criteria()?,
             Command::Preview { on } => self.harness.preview(*on),
             _ => {}
         }
@@ -105,7 +105,10 @@ impl Engine {
     async fn attend(&mut self, mut tenure: Tenure) -> Result<()> {
         let mut criteria_saves =
             settings::watch(&self.recorder.read(|state| state.setup.criteria_file.clone()))?;
-        self.reload_criteria()?;
+        // An answer on its way to a run at rest was given to the verdict as it is stored.
+        if self.recorder.read(State::is_active) {
+            self.reload_criteria()?;
+        }
         let (mut interrupt, mut terminate) =
             (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         // A closed terminal changes nothing, and a file past its size limit is an error like any other.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{
-    Cost, Criteria, Cue, Event, Gate, Lesson, Output, Record, Ruling, Setup, Spend, State, Steering, Step,
-    StepId, StepKind, Task, audit::AuditJob, state::BURN_WINDOW, words::between,
+    Cost, Criteria, Cue, Event, Gate, Lesson, Outcome, Output, PauseCause, Record, Ruling, Setup, Spend,
+    State, Steering, Step, StepId, StepKind, Task, audit::AuditJob, state::BURN_WINDOW, words::between,
 };
 
 impl State {
@@ -148,14 +148,20 @@ impl State {
                     steering.delivered_in.get_or_insert(*step);
                 }
             }
-            Event::BudgetSet { budget } => self.setup.budget = *budget,
+            Event::BudgetSet { budget } => {
+                self.setup.budget = *budget;
+                if let Some(pause) = self.pause.as_mut().filter(|pause| pause.cause == PauseCause::Budget) {
+                    pause.detail =
+                        "It paused for its budget, which has since been changed. Resume to go on.".to_owned();
+                }
+            }
             Event::MaxRoundsSet { rounds } => self.setup.limits.max_rounds = *rounds,
             Event::GatesSet { gates } => self.setup.gates = *gates,
             Event::ProjectMoved { project } => self.setup.project = project.clone(),
             Event::Rewound { to } => self.rewind(*to),
             Event::Picked { step } => {
                 self.picked = Some(*step);
-                self.ending.take_if(|ending| ending.outcome != super::Outcome::Stopped);
+                self.ending.take_if(|ending| ending.outcome != Outcome::Stopped);
             }
 
             Event::AuditsRequested { audits } => {
@@ -202,6 +208,7 @@ impl State {
             started: at,
             finished: None,
             worked: Default::default(),
+            worked_before_resume: Default::default(),
             cost: Cost::default(),
             commit: self.commit().unwrap_or_default().to_owned(),
             planned: parent.and_then(|parent| parent.planned.clone()),
@@ -314,11 +321,11 @@ impl State {
     }
 
     fn resume(&mut self, at: Timestamp) {
-        if self.pause.take().is_some_and(|pause| pause.cause == super::PauseCause::NoProgress) {
+        if self.pause.take().is_some_and(|pause| pause.cause == PauseCause::NoProgress) {
             self.excused_through = self.steps.len() as StepId;
         }
         self.ending = None;
-        self.change_head(|step| step.rejections = 0);
+        self.change_head(|step| (step.rejections, step.worked_before_resume) = (0, step.worked));
         // A timed gate starts its wait again, or it would approve itself the moment the run came back.
         self.gate.iter_mut().for_each(|gate| gate.opened = at);
     }

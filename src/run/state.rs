@@ -143,8 +143,8 @@ impl State {
 
     /// The commit that the run stands on.
     pub fn commit(&self) -> Option<&str> {
-        let chosen =
-            self.delivery.as_ref().filter(|_| self.setup.switches.all_rounds && self.ending.is_some());
+        let ran_its_course = self.ending.as_ref().is_some_and(|ending| ending.outcome != Outcome::Stopped);
+        let chosen = self.delivery.as_ref().filter(|_| self.setup.switches.all_rounds && ran_its_course);
         let commit = chosen.map(|delivery| &delivery.commit).or(self.head().map(|step| &step.commit));
         commit.or(self.first_commit.as_ref()).map(String::as_str)
     }

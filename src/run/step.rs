@@ -121,6 +121,8 @@ pub struct Step {
     pub finished: Option<Timestamp>,
     /// Time spent on it, less pauses and time without an engine.
     pub worked: Duration,
+    /// The part of that from before the operator last let it go on, which no time limit counts.
+    pub worked_before_resume: Duration,
     pub cost: Cost,
     /// The commit that it handed over or, until then, the one that it started from.
     pub commit: String,

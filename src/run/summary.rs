@@ -76,6 +76,7 @@ impl State {
             self.delivery.as_ref().map(|delivery| delivery.commit.as_str()).or(self.first_commit.as_deref());
         let building =
             self.head().is_some_and(|step| step.is_open() && step.kind() == super::StepKind::Build);
+        let built = self.steps.iter().filter_map(super::Step::built).any(|built| built.changed);
         let by = |role| self.cost_of(|step| step.kind().role() == role).known();
         Summary {
             id: self.setup.id.clone(),
@@ -107,7 +108,7 @@ impl State {
             pause: self.pause.clone(),
             ending: self.ending.clone(),
             delivery: self.delivery.clone(),
-            undelivered: building || self.commit() != safe,
+            undelivered: building || self.commit() != safe || (self.delivery.is_none() && built),
             situation: self.situation(),
         }
     }

@@ -142,6 +142,11 @@ impl State {
         })
     }
 
+    /// The verdict at the open gate.
+    pub fn open_verdict(&self) -> Option<Verdict> {
+        self.verdict(self.step(self.gate?.step)?)
+    }
+
     /// One verdict for every grading that the run has had, rewound ones too, oldest first.
     pub fn verdicts(&self) -> Vec<Verdict> {
         self.steps
@@ -225,9 +230,9 @@ fn shortfalls<'a>(
     let mut all: Vec<_> = low
         .filter_map(|mark| Some(format!("{} {} is below {}", mark.name, mark.score()?, mark.threshold)))
         .collect();
-    if scores.iter().all(|mark| mark.score().is_none()) {
-        all.push("No current criterion has a score".to_owned());
-    }
+    all.extend(
+        scores.iter().filter(|mark| mark.score().is_none()).map(|mark| format!("{} has no score", mark.name)),
+    );
     match (items.iter().filter(|mark| !mark.holds()).count(), items.len()) {
         (0, _) => {}
         (1, 1) => all.push("1 of 1 item fails".to_owned()),

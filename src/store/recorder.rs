@@ -84,24 +84,51 @@ impl Recorder {
     }
 }
 
+/// The fields of events that hold free text. Blanking a path, an id or an amount that happens to
+/// contain a weak password would corrupt the run.
+const PROSE: [&str; 21] = [
+    "behaviour",
+    "blockers",
+    "check",
+    "detail",
+    "error",
+    "evidence",
+    "failures",
+    "goal",
+    "location",
+    "log",
+    "note",
+    "notes",
+    "prompt",
+    "reason",
+    "reprompt",
+    "run",
+    "spec",
+    "steps",
+    "summary",
+    "text",
+    "title",
+];
+
 /// An agent that was passed a secret may well quote it in a handoff, and an API in an error.
 pub fn without_secrets(events: Vec<Event>, secrets: &Secrets) -> Result<Vec<Event>> {
-    fn redact(value: &mut Value, secrets: &Secrets) -> bool {
+    fn redact(value: &mut Value, is_prose: bool, secrets: &Secrets, changed: &mut bool) {
         match value {
-            Value::String(text) => match secrets.redact(text) {
-                redacted if redacted == *text => false,
-                redacted => {
-                    *text = redacted.into_owned();
-                    true
-                }
-            },
-            Value::Array(values) => values.iter_mut().fold(false, |any, value| redact(value, secrets) | any),
-            Value::Object(fields) => {
-                fields.values_mut().fold(false, |any, value| redact(value, secrets) | any)
+            Value::String(text) if is_prose && secrets.redact(text) != *text => {
+                (*text, *changed) = (secrets.redact(text).into_owned(), true);
             }
-            _ => false,
+            Value::Array(values) => {
+                values.iter_mut().for_each(|value| redact(value, is_prose, secrets, changed))
+            }
+            Value::Object(fields) => {
+                fields
+                    .iter_mut()
+                    .for_each(|(key, value)| redact(value, PROSE.contains(&&**key), secrets, changed));
+            }
+            _ => {}
         }
     }
-    let mut value = serde_json::to_value(&events)?;
-    Ok(if redact(&mut value, secrets) { serde_json::from_value(value)? } else { events })
+    let (mut value, mut changed) = (serde_json::to_value(&events)?, false);
+    redact(&mut value, false, secrets, &mut changed);
+    Ok(if changed { serde_json::from_value(value)? } else { events })
 }
