@@ -9,7 +9,9 @@ use crate::support::*;
 async fn post(server: &ModelServer, path: &str, body: &Value) -> String {
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
     let request = client.post(format!("{}/v1/{path}", server.url)).bearer_auth(KEY);
-    request.header("anthropic-version", "2026-10-21").json(body).send().await.unwrap().text().await.unwrap()
+    let request =
+        request.header("anthropic-version", "2026-10-21").header("content-type", "application/json");
+    request.body(body.to_string()).send().await.unwrap().text().await.unwrap()
 }
 
 fn asking(messages: Value) -> Value {
