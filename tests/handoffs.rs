@@ -139,7 +139,7 @@ fn both_sides_hear_an_operator_who_joins_the_negotiation() {
     }));
     let engine = rig.start(&[]);
     latch.reached();
-    rig.cli(&["steer", "Overflow matters to me"]);
+    rig.cli(&["steer", "- Overflow matters to me"]);
     assert_eq!(rig.status()["steering_queued"], 1);
     latch.release();
     assert_eq!(engine.wait(), 0);

@@ -146,6 +146,7 @@ fn bad_orders_are_refused_before_a_run_exists() {
     let rig = Rig::new();
     let huge = rig.write("huge.md", "a".repeat(300 << 10));
     for (args, cause) in [
+        (vec!["run", "--headles", "--detach"], "no such flag"),
         (vec!["run", " ", "--headless"], "the prompt is empty"),
         (vec!["run", "--prompt-file", huge.to_str().unwrap(), "--headless"], "256"),
         (vec!["run", "--prompt-file", "absent.md", "--headless"], "absent.md"),
@@ -205,4 +206,12 @@ fn a_weak_password_is_blanked_in_prose_but_corrupts_no_path_or_id() {
     assert!(rig.root.join("functionality/add.sh").exists());
     assert_eq!(rig.status()["verdicts"][0]["scores"]["functionality"], 9);
     assert_says(&rig.log(), "The [redacted] is in");
+}
+
+#[test]
+fn replies_that_break_off_cannot_be_billed_past_the_budget() {
+    let rig = Rig::with(Cast::new().on(Step::Plan, |_| Reply::text("Half a").output_tokens(10_000).cut()));
+    assert_eq!(rig.run(&["--budget", "0.5"]), 4);
+    assert!(rig.server.usd() <= "0.5".parse().unwrap(), "billed {}", rig.server.usd());
+    assert_says(&rig.log(), "replies that were cut off may have cost up to");
 }

@@ -55,7 +55,7 @@ fn an_override_passes_failing_work_and_keeps_the_original_beside_it() {
 fn raising_one_score_does_not_pass_a_failing_item() {
     let rig = Rig::new();
     rig.start_to_verdict(&[]);
-    rig.cli(&["override", "--score", "functionality=9", "--reason", "Too harsh"]);
+    rig.cli(&["override", "--score", "functionality=9", "--reason", "-1 is what I wanted"]);
     rig.gate("verdict");
     assert_eq!(rig.passes(), [false, true]);
 }

@@ -2,7 +2,7 @@
 
 use color_eyre::eyre::Result;
 
-use super::{bad_input, control::tell, target::Target};
+use super::{bad_input, control::tell, free_text, target::Target};
 use crate::{
     run::{Answer, Change, Command, Ruling, Score, State},
     settings::Paths,
@@ -38,6 +38,7 @@ impl AtGate {
 #[derive(clap::Args)]
 pub struct RepromptArgs {
     /// What to do differently
+    #[arg(allow_hyphen_values = true, value_parser = free_text)]
     text: String,
     #[command(flatten)]
     at: AtGate,
@@ -67,7 +68,7 @@ pub struct OverrideArgs {
     #[arg(long, value_name = "ID")]
     reopen: Vec<String>,
     /// Why. The generator hears it, and the evaluator learns from it
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: String,
     #[command(flatten)]
     at: AtGate,

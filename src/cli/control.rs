@@ -6,6 +6,7 @@ use color_eyre::eyre::{Result, bail};
 use tokio::time::Instant;
 
 use super::{
+    free_text,
     target::Target,
     terminal::{parting, say, say_table},
 };
@@ -46,6 +47,7 @@ pub async fn stop(target: &Target, paths: &Paths) -> Result<()> {
 #[derive(clap::Args)]
 pub struct SteerArgs {
     /// What to tell it. In a negotiation both sides hear it
+    #[arg(allow_hyphen_values = true, value_parser = free_text)]
     text: String,
     /// Cut short the reply or command under way
     #[arg(long)]

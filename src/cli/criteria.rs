@@ -182,7 +182,7 @@ async fn change(
         [] => say("Nothing changed."),
         changes => say(format!("Version {}: {}.", state.criteria_version(), changes.join("; "))),
     }
-    if let Some(verdict) = state.gate.and_then(|gate| state.verdict(state.step(gate.step)?)) {
+    if let Some(verdict) = state.open_verdict() {
         let stale =
             if verdict.stale { " It is stale; `sprintdeck regrade` grades the commit again." } else { "" };
         say(format!("The open verdict: {}{stale}", verdict.headline()));

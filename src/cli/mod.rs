@@ -139,6 +139,12 @@ fn bad_input<E: std::fmt::Display>(error: E) -> Report {
     Refusal(format!("{error:#}")).into()
 }
 
+/// Text may begin with a dash, as a list does. A lone word that does is a mistyped flag, and must start no run.
+fn free_text(text: &str) -> Result<String, &'static str> {
+    let is_flag = text.starts_with('-') && !text.contains(char::is_whitespace);
+    if is_flag { Err("there is no such flag") } else { Ok(text.to_owned()) }
+}
+
 async fn dispatch(verb: Option<Verb>, paths: &Paths) -> Result<ExitCode> {
     let Some(verb) = verb else { return terminal::home(paths).await.map(|()| ExitCode::SUCCESS) };
     match verb {

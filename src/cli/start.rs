@@ -12,7 +12,7 @@ use super::{
     bad_input,
     casting::{CastArgs, require_price},
     engine::Presence,
-    terminal,
+    free_text, terminal,
 };
 use crate::{
     demo,
@@ -45,7 +45,7 @@ Exit codes with --headless: 0 passed or finished, 1 error, 2 bad usage or input,
 #[command(after_help = EXAMPLES)]
 pub struct RunArgs {
     /// What to build, in a sentence or a few
-    #[arg(required_unless_present = "prompt_file")]
+    #[arg(required_unless_present = "prompt_file", allow_hyphen_values = true, value_parser = free_text)]
     prompt: Option<String>,
     /// Read the prompt from a file
     #[arg(long, value_name = "FILE", conflicts_with = "prompt")]

@@ -56,14 +56,7 @@ pub struct PickArgs {
 
 pub fn list(args: &ListArgs, paths: &Paths) -> Result<()> {
     let state = store::load(&args.target.to_read(paths)?)?;
-    let mut sprints: Vec<_> =
-        state.line().filter(|step| step.kind() == StepKind::Grade).map(|step| step.task.sprint).collect();
-    sprints.dedup();
-    let best: Vec<_> = sprints
-        .into_iter()
-        .filter_map(|sprint| state.best_round(sprint))
-        .map(|verdict| verdict.step)
-        .collect();
+    let best = state.best_rounds();
     let rewound = |step: &Step| step.kind() != StepKind::Audit && !state.is_on_line(step.id);
     if args.json {
         let entry = |step: &Step| {

@@ -142,8 +142,7 @@ fn rework(state: &State, step: &Step, shortfall: &str) -> Next {
     if round < state.setup.limits.max_rounds {
         return build(state, sprint);
     }
-    let picked = state.picked.and_then(|id| state.verdict(state.step(id)?));
-    match picked.or_else(|| state.best_round(sprint)).filter(|_| keeps_best(state)) {
+    match state.chosen_round(sprint).filter(|_| keeps_best(state)) {
         Some(best) => deliver(state, &best.commit).unwrap_or_else(|| {
             let why = if state.picked.is_some() { "the operator's pick" } else { "the best" };
             let detail = format!(

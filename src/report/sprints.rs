@@ -77,8 +77,7 @@ fn sprint<'a>(state: &'a State, number: u32, steps: &[&'a Step]) -> Sprint<'a> {
 
 /// Rounds that changed nothing share a commit, so the commit alone does not say which was delivered.
 fn chosen_round(state: &State, sprint: u32) -> Option<Verdict> {
-    let picked = state.picked.and_then(|id| state.verdict(state.step(id)?));
-    let round = picked.filter(|picked| picked.sprint == sprint).or_else(|| state.best_round(sprint))?;
+    let round = state.chosen_round(sprint)?;
     let has_chosen = state.setup.switches.all_rounds && state.ending.is_some();
     (has_chosen && state.commit() == Some(&round.commit)).then_some(round)
 }

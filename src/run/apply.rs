@@ -5,8 +5,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{
-    Cost, Criteria, Cue, Event, Gate, Lesson, Outcome, Output, PauseCause, Record, Ruling, Setup, Spend,
-    State, Steering, Step, StepId, StepKind, Task, audit::AuditJob, state::BURN_WINDOW, words::between,
+    Cost, Criteria, Cue, Event, Gate, Hold, Lesson, Outcome, Output, PauseCause, Record, Ruling, Setup,
+    Spend, State, Steering, Step, StepId, StepKind, Task, audit::AuditJob, state::BURN_WINDOW,
+    words::between,
 };
 
 impl State {
@@ -36,6 +37,7 @@ impl State {
             passing: Default::default(),
             cost: Cost::default(),
             holds: Vec::new(),
+            doubt: Cost::default(),
             recent_spend: Default::default(),
             audits: Vec::new(),
             picked: None,
@@ -96,8 +98,8 @@ impl State {
 
             Event::Held(hold) => self.holds.push(hold.clone()),
             Event::Spent { step, hold, spend } => {
-                self.holds.retain(|held| Some(held.id) != *hold);
-                spend.iter().for_each(|spend| self.book(*step, spend, at));
+                let held = self.holds.extract_if(.., |held| Some(held.id) == *hold).next();
+                spend.iter().for_each(|spend| self.book(*step, spend, held.as_ref(), at));
             }
 
             Event::GateOpened { gate, kind, step } => {
@@ -281,8 +283,15 @@ impl State {
             features.map(|feature| &feature.id).filter(|id| self.passing.contains(*id)).cloned().collect();
     }
 
-    fn book(&mut self, id: StepId, spend: &Spend, at: Timestamp) {
+    fn book(&mut self, id: StepId, spend: &Spend, held: Option<&Hold>, at: Timestamp) {
         let cost = Cost::from(spend);
+        if let Some(worst) = held.and_then(|held| held.worst.usd).filter(|_| spend.estimated) {
+            self.doubt += Cost::from(&Spend {
+                usd: Some(worst - cost.usd),
+                notional: spend.notional,
+                ..Spend::default()
+            });
+        }
         self.cost += cost;
         self.change(id, |step| step.cost += cost);
         self.recent_spend.push_back((at, cost.usd));

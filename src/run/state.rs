@@ -42,6 +42,9 @@ pub struct State {
     pub passing: HashSet<String>,
     pub cost: Cost,
     pub holds: Vec<Hold>,
+    /// What replies that were cut off may have cost beyond their estimates. It is no part of `cost`,
+    /// but the budget must allow for it.
+    pub doubt: Cost,
     pub(super) recent_spend: VecDeque<(Timestamp, Usd)>,
     pub audits: Vec<AuditJob>,
     pub picked: Option<StepId>,
@@ -249,17 +252,12 @@ impl State {
     pub fn budget_left(&self, notional: bool) -> Option<Usd> {
         let budget = &self.setup.budget;
         let held: Usd = self.holds.iter().map(|hold| budget.counted(&Cost::from(&hold.worst))).sum();
-        Some(budget.cap_on(notional)? - budget.counted(&self.cost) - held)
+        Some(budget.cap_on(notional)? - budget.counted(&self.cost) - budget.counted(&self.doubt) - held)
     }
 
     /// The cost of the steps that `wanted` picks, rewound ones too.
     pub fn cost_of(&self, wanted: impl Fn(&Step) -> bool) -> Cost {
         self.steps.iter().filter(|step| wanted(step)).map(|step| step.cost).sum()
-    }
-
-    /// Time that agents spent on the steps that `wanted` picks.
-    pub fn time_of(&self, wanted: impl Fn(&Step) -> bool) -> Duration {
-        self.steps.iter().filter(|step| wanted(step)).map(|step| step.worked).sum()
     }
 
     /// From the start until `now` or, once the run has ended, until then.

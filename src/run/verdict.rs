@@ -1,6 +1,6 @@
 //! How a grading, the criteria and the operator's overrides come to a pass or a fail.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -167,6 +167,21 @@ impl State {
         self.rounds(sprint)
             .into_iter()
             .max_by(|a, b| a.passed.cmp(&b.passed).then(a.weighted.total_cmp(&b.weighted)))
+    }
+
+    /// The round that a design run delivers: the operator's pick, or else the best.
+    pub fn chosen_round(&self, sprint: u32) -> Option<Verdict> {
+        let picked = self.picked.and_then(|id| self.verdict(self.step(id)?));
+        picked.filter(|picked| picked.sprint == sprint).or_else(|| self.best_round(sprint))
+    }
+
+    /// The grading of the best round in each sprint that had several.
+    pub fn best_rounds(&self) -> HashSet<StepId> {
+        let graded: Vec<_> =
+            self.line().filter(|step| step.grading().is_some() && !step.was_repeated()).collect();
+        let contested =
+            graded.chunk_by(|a, b| a.task.sprint == b.task.sprint).filter(|rounds| rounds.len() > 1);
+        contested.filter_map(|rounds| Some(self.best_round(rounds[0].task.sprint)?.step)).collect()
     }
 
     fn was_dismissed(&self, finding: &Finding, step: &Step) -> bool {

@@ -58,10 +58,7 @@ impl Timeline {
 
     fn find_best(&mut self, scene: &Scene<'_>) {
         if self.best.0.replace(scene.facts.revision) != Some(scene.facts.revision) {
-            let contested =
-                scene.facts.verdicts.chunk_by(|a, b| a.sprint == b.sprint).filter(|rounds| rounds.len() > 1);
-            self.best.1 =
-                contested.filter_map(|rounds| Some(scene.state.best_round(rounds[0].sprint)?.step)).collect();
+            self.best.1 = scene.state.best_rounds();
         }
     }
 
