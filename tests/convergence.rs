@@ -121,3 +121,18 @@ fn two_reworks_that_change_nothing_pause_the_run() {
     assert_says(&rig.log(), "changed no file");
     assert_eq!(rig.visits(Step::Build).len(), 3);
 }
+
+#[test]
+fn a_check_that_cannot_be_run_pauses_before_anything_is_spent() {
+    let rig = Rig::with(Cast::new().on(Step::Build, |scene| match scene.visit {
+        0 => scene.run(&[&build("+")]),
+        _ => scene.run(&[&format!("echo true > check; chmod +x check; {}", build("+"))]),
+    }));
+    rig.sh("git init -q; git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m first");
+    assert_eq!(rig.run(&["--check", "./check"]), 4);
+    assert_says(&rig.log(), "./check: No such file or directory");
+    assert!(rig.server.requests().is_empty());
+
+    assert_eq!(rig.spawn(&["resume", "--headless"]).wait(), 0);
+    assert_eq!(rig.status()["verdicts"][0]["round"], 2);
+}

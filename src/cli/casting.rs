@@ -17,7 +17,8 @@ pub const PREFERRED: [&str; 5] = ["anthropic", "openai", "claude-code", "codex",
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Agents")]
 pub struct CastArgs {
-    /// anthropic, openai, openai-chat, claude-code, codex, gemini, or a name from the config [default: what is set up]
+    /// anthropic, openai, openai-chat, claude-code, codex, gemini, or a name from the config
+    /// [default: what is set up]
     #[arg(long, value_name = "NAME")]
     pub agent: Option<String>,
     /// The model, for every role

@@ -38,6 +38,7 @@ impl Harness {
             halt = turn.aborted() => return Err(halt),
         };
         let passed = status.as_ref().is_ok_and(|status| status.success());
+        let unrunnable = status.as_ref().is_ok_and(|status| matches!(status.code(), Some(126 | 127)));
         let overrun = status
             .map_or_else(|_| format!("\nFAILED: it did not end within {}", span(limit)), |_| String::new());
         let (output, log) = (script.tail(SEARCHED_BYTES)? + &overrun, script.tail(KEPT_BYTES)? + &overrun);
@@ -49,6 +50,7 @@ impl Harness {
         });
         Ok(Checked {
             passed,
+            unrunnable,
             blamed: false,
             failures: if passed { Vec::new() } else { failures(&output) },
             log,
@@ -56,12 +58,13 @@ impl Harness {
     }
 }
 
-/// A check that failed before the run, and has never passed since, is blamed only for failures it did not report then.
+/// A check that ran and failed before the run, and has never passed since,
+/// is blamed only for failures that it did not report then.
 fn is_new_failure(state: &State, now: &Checked) -> bool {
     let checks = || state.line().filter_map(|step| Some((step.task.sprint, step.checked()?)));
     match checks().find(|(sprint, _)| *sprint == 0) {
         _ if now.passed => false,
-        Some((_, before)) if checks().all(|(_, earlier)| !earlier.passed) => {
+        Some((_, before)) if !before.unrunnable && checks().all(|(_, earlier)| !earlier.passed) => {
             now.failures.iter().any(|failure| before.failures.binary_search(failure).is_err())
         }
         _ => true,

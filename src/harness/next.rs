@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::progress::stall;
+use super::progress::{stall, unrunnable_check};
 use crate::run::{
     Answer, Ending, Evaluation, Event, GatePolicy, Outcome, Pause, PauseCause, Planning, State, Step, StepId,
     StepKind, Task, Verdict,
@@ -91,7 +91,7 @@ fn after(state: &State, step: &Step) -> Next {
         StepKind::Propose | StepKind::Review => start(state, StepKind::Propose, sprint, round + 1),
         StepKind::Build | StepKind::Grade if !approved => start(state, kind, sprint, round),
         StepKind::Build if state.setup.check.is_some() => start(state, StepKind::Check, sprint, round),
-        StepKind::Check if sprint == 0 => begin(state),
+        StepKind::Check if sprint == 0 => unrunnable_check(state, step).map_or_else(|| begin(state), pause),
         StepKind::Check if step.checked().is_some_and(|checked| checked.blamed) => {
             rework(state, step, "The project's check fails.")
         }
@@ -206,7 +206,7 @@ fn rounds_used(state: &State) -> HashMap<u32, u32> {
 
 fn build(state: &State, sprint: u32) -> Next {
     match stall(state, sprint) {
-        Some(pause) => Next::Record(vec![Event::Paused(pause)]),
+        Some(stalled) => pause(stalled),
         None => {
             start(state, StepKind::Build, sprint, rounds_used(state).get(&sprint).map_or(1, |used| used + 1))
         }
@@ -226,6 +226,10 @@ fn deliver(state: &State, commit: &str) -> Option<Next> {
         .as_ref()
         .is_none_or(|delivery| delivery.commit != commit)
         .then(|| Next::Deliver(commit.to_owned()))
+}
+
+fn pause(pause: Pause) -> Next {
+    Next::Record(vec![Event::Paused(pause)])
 }
 
 fn end(outcome: Outcome, detail: String) -> Next {

@@ -41,11 +41,12 @@ impl Harness {
                 self.recorder.announce(|live| live.preview = Some(preview));
                 std::future::pending::<()>().await;
             };
+            let is_over = |state: &State| (open_gate(state) != gate || state.is_quitting()).then_some(());
             let until_unwanted = async {
                 tokio::select! {
                     () = show => {}
                     _ = wanted.changed() => {}
-                    () = self.recorder.until(|state| (open_gate(state) != gate || state.is_quitting()).then_some(())) => {}
+                    () = self.recorder.until(is_over) => {}
                 }
             };
             self.while_busy(until_unwanted).await;

@@ -1,6 +1,6 @@
 //! Notices a loop that spends without getting anywhere.
 
-use crate::run::{Pause, PauseCause, Planning, State, Verdict};
+use crate::run::{Pause, PauseCause, Planning, State, Step, Verdict, words::clip};
 
 /// A score that moves by less than this has stayed where it was.
 const NOTICEABLE: f64 = 0.5;
@@ -18,6 +18,18 @@ pub fn stall(state: &State, sprint: u32) -> Option<Pause> {
         PauseCause::NoProgress,
         format!("{sign} Steer the generator, change the criteria or rewind, then resume."),
     ))
+}
+
+/// Such a check would let every build through or none, so the operator hears of it before anything is spent.
+pub fn unrunnable_check(state: &State, baseline: &Step) -> Option<Pause> {
+    let checked =
+        baseline.checked().filter(|checked| checked.unrunnable && baseline.id > state.excused_through)?;
+    let detail = format!(
+        "The check cannot be run in a fresh checkout: {}. Start again with a command that installs what it needs, \
+         or resume to have the generator make this one pass.",
+        clip(checked.log.trim().lines().next_back().unwrap_or_default(), 200)
+    );
+    Some(Pause::new(PauseCause::Check, detail))
 }
 
 fn changed_nothing_twice(state: &State) -> bool {

@@ -45,9 +45,13 @@ pub async fn fork(
     copy_steps(&source.transcripts(), &run.transcripts(), at)?;
     copy_steps(&source.evidence(), &run.evidence(), at)?;
     let mut batches = vec![vec![created(run, setup, state.criteria_at(1).clone())]];
+    let comes_later = |event: &Event| match event {
+        Event::StepStarted { step, task } => *step > at && task.kind != StepKind::Audit,
+        _ => false,
+    };
     let mut journal = JournalReader::open(&source.journal())?;
     while let Some(Record { mut events, .. }) = journal.next_record()? {
-        if events.iter().any(|event| matches!(event, Event::StepStarted { step, task } if *step > at && task.kind != StepKind::Audit)) {
+        if events.iter().any(comes_later) {
             break;
         }
         events.retain(is_inherited);

@@ -50,9 +50,10 @@ pub async fn send(run: &RunDir, command: Command) -> Result<()> {
         let outcome: Outcome = wire.receive().await.wrap_err("the engine ended before it answered")?;
         Ok(outcome.map_err(Refusal)?)
     };
-    tokio::time::timeout(PATIENCE, exchange)
-        .await
-        .wrap_err_with(|| format!("the engine of run {} does not answer", run.id()))?
+    tokio::time::timeout(PATIENCE, exchange).await.unwrap_or_else(|_| {
+        let hint = |Address { pid, .. }| format!(". If it is suspended, wake it with: kill -CONT {pid}");
+        bail!("the engine of run {} does not answer{}", run.id(), address(run).map(hint).unwrap_or_default())
+    })
 }
 
 async fn reach(run: &RunDir) -> Result<Wire> {

@@ -82,8 +82,8 @@ impl Server {
                 request = self.requests.1.recv() => return request,
                 Some(_) = self.clients.join_next() => return None,
                 Ok((stream, _)) = self.listener.accept() => {
-                    let (secret, live, requests) = (self.secret.clone(), self.live.clone(), self.requests.0.downgrade());
-                    self.clients.spawn(serve(Wire::new(stream), secret, live, requests));
+                    let (secret, live) = (self.secret.clone(), self.live.clone());
+                    self.clients.spawn(serve(Wire::new(stream), secret, live, self.requests.0.downgrade()));
                 }
             }
         }

@@ -330,7 +330,11 @@ impl State {
     }
 
     fn resume(&mut self, at: Timestamp) {
-        if self.pause.take().is_some_and(|pause| pause.cause == PauseCause::NoProgress) {
+        if self
+            .pause
+            .take()
+            .is_some_and(|pause| matches!(pause.cause, PauseCause::NoProgress | PauseCause::Check))
+        {
             self.excused_through = self.steps.len() as StepId;
         }
         self.ending = None;

@@ -185,6 +185,8 @@ named_enum! {
         Handoff = "handoff",
         /// The contract is disputed and the gate's policy asks nobody.
         Dispute = "dispute",
+        /// The project's check cannot be run.
+        Check = "check",
         /// Something on this machine failed: the disk, git, a program.
         Fault = "fault",
     }

@@ -53,7 +53,7 @@ pub struct State {
     pub ending: Option<Ending>,
     pub(super) ended: Timestamp,
     pub rewinds: u32,
-    /// Lack of progress up to this step has been seen by the operator, who chose to go on.
+    /// The operator has seen what was amiss up to this step, and chose to go on.
     pub excused_through: StepId,
 }
 

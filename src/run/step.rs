@@ -84,6 +84,9 @@ pub struct Built {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Checked {
     pub passed: bool,
+    /// The shell could not find or start a program in it.
+    #[serde(default)]
+    pub unrunnable: bool,
     /// It fails in a way that it did not before the run.
     pub blamed: bool,
     /// The lines that report a failure, without their numbers.

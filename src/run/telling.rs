@@ -139,6 +139,12 @@ impl State {
             }
             Output::Check(checked) if checked.passed => "Check: passed.".to_owned(),
             Output::Check(checked) if checked.blamed => "Check: a new failure.".to_owned(),
+            Output::Check(checked) if step.task.sprint == 0 => {
+                format!(
+                    "Check: it already fails. {}",
+                    words::clip(checked.log.trim().lines().next_back().unwrap_or_default(), 160)
+                )
+            }
             Output::Check(_) => "Check: fails as it did before the run.".to_owned(),
             Output::Grading(_) => format!("Verdict: {}", self.verdict(step)?.headline()),
         })

@@ -232,7 +232,9 @@ mod tests {
     const HEADER: usize = r#"{"format":1,"created":"1970-01-01T00:00:00Z"}"#.len() + 1;
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig {
+            cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+        })]
 
         #[test]
         fn a_journal_cut_anywhere_keeps_its_whole_lines_and_goes_on(

@@ -44,7 +44,7 @@ pub fn draw(buf: &mut Buffer, area: Rect, entry: &Entry, theme: &Theme) {
 
 fn facts(run: &Summary, theme: &Theme) -> [Line<'static>; 4] {
     let mut cost = vec![Span::styled(run.cost.to_string(), theme.text)];
-    if let Some(cap) = run.budget_usd {
+    if let Some(cap) = run.budget_usd.filter(|_| !run.demo) {
         cost.push(Span::styled(format!(" of {cap}  "), theme.muted));
         cost.extend(meter(run.cost.usd.to_f64() / cap.to_f64(), 24, theme.accent, theme));
     }
