@@ -11,7 +11,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait, waitpid};
 
 use super::wire::{HELPER_NAME, Setup};
-use super::{keeper, os};
+use super::{keeper, os, remove_tree};
 
 const STOP_SIGNALS: [i32; 3] = [libc::SIGTERM, libc::SIGINT, libc::SIGHUP];
 
@@ -42,7 +42,7 @@ fn run() -> Result<()> {
     let create = DirBuilder::new().mode(0o700).create(&setup.temp);
     create.wrap_err_with(|| format!("cannot create {}", setup.temp.display()))?;
     let result = watch(&setup, &signals);
-    let _ = fs::remove_dir_all(&setup.temp);
+    let _ = remove_tree(&setup.temp);
     result
 }
 

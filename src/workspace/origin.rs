@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use color_eyre::eyre::{Result, WrapErr, bail, ensure, eyre};
+use color_eyre::eyre::{Report, Result, WrapErr, bail, ensure, eyre};
 use rustix::fs::{Access, access};
 
 use super::git::Git;
@@ -17,7 +17,7 @@ pub struct Origin {
 }
 
 impl Origin {
-    /// Changes nothing on disk.
+    /// Leaves nothing on disk.
     pub async fn inspect(dir: &Path) -> Result<Self> {
         let dir = resolve(dir)?;
         ensure!(dir.to_str().is_some(), "The path {} is not UTF-8. Rename the folder.", dir.display());
@@ -25,7 +25,9 @@ impl Origin {
             return Self::repository(dir).await;
         }
         Git::at("/").run(&["version"]).await?;
-        require_writable(dir.ancestors().find(|folder| folder.exists()).unwrap_or(&dir))?;
+        let nearest = dir.ancestors().find(|folder| folder.exists()).unwrap_or(&dir);
+        // Only trying tells: root is said to have the right even where no folder can be made.
+        tempfile::tempdir_in(nearest).map_err(|cause| unwritable(nearest, cause.kind()))?;
         Ok(Self {
             project: Project { root: dir, subfolder: PathBuf::new(), base: None, fresh: true },
             dirty: false,
@@ -50,7 +52,8 @@ impl Origin {
             bail!("The path {dir:?} has a line break in it. Rename the folder.");
         };
         let (root, subfolder) = (PathBuf::from(root), subfolder.trim_end_matches('/'));
-        require_writable(&dir.join(git_dir))?;
+        let git_dir = dir.join(git_dir);
+        access(&git_dir, Access::WRITE_OK).map_err(|cause| unwritable(&git_dir, cause.kind()))?;
         let must_be_committed = base.is_some() && !subfolder.is_empty();
         if must_be_committed && here.ask(&["cat-file", "-e", &format!("HEAD:{subfolder}")]).await?.is_none() {
             bail!(
@@ -83,8 +86,6 @@ fn is_empty(dir: &Path) -> std::io::Result<bool> {
     }
 }
 
-fn require_writable(folder: &Path) -> Result<()> {
-    access(folder, Access::WRITE_OK).map_err(|cause| {
-        eyre!("The result could not be delivered, as {} is not writable: {cause}.", folder.display())
-    })
+fn unwritable(folder: &Path, cause: ErrorKind) -> Report {
+    eyre!("The result could not be delivered, as {} is not writable: {cause}.", folder.display())
 }

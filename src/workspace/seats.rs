@@ -13,7 +13,7 @@ use super::shadow::Shadow;
 use super::snapshot::capture;
 use super::vault::{Shelf, Vault};
 use crate::run::{Delivery, Project};
-use crate::sandbox::{Policy, Sandbox};
+use crate::sandbox::{Policy, Sandbox, remove_tree};
 
 /// Whose copy of the project. Change a seat only while no sandbox is open in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,7 +135,10 @@ impl Workspace {
     pub async fn deliver(&self, commit: &str, last_delivered: Option<&str>) -> Result<Delivery> {
         self.check_project(last_delivered).await?;
         let delivery = self.destination().deliver(commit).await;
-        delivery.wrap_err_with(|| format!("cannot deliver the result to {}", self.project.root.display()))
+        delivery.wrap_err_with(|| {
+            let root = self.project.root.display();
+            format!("cannot deliver the result to {root} (`sprintdeck resume --dir NEW_PLACE` names another place)")
+        })
     }
 
     fn destination(&self) -> Destination<'_> {
@@ -194,7 +197,7 @@ impl Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.audit_dir);
+        let _ = remove_tree(&self.audit_dir);
     }
 }
 

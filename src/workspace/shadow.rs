@@ -4,11 +4,12 @@
 //! files that have not changed are not read again.
 
 use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::time::Duration;
 
-use color_eyre::eyre::{Result, eyre};
+use color_eyre::eyre::{Result, WrapErr};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::Receiver;
 
@@ -67,27 +68,52 @@ impl Shadow {
 }
 
 /// Runs a program to its end with git set up as the harness needs it, and gives its output.
-pub async fn run(sandbox: &Sandbox, mut launch: Launch, input: &[u8]) -> Result<Vec<u8>> {
+/// If the agent has locked some of its files, they are unlocked and the program runs again.
+pub async fn run(sandbox: &Sandbox, launch: Launch, input: &[u8]) -> Result<Vec<u8>> {
     let first_arg = launch.args.first().map(OsString::as_os_str).unwrap_or_default();
     let name = format!("{} {}", launch.program.display(), first_arg.display());
-    launch.env.extend(environment());
+    let mut output = attempt(sandbox, &launch, input).await;
+    if was_denied(&output) {
+        let args = ["-s".as_ref(), sandbox.workdir().as_os_str()];
+        let unlock = Launch { cwd: "/".into(), ..Launch::new("/bin/sh", args) };
+        // What it could not mend, the second try reports.
+        let _ = attempt(sandbox, &unlock, include_bytes!("unlock.sh")).await;
+        output = attempt(sandbox, &launch, input).await;
+    }
+    stdout_of(&name, output.wrap_err_with(|| format!("cannot run `{name}`"))?)
+}
+
+/// The status does not tell: git only warns of a folder that it cannot read, and leaves it out.
+fn was_denied(output: &io::Result<Output>) -> bool {
+    match output {
+        Ok(output) => line(&output.stderr).contains("Permission denied"),
+        Err(error) => error.kind() == io::ErrorKind::PermissionDenied,
+    }
+}
+
+async fn attempt(sandbox: &Sandbox, launch: &Launch, input: &[u8]) -> io::Result<Output> {
+    let launch = Launch {
+        env: [launch.env.clone(), environment()].concat(),
+        cwd: launch.cwd.clone(),
+        stdin: Stdio::Pipe,
+        stdout: Stdio::Pipe,
+        stderr: Some(Stdio::Pipe),
+        ..Launch::new(&launch.program, &launch.args)
+    };
     // The private home folder is the agent's to change.
     let launch = launch.env("GIT_CONFIG_GLOBAL", "/dev/null").env("XDG_CONFIG_HOME", sandbox.temp_dir());
-    let launch = Launch { stdin: Stdio::Pipe, stdout: Stdio::Pipe, stderr: Some(Stdio::Pipe), ..launch };
-    let launch = launch.env("GIT_CONFIG_NOSYSTEM", "1");
-    let mut child =
-        sandbox.spawn(launch).await.map_err(|cause| eyre!("`{name}` could not start: {cause}."))?;
-
+    let mut child = sandbox.spawn(launch.env("GIT_CONFIG_NOSYSTEM", "1")).await?;
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     // A program that stops reading has failed, and its status says so.
     let feed = async move { stdin?.write_all(input).await.ok() };
     let finish = async { tokio::join!(feed, drain(stdout), drain(stderr), child.wait()) };
     let finished = tokio::time::timeout(TIME_LIMIT, finish).await;
-    let (_, stdout, stderr, status) = finished.map_err(|_| eyre!("`{name}` ran for over {TIME_LIMIT:?}."))?;
-    stdout_of(&name, Output { status, stdout: stdout?, stderr: stderr? })
+    let (_, stdout, stderr, status) =
+        finished.map_err(|_| io::Error::other(format!("it took over {TIME_LIMIT:?}")))?;
+    Ok(Output { status, stdout: stdout?, stderr: stderr? })
 }
 
-async fn drain(pipe: Option<Receiver>) -> std::io::Result<Vec<u8>> {
+async fn drain(pipe: Option<Receiver>) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if let Some(mut pipe) = pipe {
         pipe.read_to_end(&mut bytes).await?;

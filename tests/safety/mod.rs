@@ -5,6 +5,7 @@ mod crashes;
 mod damage;
 mod processes;
 mod repositories;
+mod rights;
 mod screens;
 mod soak;
 mod stored;
