@@ -18,7 +18,7 @@ const FEATURES_IN_A_SPRINT: usize = 20;
 const DIFF_LINES_FOR_EACH_SPRINT: usize = 500;
 const RUNS: usize = 500;
 
-const COMMANDS: [&str; 15] = [
+const COMMANDS: [&str; 14] = [
     "status",
     "status --json",
     "show plan",
@@ -33,7 +33,6 @@ const COMMANDS: [&str; 15] = [
     "gates",
     "budget 6000",
     "steer Hurry",
-    "doctor",
 ];
 /// Each action's name, its keys, and the keys that undo it.
 const ACTIONS: [(&str, &str, &str); 18] = [
