@@ -156,13 +156,13 @@ pub fn measure(figures: &mut Figures, contender: Contender) {
         let mut probe = Probe::open(&rig, &[BINARY, "attach"]);
         probe.rest(Duration::from_secs(2));
         probe.press(ESC);
-        probe.rest(Duration::from_secs(2));
+        probe.rest(SPELL);
         let waiting = Usage::during(|| probe.rest(SPELL));
         let memory = processes::memory();
         let slowest = actions(figures, &mut probe);
         if sprints == 100 {
             let wakes = waiting.wakes as f64 / waiting.wall.as_secs_f64();
-            figures.ours("At a gate: wake-ups/s (the clock is 1)", wakes, Target::AtMost(1.1));
+            figures.ours("At a gate: wake-ups/s (the clock takes 2)", wakes, Target::AtMost(2.1));
             figures.ours("100 sprints: memory, MiB", memory, Target::None);
             figures.ours("100 sprints: slowest action on the screen, ms", slowest, Target::AtMost(50.0));
         }

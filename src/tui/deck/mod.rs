@@ -44,8 +44,8 @@ use crate::{
 };
 
 /// A stream is given this many times what its last frame took before it gets another, within these bounds.
-/// A trickle is then drawn at once, and a flood cannot eat the processor or delay a key.
-const REST: (u32, Duration, Duration) = (20, Duration::from_millis(4), Duration::from_millis(40));
+/// The first words after a pause are then drawn at once, and a flood cannot eat the processor or delay a key.
+const REST: (u32, Duration, Duration) = (20, Duration::from_millis(14), Duration::from_millis(40));
 
 /// Shows `run` until the operator leaves. Returns true if a signal asked the whole program to end.
 pub async fn watch(shell: &mut Shell, paths: &Paths, config: &Config, run: RunDir) -> Result<bool> {

@@ -1,7 +1,5 @@
 //! The middle pane: the transcript of whichever role is working.
 
-use std::iter::repeat;
-
 use color_eyre::eyre::Result;
 use ratatui::{
     buffer::Buffer,
@@ -73,16 +71,14 @@ impl AgentPane {
         }
     }
 
-    /// Paints only the rows that differ from the last frame: for most of a stream, the last one.
+    /// Paints from the first row that differs from the last frame: for most of a stream, only the last one.
     pub fn paint_changes(&mut self, terminal: &mut Terminal, room: Rect, theme: &Theme) -> Result<()> {
-        let (lines, blank) = (self.view.lines(), Line::default());
-        self.drawn.resize(room.height.into(), Line::default());
-        for ((row, drawn), line) in room.rows().zip(&mut self.drawn).zip(lines.iter().chain(repeat(&blank))) {
-            if drawn != line {
-                terminal.paint(row, theme.base, |buf| put(buf, row, line))?;
-                drawn.clone_from(line);
-            }
-        }
+        let lines = self.view.lines();
+        let same = self.drawn.iter().zip(lines).take_while(|(drawn, line)| drawn == line).count();
+        let rest = Rect { y: room.y + same as u16, height: room.height.saturating_sub(same as u16), ..room };
+        terminal.paint(rest, theme.base, |buf| put_all(buf, rest, &lines[same..]))?;
+        self.drawn.truncate(same);
+        self.drawn.extend_from_slice(&lines[same..]);
         Ok(())
     }
 

@@ -8,7 +8,7 @@ mod matches;
 mod search;
 mod window;
 
-use std::io;
+use std::{borrow::Cow, io};
 
 use ratatui::{
     buffer::Buffer,
@@ -99,18 +99,26 @@ impl TranscriptView {
             self.status = Some(format!("cannot read the transcript: {error}"));
             self.changed = true;
         }
-        let lines: Vec<_> = self.window.rows.iter().map(|row| self.dressed(row)).collect();
-        self.changed |= lines != self.lines;
+        let mut lines = std::mem::take(&mut self.lines);
+        self.changed |= lines.len() != self.window.rows.len();
+        lines.resize(self.window.rows.len(), Line::default());
+        for (line, row) in lines.iter_mut().zip(&self.window.rows) {
+            let dressed = self.dressed(row);
+            if *line != *dressed {
+                *line = dressed.into_owned();
+                self.changed = true;
+            }
+        }
         self.lines = lines;
     }
 
-    fn dressed(&self, row: &Row) -> Line<'static> {
-        let (theme, mut line) = (&self.window.theme, row.line().clone());
+    fn dressed<'r>(&self, row: &'r Row) -> Cow<'r, Line<'static>> {
+        let (theme, mut line) = (&self.window.theme, Cow::Borrowed(row.line()));
         if let Some(query) = &self.query {
             let current = self.found.is_some_and(|(_, block)| block == row.at.place);
-            mark(&mut line, query, if current { theme.found_current } else { theme.found });
+            mark(line.to_mut(), query, if current { theme.found_current } else { theme.found });
         }
-        if self.is_selected(row) { line.patch_style(theme.selection) } else { line }
+        if self.is_selected(row) { Cow::Owned(line.into_owned().patch_style(theme.selection)) } else { line }
     }
 
     fn is_selected(&self, row: &Row) -> bool {

@@ -108,30 +108,49 @@ impl Window {
         Ok(Position { row: from.row.saturating_sub(rows), ..from })
     }
 
-    /// Fills `rows` from `top`, whose row may lie past the end of its block.
-    pub fn lay_out(&mut self) -> io::Result<()> {
+    /// Makes up to `most` rows from `top`, whose row may lie past the end of its block. Says whether that was all.
+    fn fill(&mut self, top: Position, most: usize) -> io::Result<bool> {
         self.rows.clear();
-        let top = match (self.top, self.history.end_of(self.history.chapters().len())?) {
-            (Some(top), _) => top,
-            (None, Some(place)) => self.above(Position { place, row: 0 }, self.height())?,
-            (None, None) => return Ok(()),
-        };
         let (mut next, mut skip) = (self.history.onward(top.place)?, top.row);
-        while let Some(place) = next.filter(|_| self.rows.len() <= self.height()) {
+        while let Some(place) = next.filter(|_| self.rows.len() <= most) {
             let block = self.drawn(place)?;
-            let shown = (skip..block.rows.len()).take(self.height() + 1);
+            let shown = (skip..block.rows.len()).take(most + 1);
             self.rows.extend(shown.map(|row| Row { at: Position { place, row }, block: Rc::clone(&block) }));
             skip = skip.saturating_sub(block.rows.len());
             next = self.history.onward(Place { spot: block.next, ..place })?;
         }
-        self.at_end = self.rows.len() <= self.height();
+        Ok(self.rows.len() <= most)
+    }
+
+    /// A stream seldom moves far, and going on from the last top reads only what is new.
+    fn fill_tail(&mut self) -> io::Result<()> {
+        let height = self.height();
+        let last_top = self.rows.first().map(|row| row.at).filter(|at| self.kept.contains_key(&at.place));
+        if let Some(top) = last_top
+            && self.fill(top, height + height / 4)?
+            && self.rows.len() >= height
+        {
+            self.rows.drain(..self.rows.len() - height);
+        } else if let Some(place) = self.history.end_of(self.history.chapters().len())? {
+            let top = self.above(Position { place, row: 0 }, height)?;
+            self.fill(top, height)?;
+        } else {
+            self.rows.clear();
+        }
+        Ok(())
+    }
+
+    pub fn lay_out(&mut self) -> io::Result<()> {
+        self.at_end = match self.top {
+            Some(top) => self.fill(top, self.height())?,
+            None => self.fill_tail().map(|()| true)?,
+        };
         self.rows.truncate(self.height());
         self.top = self.top.and(self.rows.first().map(|row| row.at).or(self.top));
-        self.kept = self
-            .used
-            .drain()
-            .filter_map(|(place, (drawn, settled))| settled.then_some((place, drawn)))
-            .collect();
+        self.kept.clear();
+        self.kept.extend(
+            self.used.drain().filter_map(|(place, (drawn, settled))| settled.then_some((place, drawn))),
+        );
         Ok(())
     }
 
