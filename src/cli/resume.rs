@@ -43,6 +43,7 @@ pub struct Args {
 
 pub async fn run(args: Args, paths: &Paths) -> Result<ExitCode> {
     let run = args.target.to_change(paths)?;
+    link::settle(&run).await;
     let mut follower = Follower::open(run.clone())?;
     if !Tenure::Headless.stays_for(&follower.state) {
         // An engine on its way out would take the command with its old environment.

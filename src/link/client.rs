@@ -14,6 +14,7 @@ use crate::{
     store::RunDir,
 };
 
+const POLL: Duration = Duration::from_millis(2);
 const PATIENCE: Duration = Duration::from_secs(20);
 
 /// The engine understood a command and declined it.
@@ -39,6 +40,17 @@ pub(super) async fn connect(run: &RunDir, follow: bool) -> Option<(Wire, Live)> 
     wire.send(&Hello { secret, follow }).await.ok()?;
     let live = wire.receive().await.ok()?;
     Some((wire, live))
+}
+
+/// Waits until the run's engine answers or its lock is free. A killed engine's lock can outlive it
+/// for a moment, in a child that it was just starting.
+pub async fn settle(run: &RunDir) {
+    let settled = async {
+        while run.has_engine() && connect(run, true).await.is_none() {
+            tokio::time::sleep(POLL).await;
+        }
+    };
+    tokio::time::timeout(PATIENCE, settled).await.ok();
 }
 
 /// Returns once the command's events are stored; a declined one is a `Refusal`.
@@ -70,6 +82,6 @@ async fn reach(run: &RunDir) -> Result<Wire> {
             _ if run.has_engine() => {}
             _ => started = Some(launch::spawn_engine(run, &["--standby"], None)?),
         }
-        tokio::time::sleep(Duration::from_millis(2)).await;
+        tokio::time::sleep(POLL).await;
     }
 }
