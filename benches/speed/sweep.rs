@@ -190,7 +190,7 @@ fn many_runs(figures: &mut Figures, rig: &Rig, id: &str) {
     figures.ours("500 runs: `list`, ms", timed(rig, "list"), Target::AtMost(50.0));
     figures.ours("500 runs: `status`, ms", timed(rig, "status"), Target::AtMost(10.0));
     figures.ours(
-        "500 runs: first frame of home, ms",
+        "500 runs: home with its list, ms",
         opening(rig, &[BINARY], "Wide", || {}),
         Target::AtMost(50.0),
     );
