@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{stories::*, support::*};
+use crate::support::{stories::*, *};
 
 fn busy() -> Cast {
     Cast::new().runs(Step::Build, busy_build())

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{stories::*, support::*};
+use crate::support::{stories::*, *};
 
 fn changed(change: impl FnOnce(&mut Value)) -> String {
     let mut verdict = verdict(9, 8, true);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{stories::*, support::*};
+use crate::support::{stories::*, *};
 
 #[test]
 fn a_failed_round_is_reworked_until_it_passes_and_is_delivered() {

@@ -27,7 +27,6 @@ mod report;
 mod safety;
 mod screen;
 mod settings;
-mod stories;
 pub mod support;
 mod text_layout;
 mod timeline;

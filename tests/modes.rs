@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{stories::*, support::*};
+use crate::support::{stories::*, *};
 
 fn steps(rig: &Rig) -> String {
     let timeline = rig.json(&["timeline", "--json"]);

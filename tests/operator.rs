@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{stories::*, support::*};
+use crate::support::{stories::*, *};
 
 #[test]
 fn a_reprompt_repeats_the_step_and_opens_its_gate_again() {

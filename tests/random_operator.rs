@@ -6,7 +6,7 @@ use sprintdeck::{
     store::{self, JournalReader, RunDir},
 };
 
-use crate::{stories::*, support::*};
+use crate::support::{stories::*, *};
 
 /// A command as it is typed and as the engine gets it.
 fn random_command(dice: &mut fastrand::Rng, state: &State) -> (String, Command) {

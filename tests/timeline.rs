@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{stories::*, support::*};
+use crate::support::{stories::*, *};
 
 fn commit_of_round(rig: &Rig, index: usize) -> String {
     rig.status()["verdicts"][index]["commit"].as_str().unwrap().to_owned()

@@ -1,7 +1,5 @@
 //! `delete`.
 
-use std::{fs, process};
-
 use color_eyre::eyre::{Result, WrapErr};
 
 use super::{
@@ -9,7 +7,7 @@ use super::{
     target::Target,
     terminal::{confirm, is_interactive, say},
 };
-use crate::{settings::Paths, store};
+use crate::{run::text::one_line, sandbox::remove_tree, settings::Paths, store};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,10 +36,8 @@ pub fn run(args: &Args, paths: &Paths) -> Result<()> {
     if !args.yes && !is_interactive() {
         return Err(bad_input(format!("{stakes} Pass --yes to delete it.")));
     }
-    if args.yes || confirm(&format!("{} Delete it?", crate::run::text::one_line(&stakes)))? {
-        // Some package caches are made of read-only folders.
-        process::Command::new("chmod").args(["-R", "u+rwX"]).arg(run.path()).output()?;
-        fs::remove_dir_all(run.path()).wrap_err_with(|| format!("cannot delete {}", run.path().display()))?;
+    if args.yes || confirm(&format!("{} Delete it?", one_line(&stakes)))? {
+        remove_tree(run.path()).wrap_err_with(|| format!("cannot delete {}", run.path().display()))?;
         say(format!("Deleted run {id}."));
     }
     Ok(())

@@ -90,6 +90,9 @@ fn lines(state: &State, event: &Event) -> Vec<String> {
             format!("Waiting at the {kind} gate: sprintdeck approve --run {}", state.setup.id)
         }
         Event::GateClosed { by_policy: false, answer, .. } => match answer {
+            Answer::Approve if state.head().is_some_and(|step| !step.rulings.is_empty()) => {
+                return Vec::new();
+            }
             Answer::Approve => "The operator approved".to_owned(),
             Answer::Reprompt(note) => format!("The operator re-prompted: {note}"),
             Answer::Regrade => "The operator asked for a regrade".to_owned(),

@@ -1,19 +1,27 @@
-//! A run stored in format version 1 stays readable. Once that version is released, never remake the fixture.
+//! A run stored in format version 1 stays whole. Never remake the fixture.
 
-use crate::support::*;
+use crate::support::{stories::*, *};
+
+/// It was re-prompted, overridden, and ran out of rounds. Its clones and caches were left out.
+const FORMAT_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.tar.gz");
 
 #[test]
-fn a_run_of_format_1_can_be_read() {
+fn a_run_of_format_1_can_be_read_and_resumed() {
     let rig = Rig::new();
-    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
-    std::fs::create_dir(rig.deck.join("runs")).unwrap();
-    Output::of(&mut rig.command("cp", &["-R", fixture, "deck/runs/h373n657"])).ok();
-
-    let status = rig.status();
-    assert_eq!([&status["state"], &status["cost_usd"]], ["passed", "0.122354"]);
-    assert_eq!(rig.passes(), [false, true]);
+    Output::of(&mut rig.command("tar", &["-xzf", FORMAT_1, "--no-same-owner", "-C", "deck"])).ok();
+    let (status, spent) = (rig.status(), rig.cost());
+    assert_eq!([&status["state"], &status["cost_usd"]], ["failed", "0.0791716"]);
     assert_eq!(status["verdicts"][0]["scores"]["craft"], 7);
-    assert!(rig.cli(&["log"]).contains("Keep it to one script"));
-    rig.cli(&["report", "--out", "report.html"]);
-    assert!(std::fs::read_to_string(rig.root.join("report.html")).unwrap().contains("Tidy enough"));
+    assert_says(&rig.cli(&["log"]), "Keep it to one script");
+    assert_says(&rig.cli(&["report", "--markdown"]), "Adder");
+    assert_says(&rig.cli(&["criteria", "lessons"]), "Tidy enough");
+
+    assert_eq!(
+        rig.spawn(&["resume", "--headless", "--gates", "none", "--max-rounds", "2", "--dir", "project"])
+            .wait(),
+        0
+    );
+    assert!(rig.visits(Step::Build)[0].request.contains("Build this sprint"), "the conversation was lost");
+    assert_eq!((rig.passes(), rig.cost()), (vec![false, true], spent + rig.server.usd()));
+    assert_eq!(rig.sh("sh add.sh 2 3"), "5\n");
 }

@@ -2,6 +2,10 @@
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
+use sprintdeck::{
+    settings::{Config, Paths},
+    tui::shell::Shell,
+};
 
 use super::*;
 use crate::support::terminal::*;
@@ -119,4 +123,28 @@ fn every_view_survives_every_size() {
     }
     screen.press("q");
     assert_eq!(screen.wait(), 0);
+}
+
+/// Nothing makes the product panic on demand, so this test runs itself in a terminal, on the product's shell.
+#[test]
+fn a_panic_gives_the_terminal_back_before_it_is_reported() {
+    if std::env::var_os("PANIC_ON_SCREEN").is_some() {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let _inside = runtime.enter();
+        let mut shell = Shell::open(&Paths::discover().unwrap(), &Config::default()).unwrap();
+        shell.draw(|_, _| {}).unwrap();
+        shell.draw(|_, _| panic!("a bug in a pane")).unwrap();
+    }
+    let rig = Rig::new().env("PANIC_ON_SCREEN", 1);
+    let (this, thread) = (std::env::current_exe().unwrap(), std::thread::current());
+    let screen = Terminal::open(
+        &rig,
+        this.to_str().unwrap(),
+        &["--exact", thread.name().unwrap(), "--nocapture"],
+        WIDE,
+    );
+    screen.wait();
+    is_given_back(&screen);
+    // Had it been printed on the alternate screen, it would have gone with it.
+    screen.see("a bug in a pane");
 }

@@ -7,6 +7,7 @@ pub mod process;
 mod registry;
 pub mod rig;
 pub mod scene;
+pub mod stories;
 pub mod terminal;
 pub mod tools;
 

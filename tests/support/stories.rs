@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-pub use crate::support::cast::build;
-use crate::support::*;
+pub use super::cast::build;
+use super::*;
 
 /// A plan of `count` sprints, one feature each.
 pub fn plan_of(count: usize) -> String {
