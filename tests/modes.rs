@@ -105,6 +105,7 @@ fn features_gives_each_one_a_fresh_context_and_ends_when_the_list_does() {
     for (nth, feature) in ["Feature 1", "Feature 2", "Feature 2", "Feature 3"].iter().enumerate() {
         assert_says(&rig.told(Step::Build, nth), feature);
     }
+    assert_says(&rig.log(), "Started: build feature 2, round 2");
     assert!(!rig.visits(Step::Build)[3].request.contains("Feature 1"));
     assert_eq!(
         rig.sh("ls init.sh progress.md; grep -c '\"passes\": true' feature_list.json"),

@@ -106,7 +106,7 @@ impl Printer<'_> {
                 json!({"step": step.id, "kind": "step", "role": role, "task": task, "started": step.started}),
             );
         }
-        writeln!(self.out, "{gap}== Step {}: {task} ({role})", step.id)
+        writeln!(self.out, "{gap}== Step {}: {} ({role})", step.id, step.label())
     }
 
     fn line(&mut self, step: StepId, line: &Line) -> io::Result<()> {

@@ -77,7 +77,9 @@ fn stamped(state: &State, at: Timestamp, line: &str) -> String {
 
 fn lines(state: &State, event: &Event) -> Vec<String> {
     let line = match event {
-        Event::StepStarted { task, .. } => format!("Started: {task}"),
+        Event::StepStarted { step, .. } => {
+            format!("Started: {}", state.step(*step).map(Step::label).unwrap_or_default())
+        }
         Event::StepFinished { step, .. } => {
             return state.step(*step).map(|step| handoff(state, step)).unwrap_or_default();
         }

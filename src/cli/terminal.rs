@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{bad_input, casting::CastArgs};
 use crate::{
-    run::{Phase, Role, State, text},
+    run::{PauseCause, Phase, Role, State, Usd, text},
     settings::{Config, Paths},
     store::{self, RunDir},
 };
@@ -89,22 +89,22 @@ pub async fn attach(paths: &Paths, run: RunDir) -> Result<()> {
 /// How the run stands, and what to do next.
 pub fn parting(state: &State, engine_alive: bool) -> Vec<String> {
     let (id, phase) = (&state.setup.id, state.phase(engine_alive));
+    let notional =
+        (state.cost.notional > Usd::ZERO).then(|| format!(" ({} of it notional)", state.cost.notional));
+    let outcome =
+        format!("at a cost of {}{}. {}", state.cost, notional.unwrap_or_default(), state.situation());
     match phase {
         Phase::Running | Phase::Waiting => {
             vec![format!("The run goes on. Come back with: sprintdeck attach --run {id}")]
         }
         Phase::Paused | Phase::Interrupted => {
-            let short_of_money =
-                state.pause.as_ref().is_some_and(|pause| pause.cause == crate::run::PauseCause::Budget);
+            let short_of_money = state.pause.as_ref().is_some_and(|pause| pause.cause == PauseCause::Budget);
             let flags = if short_of_money { " --budget USD" } else { "" };
             vec![
-                format!("Run {id} is {phase}, at a cost of {}. {}", state.cost, state.situation()),
+                format!("Run {id} is {phase}, {outcome}"),
                 format!("To go on: sprintdeck resume --run {id}{flags}"),
             ]
         }
-        _ => [format!("Run {id} {phase}, at a cost of {}. {}", state.cost, state.situation())]
-            .into_iter()
-            .chain(state.result_advice())
-            .collect(),
+        _ => [format!("Run {id} {phase}, {outcome}")].into_iter().chain(state.result_advice()).collect(),
     }
 }

@@ -89,7 +89,7 @@ pub fn list(args: &ListArgs, paths: &Paths) -> Result<()> {
         let commit = short(&step.commit).to_owned();
         vec![
             step.id.to_string(),
-            step.task.to_string(),
+            step.label(),
             commit,
             step.cost.to_string(),
             span(step.worked),
@@ -142,7 +142,7 @@ pub async fn rewind(args: &RewindArgs, paths: &Paths) -> Result<()> {
     tell(
         &run,
         Command::Rewind { to: step.id },
-        &format!("The run is back at the gate after step {} ({}).", step.id, step.task),
+        &format!("The run is back at the gate after step {} ({}).", step.id, step.label()),
     )
     .await
 }

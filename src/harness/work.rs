@@ -81,9 +81,9 @@ impl Harness {
                 let summary = crate::run::text::clean(built.report.summary.trim());
                 let subject = clip(summary.lines().next().unwrap_or_default(), 72);
                 let body = if subject == summary { String::new() } else { format!("{summary}\n\n") };
-                format!("{subject}\n\n{body}Sprintdeck-Step: {}", step.task)
+                format!("{subject}\n\n{body}Sprintdeck-Step: {}", step.label())
             }
-            _ => format!("Save the files of step: {}", step.task),
+            _ => format!("Save the files of step: {}", step.label()),
         };
         self.recorder.secrets().redact(&message).into_owned()
     }

@@ -131,7 +131,7 @@ pub(super) fn cost(state: &State) -> Option<Chart> {
     for step in own_steps(state) {
         spent += step.cost;
         let to = (from.0 + step.worked.div_duration_f64(time), spent.usd.to_f64() / top);
-        let tip = format!("{}: {} in {}", step.task, step.cost, span(step.worked));
+        let tip = format!("{}: {} in {}", step.label(), step.cost, span(step.worked));
         chart.path(&format!("area {}", phase_of(step)), tip, [(from.0, 0.0), from, to, (to.0, 0.0)]);
         line.push(to);
         from = to;

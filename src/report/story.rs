@@ -118,7 +118,7 @@ fn interventions(state: &State) -> Vec<Intervention> {
     let mut all = Vec::new();
     for steering in &state.steering {
         let step = steering.delivered_in.and_then(|id| state.step(id));
-        let at = step.map_or("not yet delivered".to_owned(), |step| step.task.to_string());
+        let at = step.map_or("not yet delivered".to_owned(), |step| step.label());
         all.push(Intervention {
             step: step.map_or(u32::MAX, |step| step.id),
             kind: "steer",
@@ -127,8 +127,7 @@ fn interventions(state: &State) -> Vec<Intervention> {
         });
     }
     for step in &state.steps {
-        let mut add =
-            |kind, text| all.push(Intervention { step: step.id, kind, at: step.task.to_string(), text });
+        let mut add = |kind, text| all.push(Intervention { step: step.id, kind, at: step.label(), text });
         if step.edited {
             add("edit", format!("Edited the {}.", if step.task.sprint == 0 { "plan" } else { "contract" }));
         }

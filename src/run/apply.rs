@@ -207,6 +207,7 @@ impl State {
             id,
             parent: parent.map(|parent| parent.id),
             task,
+            unit: self.setup.switches.unit(),
             started: at,
             finished: None,
             worked: Default::default(),

@@ -209,7 +209,7 @@ fn rewind(state: &State, to: StepId) -> Result<Vec<Event>, String> {
     let step = state.step(to).ok_or(format!("there is no step {to}"))?;
     let kind = state.gate_after(step).ok_or(format!(
         "step {to} ({}) has no gate to go back to; pick a plan, an agreed contract, a build or a grading",
-        step.task
+        step.label()
     ))?;
     let mut events =
         vec![Event::Rewound { to }, Event::GateOpened { gate: state.gates_opened + 1, kind, step: to }];

@@ -158,6 +158,11 @@ pub struct Switches {
 }
 
 impl Switches {
+    /// What is built in one go.
+    pub fn unit(&self) -> &'static str {
+        if self.planner == Planning::Checklist { "feature" } else { "sprint" }
+    }
+
     /// Whether the plan's list of sprints is followed.
     pub fn plans_sprints(&self) -> bool {
         self.sprints && self.planner == Planning::Spec

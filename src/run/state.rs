@@ -274,7 +274,8 @@ impl State {
 
     /// The likely total if each remaining sprint costs what the finished ones did.
     pub fn projected_cost(&self) -> Option<Usd> {
-        let (done, current, total) = (self.sprints_done(), self.sprint(), self.cost.known()?);
+        let (current, total) = (self.sprint(), self.cost.known()?);
+        let done = current.saturating_sub(1);
         let left = self.sprint_count().checked_sub(done).filter(|left| *left > 0 && self.ending.is_none())?;
         let finished = self.cost_of(|step| (1..current).contains(&step.task.sprint)).usd;
         let each = Usd(finished.0.checked_div(done.into())?);

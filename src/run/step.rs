@@ -46,21 +46,6 @@ pub struct Task {
     pub round: u32,
 }
 
-impl std::fmt::Display for Task {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { kind, sprint, round } = self;
-        f.pad(&match kind {
-            StepKind::Plan if *round > 1 => format!("plan, draft {round}"),
-            StepKind::Plan | StepKind::Audit => kind.to_string(),
-            StepKind::Check if *sprint == 0 => "check before the run".to_owned(),
-            StepKind::Propose | StepKind::Review => format!("{kind} sprint {sprint}, draft {round}"),
-            StepKind::Build | StepKind::Check | StepKind::Grade => {
-                format!("{kind} sprint {sprint}, round {round}")
-            }
-        })
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Output {
@@ -120,6 +105,8 @@ pub struct Step {
     /// The step that it followed. A rewind starts a new branch of this tree.
     pub parent: Option<StepId>,
     pub task: Task,
+    /// What its run calls a sprint.
+    pub(super) unit: &'static str,
     pub started: Timestamp,
     pub finished: Option<Timestamp>,
     /// Time spent on it, less pauses and time without an engine.
@@ -161,6 +148,20 @@ pub struct Step {
 impl Step {
     pub fn kind(&self) -> StepKind {
         self.task.kind
+    }
+
+    /// `build sprint 3, round 2`.
+    pub fn label(&self) -> String {
+        let (Task { kind, sprint, round }, unit) = (self.task, self.unit);
+        match kind {
+            StepKind::Plan if round > 1 => format!("plan, draft {round}"),
+            StepKind::Plan | StepKind::Audit => kind.to_string(),
+            StepKind::Check if sprint == 0 => "check before the run".to_owned(),
+            StepKind::Propose | StepKind::Review => format!("{kind} {unit} {sprint}, draft {round}"),
+            StepKind::Build | StepKind::Check | StepKind::Grade => {
+                format!("{kind} {unit} {sprint}, round {round}")
+            }
+        }
     }
 
     pub fn is_open(&self) -> bool {

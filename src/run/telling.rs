@@ -63,7 +63,7 @@ impl State {
                     self.line().rev().filter(|step| step.commit == delivery.commit).find_map(Step::built);
                 let command = built.and_then(|built| built.report.run.as_deref()).map(super::text::one_line);
                 lines.push(match command {
-                    Some(command) => format!("Run it there with: {command}"),
+                    Some(command) => format!("The generator says to run it there with: {command}"),
                     None => format!("Look at it with: cd {dir} && git log --stat"),
                 });
             }
@@ -94,7 +94,7 @@ impl State {
             .map(|ending| &ending.detail)
             .or(self.pause.as_ref().map(|pause| &pause.detail));
         detail.cloned().or_else(at_gate).unwrap_or_else(|| match self.head() {
-            Some(step) => format!("Working: {}.", step.task),
+            Some(step) => format!("Working: {}.", step.label()),
             None => "Making the private clone.".to_owned(),
         })
     }

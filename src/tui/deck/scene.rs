@@ -96,7 +96,7 @@ impl Scene<'_> {
 
     /// What the run is divided into.
     pub fn unit(&self) -> &'static str {
-        if self.has_checklist() { "feature" } else { "sprint" }
+        self.state.setup.switches.unit()
     }
 
     /// The phase as a sign and a word.

@@ -106,7 +106,7 @@ impl Overlay for Picture {
         let all = screenshots(scene.state);
         let Some((step, name)) = all.get(self.index) else { return };
         let shows = scene.facts.findings.iter().find(|entry| entry.finding.screenshot.as_ref() == Some(name));
-        let caption = shows.map_or(step.task.to_string(), |entry| entry.finding.title.clone());
+        let caption = shows.map_or(step.label(), |entry| entry.finding.title.clone());
         let title = format!("Screenshot {} of {} · {caption}", self.index + 1, all.len());
         let keys =
             [("←→", "other screenshots"), ("o", "open outside"), ("y", "copy the path"), ("esc", "back")];

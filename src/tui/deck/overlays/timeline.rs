@@ -69,8 +69,7 @@ impl Timeline {
         line.push_span(Span::styled(if self.marked == Some(step.id) { "◆ " } else { "  " }, theme.warn));
         let style = if on_line { theme.role(step.kind().role()) } else { theme.faint };
         let (wide, Task { kind, sprint, round }) = (width >= WIDE, step.task);
-        let name =
-            if wide || sprint == 0 { step.task.to_string() } else { format!("{kind} {sprint}.{round}") };
+        let name = if wide || sprint == 0 { step.label() } else { format!("{kind} {sprint}.{round}") };
         line.extend(pad(Span::styled(name, style), name_width(wide)));
         line.push_span(Span::styled(format!("{:<9}", short(&step.commit)), theme.faint));
         if let Some(verdict) = &verdict {
@@ -177,7 +176,7 @@ fn rewind(step: &Step, scene: &Scene<'_>) -> Effect {
     }
     let detail = format!(
         "The run goes back to the gate after {}. Later steps and their cost stay on record.",
-        step.task
+        step.label()
     );
     Effect::open(Question::new("Rewind?", &detail, "rewind", move |scene| {
         order(scene, command.clone(), "Rewound.")
@@ -235,7 +234,7 @@ impl Overlay for Timeline {
         match input.char() {
             _ if self.list.input(input, steps.len()) => Effect::Nothing,
             _ if *input == Input::Key(Key::ENTER) => {
-                Effect::open(Reader::new(&format!("Step {id} · {}", step.task), move |page, scene| {
+                Effect::open(Reader::new(&format!("Step {id} · {}", step.label()), move |page, scene| {
                     scene.state.step(id).into_iter().for_each(|step| write_handoff(page, step, scene));
                 }))
             }

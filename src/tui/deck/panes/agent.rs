@@ -39,7 +39,7 @@ impl AgentPane {
         if std::mem::replace(&mut self.listed, current) != current {
             let chapter = |step: &Step| Chapter {
                 id: step.id,
-                title: step.task.to_string(),
+                title: step.label(),
                 path: scene.run.transcript(step.id),
                 open: step.is_open()
                     && (scene.phase == Phase::Running || scene.state.audit_of(step.id).is_some()),
@@ -59,7 +59,7 @@ impl AgentPane {
     }
 
     pub fn note(&self, scene: &Scene<'_>) -> String {
-        self.step(scene).map(|step| step.task.to_string()).unwrap_or_default()
+        self.step(scene).map(|step| step.label()).unwrap_or_default()
     }
 
     /// Shows the step before or after the one in view; past the last, it follows again.
