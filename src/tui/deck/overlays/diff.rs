@@ -30,7 +30,7 @@ pub struct Diff {
 
 impl Diff {
     pub fn of_round(step: &Step, scene: &Scene<'_>) -> Option<Self> {
-        let name = format!("Diff of sprint {}, round {}", step.task.sprint, step.task.round);
+        let name = format!("Diff of {} {}, round {}", scene.unit(), step.task.sprint, step.task.round);
         Some(Self::between(&name, scene.state.round_base(step)?, &step.commit, scene))
     }
 

@@ -7,7 +7,7 @@ use ratatui::{
 
 use super::outline::{self, Fault};
 use crate::{
-    run::{Command, Contract, Planned, Planning},
+    run::{Command, Contract, Planned},
     tui::{
         deck::{
             effect::{Effect, Job, Overlay, Request, order},
@@ -130,8 +130,7 @@ pub fn edit_spec(planned: &Planned) -> Document {
 }
 
 pub fn edit_plan(planned: &Planned, scene: &Scene<'_>) -> Document {
-    let switches = &scene.state.setup.switches;
-    let in_sprints = switches.sprints && switches.planner == Planning::Spec;
+    let in_sprints = scene.state.setup.switches.plans_sprints();
     let about = match in_sprints {
         true => (
             "Edit the sprints",

@@ -28,7 +28,7 @@ pub fn write(page: &mut Page<'_>, scene: &Scene<'_>, steps: &[&Step]) {
         |page: &mut Page<'_>, who, steering: &Steering| turn(page, "» ", who, theme.operator, &steering.text);
     let mut before = None;
     for step in steps {
-        let (round, talking) = (step.task.round, matches!(step.kind(), StepKind::Propose | StepKind::Review));
+        let (round, talking) = (step.task.round, step.is_negotiation());
         for steering in
             scene.state.steering.iter().filter(|said| talking && said.delivered_in == Some(step.id))
         {

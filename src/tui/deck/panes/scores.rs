@@ -59,8 +59,11 @@ pub fn write(page: &mut Page<'_>, scene: &Scene<'_>) {
 /// One verdict, with the scores of `history` as its trend.
 pub fn verdict(page: &mut Page<'_>, scene: &Scene<'_>, verdict: &Verdict, history: &[Verdict]) {
     let theme = page.theme;
-    let sprint =
-        if scene.state.sprint_count() > 1 { format!("sprint {}, ", verdict.sprint) } else { String::new() };
+    let sprint = if scene.state.sprint_count() > 1 {
+        format!("{} {}, ", scene.unit(), verdict.sprint)
+    } else {
+        String::new()
+    };
     let score = Span::styled(format!("  {:.1}", verdict.weighted), theme.strong);
     let place = Span::styled(format!("{sprint}round {}", verdict.round), theme.muted);
     page.row(vec![stamp(verdict.passed, theme), score], place);
