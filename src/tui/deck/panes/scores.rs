@@ -231,7 +231,7 @@ fn ungraded(page: &mut Page<'_>, scene: &Scene<'_>) {
         checked.failures.iter().for_each(|failure| page.under(failure, theme.muted));
     }
     let Some(planned) = state.planned().filter(|_| scene.has_checklist()) else {
-        return page.promise("To have it graded afterwards: sprintdeck compare --grade.");
+        return page.promise("To have it graded beside another run: sprintdeck compare --grade.");
     };
     page.heading(&format!("{} of {} marked as passing", state.passing.len(), planned.plan.features.len()));
     let flips = state.line().rev().filter_map(Step::built).flat_map(|built| &built.flips);
