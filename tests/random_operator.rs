@@ -54,7 +54,7 @@ fn assert_gates_were_kept(run: &RunDir) {
                         step.kind() != StepKind::Propose && step.answer.is_none()
                     };
                     assert_eq!(
-                        state.line().find(unanswered),
+                        state.active_path().find(unanswered),
                         None,
                         "a step began behind a gate that nobody answered"
                     );

@@ -8,7 +8,9 @@ pub mod support;
 mod workload;
 
 use simulation::Levers;
-use sprintdeck::{agent::builtin::thrift, run::words::span, settings::Config, tools::SHELL_OUTPUT_LIMIT};
+use sprintdeck::{
+    agent::builtin::cost_policy, run::words::span, settings::Config, tools::SHELL_OUTPUT_LIMIT,
+};
 
 const MODEL: &str = "claude-opus-5-6";
 
@@ -45,13 +47,13 @@ fn loops(window: u64) -> [(&'static str, Levers); 8] {
         one_hour_cache: false,
         renewals: false,
         output_limit: 30_000,
-        context_limit: thrift::context_limit(window, Some(window)),
+        context_limit: cost_policy::context_limit(window, Some(window)),
         cuts_between_sprints: false,
         edits_history: false,
     };
     let warm = Levers { renewals: true, ..plain };
     let short = Levers { output_limit: SHELL_OUTPUT_LIMIT, ..warm };
-    let bounded = Levers { context_limit: thrift::context_limit(window, None), ..short };
+    let bounded = Levers { context_limit: cost_policy::context_limit(window, None), ..short };
     let ours = Levers { cuts_between_sprints: true, ..bounded };
     [
         ("Plain: five-minute cache, cut when the window is full", plain),
@@ -69,7 +71,7 @@ fn loops(window: u64) -> [(&'static str, Levers); 8] {
         ),
         (
             "Plain, if its window were 200,000 tokens",
-            Levers { context_limit: thrift::context_limit(200_000, None), ..plain },
+            Levers { context_limit: cost_policy::context_limit(200_000, None), ..plain },
         ),
     ]
 }

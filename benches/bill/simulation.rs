@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sprintdeck::{
-    agent::builtin::thrift,
+    agent::builtin::cost_policy,
     run::{Price, Usage},
 };
 
@@ -73,7 +73,7 @@ fn tokens(bytes: usize) -> u64 {
 impl Simulation<'_> {
     fn work(&mut self, context: &mut Context, stint: &Stint) {
         let is_break = self.levers.cuts_between_sprints && stint.step == Step::Propose;
-        if is_break && thrift::cut_pays(context.tokens, self.price) {
+        if is_break && cost_policy::cut_pays(context.tokens, self.price) {
             self.cut(context);
         }
         context.tokens += BRIEF;
@@ -118,9 +118,9 @@ impl Simulation<'_> {
 
     /// Pays for the renewals that would have been sent since the context was last used.
     fn wait(&mut self, context: &mut Context) {
-        let interval = thrift::renewal_interval(self.lifetime());
+        let interval = cost_policy::renewal_interval(self.lifetime());
         let worthwhile =
-            (0..).take_while(|done| self.levers.renewals && thrift::renewal_pays(*done, self.price));
+            (0..).take_while(|done| self.levers.renewals && cost_policy::renewal_pays(*done, self.price));
         for _ in worthwhile {
             if context.cached == 0 || context.touched + interval > self.bill.clock {
                 return;

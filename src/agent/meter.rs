@@ -103,13 +103,15 @@ impl Meter {
         let describe = |state: &State| {
             let budget = state.setup.budget;
             let (spent, cap) = (budget.counted(&state.cost), budget.cap.unwrap_or_default());
-            let doubt = Some(budget.counted(&state.doubt)).filter(|doubt| *doubt > Usd::ZERO);
-            let doubt =
-                doubt.map(|doubt| format!(", replies that were cut off may have cost up to {doubt} more"));
+            let unconfirmed =
+                Some(budget.counted(&state.unconfirmed)).filter(|unconfirmed| *unconfirmed > Usd::ZERO);
+            let unconfirmed = unconfirmed.map(|unconfirmed| {
+                format!(", replies that were cut off may have cost up to {unconfirmed} more")
+            });
             format!(
                 "{spent} of the {cap} budget is spent{}, and the next request could pass it. \
                  Raise the budget to go on.",
-                doubt.unwrap_or_default()
+                unconfirmed.unwrap_or_default()
             )
         };
         Halt::pause(PauseCause::Budget, self.recorder.read(describe))

@@ -17,12 +17,12 @@ use tokio_util::sync::CancellationToken;
 pub use turn::Turn;
 
 use crate::{
-    run::{Abilities, Casting, Limits, Pause, PauseCause, Role},
+    run::{Abilities, Limits, Pause, PauseCause, Role, RoleConfig},
     sandbox::Grants,
     settings::{AgentConfig, AgentKind, Config, McpServer, Prompts},
 };
 
-/// One conversation. It is made without I/O, and finds any earlier part of itself in `Hire::session`.
+/// One conversation. It is made without I/O, and finds any earlier part of itself in `SessionConfig::session`.
 #[async_trait]
 pub trait Agent: Send {
     /// What its own program needs in the sandbox.
@@ -39,27 +39,27 @@ pub trait Agent: Send {
     async fn leave(&mut self, _turn: &Turn) {}
 
     /// Runs while the conversation waits for its next step, to keep the provider's cache from lapsing.
-    async fn keep_warm(&mut self, _meter: &Meter, _needed_again: &CancellationToken) {}
+    async fn keep_cache_alive(&mut self, _meter: &Meter, _needed_again: &CancellationToken) {}
 }
 
-pub fn hire(hire: Hire) -> Box<dyn Agent> {
-    match hire.definition.kind {
-        AgentKind::ClaudeCode => Box::new(External::<claude_code::ClaudeCode>::new(hire)),
-        AgentKind::Acp => Box::new(External::<acp::Acp>::new(hire)),
-        _ => Box::new(builtin::Builtin::new(hire)),
+pub fn create(settings: SessionConfig) -> Box<dyn Agent> {
+    match settings.definition.kind {
+        AgentKind::ClaudeCode => Box::new(External::<claude_code::ClaudeCode>::new(settings)),
+        AgentKind::Acp => Box::new(External::<acp::Acp>::new(settings)),
+        _ => Box::new(builtin::Builtin::new(settings)),
     }
 }
 
 /// The free check before a run: the model that the agent would use and what it can do, or what to set up.
-pub fn audition(
+pub fn preflight(
     definition: &AgentConfig,
     model: Option<String>,
     config: &Config,
 ) -> Result<(Option<String>, Abilities)> {
     match definition.kind {
-        AgentKind::ClaudeCode => claude_code::audition(definition, model, config),
-        AgentKind::Acp => acp::audition(definition, model),
-        _ => builtin::audition(definition, model, config),
+        AgentKind::ClaudeCode => claude_code::preflight(definition, model, config),
+        AgentKind::Acp => acp::preflight(definition, model),
+        _ => builtin::preflight(definition, model, config),
     }
 }
 
@@ -74,9 +74,9 @@ pub async fn examine(definition: &AgentConfig, config: &Config, sandboxed: bool)
 
 /// Everything that one conversation is set up with.
 #[derive(Clone)]
-pub struct Hire {
+pub struct SessionConfig {
     pub role: Role,
-    pub casting: Casting,
+    pub role_config: RoleConfig,
     pub definition: AgentConfig,
     pub config: Arc<Config>,
     pub prompts: Arc<Prompts>,

@@ -54,7 +54,7 @@ impl Turn {
 
     /// Runs `work`, putting what it shows on the disk and the screen each time it waits.
     /// A burst of deltas then costs one write.
-    pub async fn attend<T>(&self, work: impl Future<Output = T>) -> T {
+    pub async fn while_flushing<T>(&self, work: impl Future<Output = T>) -> T {
         let flushing = async {
             loop {
                 self.unflushed.notified().await;
@@ -142,7 +142,7 @@ impl Turn {
     }
 
     fn must_halt(&self, state: &State) -> bool {
-        self.must_abort(state) || (state.pause.is_some() && state.is_on_line(self.step))
+        self.must_abort(state) || (state.pause.is_some() && state.is_on_path(self.step))
     }
 
     fn must_abort(&self, state: &State) -> bool {

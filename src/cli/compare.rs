@@ -8,13 +8,13 @@ use futures_util::future::join_all;
 use super::{
     bad_input,
     calibrate::{agrees_to_spend, audit_and_wait},
-    casting::{CastArgs, require_price},
     report::save,
+    roles::{CastArgs, require_price},
     terminal::{say, say_json, say_table, warn},
 };
 use crate::{
     report::{Comparison, Conditions},
-    run::{Audit, Casting, Payer, Role, State, Usd},
+    run::{Audit, Payer, Role, RoleConfig, State, Usd},
     settings::{Config, Paths, criteria},
     store::{self, RunDir},
 };
@@ -138,18 +138,18 @@ impl Grading {
         Ok(audits)
     }
 
-    fn evaluator(&self, first: &State, paths: &Paths) -> Result<Casting> {
+    fn evaluator(&self, first: &State, paths: &Paths) -> Result<RoleConfig> {
         let own = &first.setup.cast.evaluator;
         if self.agent.is_none() && self.model.is_none() {
             return Ok(own.clone());
         }
         let mut cast = CastArgs::default();
         (cast.agent, cast.model) = (self.agent.clone().or(Some(own.agent.clone())), self.model.clone());
-        cast.casting(&Config::load(paths, first.setup.config_file.as_deref())?, Role::Evaluator)
+        cast.role_config(&Config::load(paths, first.setup.config_file.as_deref())?, Role::Evaluator)
     }
 }
 
-fn require_funds(state: &State, evaluator: &Casting, likely: Option<Usd>) -> Result<()> {
+fn require_funds(state: &State, evaluator: &RoleConfig, likely: Option<Usd>) -> Result<()> {
     let notional = matches!(evaluator.abilities.payer, Payer::Subscription | Payer::Nobody);
     let Some(left) = state.budget_left(notional) else { return Ok(()) };
     ensure!(
@@ -162,7 +162,7 @@ fn require_funds(state: &State, evaluator: &Casting, likely: Option<Usd>) -> Res
 }
 
 /// Going by what the same model's gradings have cost in these runs.
-fn likely_cost(runs: &Runs, evaluator: &Casting, gradings: usize) -> Option<Usd> {
+fn likely_cost(runs: &Runs, evaluator: &RoleConfig, gradings: usize) -> Option<Usd> {
     let alike = runs.iter().filter(|(_, state)| state.setup.cast.evaluator.model == evaluator.model);
     alike.filter_map(|(_, state)| state.likely_cost(gradings)).max()
 }

@@ -5,7 +5,7 @@ use std::{path::PathBuf, process::ExitCode};
 use color_eyre::eyre::{Result, ensure, eyre};
 use tokio::process::Command;
 
-use super::{casting::PREFERRED, terminal::say};
+use super::{roles::PREFERRED, terminal::say};
 use crate::{
     agent,
     run::{Role, words::count},
@@ -114,7 +114,7 @@ async fn examine(name: &str, config: &Config, sandboxed: bool) -> Result<String>
     let definition = config.agent(name)?;
     let roles = Role::ALL.iter().map(|role| config.role(*role));
     let model = roles.filter(|role| role.agent.as_deref() == Some(name)).find_map(|role| role.model);
-    let (model, abilities) = agent::audition(&definition, model, config)?;
+    let (model, abilities) = agent::preflight(&definition, model, config)?;
     agent::examine(&definition, config, sandboxed).await?;
     let facts = [
         model,

@@ -59,7 +59,11 @@ pub fn show(args: &ShowArgs, paths: &Paths) -> Result<()> {
         Showable::Plan => say_json(&planned(&state)?.plan)?,
         Showable::Contract => say_json(state.contract().ok_or_else(|| missing("contract"))?)?,
         Showable::Verdict => say_json(
-            &state.line().rev().find_map(|step| state.verdict(step)).ok_or_else(|| missing("verdict"))?,
+            &state
+                .active_path()
+                .rev()
+                .find_map(|step| state.verdict(step))
+                .ok_or_else(|| missing("verdict"))?,
         )?,
         Showable::Findings => say_json(&state.findings())?,
     }

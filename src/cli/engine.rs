@@ -6,7 +6,7 @@ use color_eyre::eyre::{Result, eyre};
 
 use super::{block_on, progress, terminal};
 use crate::{
-    host::{Engine, Tenure},
+    host::{Engine, EngineMode},
     link::{self, Follower},
     run::Command,
     settings::Paths,
@@ -60,10 +60,10 @@ pub async fn headless(
     resuming: Option<&[Command]>,
 ) -> Result<ExitCode> {
     let engine = Engine::start(paths, follower.run.clone(), lock, resuming.is_some())?;
-    resuming.into_iter().flatten().try_for_each(|command| engine.obey(command))?;
+    resuming.into_iter().flatten().try_for_each(|command| engine.handle_command(command))?;
     // On a thread of its own, so that a reader who stops reading never stops the build.
     let printer = std::thread::spawn(|| block_on(progress::follow(follower, |_| true)));
-    let served = engine.serve(Tenure::Headless).await;
+    let served = engine.serve(EngineMode::Headless).await;
     let code = tokio::task::spawn_blocking(|| printer.join())
         .await?
         .map_err(|_| eyre!("the progress printer failed"))?;
@@ -87,6 +87,6 @@ pub async fn detached(args: Args, paths: &Paths) -> Result<()> {
     let lock = if args.locked { Some(EngineLock::from_stdin()?) } else { run.lock()? };
     // Without the lock, another engine came first and will take the command.
     let Some(lock) = lock else { return Ok(()) };
-    let tenure = if args.standby { Tenure::Standby } else { Tenure::Detached };
-    Engine::start(paths, run, lock, args.standby)?.serve(tenure).await
+    let mode = if args.standby { EngineMode::Standby } else { EngineMode::Detached };
+    Engine::start(paths, run, lock, args.standby)?.serve(mode).await
 }

@@ -14,7 +14,7 @@ use crate::{
     link::Follower,
     run::{Step, StepId},
     settings::Paths,
-    store::transcript::{Fold, Kind, Line, LineReader, Outcome, detail_path},
+    store::transcript::{Fold, Kind, Line, LineReader, ToolEnd, detail_path},
 };
 
 #[derive(clap::Args)]
@@ -141,7 +141,7 @@ impl Printer<'_> {
     }
 }
 
-fn outcome_words(outcome: Outcome) -> String {
+fn outcome_words(outcome: ToolEnd) -> String {
     let changed =
         outcome.changed.map(|(added, removed)| format!(", +{added} -{removed}")).unwrap_or_default();
     format!("{}, {:.1}s{changed}", if outcome.ok { "ok" } else { "failed" }, outcome.millis as f64 / 1000.0)

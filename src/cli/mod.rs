@@ -3,7 +3,6 @@
 mod answer;
 mod assets;
 mod calibrate;
-mod casting;
 mod compare;
 mod control;
 mod criteria;
@@ -16,6 +15,7 @@ mod log;
 mod progress;
 mod report;
 mod resume;
+mod roles;
 mod start;
 mod status;
 mod target;

@@ -13,8 +13,8 @@ use super::{
     terminal,
 };
 use crate::{
-    agent::audition,
-    host::Tenure,
+    agent::preflight,
+    host::EngineMode,
     link::{self, Follower},
     run::{Budget, Command, GatePolicies, GatePolicy, Project, Role, State, decide},
     settings::{Config, Paths},
@@ -45,7 +45,7 @@ pub async fn run(args: Args, paths: &Paths) -> Result<ExitCode> {
     let run = args.target.to_change(paths)?;
     link::settle(&run).await;
     let mut follower = Follower::open(run.clone())?;
-    if !Tenure::Headless.stays_for(&follower.state) {
+    if !EngineMode::Headless.stays_for(&follower.state) {
         // An engine on its way out would take the command with its old environment.
         engine_left(&run, Duration::from_millis(500)).await;
         follower = Follower::open(run.clone())?;
@@ -75,7 +75,7 @@ pub async fn run(args: Args, paths: &Paths) -> Result<ExitCode> {
         link::send(&run, command).await?;
     }
     if args.presence.headless {
-        return progress::follow(Follower::open(run)?, |state| Tenure::Headless.stays_for(state)).await;
+        return progress::follow(Follower::open(run)?, |state| EngineMode::Headless.stays_for(state)).await;
     }
     args.presence.watch(paths, run).await
 }
@@ -90,15 +90,15 @@ fn state_of_play(state: &State) -> String {
 /// A missing key is better heard of here than in a run that pauses again at once.
 fn require_agents(state: &State, paths: &Paths) -> Result<()> {
     let config = Config::load(paths, state.setup.config_file.as_deref())?;
-    let mut castings: Vec<_> = Role::ALL.iter().map(|role| &state.setup.cast[*role]).collect();
-    castings.dedup();
-    castings.into_iter().try_for_each(|casting| {
-        let (_, now) = audition(&config.agent(&casting.agent)?, casting.model.clone(), &config)?;
-        let (was, now) = (casting.abilities.payer, now.payer);
+    let mut role_configs: Vec<_> = Role::ALL.iter().map(|role| &state.setup.cast[*role]).collect();
+    role_configs.dedup();
+    role_configs.into_iter().try_for_each(|role_config| {
+        let (_, now) = preflight(&config.agent(&role_config.agent)?, role_config.model.clone(), &config)?;
+        let (was, now) = (role_config.abilities.payer, now.payer);
         color_eyre::eyre::ensure!(
             was == now,
             "{} was paid by {was} in this run, and would now be by {now}",
-            casting.agent
+            role_config.agent
         );
         Ok(())
     })

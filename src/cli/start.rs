@@ -10,9 +10,10 @@ use color_eyre::eyre::{Report, Result, ensure};
 
 use super::{
     bad_input,
-    casting::{CastArgs, require_price},
     engine::Presence,
-    free_text, terminal,
+    free_text,
+    roles::{CastArgs, require_price},
+    terminal,
 };
 use crate::{
     demo,

@@ -8,7 +8,7 @@ use std::{
 use color_eyre::eyre::Result;
 use unicode_width::UnicodeWidthStr;
 
-use super::{bad_input, casting::CastArgs};
+use super::{bad_input, roles::CastArgs};
 use crate::{
     run::{PauseCause, Phase, Role, State, Usd, text},
     settings::{Config, Paths},
@@ -72,7 +72,7 @@ pub async fn home(paths: &Paths) -> Result<()> {
     require_screen("see `sprintdeck --help` for the commands")?;
     let config = Config::load(paths, None).map_err(bad_input)?;
     let lacking =
-        CastArgs::default().casting(&config, Role::Generator).err().map(|error| format!("{error:#}"));
+        CastArgs::default().role_config(&config, Role::Generator).err().map(|error| format!("{error:#}"));
     crate::tui::home::show(paths, &config, lacking).await
 }
 

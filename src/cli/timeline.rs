@@ -57,7 +57,7 @@ pub struct PickArgs {
 pub fn list(args: &ListArgs, paths: &Paths) -> Result<()> {
     let state = store::load(&args.target.to_read(paths)?)?;
     let best = state.best_rounds();
-    let rewound = |step: &Step| step.kind() != StepKind::Audit && !state.is_on_line(step.id);
+    let rewound = |step: &Step| step.kind() != StepKind::Audit && !state.is_on_path(step.id);
     if args.json {
         let entry = |step: &Step| {
             json!({
@@ -106,7 +106,8 @@ pub fn handoff<'a>(state: &'a State, name: &str) -> Result<&'a Step> {
     let at_commit = |step: &&Step| {
         name.len() >= 4 && step.commit.starts_with(&name.to_lowercase()) && state.gate_after(step).is_some()
     };
-    let candidates: Vec<_> = state.line().rev().chain(state.steps.iter().rev()).filter(at_commit).collect();
+    let candidates: Vec<_> =
+        state.active_path().rev().chain(state.steps.iter().rev()).filter(at_commit).collect();
     if candidates.iter().any(|step| step.commit != candidates[0].commit) {
         return Err(bad_input(format!("{name} is the start of several commits; give more of it")));
     }
@@ -126,7 +127,7 @@ pub async fn diff(args: &DiffArgs, paths: &Paths) -> Result<()> {
     let commit = |name: &Option<String>| {
         name.as_ref().map(|name| handoff(&state, name).map(|step| step.commit.as_str())).transpose()
     };
-    let built = state.line().rev().find(|step| step.built().is_some());
+    let built = state.active_path().rev().find(|step| step.built().is_some());
     let from = commit(&args.from)?.or_else(|| state.round_base(built?));
     let (Some(from), Some(to)) = (from, commit(&args.to)?.or(state.commit())) else {
         return Err(bad_input("nothing has been built yet"));

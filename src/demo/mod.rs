@@ -11,7 +11,7 @@ mod stage;
 
 use self::stage::{Beat, Played, Stage};
 use crate::{
-    model::script::{Line, Said},
+    model::script::{Said, ScriptedReply},
     run::{StepKind, Task},
 };
 
@@ -24,7 +24,7 @@ pub fn model(fast: bool) -> &'static str {
     if fast { "demo-fast" } else { "demo" }
 }
 
-pub fn reply(said: &[Said]) -> Line {
+pub fn reply(said: &[Said]) -> ScriptedReply {
     let mut stage = Stage::new(said);
     let beat = play(&mut stage).unwrap_or_else(|unplayed| unplayed);
     stage.deliver(beat)

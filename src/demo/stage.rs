@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
-    model::script::{Line, Said},
+    model::script::{Said, ScriptedReply},
     run::{Task, parse_json, text::one_line, words::clip},
 };
 
@@ -27,11 +27,11 @@ pub(super) fn out(name: &str) -> String {
 }
 
 #[derive(Default)]
-pub(super) struct Beat(Box<Line>);
+pub(super) struct Beat(Box<ScriptedReply>);
 
 impl Beat {
     pub fn say(text: impl Into<String>) -> Self {
-        Self(Box::new(Line { text: text.into(), ..Line::default() }))
+        Self(Box::new(ScriptedReply { text: text.into(), ..ScriptedReply::default() }))
     }
 
     pub fn thinking(mut self, thinking: &str) -> Self {
@@ -148,7 +148,7 @@ impl<'a> Stage<'a> {
         Ok(task)
     }
 
-    pub fn deliver(self, Beat(mut line): Beat) -> Line {
+    pub fn deliver(self, Beat(mut line): Beat) -> ScriptedReply {
         if !self.unanswered.is_empty() {
             let words = clip(&one_line(&self.unanswered.join(" ")), 120);
             let answer = format!(
@@ -156,7 +156,7 @@ impl<'a> Stage<'a> {
             );
             line.text = format!("{answer}\n\n{}", line.text).trim_end().to_owned();
         }
-        Line { pace: PACE, ..*line }
+        ScriptedReply { pace: PACE, ..*line }
     }
 }
 

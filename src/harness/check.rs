@@ -10,7 +10,7 @@ use crate::{
         words::{clip, span},
     },
     sandbox::Sandbox,
-    workspace::{Seat, Workspace},
+    workspace::{Checkout, Workspace},
 };
 
 const SEARCHED_BYTES: u64 = 8 << 20;
@@ -19,9 +19,9 @@ const KEPT_FAILURES: usize = 2000;
 
 impl Harness {
     pub(super) async fn check(&self, step: &Step, workspace: &Workspace) -> Result<Output, Halt> {
-        let sandbox = Sandbox::open(workspace.policy(Seat::Evaluator)).await?;
+        let sandbox = Sandbox::open(workspace.policy(Checkout::Evaluator)).await?;
         let turn = Turn::open(self.recorder.clone(), step.id, sandbox.clone())?;
-        let checked = turn.attend(self.run_check(&turn)).await;
+        let checked = turn.while_flushing(self.run_check(&turn)).await;
         sandbox.close().await;
         let mut checked = checked?;
         checked.blamed = step.task.sprint > 0 && self.recorder.read(|state| is_new_failure(state, &checked));
@@ -61,7 +61,7 @@ impl Harness {
 /// A check that ran and failed before the run, and has never passed since,
 /// is blamed only for failures that it did not report then.
 fn is_new_failure(state: &State, now: &Checked) -> bool {
-    let checks = || state.line().filter_map(|step| Some((step.task.sprint, step.checked()?)));
+    let checks = || state.active_path().filter_map(|step| Some((step.task.sprint, step.checked()?)));
     match checks().find(|(sprint, _)| *sprint == 0) {
         _ if now.passed => false,
         Some((_, before)) if !before.unrunnable && checks().all(|(_, earlier)| !earlier.passed) => {

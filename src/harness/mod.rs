@@ -5,9 +5,9 @@ mod brief;
 mod check;
 mod checklist;
 mod collect;
-mod crew;
 mod dialogue;
 mod history;
+mod idle_agents;
 mod next;
 mod preview;
 mod progress;
@@ -21,7 +21,7 @@ use jiff::Timestamp;
 use tokio::sync::watch;
 
 use self::{
-    crew::Crew,
+    idle_agents::IdleAgents,
     next::{Next, next},
 };
 use crate::{
@@ -40,7 +40,7 @@ pub struct Harness {
     prompts: Arc<Prompts>,
     /// What every step's sandbox starts from.
     policy: Policy,
-    crew: Crew,
+    idle: IdleAgents,
     /// How many of the loops below are in the middle of something.
     busy: watch::Sender<u32>,
     /// The gate at which the operator is trying the app.
@@ -49,8 +49,8 @@ pub struct Harness {
 
 impl Harness {
     pub fn new(recorder: Recorder, config: Arc<Config>, prompts: Arc<Prompts>, policy: Policy) -> Self {
-        let (crew, busy, previewed_gate) = Default::default();
-        Self { recorder, config, prompts, policy, crew, busy, previewed_gate }
+        let (idle, busy, previewed_gate) = Default::default();
+        Self { recorder, config, prompts, policy, idle, busy, previewed_gate }
     }
 
     /// Runs until the journal cannot be written. It is safe to drop whenever `busy` reads 0.
@@ -64,7 +64,7 @@ impl Harness {
 
     /// Ends the last background request, so that it is booked before the engine leaves.
     pub async fn finish(&self) {
-        self.crew.recall().await;
+        self.idle.recall().await;
     }
 
     async fn drive(&self) -> Result<()> {

@@ -198,7 +198,7 @@ fn next_sprint(state: &State) -> Option<u32> {
 
 fn rounds_used(state: &State) -> HashMap<u32, u32> {
     state
-        .line()
+        .active_path()
         .filter(|step| step.kind() == StepKind::Build)
         .map(|step| (step.task.sprint, step.task.round))
         .collect()

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     run::{Preview, State},
     sandbox::Sandbox,
-    workspace::Seat,
+    workspace::Checkout,
 };
 
 fn open_gate(state: &State) -> Option<u32> {
@@ -61,8 +61,8 @@ impl Harness {
             .recorder
             .read(|state| (state.commit().unwrap_or_default().to_owned(), state.criteria().browser));
         let workspace = self.workspace();
-        workspace.checkout(Seat::Preview, &commit).await?;
-        let sandbox = Sandbox::open(workspace.policy(Seat::Preview)).await?;
+        workspace.checkout(Checkout::Preview, &commit).await?;
+        let sandbox = Sandbox::open(workspace.policy(Checkout::Preview)).await?;
         let (app, script) = app::start(&sandbox, browser, self.command_limit(), |_| {}).await?;
         let folder = sandbox.workdir().to_owned();
         let preview = match app {

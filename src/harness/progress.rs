@@ -34,7 +34,7 @@ pub fn unrunnable_check(state: &State, baseline: &Step) -> Option<Pause> {
 
 fn changed_nothing_twice(state: &State) -> bool {
     let checklist = state.setup.switches.planner == Planning::Checklist;
-    let recent = state.line().rev().take_while(|step| step.id > state.excused_through);
+    let recent = state.active_path().rev().take_while(|step| step.id > state.excused_through);
     let builds = recent.take_while(|step| checklist || step.task.sprint == state.sprint());
     let builds = builds.filter_map(|step| Some((step.task.round, step.built()?)));
     let idle = builds.take(2).filter(|(round, built)| !built.changed && (*round > 1 || checklist)).count();

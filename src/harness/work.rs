@@ -4,42 +4,42 @@ use std::time::Duration;
 
 use color_eyre::eyre::{Result, eyre};
 
-use super::{Harness, app, brief::Brief, checklist, collect::Expected, crew, dialogue::Dialogue};
+use super::{Harness, app, brief::Brief, checklist, collect::Expected, dialogue::Dialogue, idle_agents};
 use crate::{
-    agent::{self, Agent, Halt, Hire, Meter, Turn},
+    agent::{self, Agent, Halt, Meter, SessionConfig, Turn},
     run::{
-        Activity, Casting, Event, Output, Pause, PauseCause, Role, State, Step, StepId, StepKind,
+        Activity, Event, Output, Pause, PauseCause, Role, RoleConfig, State, Step, StepId, StepKind,
         words::{clip, count},
     },
     sandbox::Sandbox,
     tools::mcp,
-    workspace::{Seat, Workspace},
+    workspace::{Checkout, Workspace},
 };
 
 impl Harness {
     /// Returns when the step is finished, or early when it must begin again in a new conversation.
     pub(super) async fn work(&self, id: StepId) -> Result<(), Halt> {
         let (step, workspace) = (self.step(id)?, self.workspace());
-        let seat = match (step.kind(), step.kind().role()) {
-            (StepKind::Audit, _) => Seat::Audit,
-            (_, Role::Evaluator) => Seat::Evaluator,
-            _ => Seat::Generator,
+        let checkout = match (step.kind(), step.kind().role()) {
+            (StepKind::Audit, _) => Checkout::Audit,
+            (_, Role::Evaluator) => Checkout::Evaluator,
+            _ => Checkout::Generator,
         };
         // An audit's folder does not outlast this call.
-        if step.is_untouched() || seat == Seat::Audit {
-            if seat == Seat::Generator {
+        if step.is_untouched() || checkout == Checkout::Audit {
+            if checkout == Checkout::Generator {
                 // Better to hear that the project has moved before the work than at its delivery.
                 workspace.check_project(self.last_delivered().as_deref()).await?;
             }
-            workspace.checkout(seat, &step.commit).await?;
-            workspace.reset_exchange(seat).await?;
+            workspace.checkout(checkout, &step.commit).await?;
+            workspace.reset_exchange(checkout).await?;
         }
         let output = match step.kind() {
             StepKind::Check => Some(self.check(&step, &workspace).await?),
-            _ => self.employ(&step, &workspace, seat).await?,
+            _ => self.run_agent(&step, &workspace, checkout).await?,
         };
         match output {
-            Some(output) => self.hand_over(&step, &workspace, seat, output).await,
+            Some(output) => self.hand_over(&step, &workspace, checkout, output).await,
             None => Ok(()),
         }
     }
@@ -53,11 +53,13 @@ impl Harness {
         &self,
         step: &Step,
         workspace: &Workspace,
-        seat: Seat,
+        checkout: Checkout,
         mut output: Output,
     ) -> Result<(), Halt> {
-        let commit = match seat {
-            Seat::Generator => workspace.snapshot(&step.commit, &self.commit_message(step, &output)).await?,
+        let commit = match checkout {
+            Checkout::Generator => {
+                workspace.snapshot(&step.commit, &self.commit_message(step, &output)).await?
+            }
             _ => step.commit.clone(),
         };
         match &mut output {
@@ -89,47 +91,52 @@ impl Harness {
     }
 
     /// Gives the step's agent a sandbox for as long as it works.
-    async fn employ(&self, step: &Step, workspace: &Workspace, seat: Seat) -> Result<Option<Output>, Halt> {
+    async fn run_agent(
+        &self,
+        step: &Step,
+        workspace: &Workspace,
+        checkout: Checkout,
+    ) -> Result<Option<Output>, Halt> {
         let (session, lasts) =
-            self.recorder.read(|state| (crew::session(state, step), crew::lasts(state, step)));
+            self.recorder.read(|state| (idle_agents::session(state, step), idle_agents::lasts(state, step)));
         let brief = self.recorder.read(|state| Brief::new(state, step));
-        let rested = if lasts { self.crew.recall().await } else { None };
+        let rested = if lasts { self.idle.recall().await } else { None };
         let mut agent = match rested {
             Some((name, agent)) if name == session => agent,
-            _ => agent::hire(self.hire(step, &session, &brief)?),
+            _ => agent::create(self.session_config(step, &session, &brief)?),
         };
-        let sandbox = Sandbox::open(workspace.policy(seat).with(agent.grants())).await?;
+        let sandbox = Sandbox::open(workspace.policy(checkout).with(agent.grants())).await?;
         let turn = Turn::open(self.recorder.clone(), step.id, sandbox.clone())?;
         let working = async {
             let output = self.converse(agent.as_mut(), step, brief, &turn).await;
             agent.leave(&turn).await;
             output
         };
-        let output = turn.attend(self.within_time_limit(step, working)).await;
+        let output = turn.while_flushing(self.within_time_limit(step, working)).await;
         sandbox.close().await;
         if lasts && !matches!(output, Ok(None)) {
-            self.crew.rest(session, agent, Meter::new(self.recorder.clone(), step.id));
+            self.idle.rest(session, agent, Meter::new(self.recorder.clone(), step.id));
         }
         output
     }
 
-    fn casting(&self, step: &Step) -> Casting {
+    fn role_config(&self, step: &Step) -> RoleConfig {
         self.recorder.read(|state| match state.audit_of(step.id) {
             Some(audit) => audit.evaluator.clone(),
             None => state.setup.cast[step.kind().role()].clone(),
         })
     }
 
-    fn hire(&self, step: &Step, session: &str, brief: &Brief) -> Result<Hire> {
-        let (role, casting) = (step.kind().role(), self.casting(step));
+    fn session_config(&self, step: &Step, session: &str, brief: &Brief) -> Result<SessionConfig> {
+        let (role, role_config) = (step.kind().role(), self.role_config(step));
         let mut servers = self.config.mcp_servers(role)?;
         if brief.browser && !matches!(step.kind(), StepKind::Plan | StepKind::Review) {
             servers.push(mcp::browser_server(&self.config)?);
         }
-        Ok(Hire {
+        Ok(SessionConfig {
             role,
-            definition: self.config.agent(&casting.agent)?,
-            casting,
+            definition: self.config.agent(&role_config.agent)?,
+            role_config,
             config: self.config.clone(),
             prompts: self.prompts.clone(),
             system: self.prompts.render(role.name(), brief)?,
@@ -147,7 +154,7 @@ impl Harness {
     ) -> Result<T, Halt> {
         let mut work = std::pin::pin!(work);
         let minutes = self.recorder.read(|state| state.setup.limits.step_minutes);
-        if !self.casting(step).abilities.meters_cost {
+        if !self.role_config(step).abilities.meters_cost {
             let used = step.worked.saturating_sub(step.worked_before_resume);
             let left = Duration::from_secs(minutes.saturating_mul(60)).saturating_sub(used);
             if let Ok(done) = tokio::time::timeout(left, &mut work).await {

@@ -20,7 +20,7 @@ const STANDBY: Duration = Duration::from_secs(5);
 
 /// What keeps an engine's process alive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tenure {
+pub enum EngineMode {
     /// It stays through a pause that a command can end.
     Detached,
     /// Someone waits for its exit code, so it stays only through the operator's own pause.
@@ -29,7 +29,7 @@ pub enum Tenure {
     Standby,
 }
 
-impl Tenure {
+impl EngineMode {
     /// Any other pause is mended in the environment or the config, which only a new engine reads.
     pub fn stays_for(self, state: &State) -> bool {
         use PauseCause::{Budget, Dispute, Handoff, NoProgress, Operator, TimeLimit};
@@ -78,7 +78,7 @@ impl Engine {
     }
 
     /// Carries out a command as if a client had sent it.
-    pub fn obey(&self, command: &Command) -> Result<()> {
+    pub fn handle_command(&self, command: &Command) -> Result<()> {
         let events = self.recorder.read(|state| decide(state, command)).map_err(Refusal)?;
         match command {
             Command::ReloadCriteria | Command::Resume | Command::Rewind { .. } => self.reload_criteria()?,
@@ -89,8 +89,8 @@ impl Engine {
     }
 
     /// Returns when there is nothing left to do or wait for.
-    pub async fn serve(mut self, tenure: Tenure) -> Result<()> {
-        let served = self.attend(tenure).await;
+    pub async fn serve(mut self, mode: EngineMode) -> Result<()> {
+        let served = self.run_loop(mode).await;
         let Self { server, recorder, harness, notifier } = self;
         drop(server);
         harness.finish().await;
@@ -102,7 +102,7 @@ impl Engine {
         served
     }
 
-    async fn attend(&mut self, mut tenure: Tenure) -> Result<()> {
+    async fn run_loop(&mut self, mut mode: EngineMode) -> Result<()> {
         let mut criteria_saves =
             settings::watch(&self.recorder.read(|state| state.setup.criteria_file.clone()))?;
         // An answer on its way to a run at rest was given to the verdict as it is stored.
@@ -117,14 +117,14 @@ impl Engine {
         let harness = self.harness.clone();
         let (mut work, mut busy) = (std::pin::pin!(harness.run()), harness.busy());
         let mut standby = std::pin::pin!(tokio::time::sleep(STANDBY));
-        let mut awaits_command = tenure == Tenure::Standby;
+        let mut awaits_command = mode == EngineMode::Standby;
         loop {
             let (records, active, stays) = self.recorder.read(|state| {
                 self.notifier.observe(state);
-                (state.records, state.is_active(), tenure.stays_for(state) || state.pending_audit().is_some())
+                (state.records, state.is_active(), mode.stays_for(state) || state.pending_audit().is_some())
             });
-            if active && tenure == Tenure::Standby {
-                tenure = Tenure::Detached;
+            if active && mode == EngineMode::Standby {
+                mode = EngineMode::Detached;
             }
             if !(stays || awaits_command || self.server.has_commanders() || *busy.borrow_and_update() > 0) {
                 return Ok(());
@@ -134,7 +134,7 @@ impl Engine {
                 request = self.server.next() => {
                     if let Some(request) = request {
                         awaits_command = false;
-                        request.reply.send(self.obey(&request.command).map_err(|error| format!("{error:#}"))).ok();
+                        request.reply.send(self.handle_command(&request.command).map_err(|error| format!("{error:#}"))).ok();
                     }
                 }
                 () = criteria_saves.changed() => self.reload_criteria()?,

@@ -5,4 +5,4 @@ mod engine;
 mod notify;
 
 pub use create::{create, fork};
-pub use engine::{Engine, Tenure};
+pub use engine::{Engine, EngineMode};

@@ -7,7 +7,7 @@ use tokio::{net::UnixStream, process::Child};
 
 use super::{
     launch,
-    wire::{Address, Hello, Outcome, Wire},
+    wire::{Address, CommandResult, Hello, Wire},
 };
 use crate::{
     run::{Command, Live},
@@ -59,7 +59,7 @@ pub async fn send(run: &RunDir, command: Command) -> Result<()> {
     let exchange = async {
         let mut wire = reach(run).await?;
         wire.send(&command).await?;
-        let outcome: Outcome = wire.receive().await.wrap_err("the engine ended before it answered")?;
+        let outcome: CommandResult = wire.receive().await.wrap_err("the engine ended before it answered")?;
         Ok(outcome.map_err(Refusal)?)
     };
     tokio::time::timeout(PATIENCE, exchange).await.unwrap_or_else(|_| {

@@ -12,4 +12,4 @@ mod wire;
 pub use client::{Refusal, send, settle};
 pub use follower::Follower;
 pub use launch::{run_cli, start_engine};
-pub use server::{Request, Server};
+pub use server::{IncomingCommand, Server};

@@ -14,7 +14,7 @@ use tokio::{
     task::JoinSet,
 };
 
-use super::wire::{Address, Hello, Outcome, Wire};
+use super::wire::{Address, CommandResult, Hello, Wire};
 use crate::{
     run::{Command, Live},
     store::RunDir,
@@ -23,9 +23,9 @@ use crate::{
 /// No screen draws more often than this, so more word of changes would only wake it for nothing.
 const NOTICE_GAP: Duration = Duration::from_millis(4);
 
-pub struct Request {
+pub struct IncomingCommand {
     pub command: Command,
-    pub reply: oneshot::Sender<Outcome>,
+    pub reply: oneshot::Sender<CommandResult>,
 }
 
 pub struct Server {
@@ -36,7 +36,7 @@ pub struct Server {
     secret: String,
     live: watch::Receiver<Live>,
     clients: JoinSet<io::Result<()>>,
-    requests: (mpsc::Sender<Request>, mpsc::Receiver<Request>),
+    requests: (mpsc::Sender<IncomingCommand>, mpsc::Receiver<IncomingCommand>),
 }
 
 impl Server {
@@ -76,7 +76,7 @@ impl Server {
     }
 
     /// Serves until a command arrives, or returns `None` when a client has left. Safe to cancel.
-    pub async fn next(&mut self) -> Option<Request> {
+    pub async fn next(&mut self) -> Option<IncomingCommand> {
         loop {
             tokio::select! {
                 request = self.requests.1.recv() => return request,
@@ -100,7 +100,7 @@ async fn serve(
     mut wire: Wire,
     secret: String,
     live: watch::Receiver<Live>,
-    requests: mpsc::WeakSender<Request>,
+    requests: mpsc::WeakSender<IncomingCommand>,
 ) -> io::Result<()> {
     let hello: Hello = wire.receive().await?;
     match hello {
@@ -109,7 +109,7 @@ async fn serve(
         Hello { follow: false, .. } => {
             let requests = requests.upgrade().ok_or(io::ErrorKind::BrokenPipe)?;
             wire.send(&Live::default()).await?;
-            obey(wire, requests).await
+            handle_commands(wire, requests).await
         }
     }
 }
@@ -129,10 +129,10 @@ async fn follow(mut wire: Wire, mut live: watch::Receiver<Live>) -> io::Result<(
     }
 }
 
-async fn obey(mut wire: Wire, requests: mpsc::Sender<Request>) -> io::Result<()> {
+async fn handle_commands(mut wire: Wire, requests: mpsc::Sender<IncomingCommand>) -> io::Result<()> {
     loop {
         let (command, (reply, outcome)) = (wire.receive().await?, oneshot::channel());
-        requests.send(Request { command, reply }).await.map_err(|_| io::ErrorKind::BrokenPipe)?;
+        requests.send(IncomingCommand { command, reply }).await.map_err(|_| io::ErrorKind::BrokenPipe)?;
         wire.send(&outcome.await.map_err(io::Error::other)?).await?;
     }
 }

@@ -20,14 +20,14 @@ pub struct Address {
 }
 
 /// The client's first line. The engine answers with a `Live`, and then either with a new `Live`
-/// after every change, or with an `Outcome` for each `Command`.
+/// after every change, or with an `CommandResult` for each `Command`.
 #[derive(Serialize, Deserialize)]
 pub struct Hello {
     pub secret: String,
     pub follow: bool,
 }
 
-pub type Outcome = Result<(), String>;
+pub type CommandResult = Result<(), String>;
 
 pub struct Wire {
     stream: BufReader<UnixStream>,

@@ -11,7 +11,7 @@ use crate::run::{text::one_line, words::clip};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Failure {
     /// Worth another try. `reason` is a phrase such as `the API is overloaded`.
-    Passing {
+    Transient {
         reason: String,
         retry_after: Option<Duration>,
     },
@@ -25,7 +25,7 @@ pub enum Failure {
     /// The server no longer accepts the signed thinking in the conversation.
     StaleThinking(String),
     /// The model takes no images, and the conversation has some.
-    Blind(String),
+    ImagesUnsupported(String),
     Rejected(String),
 }
 
@@ -53,17 +53,17 @@ const REJECTED: &[&str] = &["invalid_", "not_found_error", "_policy"];
 impl Failure {
     pub fn reason(&self) -> &str {
         match self {
-            Self::Passing { reason, .. }
+            Self::Transient { reason, .. }
             | Self::Account(reason)
             | Self::Overflow { detail: reason, .. }
             | Self::StaleThinking(reason)
-            | Self::Blind(reason)
+            | Self::ImagesUnsupported(reason)
             | Self::Rejected(reason) => reason,
         }
     }
 
     pub(super) fn passing(reason: impl Into<String>) -> Self {
-        Self::Passing { reason: reason.into(), retry_after: None }
+        Self::Transient { reason: reason.into(), retry_after: None }
     }
 
     pub(super) fn of_response(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
@@ -75,9 +75,9 @@ impl Failure {
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
         let retry_after = retry_after(header("retry-after-ms"), header("retry-after"));
         match (Self::sort(Some(status.as_u16()), &error), header("x-should-retry")) {
-            (Self::Passing { reason, .. }, Some("false")) => Self::Rejected(reason),
-            (Self::Passing { reason, .. }, _) | (Self::Rejected(reason), Some("true")) => {
-                Self::Passing { reason, retry_after }
+            (Self::Transient { reason, .. }, Some("false")) => Self::Rejected(reason),
+            (Self::Transient { reason, .. }, _) | (Self::Rejected(reason), Some("true")) => {
+                Self::Transient { reason, retry_after }
             }
             (failure, _) => failure,
         }
@@ -108,7 +108,7 @@ impl Failure {
             _ if shows(&["bound to a different conversation", "invalid_encrypted_content"]) => {
                 Self::StaleThinking(detail)
             }
-            _ if shows(&["image input", "not a multimodal model"]) => Self::Blind(detail),
+            _ if shows(&["image input", "not a multimodal model"]) => Self::ImagesUnsupported(detail),
             _ if status == Some(429) || shows(&["rate_limit"]) => {
                 Self::passing(format!("the rate limit is reached ({detail})"))
             }
@@ -152,7 +152,7 @@ mod tests {
 
     fn wait(headers: &[(&'static str, &str)]) -> Option<Duration> {
         match failure(429, headers, json!({"type": "rate_limit_error"})) {
-            Failure::Passing { retry_after, .. } => retry_after,
+            Failure::Transient { retry_after, .. } => retry_after,
             other => panic!("{other:?}"),
         }
     }
@@ -194,6 +194,6 @@ mod tests {
     #[test]
     fn the_server_has_the_last_word_on_retrying() {
         assert!(matches!(failure(500, &[("x-should-retry", "false")], json!({})), Failure::Rejected(_)));
-        assert!(matches!(failure(400, &[("x-should-retry", "true")], json!({})), Failure::Passing { .. }));
+        assert!(matches!(failure(400, &[("x-should-retry", "true")], json!({})), Failure::Transient { .. }));
     }
 }

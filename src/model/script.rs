@@ -11,7 +11,7 @@ use super::{Anthropic, Request, Wire, wire::text};
 const BYTES_PER_TOKEN: usize = 4;
 
 /// From the conversation so far, oldest first, to the next reply.
-pub type Script = fn(&[Said]) -> Line;
+pub type Script = fn(&[Said]) -> ScriptedReply;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Said {
@@ -23,7 +23,7 @@ pub enum Said {
 
 /// One reply. It ends the turn unless it has calls.
 #[derive(Clone, Debug, Default)]
-pub struct Line {
+pub struct ScriptedReply {
     pub thinking: String,
     pub text: String,
     /// Each tool's name and arguments.
@@ -73,7 +73,7 @@ fn conversation(request: &Value) -> Vec<Said> {
     said
 }
 
-fn events(line: &Line, usage: &Value, serial: usize) -> Vec<Value> {
+fn events(line: &ScriptedReply, usage: &Value, serial: usize) -> Vec<Value> {
     let deltas = |kind: &str, text: &str| -> Vec<Value> {
         words(text).map(|word| json!({"type": format!("{kind}_delta"), kind: word})).collect()
     };

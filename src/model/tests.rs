@@ -154,7 +154,7 @@ proptest! {
         for (wire, events) in each_wire("Héllo", &json!({"command": "rm -r build/tmp"})) {
             let bytes = framed(&events, "\n");
             let (reply, tally, _) = decode(wire, vec![bytes[..cut.index(bytes.len())].to_vec()]);
-            assert!(matches!(reply, Err(Failure::Passing { .. })) && tally.billable, "{reply:?}");
+            assert!(matches!(reply, Err(Failure::Transient { .. })) && tally.billable, "{reply:?}");
         }
     }
 
@@ -190,7 +190,7 @@ fn an_endless_event_is_refused_and_endless_text_is_shown_but_not_kept() {
 fn an_error_before_any_output_is_free() {
     let error = json!({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}});
     let (reply, tally, _) = whole(&Anthropic, std::slice::from_ref(&error));
-    assert!(matches!(reply, Err(Failure::Passing { .. })) && !tally.billable);
+    assert!(matches!(reply, Err(Failure::Transient { .. })) && !tally.billable);
     assert!(whole(&Anthropic, &[message("", "").remove(0), error]).1.billable);
 }
 

@@ -1,6 +1,6 @@
 //! Grading several runs' final commits on equal terms.
 
-use crate::run::{Audit, Casting, Criteria, Item, Planned, State, Verdict};
+use crate::run::{Audit, Criteria, Item, Planned, RoleConfig, State, Verdict};
 
 /// Everything that the evaluator is given, but the commit.
 #[derive(Clone, Debug, PartialEq)]
@@ -8,7 +8,7 @@ pub struct Conditions {
     pub prompt: String,
     pub planned: Option<Planned>,
     pub criteria: Criteria,
-    pub evaluator: Casting,
+    pub evaluator: RoleConfig,
 }
 
 impl Conditions {

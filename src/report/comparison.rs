@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     run::{
-        Casting, FindingStatus, Mode, PerRole, Phase, Role, State, StepKind, Switches, Verdict,
+        FindingStatus, Mode, PerRole, Phase, Role, RoleConfig, State, StepKind, Switches, Verdict,
         text::one_line,
         words::{clip, short},
     },
@@ -37,7 +37,7 @@ struct Entrant {
     state: Phase,
     commit: Option<String>,
     switches: Switches,
-    cast: PerRole<Casting>,
+    cast: PerRole<RoleConfig>,
     #[serde(flatten)]
     own: Outlay,
     cost_notes: Vec<String>,

@@ -60,7 +60,7 @@ pub(super) fn sprints(state: &State) -> Vec<Sprint<'_>> {
 }
 
 fn sprint<'a>(state: &'a State, number: u32, steps: &[&'a Step]) -> Sprint<'a> {
-    let standing = || steps.iter().rev().filter(|step| state.is_on_line(step.id));
+    let standing = || steps.iter().rev().filter(|step| state.is_on_path(step.id));
     let (talks, work): (Vec<&Step>, Vec<&Step>) = steps.iter().partition(|step| step.is_negotiation());
     let together = |a: &&Step, b: &&Step| a.task.round == b.task.round && b.parent == Some(a.id);
     Sprint {
@@ -97,7 +97,7 @@ fn draft<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Draft<'a>> {
     let before = state.parent_of(first).filter(|parent| parent.task.sprint == first.task.sprint);
     Some(Draft {
         number: first.task.round,
-        rewound: !state.is_on_line(first.id),
+        rewound: !state.is_on_path(first.id),
         items: contract.items.len(),
         changes: before
             .and_then(|step| step.contract.as_deref())
@@ -115,7 +115,7 @@ fn round<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Round<'a>> {
     let last = steps.last()?;
     Some(Round {
         number: last.task.round,
-        rewound: !state.is_on_line(last.id),
+        rewound: !state.is_on_path(last.id),
         commit: &last.commit,
         outlay: Outlay::of(steps.iter().copied()),
         builds: steps.iter().filter_map(|step| Some(&step.built()?.report)).collect(),

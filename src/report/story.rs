@@ -7,7 +7,7 @@ use super::{
     stages::{Outlay, Stage, stages},
 };
 use crate::run::{
-    Answer, Casting, Criteria, LedgerEntry, Planned, Planning, Role, State, Summary, Switches, Usd,
+    Answer, Criteria, LedgerEntry, Planned, Planning, Role, RoleConfig, State, Summary, Switches, Usd,
 };
 
 #[derive(Serialize)]
@@ -94,13 +94,17 @@ pub(super) fn cost_notes(total: &Outlay) -> Vec<String> {
 }
 
 /// `anthropic, claude-opus-5-6, high effort`.
-pub(super) fn player(casting: &Casting) -> String {
-    let effort = casting.effort.map(|effort| format!("{effort} effort"));
-    [Some(casting.agent.clone()), casting.model.clone().filter(|model| *model != casting.agent), effort]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(", ")
+pub(super) fn player(role_config: &RoleConfig) -> String {
+    let effort = role_config.effort.map(|effort| format!("{effort} effort"));
+    [
+        Some(role_config.agent.clone()),
+        role_config.model.clone().filter(|model| *model != role_config.agent),
+        effort,
+    ]
+    .into_iter()
+    .flatten()
+    .collect::<Vec<_>>()
+    .join(", ")
 }
 
 pub(super) fn switch_words(switches: &Switches) -> [(&'static str, &'static str); 5] {

@@ -27,7 +27,7 @@ impl State {
             records: 0,
             first_commit: None,
             steps: Vec::new(),
-            line: Vec::new(),
+            path: Vec::new(),
             gate: None,
             gates_opened: 0,
             criteria_versions: vec![criteria],
@@ -37,7 +37,7 @@ impl State {
             passing: Default::default(),
             cost: Cost::default(),
             holds: Vec::new(),
-            doubt: Cost::default(),
+            unconfirmed: Cost::default(),
             recent_spend: Default::default(),
             audits: Vec::new(),
             picked: None,
@@ -63,7 +63,7 @@ impl State {
 
     fn count_time(&mut self, now: Timestamp) {
         let passed = between(self.updated, now);
-        let main = self.line.last().copied().filter(|_| self.is_active());
+        let main = self.path.last().copied().filter(|_| self.is_active());
         for id in [main, self.pending_audit().and_then(|job| job.step)].into_iter().flatten() {
             self.change(id, |step| step.worked += if step.is_open() { passed } else { Default::default() });
         }
@@ -191,7 +191,7 @@ impl State {
     }
 
     fn change_head(&mut self, change: impl FnOnce(&mut Step)) {
-        self.change(self.line.last().copied().unwrap_or_default(), change);
+        self.change(self.path.last().copied().unwrap_or_default(), change);
     }
 
     fn edit(&mut self, edit: impl FnOnce(&mut Step)) {
@@ -238,7 +238,7 @@ impl State {
             step.asked = step.items(&self.setup.switches);
         }
         if task.kind != StepKind::Audit {
-            self.line.push(id);
+            self.path.push(id);
         } else if let Some(job) =
             self.audits.iter_mut().find(|job| job.step.is_none() && job.dropped.is_none())
         {
@@ -276,7 +276,7 @@ impl State {
 
     fn recount_passing(&mut self) {
         let flips: Vec<_> =
-            self.line().filter_map(Step::built).flat_map(|built| built.flips.clone()).collect();
+            self.active_path().filter_map(Step::built).flat_map(|built| built.flips.clone()).collect();
         self.passing.clear();
         self.flip(&flips);
         let features = self.planned().into_iter().flat_map(|planned| &planned.plan.features);
@@ -287,7 +287,7 @@ impl State {
     fn book(&mut self, id: StepId, spend: &Spend, held: Option<&Hold>, at: Timestamp) {
         let cost = Cost::from(spend);
         if let Some(worst) = held.and_then(|held| held.worst.usd).filter(|_| spend.estimated) {
-            self.doubt += Cost::from(&Spend {
+            self.unconfirmed += Cost::from(&Spend {
                 usd: Some(worst - cost.usd),
                 notional: spend.notional,
                 ..Spend::default()
@@ -314,9 +314,9 @@ impl State {
 
     fn rewind(&mut self, to: StepId) {
         self.change_head(|step| step.abandoned = step.output.is_none());
-        self.line =
+        self.path =
             self.step(to).into_iter().flat_map(|step| self.lineage(step)).map(|step| step.id).collect();
-        self.line.reverse();
+        self.path.reverse();
         self.change(to, |step| step.answer = None);
         (self.gate, self.ending, self.picked) = (None, None, None);
         self.rewinds += 1;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Casting, Cost, Criteria, Item, Planned, State, Step, StepId, StepKind, Usd, Verdict};
+use super::{Cost, Criteria, Item, Planned, RoleConfig, State, Step, StepId, StepKind, Usd, Verdict};
 
 /// Everything that one such grading is given.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,7 +12,7 @@ pub struct Audit {
     pub planned: Option<Planned>,
     pub items: Vec<Item>,
     pub criteria: Criteria,
-    pub evaluator: Casting,
+    pub evaluator: RoleConfig,
     /// The grading that is repeated, when calibrating.
     pub case: Option<StepId>,
 }

@@ -158,7 +158,7 @@ fn check_plan_edit(state: &State, edited: &Planned) -> Result<(), String> {
     filled("the spec", &edited.spec)?;
     new.validate(switches.plans_sprints())?;
     // Work is recorded by its place in the plan, so the part that has begun cannot move.
-    let begun = state.line().map(|step| step.task.sprint as usize).max().unwrap_or(0);
+    let begun = state.active_path().map(|step| step.task.sprint as usize).max().unwrap_or(0);
     if switches.planner == Planning::Checklist {
         let ids =
             |plan: &super::Plan| plan.features.iter().take(begun).map(|f| f.id.clone()).collect::<Vec<_>>();

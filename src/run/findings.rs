@@ -41,7 +41,8 @@ impl State {
     /// The ledger as it stood after step `last` of the current line.
     pub fn findings_through(&self, last: StepId) -> Vec<LedgerEntry> {
         let mut ledger = Ledger::default();
-        let mut line = self.line().filter(|step| step.id <= last && step.grading().is_some()).peekable();
+        let mut line =
+            self.active_path().filter(|step| step.id <= last && step.grading().is_some()).peekable();
         while let Some(step) = line.next() {
             // A regrade takes the place of the grading before it, so nothing counts twice.
             if !(step.was_repeated() && step.rulings.is_empty() && line.peek().is_some()) {
@@ -59,7 +60,7 @@ impl State {
             numbers.filter_map(|finding| finding.id?.strip_prefix('N')?.parse().ok()).max().unwrap_or(0);
         let mut by_title: HashMap<_, _> = HashMap::new();
         let mut known = HashSet::new();
-        for finding in self.line().filter_map(earlier).flatten() {
+        for finding in self.active_path().filter_map(earlier).flatten() {
             known.extend(finding.id.clone());
             by_title.extend(finding.id.map(|id| (comparable(&finding.title), id)));
         }

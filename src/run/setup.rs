@@ -14,7 +14,7 @@ pub struct Setup {
     pub project: Project,
     pub mode: Mode,
     pub switches: Switches,
-    pub cast: PerRole<Casting>,
+    pub cast: PerRole<RoleConfig>,
     pub limits: Limits,
     pub budget: Budget,
     pub gates: GatePolicies,
@@ -85,7 +85,7 @@ impl<T> ops::Index<Role> for PerRole<T> {
 
 /// Who plays a role.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Casting {
+pub struct RoleConfig {
     /// A built-in agent's name, or one from the config.
     pub agent: String,
     /// `None` leaves the choice to an external agent.

@@ -30,7 +30,7 @@ pub struct State {
     /// Every step ever started, in order.
     pub steps: Vec<Step>,
     /// The steps that led to where the run stands: no audits, and none that were rewound.
-    pub(super) line: Vec<StepId>,
+    pub(super) path: Vec<StepId>,
     pub gate: Option<Gate>,
     pub gates_opened: u32,
     /// Version `n` is at index `n - 1`.
@@ -44,7 +44,7 @@ pub struct State {
     pub holds: Vec<Hold>,
     /// What replies that were cut off may have cost beyond their estimates. It is no part of `cost`,
     /// but the budget must allow for it.
-    pub doubt: Cost,
+    pub unconfirmed: Cost,
     pub(super) recent_spend: VecDeque<(Timestamp, Usd)>,
     pub audits: Vec<AuditJob>,
     pub picked: Option<StepId>,
@@ -131,17 +131,17 @@ impl State {
     }
 
     /// The steps that led to where the run stands, oldest first.
-    pub fn line(&self) -> impl DoubleEndedIterator<Item = &Step> + Clone {
-        self.line.iter().filter_map(|id| self.step(*id))
+    pub fn active_path(&self) -> impl DoubleEndedIterator<Item = &Step> + Clone {
+        self.path.iter().filter_map(|id| self.step(*id))
     }
 
-    pub fn is_on_line(&self, id: StepId) -> bool {
-        self.line.binary_search(&id).is_ok()
+    pub fn is_on_path(&self, id: StepId) -> bool {
+        self.path.binary_search(&id).is_ok()
     }
 
     /// The latest step on the line.
     pub fn head(&self) -> Option<&Step> {
-        self.line().next_back()
+        self.active_path().next_back()
     }
 
     /// The commit that the run stands on.
@@ -252,7 +252,7 @@ impl State {
     pub fn budget_left(&self, notional: bool) -> Option<Usd> {
         let budget = &self.setup.budget;
         let held: Usd = self.holds.iter().map(|hold| budget.counted(&Cost::from(&hold.worst))).sum();
-        Some(budget.cap_on(notional)? - budget.counted(&self.cost) - budget.counted(&self.doubt) - held)
+        Some(budget.cap_on(notional)? - budget.counted(&self.cost) - budget.counted(&self.unconfirmed) - held)
     }
 
     /// The cost of the steps that `wanted` picks, rewound ones too.

@@ -158,7 +158,7 @@ impl State {
 
     /// The verdict that counts for each round of `sprint` on the current line.
     pub fn rounds(&self, sprint: u32) -> Vec<Verdict> {
-        let counted = self.line().filter(|step| step.task.sprint == sprint && !step.was_repeated());
+        let counted = self.active_path().filter(|step| step.task.sprint == sprint && !step.was_repeated());
         counted.filter_map(|step| self.verdict(step)).collect()
     }
 
@@ -178,7 +178,7 @@ impl State {
     /// The grading of the best round in each sprint that had several.
     pub fn best_rounds(&self) -> HashSet<StepId> {
         let graded: Vec<_> =
-            self.line().filter(|step| step.grading().is_some() && !step.was_repeated()).collect();
+            self.active_path().filter(|step| step.grading().is_some() && !step.was_repeated()).collect();
         let contested =
             graded.chunk_by(|a, b| a.task.sprint == b.task.sprint).filter(|rounds| rounds.len() > 1);
         contested.filter_map(|rounds| Some(self.best_round(rounds[0].task.sprint)?.step)).collect()

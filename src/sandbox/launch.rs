@@ -82,7 +82,7 @@ pub struct Child {
     pub stdin: Option<Sender>,
     pub stdout: Option<Receiver>,
     pub stderr: Option<Receiver>,
-    pub(super) keeper: UnixStream,
+    pub(super) executor: UnixStream,
     pub(super) status: Option<ExitStatus>,
 }
 
@@ -93,7 +93,7 @@ impl Child {
             return status;
         }
         let mut raw = [0; 4];
-        let raw = match self.keeper.read(&mut raw).await {
+        let raw = match self.executor.read(&mut raw).await {
             Ok(4) => i32::from_be_bytes(raw),
             _ => Signal::KILL.as_raw(),
         };
@@ -111,7 +111,7 @@ impl Child {
     }
 
     fn signal(&self, signal: Signal) {
-        // This fails only when the keeper is gone, and then so is the program.
-        let _ = rustix::io::write(&self.keeper, &[signal.as_raw() as u8]);
+        // This fails only when the executor is gone, and then so is the program.
+        let _ = rustix::io::write(&self.executor, &[signal.as_raw() as u8]);
     }
 }

@@ -67,7 +67,7 @@ fn clause(rule: &Rule) -> String {
 }
 
 /// macOS gives every orphan to launchd.
-pub fn become_warden() -> io::Result<()> {
+pub fn become_reaper() -> io::Result<()> {
     Ok(())
 }
 

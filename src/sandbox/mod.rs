@@ -1,30 +1,30 @@
 //! The one way to start, confine and end a process for an agent.
 //!
-//! A step has two helper processes. The *keeper* is confined, and starts programs and opens files on
-//! request, so that everything in a step shares one confinement. Its parent, the *warden*, is out of the
+//! A step has two helper processes. The *executor* is confined, and starts programs and opens files on
+//! request, so that everything in a step shares one confinement. Its parent, the *reaper*, is out of the
 //! agent's reach: it adopts orphans, and ends them all when the engine hangs up or dies.
 
 mod access;
 mod env;
+mod executor;
 mod home;
-mod keeper;
 mod launch;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod os;
 mod policy;
 mod port;
+mod reaper;
 mod remove;
 mod step;
 mod support;
-mod warden;
 mod wire;
 
 pub use env::secrets;
 pub use launch::{Child, Launch, Stdio};
 pub use os::support;
 pub use policy::{Grants, Policy};
+pub use reaper::run_helper_if_asked;
 pub use remove::remove_tree;
 pub use step::Sandbox;
 pub use support::Support;
-pub use warden::run_helper_if_asked;

@@ -18,7 +18,7 @@ use super::home::Home;
 use super::launch::{Child, Launch};
 use super::policy::Policy;
 use super::port::Port;
-use super::wire::{self, Failure, HELPER_NAME, Program, Request, Setup};
+use super::wire::{self, ExecutorRequest, Failure, HELPER_NAME, Program, Setup};
 
 /// Chromium puts sockets in the temporary folder, and a socket's whole path must fit in about 100 bytes.
 const LONGEST_TEMP_ROOT: usize = 30;
@@ -33,9 +33,9 @@ struct Shared {
     temp: PathBuf,
     port: Port,
     control: UnixStream,
-    /// The warden ends the step when this closes.
+    /// The reaper ends the step when this closes.
     lifeline: UnixStream,
-    warden: Mutex<tokio::process::Child>,
+    reaper: Mutex<tokio::process::Child>,
 }
 
 impl Sandbox {
@@ -54,7 +54,7 @@ impl Sandbox {
         let (port, temp) = (Port::reserve()?, name_temp_dir()?);
         let (control, their_control) = StdUnixStream::pair()?;
         let (lifeline, their_lifeline) = StdUnixStream::pair()?;
-        let warden = Command::new(&policy.helper)
+        let reaper = Command::new(&policy.helper)
             .arg0(HELPER_NAME)
             .env_clear()
             .envs(super::env::for_step(&policy, &home.path, &temp, port.number))
@@ -67,8 +67,8 @@ impl Sandbox {
         let rules = policy.enforce.then(|| rules(&policy, &home, real_home.as_deref()));
         let mut lifeline = wire::into_async(lifeline)?;
         set_up(&mut lifeline, &Setup { rules, home, temp: temp.clone() }).await?;
-        let (control, warden) = (wire::into_async(control)?, Mutex::new(warden));
-        Ok(Self(Arc::new(Shared { workdir: policy.workdir, temp, port, control, lifeline, warden })))
+        let (control, reaper) = (wire::into_async(control)?, Mutex::new(reaper));
+        Ok(Self(Arc::new(Shared { workdir: policy.workdir, temp, port, control, lifeline, reaper })))
     }
 
     pub fn workdir(&self) -> &Path {
@@ -94,17 +94,17 @@ impl Sandbox {
         };
         let cwd = self.workdir().join(launch.cwd);
         let program = Program { name: launch.program, args: launch.args, env: launch.env, cwd };
-        let mut keeper =
-            self.ask(&Request::Spawn(program), &[their_stdin, their_stdout, their_stderr]).await?;
-        outcome(&mut keeper).await?;
-        Ok(Child { stdin, stdout, stderr, keeper, status: None })
+        let mut executor =
+            self.ask(&ExecutorRequest::Spawn(program), &[their_stdin, their_stdout, their_stderr]).await?;
+        outcome(&mut executor).await?;
+        Ok(Child { stdin, stdout, stderr, executor, status: None })
     }
 
     /// Opens a regular file for reading, with the step's own rights.
     pub async fn open_file(&self, path: impl AsRef<Path>) -> io::Result<File> {
-        let mut keeper = self.ask(&Request::Open(self.workdir().join(path)), &[]).await?;
-        outcome(&mut keeper).await?;
-        Ok(wire::receive_fds(&keeper).await?.pop().ok_or(io::ErrorKind::UnexpectedEof)?.into())
+        let mut executor = self.ask(&ExecutorRequest::Open(self.workdir().join(path)), &[]).await?;
+        outcome(&mut executor).await?;
+        Ok(wire::receive_fds(&executor).await?.pop().ok_or(io::ErrorKind::UnexpectedEof)?.into())
     }
 
     /// Reads a whole file. One of more than `limit` bytes is refused with `ErrorKind::FileTooLarge`.
@@ -122,19 +122,19 @@ impl Sandbox {
 
     /// Replaces a file all at once, with the step's own rights. It keeps its mode, and folders are created.
     pub async fn write(&self, path: impl AsRef<Path>, bytes: &[u8]) -> io::Result<()> {
-        let mut keeper = self.ask(&Request::Write(self.workdir().join(path)), &[]).await?;
-        wire::send_bytes(&mut keeper, bytes).await?;
-        outcome(&mut keeper).await
+        let mut executor = self.ask(&ExecutorRequest::Write(self.workdir().join(path)), &[]).await?;
+        wire::send_bytes(&mut executor, bytes).await?;
+        outcome(&mut executor).await
     }
 
     /// Kills every process of the step, however it detached itself, and waits until all are gone.
     pub async fn close(&self) {
-        // Either call fails only if the warden is gone already.
+        // Either call fails only if the reaper is gone already.
         let _ = rustix::net::shutdown(&self.0.lifeline, rustix::net::Shutdown::Write);
-        let _ = self.0.warden.lock().await.wait().await;
+        let _ = self.0.reaper.lock().await.wait().await;
     }
 
-    async fn ask(&self, request: &Request, streams: &[OwnedFd]) -> io::Result<UnixStream> {
+    async fn ask(&self, request: &ExecutorRequest, streams: &[OwnedFd]) -> io::Result<UnixStream> {
         let (mut ours, theirs) = UnixStream::pair()?;
         let fds: Vec<_> = [theirs.as_fd()].into_iter().chain(streams.iter().map(AsFd::as_fd)).collect();
         wire::send_fds(&self.0.control, &fds).await.map_err(stopped)?;
@@ -144,8 +144,8 @@ impl Sandbox {
     }
 }
 
-async fn outcome(keeper: &mut UnixStream) -> io::Result<()> {
-    Ok(wire::receive::<Result<(), Failure>>(keeper).await.map_err(stopped)??)
+async fn outcome(executor: &mut UnixStream) -> io::Result<()> {
+    Ok(wire::receive::<Result<(), Failure>>(executor).await.map_err(stopped)??)
 }
 
 fn stopped(cause: io::Error) -> io::Error {
@@ -161,7 +161,7 @@ async fn set_up(lifeline: &mut UnixStream, setup: &Setup) -> Result<()> {
     }
 }
 
-/// The warden creates the folder, so that it never exists without someone to remove it.
+/// The reaper creates the folder, so that it never exists without someone to remove it.
 fn name_temp_dir() -> io::Result<PathBuf> {
     let usual =
         std::env::temp_dir().canonicalize().ok().filter(|root| root.as_os_str().len() <= LONGEST_TEMP_ROOT);

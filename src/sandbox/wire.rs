@@ -1,6 +1,6 @@
 //! What the engine and a step's helpers say to each other.
 //!
-//! Each request has a socket of its own, which the engine passes to the keeper over the control socket.
+//! Each request has a socket of its own, which the engine passes to the executor over the control socket.
 
 use std::ffi::OsString;
 use std::io::{self, IoSlice, IoSliceMut};
@@ -20,12 +20,12 @@ use super::access::Rule;
 use super::home::Home;
 
 /// The helpers' `argv[0]`. It leaves out the product's name, so `pkill sprintdeck` spares them to clean up.
-pub const HELPER_NAME: &str = "step-keeper";
+pub const HELPER_NAME: &str = "step-helper";
 
 /// A request's socket and a program's three standard streams.
 const MOST_FDS: usize = 4;
 
-/// The one line that the warden reads. The answer is a line too: empty, or what went wrong.
+/// The one line that the reaper reads. The answer is a line too: empty, or what went wrong.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Setup {
     /// `None` confines nothing.
@@ -35,7 +35,7 @@ pub struct Setup {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Request {
+pub enum ExecutorRequest {
     /// After the reply, the engine may send signal numbers, a byte each, and gets the wait status.
     Spawn(Program),
     /// After the reply comes the open file.

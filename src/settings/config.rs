@@ -41,9 +41,9 @@ pub struct Config {
     context: Option<ContextPolicy>,
     #[serde(deserialize_with = "positive")]
     context_tokens: Option<u64>,
-    planner: RoleConfig,
-    generator: RoleConfig,
-    evaluator: RoleConfig,
+    planner: RoleSettings,
+    generator: RoleSettings,
+    evaluator: RoleSettings,
     pub gates: GateChoices,
     pub switches: SwitchChoices,
     #[serde(deserialize_with = "limits")]
@@ -56,7 +56,7 @@ pub struct Config {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct RoleConfig {
+pub struct RoleSettings {
     pub agent: Option<String>,
     pub model: Option<String>,
     pub effort: Option<Effort>,
@@ -164,7 +164,7 @@ impl Config {
         checks
     }
 
-    fn own(&self, role: Role) -> &RoleConfig {
+    fn own(&self, role: Role) -> &RoleSettings {
         match role {
             Role::Planner => &self.planner,
             Role::Generator => &self.generator,
@@ -173,10 +173,10 @@ impl Config {
     }
 
     /// The role's table over the top-level keys. The top-level model does not follow a role to another agent.
-    pub fn role(&self, role: Role) -> RoleConfig {
+    pub fn role(&self, role: Role) -> RoleSettings {
         let own = self.own(role).clone();
         let same_agent = own.agent.is_none() || own.agent == self.agent;
-        RoleConfig {
+        RoleSettings {
             agent: own.agent.or_else(|| self.agent.clone()),
             model: own.model.or_else(|| self.model.clone().filter(|_| same_agent)),
             effort: own.effort.or(self.effort),

@@ -15,7 +15,7 @@ mod watch;
 
 pub use agents::{AgentConfig, AgentKind, McpServer};
 pub use assets::Shelf;
-pub use config::{Config, GateChoices, Notify, RoleConfig, SwitchChoices};
+pub use config::{Config, GateChoices, Notify, RoleSettings, SwitchChoices};
 pub use editor::editor;
 pub use models::{ModelInfo, Thinking};
 pub use paths::{Paths, expand_home};

@@ -34,7 +34,7 @@ pub(super) fn created(path: &Path) -> Option<Timestamp> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Line<'a> {
+struct StoredRecord<'a> {
     n: u64,
     at: Timestamp,
     events: Cow<'a, [Event]>,
@@ -49,7 +49,8 @@ fn ending_for(body: &[u8]) -> Vec<u8> {
 }
 
 fn encode(n: u64, record: &Record) -> Result<Vec<u8>> {
-    let mut line = serde_json::to_vec(&Line { n, at: record.at, events: Cow::Borrowed(&record.events) })?;
+    let mut line =
+        serde_json::to_vec(&StoredRecord { n, at: record.at, events: Cow::Borrowed(&record.events) })?;
     line.pop();
     line.extend(ending_for(&line));
     line.push(b'\n');
@@ -61,7 +62,7 @@ fn decode(n: u64, line: &[u8]) -> Result<Record> {
     if ending != ending_for(body) {
         bail!("its checksum does not match");
     }
-    let line: Line = serde_json::from_str(str::from_utf8(line)?)?;
+    let line: StoredRecord = serde_json::from_str(str::from_utf8(line)?)?;
     if line.n != n {
         bail!("it holds record {} where record {n} belongs", line.n);
     }

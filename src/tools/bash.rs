@@ -7,7 +7,7 @@ use serde::Deserialize;
 use tokio::{io::AsyncReadExt, net::unix::pipe::Receiver, time};
 
 use super::{
-    Outcome, Site,
+    Site, ToolOutput,
     capture::{Capture, SHELL_OUTPUT_LIMIT},
 };
 use crate::{
@@ -39,7 +39,7 @@ enum End {
     Flooded,
 }
 
-pub async fn run(arguments: Arguments, usual_limit: Duration, site: Site<'_>) -> Result<Outcome> {
+pub async fn run(arguments: Arguments, usual_limit: Duration, site: Site<'_>) -> Result<ToolOutput> {
     let asked =
         arguments.timeout.filter(|seconds| *seconds > 0.0).and_then(|s| Duration::try_from_secs_f64(s).ok());
     let limit = asked.map_or(usual_limit, |asked| asked.min(LONGEST_TIME.max(usual_limit)));
@@ -57,7 +57,7 @@ pub async fn run(arguments: Arguments, usual_limit: Duration, site: Site<'_>) ->
     }
     drain(pipe, &mut capture)?;
 
-    let mut outcome = Outcome::done(capture.finish()?);
+    let mut outcome = ToolOutput::done(capture.finish()?);
     let trouble = match end {
         End::Exited(status) if status.success() => None,
         End::Exited(status) => Some(match status.code() {

@@ -3,7 +3,7 @@
 use color_eyre::eyre::{Result, WrapErr, bail, ensure, eyre};
 use serde::Deserialize;
 
-use super::{Change, Outcome, Site};
+use super::{Change, Site, ToolOutput};
 use crate::run::{text::REDACTED, words::count};
 
 /// The largest file that can be edited, or whose old text is shown when it is replaced.
@@ -23,14 +23,14 @@ pub struct Replace {
     all: Option<bool>,
 }
 
-pub async fn write(Write { path, content }: Write, site: Site<'_>) -> Result<Outcome> {
+pub async fn write(Write { path, content }: Write, site: Site<'_>) -> Result<ToolOutput> {
     let before =
         String::from_utf8_lossy(&site.sandbox.read(&path, FILE_LIMIT).await.unwrap_or_default()).into_owned();
     let report = format!("Wrote {}.", count(content.lines().count(), "line"));
     save(Change { path, before, after: content }, report, site).await
 }
 
-pub async fn replace(arguments: Replace, site: Site<'_>) -> Result<Outcome> {
+pub async fn replace(arguments: Replace, site: Site<'_>) -> Result<ToolOutput> {
     let bytes = site.sandbox.read(&arguments.path, FILE_LIMIT).await.wrap_err("The file cannot be read")?;
     let before =
         String::from_utf8(bytes).map_err(|_| eyre!("The file is not UTF-8 text; change it with bash."))?;
@@ -39,7 +39,7 @@ pub async fn replace(arguments: Replace, site: Site<'_>) -> Result<Outcome> {
     save(Change { path: arguments.path, before, after }, report, site).await
 }
 
-async fn save(change: Change, report: String, site: Site<'_>) -> Result<Outcome> {
+async fn save(change: Change, report: String, site: Site<'_>) -> Result<ToolOutput> {
     // A secret can be a plain word such as `postgres`, and a model copies what it was shown.
     let blanks = |text: &str| text.matches(REDACTED).count();
     ensure!(
@@ -48,7 +48,7 @@ async fn save(change: Change, report: String, site: Site<'_>) -> Result<Outcome>
          Use `edit` on the text around it."
     );
     site.sandbox.write(&change.path, change.after.as_bytes()).await.wrap_err("The file cannot be written")?;
-    Ok(Outcome { change: Some(change), ..Outcome::done(report) })
+    Ok(ToolOutput { change: Some(change), ..ToolOutput::done(report) })
 }
 
 fn replaced(text: &str, Replace { old, new, all, .. }: &Replace) -> Result<(String, usize)> {

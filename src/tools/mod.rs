@@ -25,7 +25,7 @@ pub struct Site<'a> {
 
 /// What a call came to. `text` is clean, redacted and short enough for a model.
 #[derive(Debug, Default)]
-pub struct Outcome {
+pub struct ToolOutput {
     pub ok: bool,
     pub text: String,
     pub pictures: Vec<Picture>,
@@ -40,7 +40,7 @@ pub struct Change {
     pub after: String,
 }
 
-impl Outcome {
+impl ToolOutput {
     fn done(text: impl Into<String>) -> Self {
         Self { ok: true, text: text.into(), ..Self::default() }
     }

@@ -8,7 +8,7 @@ use std::{
 use color_eyre::eyre::{Result, WrapErr, ensure};
 use serde::Deserialize;
 
-use super::{Outcome, Picture, Site, picture};
+use super::{Picture, Site, ToolOutput, picture};
 use crate::run::{text::plain, words::count};
 
 /// How many bytes of text one call returns.
@@ -32,7 +32,7 @@ enum Content {
     },
 }
 
-pub async fn run(arguments: Arguments, site: Site<'_>) -> Result<Outcome> {
+pub async fn run(arguments: Arguments, site: Site<'_>) -> Result<ToolOutput> {
     let Arguments { path, offset, limit } = arguments;
     let content = async {
         let file = site.sandbox.open_file(&path).await?;
@@ -41,10 +41,12 @@ pub async fn run(arguments: Arguments, site: Site<'_>) -> Result<Outcome> {
         tokio::task::spawn_blocking(move || content(file, first, limit)).await?
     };
     let (lines, next) = match content.await.wrap_err("The file cannot be read")? {
-        Content::Picture(picture) => return Ok(Outcome { pictures: vec![picture], ..Outcome::done("") }),
+        Content::Picture(picture) => {
+            return Ok(ToolOutput { pictures: vec![picture], ..ToolOutput::done("") });
+        }
         Content::Text { lines, next } => (lines, next),
     };
-    let mut outcome = Outcome::done((site.redact)(&plain(&String::from_utf8_lossy(&lines))));
+    let mut outcome = ToolOutput::done((site.redact)(&plain(&String::from_utf8_lossy(&lines))));
     if lines.len() > PAGE_LIMIT {
         outcome.text.truncate(outcome.text.floor_char_boundary(PAGE_LIMIT));
         outcome.note("this line is too long to show whole; use bash for the rest of it");

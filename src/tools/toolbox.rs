@@ -6,7 +6,7 @@ use color_eyre::eyre::{Result, WrapErr, eyre};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Outcome, Picture, Site, bash, capture::Capture, edit, mcp::Servers, read};
+use super::{Picture, Site, ToolOutput, bash, capture::Capture, edit, mcp::Servers, read};
 use crate::{
     model::ToolSpec,
     run::words::{clip, span},
@@ -51,8 +51,8 @@ impl Toolbox {
     }
 
     /// A failure is an outcome too, since the model can often mend it. Dropping the future ends the call.
-    pub async fn run(&mut self, name: &str, input: &Value, site: Site<'_>) -> Outcome {
-        let failed = |error| Outcome::failed(clip(&(site.redact)(&format!("{error:#}")), 2000));
+    pub async fn run(&mut self, name: &str, input: &Value, site: Site<'_>) -> ToolOutput {
+        let failed = |error| ToolOutput::failed(clip(&(site.redact)(&format!("{error:#}")), 2000));
         let mut outcome = self.dispatch(name, input, site).await.unwrap_or_else(failed);
         // The Anthropic API refuses an empty error.
         if outcome.text.trim().is_empty() && outcome.pictures.is_empty() {
@@ -61,7 +61,7 @@ impl Toolbox {
         outcome
     }
 
-    async fn dispatch(&mut self, name: &str, input: &Value, site: Site<'_>) -> Result<Outcome> {
+    async fn dispatch(&mut self, name: &str, input: &Value, site: Site<'_>) -> Result<ToolOutput> {
         match name {
             "bash" => bash::run(arguments(input)?, self.time_limit, site).await,
             "read" => read::run(arguments(input)?, site).await,
@@ -71,7 +71,7 @@ impl Toolbox {
         }
     }
 
-    async fn call_server(&mut self, name: &str, input: &Value, site: Site<'_>) -> Result<Outcome> {
+    async fn call_server(&mut self, name: &str, input: &Value, site: Site<'_>) -> Result<ToolOutput> {
         let limit = self.time_limit;
         let call = self.servers(site.sandbox).await?.call(name, input.clone());
         let Ok(answer) = tokio::time::timeout(limit, call).await else {
@@ -83,8 +83,11 @@ impl Toolbox {
         };
         let mut capture = Capture::new(site, &format!("{name} {input}"), read::PAGE_LIMIT);
         capture.push(answer.text.as_bytes())?;
-        let mut outcome =
-            Outcome { ok: answer.ok, used_browser: answer.used_browser, ..Outcome::done(capture.finish()?) };
+        let mut outcome = ToolOutput {
+            ok: answer.ok,
+            used_browser: answer.used_browser,
+            ..ToolOutput::done(capture.finish()?)
+        };
         for bytes in answer.images {
             match tokio::task::spawn_blocking(|| Picture::fit(bytes)).await? {
                 Ok(picture) => outcome.pictures.push(picture),

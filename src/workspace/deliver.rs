@@ -2,8 +2,8 @@
 
 use color_eyre::eyre::{Result, ensure, eyre};
 
+use super::commit_store::{CommitStore, RefKind};
 use super::git::{Git, object_format};
-use super::vault::{Shelf, Vault};
 use crate::run::{Delivery, Project, words::clip};
 
 /// The branch that a new folder has checked out.
@@ -13,7 +13,7 @@ const MOST_BRANCHES: usize = 1000;
 pub struct Destination<'a> {
     pub project: &'a Project,
     pub run_id: &'a str,
-    pub vault: &'a Vault,
+    pub commits: &'a CommitStore,
 }
 
 impl Destination<'_> {
@@ -36,16 +36,16 @@ impl Destination<'_> {
 
     pub async fn deliver(&self, commit: &str) -> Result<Delivery> {
         let root = &self.project.root;
-        let lock = self.vault.lock().await?;
+        let lock = self.commits.lock().await?;
         let git = Git::checkout(root).holding(&lock);
         // Recorded first, so that after a crash the commit is not mistaken for one of the user's.
-        self.vault.keep(Shelf::Delivered, commit, &self.vault.path).await?;
+        self.commits.keep(RefKind::Delivered, commit, &self.commits.path).await?;
         // An earlier try may have left half a repository.
         if self.project.fresh && git.ask(&["rev-parse", "--git-dir"]).await?.is_none() {
             std::fs::create_dir_all(root)?;
             git.run(&["init", "--quiet", "--initial-branch", MAIN, object_format(commit)]).await?;
         }
-        git.fetch(&[], &self.vault.path, &[&Shelf::Delivered.ref_of(commit)]).await?;
+        git.fetch(&[], &self.commits.path, &[&RefKind::Delivered.ref_of(commit)]).await?;
         if !self.project.fresh {
             return self.to_branch(&git, commit, None).await;
         }
@@ -113,7 +113,7 @@ impl Destination<'_> {
     /// Whether a branch with this tip holds nothing but what this run put there.
     async fn is_ours(&self, tip: Option<&str>) -> Result<bool> {
         match tip {
-            Some(tip) => self.vault.has(Shelf::Delivered, tip).await,
+            Some(tip) => self.commits.has(RefKind::Delivered, tip).await,
             None => Ok(true),
         }
     }

@@ -1,19 +1,19 @@
 //! The private clone, its snapshots and delivery.
 //!
-//! In a run's folder, `vault.git` holds every commit, and `work/<seat>/project` is a clone that borrows the
-//! vault's objects read-only. Git touches a clone only inside the sandbox, and never trusts its `.git`.
+//! In a run's folder, `vault.git` holds every commit, and `work/<checkout>/project` is a clone that borrows the
+//! commit store's objects read-only. Git touches a clone only inside the sandbox, and never trusts its `.git`.
 
+mod checkouts;
 mod clone;
 mod clutter;
+mod commit_store;
 mod deliver;
 mod git;
 mod origin;
-mod seats;
-mod shadow;
+mod scratch_repo;
 mod snapshot;
 mod submodules;
-mod vault;
 
+pub use checkouts::{Checkout, Workspace};
+pub use commit_store::diff;
 pub use origin::Origin;
-pub use seats::{Seat, Workspace};
-pub use vault::diff;

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Puts the repository in this folder on `main` at a commit, without touching the files.
 set -eu
-how=$1 format=$2 commit=$3 shadow=$4 index=$5
+how=$1 format=$2 commit=$3 scratch=$4 index=$5
 
 if [ "$how" = replace ] || [ -L .git ] || [ ! -d .git ]; then
     rm -rf .git
@@ -11,10 +11,10 @@ rm -rf .git/*.lock .git/refs/heads/*.lock .git/MERGE_HEAD .git/CHERRY_PICK_HEAD 
     .git/rebase-merge .git/rebase-apply .git/sequencer .git/index
 git init --quiet --template= "$format"
 mkdir -p .git/info
-cp "$shadow/objects/info/alternates" .git/objects/info/
-cp "$shadow/info/exclude" .git/info/
-if [ -e "$shadow/shallow" ]; then
-    cp "$shadow/shallow" .git/
+cp "$scratch/objects/info/alternates" .git/objects/info/
+cp "$scratch/info/exclude" .git/info/
+if [ -e "$scratch/shallow" ]; then
+    cp "$scratch/shallow" .git/
 fi
 cp -p "$index" .git/index
 git symbolic-ref HEAD refs/heads/main

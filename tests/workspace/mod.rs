@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use sprintdeck::sandbox::{Launch, Policy, Sandbox, Stdio};
-use sprintdeck::workspace::{Origin, Seat, Workspace};
+use sprintdeck::workspace::{Checkout, Origin, Workspace};
 use tempfile::TempDir;
 use tokio::io::AsyncReadExt;
 
@@ -80,8 +80,8 @@ impl Desk {
         run_dir(self.scratch.path(), "r1")
     }
 
-    async fn agent(&self, seat: Seat, script: &str) -> String {
-        let sandbox = Sandbox::open(self.workspace.policy(seat)).await.unwrap();
+    async fn agent(&self, checkout: Checkout, script: &str) -> String {
+        let sandbox = Sandbox::open(self.workspace.policy(checkout)).await.unwrap();
         let output = shell(&sandbox, script).await;
         sandbox.close().await;
         output
@@ -89,7 +89,7 @@ impl Desk {
 
     /// Has the generator run shell lines, and hands the result off.
     async fn build(&self, parent: &str, script: &str) -> String {
-        let output = self.agent(Seat::Generator, &format!("set -e; {script}\necho finished")).await;
+        let output = self.agent(Checkout::Generator, &format!("set -e; {script}\necho finished")).await;
         assert!(output.ends_with("finished"), "{output}");
         self.workspace.snapshot(parent, "Handoff").await.unwrap()
     }
@@ -98,12 +98,12 @@ impl Desk {
         user(&self.project, script)
     }
 
-    fn vault(&self, script: &str) -> String {
+    fn commits(&self, script: &str) -> String {
         user(&self.run_dir().join("vault.git"), script)
     }
 
     fn files(&self, commit: &str) -> String {
-        self.vault(&format!("git ls-tree -r --name-only {commit}")).replace('\n', " ")
+        self.commits(&format!("git ls-tree -r --name-only {commit}")).replace('\n', " ")
     }
 }
 

@@ -1,6 +1,6 @@
 //! The kinds of folder that a run can start from.
 
-use sprintdeck::workspace::{Origin, Seat};
+use sprintdeck::workspace::{Checkout, Origin};
 use tempfile::TempDir;
 
 use super::{Desk, REPOSITORY, denied, user};
@@ -37,7 +37,7 @@ async fn a_dirty_detached_checkout_starts_from_head_and_stays_as_it_is() {
     );
     let desk = Desk::new(&set_up).await;
     assert!(Origin::inspect(&desk.project).await.unwrap().dirty);
-    assert_eq!(desk.agent(Seat::Generator, "cat a.txt; git status --short").await, "two");
+    assert_eq!(desk.agent(Checkout::Generator, "cat a.txt; git status --short").await, "two");
     assert_eq!((desk.user("git rev-parse HEAD"), desk.user("cat a.txt")), (desk.base, "3".into()));
 }
 
@@ -71,17 +71,18 @@ async fn every_kind_of_repository_gets_its_result() {
 async fn a_subfolder_is_the_working_folder_inside_the_whole_repository() {
     let desk =
         Desk::in_subfolder(&format!("mkdir -p apps/web; touch apps/web/x; {REPOSITORY}"), "apps/web").await;
-    desk.workspace.reset_exchange(Seat::Generator).await.unwrap();
+    desk.workspace.reset_exchange(Checkout::Generator).await.unwrap();
     let commit = desk.build(&desk.base, "cp ../../a.txt y; touch .sprintdeck/out/build.json").await;
     assert_eq!(desk.files(&commit), "a.txt apps/web/x apps/web/y");
-    assert_eq!(desk.vault(&format!("git show {commit}:apps/web/y")), "one");
+    assert_eq!(desk.commits(&format!("git show {commit}:apps/web/y")), "one");
 }
 
 #[tokio::test]
 async fn a_subfolder_swapped_for_a_link_opens_nothing() {
     let desk = Desk::in_subfolder(&format!("mkdir web; touch web/x; {REPOSITORY}"), "web").await;
-    desk.agent(Seat::Generator, &format!("cd ..; rm -r web; ln -s '{}' web", desk.project.display())).await;
-    assert!(denied(&desk.agent(Seat::Generator, "echo spoilt > a.txt").await));
+    desk.agent(Checkout::Generator, &format!("cd ..; rm -r web; ln -s '{}' web", desk.project.display()))
+        .await;
+    assert!(denied(&desk.agent(Checkout::Generator, "echo spoilt > a.txt").await));
     assert_eq!(desk.user("git status --short"), "");
 }
 
@@ -91,7 +92,7 @@ async fn submodules_are_there_to_build_with_and_stay_submodules() {
     let add = "git submodule -q add ../lib lib; git submodule -q add ../lib unused; git commit -qm modules";
     let desk = Desk::new(&format!("{library}; {REPOSITORY}; {add}; git submodule -q deinit unused")).await;
     let commit = desk.build(&desk.base, "cp lib/a.txt b.txt; git add -A; git commit -qm own").await;
-    assert_eq!(desk.vault(&format!("git diff --name-status {} {commit}", desk.base)), "A\tb.txt");
-    desk.workspace.checkout(Seat::Evaluator, &commit).await.unwrap();
-    assert_eq!(desk.agent(Seat::Evaluator, "cat lib/a.txt; git status --short").await, "one");
+    assert_eq!(desk.commits(&format!("git diff --name-status {} {commit}", desk.base)), "A\tb.txt");
+    desk.workspace.checkout(Checkout::Evaluator, &commit).await.unwrap();
+    assert_eq!(desk.agent(Checkout::Evaluator, "cat lib/a.txt; git status --short").await, "one");
 }

@@ -1,13 +1,13 @@
 //! A handoff survives whatever an agent does to its clone.
 
-use sprintdeck::workspace::{Seat, diff};
+use sprintdeck::workspace::{Checkout, diff};
 
 use super::{Desk, REPOSITORY};
 
 #[tokio::test]
 async fn no_change_makes_no_commit() {
     let desk = Desk::new(REPOSITORY).await;
-    desk.workspace.reset_exchange(Seat::Generator).await.unwrap();
+    desk.workspace.reset_exchange(Checkout::Generator).await.unwrap();
     let busywork = "touch a.txt .sprintdeck/out/build.json; git commit -qm nothing --allow-empty";
     assert_eq!(desk.build(&desk.base, busywork).await, desk.base);
 }
@@ -17,8 +17,8 @@ async fn the_agents_commits_are_kept_and_the_rest_goes_on_top() {
     let desk = Desk::new(REPOSITORY).await;
     let commit =
         desk.build(&desk.base, "git switch -qc topic; git mv a.txt b; git commit -qm own; echo c > c").await;
-    assert_eq!(desk.vault(&format!("git log --format=%s {commit}")), "Handoff\nown\nfirst");
-    assert_eq!(desk.agent(Seat::Generator, "git status --short; git rev-parse HEAD").await, commit);
+    assert_eq!(desk.commits(&format!("git log --format=%s {commit}")), "Handoff\nown\nfirst");
+    assert_eq!(desk.agent(Checkout::Generator, "git status --short; git rev-parse HEAD").await, commit);
     assert!(diff(&desk.run_dir(), &desk.base, &commit).await.unwrap().contains("rename to b"));
     assert_eq!(desk.workspace.snapshot(&desk.base, "After a crash").await.unwrap(), commit);
 }
@@ -41,17 +41,17 @@ async fn a_wrecked_repository_loses_neither_files_nor_history() {
     {
         let commit = desk.build(&parent, &format!("{damage}; echo {round} > a.txt")).await;
         assert_eq!(
-            desk.vault(&format!("git rev-parse {commit}^; git show {commit}:a.txt")),
+            desk.commits(&format!("git rev-parse {commit}^; git show {commit}:a.txt")),
             format!("{parent}\n{round}")
         );
         assert_eq!(
-            desk.agent(Seat::Generator, "git status --short; git rev-parse HEAD").await,
+            desk.agent(Checkout::Generator, "git status --short; git rev-parse HEAD").await,
             commit,
             "{damage}"
         );
         parent = commit;
     }
-    assert_eq!(desk.vault("git fsck --no-progress --unreachable"), "");
+    assert_eq!(desk.commits("git fsck --no-progress --unreachable"), "");
 }
 
 #[tokio::test]
@@ -62,7 +62,7 @@ async fn dependencies_and_build_output_stay_out_even_when_committed() {
     let first = desk.build(&desk.base, clutter).await;
     let second = desk.build(&first, "touch b; git add -Af; git commit -qm everything").await;
     assert_eq!(desk.files(&second), "a.txt b src/target/mod.rs");
-    assert!(!desk.vault("git rev-list --objects --all").contains("node_modules"));
+    assert!(!desk.commits("git rev-list --objects --all").contains("node_modules"));
 }
 
 #[tokio::test]
@@ -81,9 +81,9 @@ async fn odd_names_links_and_modes_arrive_as_they_are() {
         r"rm a.txt; mkdir a.txt; touch a.txt/in $'new\nline' $'\xff' ./--all ':(x)*'; ln -s /etc/passwd link";
     let commit =
         desk.build(&desk.base, &format!("{odd}; echo 'echo ran' > run; chmod +x run; mkfifo pipe")).await;
-    desk.workspace.checkout(Seat::Evaluator, &commit).await.unwrap();
+    desk.workspace.checkout(Checkout::Evaluator, &commit).await.unwrap();
     let probe = "rm -f pipe; ./run; readlink link; ls -bR";
-    assert_eq!(desk.agent(Seat::Evaluator, probe).await, desk.agent(Seat::Generator, probe).await);
+    assert_eq!(desk.agent(Checkout::Evaluator, probe).await, desk.agent(Checkout::Generator, probe).await);
 }
 
 #[tokio::test]
@@ -97,7 +97,7 @@ async fn hooks_and_filters_in_the_clone_never_run_for_the_harness() {
         echo '* filter=x' > .gitattributes"#;
     let commit = desk.build(&desk.base, traps).await;
     assert_eq!(desk.files(&commit), ".gitattributes a.txt");
-    assert!(!desk.workspace.workdir(Seat::Generator).join("ran").exists());
+    assert!(!desk.workspace.workdir(Checkout::Generator).join("ran").exists());
 }
 
 #[tokio::test]

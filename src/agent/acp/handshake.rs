@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::failure;
 use crate::{
     agent::external::{self, Link},
-    run::{Abilities, Casting, Payer},
+    run::{Abilities, Payer, RoleConfig},
     sandbox::Sandbox,
     settings::{AgentConfig, Config, McpServer},
     tools::{mcp, program::trial},
@@ -18,9 +18,9 @@ const PROTOCOL: u64 = 1;
 /// Programs known to take steering in mid-turn. Any other is asked when it starts.
 const STEERABLE: [&str; 2] = ["codex-acp", "claude-agent-acp"];
 
-pub type Request = (&'static str, Value);
+pub type MethodCall = (&'static str, Value);
 
-pub fn audition(definition: &AgentConfig, model: Option<String>) -> Result<(Option<String>, Abilities)> {
+pub fn preflight(definition: &AgentConfig, model: Option<String>) -> Result<(Option<String>, Abilities)> {
     external::locate(definition)?;
     let words = || definition.args.iter().chain([&definition.command]);
     let steers_mid_turn = STEERABLE.iter().any(|name| words().any(|word| word.contains(name)));
@@ -47,7 +47,7 @@ async fn greet(definition: &AgentConfig, config: &Config, sandbox: &Sandbox) -> 
     greeted.map_err(|_| eyre!("It does not answer. Check that its arguments make it speak ACP."))?.map(drop)
 }
 
-async fn call(link: &mut Link, (method, params): Request, definition: &AgentConfig) -> Result<Value> {
+async fn call(link: &mut Link, (method, params): MethodCall, definition: &AgentConfig) -> Result<Value> {
     link.send(&json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params}));
     loop {
         let mut message = link.receive().await.map_err(|reason| eyre!("It {reason}"))?;
@@ -61,7 +61,7 @@ async fn call(link: &mut Link, (method, params): Request, definition: &AgentConf
 }
 
 /// We offer neither files nor terminals: the agent uses its own, inside the sandbox.
-pub fn initialize() -> Request {
+pub fn initialize() -> MethodCall {
     let client = json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")});
     ("initialize", json!({"protocolVersion": PROTOCOL, "clientCapabilities": {}, "clientInfo": client}))
 }
@@ -87,7 +87,7 @@ pub fn open_session(
     greeting: &Value,
     folder: &Path,
     servers: &[McpServer],
-) -> Request {
+) -> MethodCall {
     let describe = |server: &McpServer| {
         let env: Vec<_> =
             server.env.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
@@ -106,12 +106,16 @@ pub fn open_session(
 }
 
 /// The requests that select the mode, model and effort. Effort is left out where the agent has no such level.
-pub fn choices(opened: &Value, definition: &AgentConfig, casting: &Casting) -> Result<VecDeque<Request>> {
+pub fn choices(
+    opened: &Value,
+    definition: &AgentConfig,
+    role_config: &RoleConfig,
+) -> Result<VecDeque<MethodCall>> {
     let set = |option: &Value, value: &str| {
         ("session/set_config_option", json!({"configId": option["id"], "value": value}))
     };
     let mode = definition.mode.as_ref().map(|mode| ("session/set_mode", json!({"modeId": mode})));
-    let model = match (&casting.model, option(opened, "model")) {
+    let model = match (&role_config.model, option(opened, "model")) {
         (None, _) => None,
         (Some(model), Some(option)) if option["currentValue"] == **model => None,
         (Some(model), Some(option)) => {
@@ -131,7 +135,7 @@ pub fn choices(opened: &Value, definition: &AgentConfig, casting: &Casting) -> R
             bail!("{} offers no choice of model, so it cannot use {model}. Set none for it.", definition.name)
         }
     };
-    let effort = casting.effort.zip(option(opened, "thought_level")).and_then(|(effort, option)| {
+    let effort = role_config.effort.zip(option(opened, "thought_level")).and_then(|(effort, option)| {
         values(option).contains(&effort.name()).then(|| set(option, effort.name()))
     });
     Ok([mode, model, effort].into_iter().flatten().collect())

@@ -64,7 +64,7 @@ impl Ledger {
             return self.book(usage, Some(Usd::ZERO), false, attempt);
         }
         // An estimate, since the count leaves out what the agent asks on the side.
-        let price = attempt.hire.config.model(&self.model).price(self.context);
+        let price = attempt.settings.config.model(&self.model).price(self.context);
         self.book(usage, price.map(|price| price.of(&usage)), true, attempt)
     }
 

@@ -6,5 +6,5 @@ mod ledger;
 mod session;
 mod updates;
 
-pub use handshake::{audition, examine};
+pub use handshake::{examine, preflight};
 pub use session::Acp;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     failure,
-    handshake::{self, Request},
+    handshake::{self, MethodCall},
     ledger::Ledger,
     updates::ToolCalls,
 };
@@ -28,7 +28,7 @@ pub struct Acp {
     greeting: Value,
     session: String,
     /// What is still to be asked, one at a time, ending with the prompt.
-    agenda: VecDeque<Request>,
+    agenda: VecDeque<MethodCall>,
     opening: String,
     prompted: bool,
     /// What Codex said after its status turned to an error. It then ends the turn as if all were well.
@@ -52,7 +52,7 @@ impl Dialect for Acp {
     async fn prepare(&mut self, attempt: &mut Attempt) -> Result<Launch, Halt> {
         *self = Self::default();
         self.ledger.book_lost_turn(attempt)?;
-        Ok(external::launch(&attempt.hire.definition, &attempt.hire.config)?)
+        Ok(external::launch(&attempt.settings.definition, &attempt.settings.config)?)
     }
 
     fn open(&mut self, link: &Link, text: String, attempt: &mut Attempt) -> Result<()> {
@@ -123,7 +123,7 @@ impl Dialect for Acp {
 }
 
 impl Acp {
-    fn ask(&mut self, link: &Link, (method, mut params): Request, awaited: Awaited) {
+    fn ask(&mut self, link: &Link, (method, mut params): MethodCall, awaited: Awaited) {
         if !self.session.is_empty() {
             params["sessionId"] = self.session.as_str().into();
         }
@@ -139,7 +139,7 @@ impl Acp {
         message: &Value,
         attempt: &mut Attempt,
     ) -> Result<(), Setback> {
-        let (result, definition) = (&message["result"], &attempt.hire.definition);
+        let (result, definition) = (&message["result"], &attempt.settings.definition);
         match (awaited, message.get("error")) {
             (Awaited::Steering { through }, _) if result["outcome"] == "injected" => {
                 Ok(attempt.turn.steering_delivered(through)?)
@@ -164,19 +164,19 @@ impl Acp {
         let (earlier, folder) = (attempt.session.as_deref(), attempt.turn.sandbox.workdir());
         self.ask(
             link,
-            handshake::open_session(earlier, greeting, folder, &attempt.hire.mcp),
+            handshake::open_session(earlier, greeting, folder, &attempt.settings.mcp),
             Awaited::Session,
         );
         Ok(())
     }
 
     fn hear_session(&mut self, link: &Link, opened: &Value, attempt: &Attempt) -> Result<(), Halt> {
-        let hire = attempt.hire;
+        let settings = attempt.settings;
         self.session =
             opened["sessionId"].as_str().or(attempt.session.as_deref()).unwrap_or_default().to_owned();
-        let model = hire.casting.model.as_deref().or(handshake::current_model(opened));
-        self.ledger.model = model.unwrap_or(&hire.definition.name).to_owned();
-        self.agenda = handshake::choices(opened, &hire.definition, &hire.casting)?;
+        let model = settings.role_config.model.as_deref().or(handshake::current_model(opened));
+        self.ledger.model = model.unwrap_or(&settings.definition.name).to_owned();
+        self.agenda = handshake::choices(opened, &settings.definition, &settings.role_config)?;
         self.proceed(link, attempt)
     }
 

@@ -11,7 +11,7 @@ use crate::{
     agent::Halt,
     model::{Answer, Call, Image},
     run::{Activity, ToolResult},
-    tools::{Change, Outcome, Site, abridge, subject},
+    tools::{Change, Site, ToolOutput, abridge, subject},
 };
 
 impl Work<'_> {
@@ -49,11 +49,11 @@ impl Work<'_> {
         Ok(())
     }
 
-    async fn execute(&mut self, call: &Call) -> Result<Outcome, Halt> {
+    async fn execute(&mut self, call: &Call) -> Result<ToolOutput, Halt> {
         let input = match &call.input {
             Ok(input) => input,
             Err(why) => {
-                return Ok(Outcome::failed(format!(
+                return Ok(ToolOutput::failed(format!(
                     "The arguments are not a JSON object, so nothing was done: {why}"
                 )));
             }
@@ -66,10 +66,10 @@ impl Work<'_> {
                 halt = turn.aborted() => Err(halt),
             }
         };
-        self.line.warm_during(self.conversation, &turn.meter, running).await
+        self.model.with_cache_alive(self.conversation, &turn.meter, running).await
     }
 
-    fn conclude(&mut self, call: &Call, mut outcome: Outcome, took: Duration) -> Result<()> {
+    fn conclude(&mut self, call: &Call, mut outcome: ToolOutput, took: Duration) -> Result<()> {
         let pictures: Vec<_> = outcome.pictures.iter().map(|picture| &picture.bytes).collect();
         self.repeats.add((&call.name, &call.input, &outcome.text, pictures));
         let result = match &outcome.change {
@@ -78,7 +78,7 @@ impl Work<'_> {
         };
         self.turn.show(Activity::ToolFinished { id: &call.id, ok: outcome.ok, took, result });
         // A third of a small window is the most that one result may take.
-        let room = usize::try_from(self.line.info.window).unwrap_or(usize::MAX);
+        let room = usize::try_from(self.model.info.window).unwrap_or(usize::MAX);
         if outcome.text.len() > room {
             outcome.text = abridge(&outcome.text, room, "cut to fit your context; ask for less at a time");
         }
@@ -90,16 +90,16 @@ impl Work<'_> {
     }
 
     /// Files each picture as evidence, tells the model its name, and returns what the model can be shown.
-    fn keep_pictures(&self, outcome: &mut Outcome) -> Result<Vec<Image>> {
+    fn keep_pictures(&self, outcome: &mut ToolOutput) -> Result<Vec<Image>> {
         let mut images = Vec::new();
         for picture in std::mem::take(&mut outcome.pictures) {
             let name = self.turn.screenshot(&picture.bytes, picture.extension())?;
-            let unseen = if self.line.info.images { "" } else { "; you cannot see images" };
+            let unseen = if self.model.info.images { "" } else { "; you cannot see images" };
             outcome.note(&format!(
                 "image of {}, kept as evidence under the name {name}{unseen}",
                 picture.describe()
             ));
-            images.extend(self.line.info.images.then(|| picture.for_model()));
+            images.extend(self.model.info.images.then(|| picture.for_model()));
         }
         Ok(images)
     }

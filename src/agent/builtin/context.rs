@@ -4,8 +4,8 @@ use color_eyre::eyre::Result;
 use serde_json::json;
 
 use super::{
-    line::{Ask, Heard},
-    thrift,
+    cost_policy,
+    model_session::{Ask, Heard},
     work::Work,
 };
 use crate::{
@@ -25,7 +25,7 @@ const HANDOFF_FOLDER: &str = ".sprintdeck/out/";
 
 impl Work<'_> {
     pub fn limit(&self) -> u64 {
-        thrift::context_limit(self.line.info.window, self.hire.casting.context_tokens)
+        cost_policy::context_limit(self.model.info.window, self.settings.role_config.context_tokens)
     }
 
     /// A window that begins near its limit is let grow, or it would be cut after every reply.
@@ -39,13 +39,14 @@ impl Work<'_> {
     pub fn should_cut_first(&self) -> bool {
         let window = &self.conversation.window;
         let tokens = window.size.tokens();
-        let pays = || self.line.tariff().price(tokens).is_some_and(|price| thrift::cut_pays(tokens, &price));
+        let pays =
+            || self.model.tariff().price(tokens).is_some_and(|price| cost_policy::cut_pays(tokens, &price));
         let is_break = self.message.natural_break && window.rests && pays();
-        self.hire.casting.context == ContextPolicy::Compact && (is_break || self.is_full())
+        self.settings.role_config.context == ContextPolicy::Compact && (is_break || self.is_full())
     }
 
     pub async fn make_room(&mut self) -> Result<(), Halt> {
-        match self.hire.casting.context {
+        match self.settings.role_config.context {
             _ if !self.is_full() => Ok(()),
             ContextPolicy::Compact => self.compact().await,
             ContextPolicy::Reset => Err(Halt::ContextFull),
@@ -59,7 +60,7 @@ impl Work<'_> {
         let question =
             self.words("summarise", json!({"finished": self.conversation.window.rests, "words": words}))?;
         let ask = Ask { aside: Some(&question), max_tokens: SUMMARY_OUTPUT };
-        let summary = match self.line.ask(self.conversation, ask, self.turn).await? {
+        let summary = match self.model.ask(self.conversation, ask, self.turn).await? {
             // Text beside a call is a remark on that call, not a summary.
             Heard::Reply(reply, _)
                 if matches!(reply.stop, Stop::Done | Stop::Length) && reply.calls.is_empty() =>
@@ -77,7 +78,7 @@ impl Work<'_> {
 
     /// Goes on from a context that the server will not take, and so cannot be asked to summarise.
     pub fn salvage(&mut self, failure: &Failure) -> Result<(), Halt> {
-        let (why, assumed_window) = (failure.reason(), self.line.info.window);
+        let (why, assumed_window) = (failure.reason(), self.model.info.window);
         self.learn_from(failure);
         let window = &self.conversation.window;
         // Some servers count the room asked for the reply, and that shrinks with the window.
@@ -98,12 +99,12 @@ impl Work<'_> {
 
     /// Remembers that the model can do less than the catalogue says.
     fn learn_from(&mut self, failure: &Failure) {
-        let (info, tokens) = (&mut self.line.info, self.conversation.window.size.tokens());
+        let (info, tokens) = (&mut self.model.info, self.conversation.window.size.tokens());
         match failure {
             Failure::Overflow { window, .. } => {
                 info.window = info.window.min(window.unwrap_or(tokens.max(SMALLEST_WINDOW)))
             }
-            Failure::Blind(_) => info.images = false,
+            Failure::ImagesUnsupported(_) => info.images = false,
             _ => {}
         }
     }

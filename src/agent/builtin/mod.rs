@@ -4,26 +4,26 @@ mod billing;
 mod calls;
 mod context;
 mod conversation;
-mod line;
+pub mod cost_policy;
+mod keep_alive;
 mod log;
 mod memory;
+mod model_session;
 mod provider;
 mod repeats;
-pub mod thrift;
-mod warmth;
 mod work;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
 use color_eyre::eyre::Result;
-pub use provider::{audition, examine};
+pub use provider::{examine, preflight};
 pub use repeats::Repeats;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use self::{conversation::Conversation, line::Line, work::Work};
-use super::{Agent, Halt, Hire, Message, Meter, Turn};
+use self::{conversation::Conversation, model_session::ModelSession, work::Work};
+use super::{Agent, Halt, Message, Meter, SessionConfig, Turn};
 use crate::{
     model::Preamble,
     run::text::plain,
@@ -37,38 +37,39 @@ const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const INSTRUCTIONS_LIMIT: usize = 64 << 10;
 
 pub struct Builtin {
-    hire: Hire,
+    settings: SessionConfig,
     toolbox: Toolbox,
     /// Made or loaded by the first turn.
-    session: Option<(Line, Conversation)>,
+    session: Option<(ModelSession, Conversation)>,
     /// What earlier turns left running is still there.
     same_sandbox: bool,
 }
 
 impl Builtin {
-    pub fn new(hire: Hire) -> Self {
-        let toolbox = Toolbox::new(hire.mcp.clone(), Duration::from_secs(hire.limits.command_seconds));
-        Self { hire, toolbox, session: None, same_sandbox: false }
+    pub fn new(settings: SessionConfig) -> Self {
+        let toolbox =
+            Toolbox::new(settings.mcp.clone(), Duration::from_secs(settings.limits.command_seconds));
+        Self { settings, toolbox, session: None, same_sandbox: false }
     }
 
-    async fn open(&mut self, turn: &Turn) -> Result<(Line, Conversation), Halt> {
-        let line = Line::new(&self.hire)?;
-        let (path, wire) = (self.hire.session.join("conversation.jsonl"), line.client.wire());
+    async fn open(&mut self, turn: &Turn) -> Result<(ModelSession, Conversation), Halt> {
+        let model = ModelSession::new(&self.settings)?;
+        let (path, wire) = (self.settings.session.join("conversation.jsonl"), model.client.wire());
         if let Some(conversation) = Conversation::load(&path, wire)? {
-            return Ok((line, conversation));
+            return Ok((model, conversation));
         }
         let tools = tokio::select! {
-            tools = self.toolbox.specs(&self.hire.prompts, &turn.sandbox) => tools?,
+            tools = self.toolbox.specs(&self.settings.prompts, &turn.sandbox) => tools?,
             halt = turn.aborted() => return Err(halt),
         };
         let preamble = Preamble { system: self.system_prompt(turn).await?, tools };
-        Ok((line, Conversation::create(&path, wire, preamble)?))
+        Ok((model, Conversation::create(&path, wire, preamble)?))
     }
 
     async fn system_prompt(&self, turn: &Turn) -> Result<String> {
         let (file, instructions) = project_instructions(turn).await.unwrap_or_default();
-        let context = json!({"role": self.hire.system, "file": file, "instructions": instructions});
-        self.hire.prompts.render("agent/system", context)
+        let context = json!({"role": self.settings.system, "file": file, "instructions": instructions});
+        self.settings.prompts.render("agent/system", context)
     }
 }
 
@@ -89,7 +90,7 @@ async fn project_instructions(turn: &Turn) -> Option<(&'static str, String)> {
 #[async_trait]
 impl Agent for Builtin {
     fn grants(&self) -> Grants {
-        let (mut grants, definition) = (mcp::grants(&self.hire.mcp), &self.hire.definition);
+        let (mut grants, definition) = (mcp::grants(&self.settings.mcp), &self.settings.definition);
         grants.at_home.extend_from_slice(&definition.readable);
         grants.readable.extend_from_slice(&definition.readable);
         grants.writable.extend_from_slice(&definition.writable);
@@ -101,9 +102,9 @@ impl Agent for Builtin {
             Some(session) => session,
             None => self.open(turn).await?,
         };
-        let (line, conversation) = self.session.insert(session);
+        let (model, conversation) = self.session.insert(session);
         let same_sandbox = std::mem::replace(&mut self.same_sandbox, true);
-        let mut work = Work::new(&self.hire, line, conversation, &mut self.toolbox, message, turn);
+        let mut work = Work::new(&self.settings, model, conversation, &mut self.toolbox, message, turn);
         work.begin(same_sandbox).await?;
         work.run().await
     }
@@ -113,9 +114,9 @@ impl Agent for Builtin {
         self.same_sandbox = false;
     }
 
-    async fn keep_warm(&mut self, meter: &Meter, needed_again: &CancellationToken) {
-        if let Some((line, conversation)) = &self.session {
-            line.keep_warm(conversation, meter, needed_again).await;
+    async fn keep_cache_alive(&mut self, meter: &Meter, needed_again: &CancellationToken) {
+        if let Some((model, conversation)) = &self.session {
+            model.keep_cache_alive(conversation, meter, needed_again).await;
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::{
 const DEMO_PRICED_AS: &str = "claude-opus-5-6";
 
 /// The instant check before a run: is there a key, an address and a model?
-pub fn audition(
+pub fn preflight(
     definition: &AgentConfig,
     model: Option<String>,
     config: &Config,

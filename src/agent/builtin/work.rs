@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::{
     conversation::Conversation,
-    line::{Ask, Heard, Line},
+    model_session::{Ask, Heard, ModelSession},
     repeats::Repeats,
 };
 use crate::{
-    agent::{Halt, Hire, Message, Turn},
+    agent::{Halt, Message, SessionConfig, Turn},
     model::{Failure, Reply, Stop},
     run::{Activity, PauseCause, Usage},
     tools::Toolbox,
@@ -21,8 +21,8 @@ const USUAL_OUTPUT: u64 = 32_000;
 const MOST_SETBACKS: u32 = 4;
 
 pub struct Work<'a> {
-    pub hire: &'a Hire,
-    pub line: &'a mut Line,
+    pub settings: &'a SessionConfig,
+    pub model: &'a mut ModelSession,
     pub conversation: &'a mut Conversation,
     pub toolbox: &'a mut Toolbox,
     pub message: &'a Message,
@@ -36,8 +36,8 @@ pub struct Work<'a> {
 
 impl<'a> Work<'a> {
     pub fn new(
-        hire: &'a Hire,
-        line: &'a mut Line,
+        settings: &'a SessionConfig,
+        model: &'a mut ModelSession,
         conversation: &'a mut Conversation,
         toolbox: &'a mut Toolbox,
         message: &'a Message,
@@ -45,8 +45,8 @@ impl<'a> Work<'a> {
     ) -> Self {
         let repeats = Repeats::default();
         Self {
-            hire,
-            line,
+            settings,
+            model,
             conversation,
             toolbox,
             message,
@@ -91,7 +91,7 @@ impl<'a> Work<'a> {
             self.turn.checkpoint()?;
             self.make_room().await?;
             let ask = Ask { aside: None, max_tokens: self.max_tokens };
-            match self.line.ask(self.conversation, ask, self.turn).await? {
+            match self.model.ask(self.conversation, ask, self.turn).await? {
                 Heard::Reply(reply, usage) => self.weigh(reply, usage)?,
                 Heard::Unsendable(failure) => self.salvage(&failure)?,
             }
@@ -150,7 +150,7 @@ impl<'a> Work<'a> {
 
     /// Renders prompts/agent/`name`.md.
     pub fn words(&self, name: &str, context: Value) -> Result<String> {
-        self.hire.prompts.render(&format!("agent/{name}"), context)
+        self.settings.prompts.render(&format!("agent/{name}"), context)
     }
 
     pub fn tell(&mut self, name: &str, context: Value) -> Result<()> {

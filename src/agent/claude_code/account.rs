@@ -33,7 +33,7 @@ pub const HOW_TO_SIGN_IN: &str = "Sign in with `claude auth login`. To pay with 
     `claude setup-token` (which macOS needs), name ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN in `pass_env` \
     under [agents.claude-code].";
 
-pub fn audition(
+pub fn preflight(
     definition: &AgentConfig,
     model: Option<String>,
     config: &Config,

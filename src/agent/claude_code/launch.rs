@@ -40,37 +40,37 @@ const SWITCHES: [&str; 4] = [
 const COMPACT_RANGE: (u64, u64) = (100_000, 1_000_000);
 
 pub async fn launch(attempt: &Attempt<'_>, session: &str) -> Result<Launch> {
-    let (hire, sandbox) = (attempt.hire, &attempt.turn.sandbox);
+    let (settings, sandbox) = (attempt.settings, &attempt.turn.sandbox);
     // Files, because a command line is short and visible to every user of the machine.
     let [system, servers] = ["system.md", "mcp.json"].map(|name| sandbox.temp_dir().join(name));
-    for (path, text) in [(&system, attempt.instructions()?), (&servers, mcp_config(&hire.mcp))] {
+    for (path, text) in [(&system, attempt.instructions()?), (&servers, mcp_config(&settings.mcp))] {
         sandbox
             .write(path, text.as_bytes())
             .await
             .wrap_err_with(|| format!("cannot write {}", path.display()))?;
     }
-    let casting = &hire.casting;
-    let compact_at = casting.context_tokens.filter(|_| casting.context == ContextPolicy::Compact);
+    let role_config = &settings.role_config;
+    let compact_at = role_config.context_tokens.filter(|_| role_config.context == ContextPolicy::Compact);
     let options: [(&str, Option<OsString>); 7] = [
         (if attempt.session.is_some() { "--resume" } else { "--session-id" }, Some(session.into())),
         ("--append-system-prompt-file", Some(system.into())),
         ("--mcp-config", Some(servers.into())),
         (
             "--settings",
-            Some(account::settings_file(&hire.definition)).filter(|file| file.exists()).map(Into::into),
+            Some(account::settings_file(&settings.definition)).filter(|file| file.exists()).map(Into::into),
         ),
-        ("--model", casting.model.as_ref().map(Into::into)),
-        ("--effort", casting.effort.map(|effort| effort.name().into())),
+        ("--model", role_config.model.as_ref().map(Into::into)),
+        ("--effort", role_config.effort.map(|effort| effort.name().into())),
         (
             "--autocompact",
             compact_at.map(|size| size.clamp(COMPACT_RANGE.0, COMPACT_RANGE.1).to_string().into()),
         ),
     ];
-    let mut launch = account::confined(&hire.definition, &hire.config)?;
+    let mut launch = account::confined(&settings.definition, &settings.config)?;
     launch.args.extend(FLAGS.iter().map(Into::into));
     launch.args.extend(options.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten());
 
-    let command_limit = hire.limits.command_seconds.saturating_mul(1000).to_string();
+    let command_limit = settings.limits.command_seconds.saturating_mul(1000).to_string();
     Ok(SWITCHES
         .iter()
         .fold(launch, |launch, name| launch.env(name, "1"))

@@ -70,7 +70,7 @@ impl Ledger {
         self.close(attempt)?;
         let (model, mut tally) = (message["model"].as_str().unwrap_or_default(), Tally::default());
         count_usage(&message["usage"], &mut tally);
-        let (info, prompt) = (attempt.hire.config.model(model), tally.usage.prompt());
+        let (info, prompt) = (attempt.settings.config.model(model), tally.usage.prompt());
         attempt.gauge(prompt, info.window);
         let worst = Usage { output: PRESUMED_OUTPUT, ..tally.usage };
         // The request is already made, so a budget that cannot hold it only acts at the next checkpoint.
@@ -127,7 +127,8 @@ impl OpenReply {
         if !complete {
             usage.output = usage.output.max(seen.div_ceil(BYTES_PER_TOKEN));
         }
-        let usd = attempt.hire.config.model(&self.model).price(usage.prompt()).map(|price| price.of(&usage));
+        let usd =
+            attempt.settings.config.model(&self.model).price(usage.prompt()).map(|price| price.of(&usage));
         Spend { model: self.model.clone(), usage, usd, estimated: !complete, notional: attempt.notional }
     }
 }

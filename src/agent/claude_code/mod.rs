@@ -8,5 +8,5 @@ mod process;
 mod session;
 mod show;
 
-pub use account::{audition, examine};
+pub use account::{examine, preflight};
 pub use session::ClaudeCode;

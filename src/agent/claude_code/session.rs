@@ -43,13 +43,13 @@ impl Dialect for ClaudeCode {
     }
 
     async fn prepare(&mut self, attempt: &mut Attempt) -> Result<Launch, Halt> {
-        let (definition, config) = (attempt.hire.definition.clone(), attempt.hire.config.clone());
+        let (definition, config) = (attempt.settings.definition.clone(), attempt.settings.config.clone());
         let asked = tokio::task::spawn_blocking(move || account::payer(&definition, &config)).await;
         let payer = asked
             .map_err(|error| eyre!(error))?
             .map_err(|error| Halt::pause(PauseCause::Account, format!("{error:#}")))?;
         if *self.granted.get_mut().unwrap_or_else(PoisonError::into_inner)
-            != account::file_identities(&attempt.hire.definition)
+            != account::file_identities(&attempt.settings.definition)
         {
             return Err(Halt::StaleGrants);
         }

@@ -10,7 +10,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval};
 
 use super::{Link, calls::Calls};
 use crate::{
-    agent::{Halt, Hire, Turn},
+    agent::{Halt, SessionConfig, Turn},
     run::{Activity, ContextPolicy, words::span},
     sandbox::Launch,
     settings::{AgentConfig, write_atomically},
@@ -84,7 +84,7 @@ impl From<Report> for Setback {
 }
 
 pub struct Attempt<'a> {
-    pub hire: &'a Hire,
+    pub settings: &'a SessionConfig,
     pub turn: &'a Turn,
     /// The step's whole brief.
     pub task: &'a str,
@@ -101,9 +101,9 @@ pub struct Attempt<'a> {
 }
 
 impl<'a> Attempt<'a> {
-    pub(super) fn new(hire: &'a Hire, turn: &'a Turn, task: &'a str) -> Self {
+    pub(super) fn new(settings: &'a SessionConfig, turn: &'a Turn, task: &'a str) -> Self {
         Self {
-            hire,
+            settings,
             turn,
             task,
             calls: Calls::default(),
@@ -185,17 +185,17 @@ impl<'a> Attempt<'a> {
     fn mind_silence(&mut self, silence: Duration, working: bool) {
         let slack = match working {
             false => mcp::START_LIMIT,
-            true if self.calls.any_open() => Duration::from_secs(self.hire.limits.command_seconds),
+            true if self.calls.any_open() => Duration::from_secs(self.settings.limits.command_seconds),
             true => Duration::ZERO,
         };
-        if silence > self.hire.definition.silence + slack {
+        if silence > self.settings.definition.silence + slack {
             self.stop(Setback::Broken(format!("said nothing for {}", span(silence))));
         }
     }
 
     /// The role's standing instructions, fitted to a program that expects a person.
     pub fn instructions(&self) -> Result<String> {
-        self.hire.prompts.render("external/system", json!({"role": self.hire.system}))
+        self.settings.prompts.render("external/system", json!({"role": self.settings.system}))
     }
 
     /// Call it once the agent has the opening text in this session.
@@ -219,18 +219,18 @@ impl<'a> Attempt<'a> {
 
     /// Stores a note with the conversation, for later attempts and engines. An empty one counts as none.
     pub fn keep(&self, name: &str, text: &str) -> Result<()> {
-        write_atomically(&self.hire.session.join(name), text)
+        write_atomically(&self.settings.session.join(name), text)
     }
 
     pub fn kept(&self, name: &str) -> Option<String> {
-        fs::read_to_string(self.hire.session.join(name)).ok().filter(|text| !text.is_empty())
+        fs::read_to_string(self.settings.session.join(name)).ok().filter(|text| !text.is_empty())
     }
 
     pub fn gauge(&mut self, tokens: u64, window: u64) {
-        let resets = self.hire.casting.context == ContextPolicy::Reset;
+        let resets = self.settings.role_config.context == ContextPolicy::Reset;
         // The program's own compaction must not come first.
         let most = if resets { window / 4 * 3 } else { window };
-        let limit = self.hire.casting.context_tokens.map_or(most, |chosen| chosen.min(most));
+        let limit = self.settings.role_config.context_tokens.map_or(most, |chosen| chosen.min(most));
         self.turn.context(tokens, limit);
         self.context_full = resets && tokens >= limit && !self.turn.is_handing_over();
     }

@@ -16,7 +16,7 @@ pub use program::{environment, grants, launch, locate};
 use rust_decimal::{Decimal, prelude::FromPrimitive};
 use serde_json::{Value, json};
 
-use super::{Agent, Halt, Hire, Message, Turn};
+use super::{Agent, Halt, Message, SessionConfig, Turn};
 use crate::{
     model::Backoff,
     run::{
@@ -38,22 +38,22 @@ const LIMIT_RECHECK: Duration = Duration::from_secs(15 * 60);
 const LIMIT_MARGIN: Duration = Duration::from_secs(2);
 
 pub struct External<D> {
-    hire: Hire,
+    settings: SessionConfig,
     dialect: D,
 }
 
 impl<D: Dialect> External<D> {
-    pub fn new(hire: Hire) -> Self {
-        Self { hire, dialect: D::default() }
+    pub fn new(settings: SessionConfig) -> Self {
+        Self { settings, dialect: D::default() }
     }
 }
 
 #[async_trait]
 impl<D: Dialect> Agent for External<D> {
     fn grants(&self) -> Grants {
-        let mut grants = program::grants(&self.hire.definition);
-        grants.readable.extend(self.dialect.needs(&self.hire.definition));
-        grants.readable.extend(mcp::grants(&self.hire.mcp).readable);
+        let mut grants = program::grants(&self.settings.definition);
+        grants.readable.extend(self.dialect.needs(&self.settings.definition));
+        grants.readable.extend(mcp::grants(&self.settings.mcp).readable);
         grants
     }
 
@@ -61,7 +61,7 @@ impl<D: Dialect> Agent for External<D> {
         let (mut text, mut recovery) = (message.text.clone(), Recovery::default());
         loop {
             turn.checkpoint()?;
-            let (mut attempt, began) = (Attempt::new(&self.hire, turn, &message.task), Instant::now());
+            let (mut attempt, began) = (Attempt::new(&self.settings, turn, &message.task), Instant::now());
             let setback = match attempt.run(&mut self.dialect, &text).await {
                 Ok(()) if turn.steering().is_none() => return Ok(()),
                 // Steering that the turn did not take in is all that the next one has to say.
@@ -72,12 +72,12 @@ impl<D: Dialect> Agent for External<D> {
                 Err(setback) => setback,
             };
             if attempt.heard {
-                text = self.hire.prompts.render("external/again", json!({"message": message.text}))?;
+                text = self.settings.prompts.render("external/again", json!({"message": message.text}))?;
             }
             if attempt.calls.finished_any() && began.elapsed() > HEALTHY {
                 recovery = Recovery::default();
             }
-            let (reason, wait) = recovery.plan(setback, &self.hire.definition.name)?;
+            let (reason, wait) = recovery.plan(setback, &self.settings.definition.name)?;
             turn.wait(&clip(&one_line(&reason), 200), wait).await?;
         }
     }

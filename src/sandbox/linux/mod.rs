@@ -144,7 +144,7 @@ fn check(result: impl Into<i64>) -> io::Result<()> {
     if result.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
-pub fn become_warden() -> io::Result<()> {
+pub fn become_reaper() -> io::Result<()> {
     // `top` would otherwise call it "exe".
     let _ = fs::write("/proc/self/comm", super::wire::HELPER_NAME);
     Ok(rustix::process::set_child_subreaper(Some(getpid()))?)

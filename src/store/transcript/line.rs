@@ -90,11 +90,11 @@ pub struct Fold {
     /// Its lines in the detail file.
     pub detail: Range<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<ToolEnd>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct ToolEnd {
     /// The offset of the line that started the call.
     pub started: Option<u64>,
     pub ok: bool,

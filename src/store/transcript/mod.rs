@@ -10,7 +10,7 @@ mod writer;
 
 use std::path::{Path, PathBuf};
 
-pub use line::{Fold, Kind, Line, Outcome, fence};
+pub use line::{Fold, Kind, Line, ToolEnd, fence};
 pub use reader::LineReader;
 pub use writer::TranscriptWriter;
 

@@ -4,7 +4,7 @@ use std::{collections::HashMap, io, path::Path, time::Duration};
 
 use similar::{ChangeTag, TextDiff};
 
-use super::{Fold, Kind, Outcome, appender::Appender, detail_path};
+use super::{Fold, Kind, ToolEnd, appender::Appender, detail_path};
 use crate::run::{
     Activity, ToolResult,
     text::{Scrubber, Secrets, one_line, plain},
@@ -122,7 +122,7 @@ impl TranscriptWriter {
                 Some(self.diff(&self.scrub(before), &self.scrub(after)))
             }
         };
-        let outcome = Outcome { started: call.started, ok, millis: took.as_millis() as u64, changed };
+        let outcome = ToolEnd { started: call.started, ok, millis: took.as_millis() as u64, changed };
         self.fold(Kind::ToolFinished, &call.name, &call.subject, start, Some(outcome))
     }
 
@@ -156,7 +156,7 @@ impl TranscriptWriter {
         name: &str,
         subject: &str,
         start: u64,
-        outcome: Option<Outcome>,
+        outcome: Option<ToolEnd>,
     ) -> io::Result<()> {
         let short = |text: &str, most| clip(&one_line(&clip(text, 4 * most)), most);
         let (name, subject) = (short(name, LONGEST_NAME), short(subject, LONGEST_SUBJECT));

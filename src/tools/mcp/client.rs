@@ -46,7 +46,7 @@ struct Offer {
 }
 
 #[derive(Debug, Default)]
-pub struct Outcome {
+pub struct CallResult {
     pub ok: bool,
     pub text: String,
     pub images: Vec<Vec<u8>>,
@@ -89,8 +89,8 @@ impl Servers {
     }
 
     /// Any failure comes back as an outcome, since the model is the one to act on it.
-    pub async fn call(&self, name: &str, input: Value) -> Outcome {
-        let failure = |text| Outcome { text, ..Outcome::default() };
+    pub async fn call(&self, name: &str, input: Value) -> CallResult {
+        let failure = |text| CallResult { text, ..CallResult::default() };
         let Some(offer) = self.offers.iter().find(|offer| offer.name == name) else {
             return failure(format!("There is no tool named {name}."));
         };
@@ -107,7 +107,12 @@ impl Servers {
                 let structured = result.structured_content.filter(|_| text.is_empty());
                 let ok = result.is_error != Some(true);
                 let used_browser = ok && worked_on_a_page(&offer.tool.name, &text);
-                Outcome { ok, text: structured.map_or(text, |value| value.to_string()), images, used_browser }
+                CallResult {
+                    ok,
+                    text: structured.map_or(text, |value| value.to_string()),
+                    images,
+                    used_browser,
+                }
             }
             Err(_) if service.is_transport_closed() => {
                 failure(format!("The MCP server {server} has stopped: {}", program.last_words()))

@@ -4,4 +4,4 @@ mod browser;
 mod client;
 
 pub use browser::{browser_server, check_browser, worked_on_a_page};
-pub use client::{Outcome, START_LIMIT, Servers, grants, read_content};
+pub use client::{CallResult, START_LIMIT, Servers, grants, read_content};

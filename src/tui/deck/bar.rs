@@ -5,7 +5,7 @@ use ratatui::{
     text::{Line, Span},
 };
 
-use super::{action::Action, page::Page, scene::Scene};
+use super::{action::Action, context::ViewContext, page::Page};
 use crate::{
     run::{
         GateKind, Outcome, PauseCause, Phase, Preview, Role,
@@ -21,29 +21,29 @@ use crate::{
 pub type Message = (String, Style);
 
 /// The first says where the run stands.
-pub fn messages(scene: &Scene<'_>) -> Vec<Message> {
-    let (state, theme) = (scene.state, scene.theme);
-    let mut all = vec![match scene.phase {
+pub fn messages(cx: &ViewContext<'_>) -> Vec<Message> {
+    let (state, theme) = (cx.state, cx.theme);
+    let mut all = vec![match cx.phase {
         Phase::Interrupted if state.pause.is_none() => {
             ("The engine is not running. Resuming goes on where it stopped.".to_owned(), theme.strong)
         }
-        Phase::Running => (scene.facts.summary.situation.clone(), theme.text),
-        _ => (scene.facts.summary.situation.clone(), theme.strong),
+        Phase::Running => (cx.facts.summary.situation.clone(), theme.text),
+        _ => (cx.facts.summary.situation.clone(), theme.strong),
     }];
     let mut add = |text: Option<String>, style| all.extend(text.map(|text| (text, style)));
-    let left = |until| span(between(scene.now, until) + std::time::Duration::from_millis(999));
-    let behind_pause = scene.facts.gate.filter(|_| matches!(scene.phase, Phase::Paused | Phase::Interrupted));
+    let left = |until| span(between(cx.now, until) + std::time::Duration::from_millis(999));
+    let behind_pause = cx.facts.gate.filter(|_| matches!(cx.phase, Phase::Paused | Phase::Interrupted));
     add(behind_pause.and_then(|gate| state.handoff_line(state.step(gate.step)?)), theme.text);
     add(
-        scene.live.wait.as_ref().map(|wait| {
+        cx.live.wait.as_ref().map(|wait| {
             let clock =
                 wait.until.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S").to_string();
             format!("Waiting {} more, until {clock}: {}.", left(wait.until), wait.reason)
         }),
         theme.warn,
     );
-    let deadline = state.gate_deadline().filter(|_| scene.phase == Phase::Waiting);
-    let stale = scene.gate_verdict().filter(|verdict| verdict.stale);
+    let deadline = state.gate_deadline().filter(|_| cx.phase == Phase::Waiting);
+    let stale = cx.gate_verdict().filter(|verdict| verdict.stale);
     let then = if stale.is_some() { "has the commit regraded" } else { "approves itself" };
     add(deadline.map(|at| format!("This gate {then} in {}.", left(at))), theme.warn);
     add(
@@ -65,8 +65,8 @@ pub fn messages(scene: &Scene<'_>) -> Vec<Message> {
         (pending > 0).then(|| format!("Grading on the side: {} to go.", count(pending, "commit"))),
         theme.text,
     );
-    add(scene.live.preview.as_ref().map(preview), theme.accent);
-    add(steering(scene), theme.operator);
+    add(cx.live.preview.as_ref().map(preview), theme.accent);
+    add(steering(cx), theme.operator);
     let advice = state.ending.as_ref().map(|_| state.result_advice()).unwrap_or_default();
     // Going on is a key here, not a command line.
     all.extend(
@@ -87,9 +87,9 @@ fn preview(preview: &Preview) -> String {
 }
 
 /// The latest message to an agent, while it is queued or its step is under way.
-fn steering(scene: &Scene<'_>) -> Option<String> {
-    let (state, latest) = (scene.state, scene.state.steering.last()?);
-    let status = match (latest.delivered_in, scene.working()) {
+fn steering(cx: &ViewContext<'_>) -> Option<String> {
+    let (state, latest) = (cx.state, cx.state.steering.last()?);
+    let status = match (latest.delivered_in, cx.working()) {
         (Some(step), _) => {
             format!("Delivered to the {}", state.step(step).filter(|step| step.is_open())?.kind().role())
         }
@@ -102,18 +102,18 @@ fn steering(scene: &Scene<'_>) -> Option<String> {
         }
         (None, Some(_)) => "Queued until this agent's turn ends".to_owned(),
     };
-    let others = scene.facts.summary.steering_queued.saturating_sub(1);
+    let others = cx.facts.summary.steering_queued.saturating_sub(1);
     let others = if others > 0 { format!(", after {others} more") } else { String::new() };
     Some(format!("{status}{others}: “{}”", latest.text))
 }
 
 /// What approving will set in motion.
-fn approval(kind: GateKind, scene: &Scene<'_>) -> &'static str {
-    let (state, setup) = (scene.state, &scene.state.setup);
+fn approval(kind: GateKind, cx: &ViewContext<'_>) -> &'static str {
+    let (state, setup) = (cx.state, &cx.state.setup);
     let rounds_left = state.head().is_some_and(|step| step.task.round < setup.limits.max_rounds);
-    match (kind, scene.gate_verdict().is_some_and(|verdict| verdict.passed)) {
+    match (kind, cx.gate_verdict().is_some_and(|verdict| verdict.passed)) {
         (GateKind::Plan, _) => "approve the plan",
-        (GateKind::Contract, _) if scene.is_negotiating() => "approve despite the objections",
+        (GateKind::Contract, _) if cx.is_negotiating() => "approve despite the objections",
         (GateKind::Contract, _) => "approve and build",
         (GateKind::Build, _) if setup.switches.uses(Role::Evaluator) => "approve, on to grading",
         (GateKind::Build, _) => "approve",
@@ -125,39 +125,36 @@ fn approval(kind: GateKind, scene: &Scene<'_>) -> &'static str {
     }
 }
 
-fn offers(scene: &Scene<'_>) -> Vec<(Action, &'static str)> {
+fn offers(cx: &ViewContext<'_>) -> Vec<(Action, &'static str)> {
     use Action::*;
-    let (state, mut offers) = (scene.state, Vec::new());
+    let (state, mut offers) = (cx.state, Vec::new());
     let outcome = state.ending.as_ref().map(|ending| ending.outcome);
     match (state.pause.as_ref().map(|pause| pause.cause), outcome) {
         (Some(PauseCause::Budget), _) => offers.push((Budget, "raise the budget")),
         (_, Some(Outcome::Failed)) => offers.push((Budget, "allow more rounds")),
-        _ if matches!(scene.phase, Phase::Paused | Phase::Interrupted | Phase::Stopped) => {
+        _ if matches!(cx.phase, Phase::Paused | Phase::Interrupted | Phase::Stopped) => {
             offers.push((Pause, "resume"))
         }
         _ => {}
     }
-    offers.extend(scene.facts.gate.map(|gate| (Approve, approval(gate.kind, scene))));
-    let rest: &[Action] = match scene.facts.gate.map(|gate| gate.kind) {
+    offers.extend(cx.facts.gate.map(|gate| (Approve, approval(gate.kind, cx))));
+    let rest: &[Action] = match cx.facts.gate.map(|gate| gate.kind) {
         Some(GateKind::Plan) => &[Reprompt, EditSpec, EditPlan],
         Some(GateKind::Contract) => &[Reprompt, EditContract],
         Some(GateKind::Build) => &[Reprompt, Diff, TryApp],
         Some(GateKind::Verdict) => &[Override, Reprompt, Regrade, Criteria, Diff, TryApp],
         None if outcome.is_some() => &[Timeline, Diff, Leave],
-        None if scene.phase != Phase::Running => &[Steer, Timeline, Stop],
-        None if scene.is_negotiating() => return vec![(Steer, "join the negotiation"), (Pause, "pause")],
+        None if cx.phase != Phase::Running => &[Steer, Timeline, Stop],
+        None if cx.is_negotiating() => return vec![(Steer, "join the negotiation"), (Pause, "pause")],
         None => &[Steer, Interrupt, Pause],
     };
     let label = |action: &Action| match action {
-        TryApp if scene.live.preview.is_some() => "end the app",
+        TryApp if cx.live.preview.is_some() => "end the app",
         _ => action.hint(),
     };
     offers.extend(rest.iter().map(|action| (*action, label(action))));
-    let pictured = scene
-        .facts
-        .gate
-        .and_then(|gate| state.step(gate.step))
-        .is_some_and(|step| !step.screenshots.is_empty());
+    let pictured =
+        cx.facts.gate.and_then(|gate| state.step(gate.step)).is_some_and(|step| !step.screenshots.is_empty());
     offers.extend(pictured.then_some((Screenshots, Screenshots.hint())));
     offers
 }
@@ -177,9 +174,9 @@ pub fn rows(
     armed: bool,
     width: usize,
     most: usize,
-    scene: &Scene<'_>,
+    cx: &ViewContext<'_>,
 ) -> Vec<Line<'static>> {
-    let (theme, width, most) = (scene.theme, width.saturating_sub(3), most.saturating_sub(1));
+    let (theme, width, most) = (cx.theme, width.saturating_sub(3), most.saturating_sub(1));
     let (mut rows, mut cut) = (Vec::new(), false);
     for (index, (text, style)) in messages.iter().enumerate() {
         let room = most.saturating_sub(rows.len() + messages.len() - index - 1).clamp(1, 3);
@@ -192,7 +189,7 @@ pub fn rows(
         }
         rows.extend(lines);
     }
-    let mut offers = offers(scene);
+    let mut offers = offers(cx);
     if cut || rows.len() > most {
         offers.insert(1, (Action::Situation, Action::Situation.hint()));
     }
@@ -200,9 +197,9 @@ pub fn rows(
     let mut keys = action_hints(&offers, width, theme);
     keys.spans.iter_mut().filter(|_| !armed).for_each(|span| span.style = theme.faint);
     rows.push(keys);
-    let edge = match scene.gate_verdict() {
+    let edge = match cx.gate_verdict() {
         Some(verdict) => theme.outcome(verdict.passed),
-        None => scene.badge().1,
+        None => cx.badge().1,
     };
     rows.iter_mut().for_each(|row| row.spans.insert(0, Span::styled("▌ ", edge)));
     rows

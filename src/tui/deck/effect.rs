@@ -4,7 +4,7 @@ use color_eyre::eyre::Result;
 use futures_util::{FutureExt, future::LocalBoxFuture};
 use ratatui::{buffer::Buffer, layout::Rect};
 
-use super::{action::Action, scene::Scene, viewer::Viewer};
+use super::{action::Action, context::ViewContext, viewer::Viewer};
 use crate::{
     link,
     run::{Command, StepId, decide},
@@ -26,11 +26,11 @@ pub enum Effect {
     Act(Action),
     ShowStep(StepId),
     Refuse(String),
-    Shell(Request),
+    Shell(ShellRequest),
 }
 
 /// What only the terminal's owner can do.
-pub enum Request {
+pub enum ShellRequest {
     Copy(String),
     /// Passes the top overlay's editor to the user's own, in a file with this suffix.
     Edit(&'static str),
@@ -51,9 +51,9 @@ impl Effect {
 }
 
 pub trait Overlay {
-    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>);
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, cx: &ViewContext<'_>);
 
-    fn input(&mut self, input: &Input, scene: &Scene<'_>) -> Effect;
+    fn input(&mut self, input: &Input, cx: &ViewContext<'_>) -> Effect;
 
     /// The text that scrolling, search and copy apply to.
     fn viewer(&mut self) -> Option<&mut dyn Viewer> {
@@ -76,13 +76,13 @@ pub trait Overlay {
 }
 
 /// Sends `command`, unless the state already shows that the engine would decline it.
-pub fn order(scene: &Scene<'_>, command: Command, said: &str) -> Result<Job, String> {
-    decide(scene.state, &command)?;
-    Ok(send(scene, vec![command], said))
+pub fn order(cx: &ViewContext<'_>, command: Command, said: &str) -> Result<Job, String> {
+    decide(cx.state, &command)?;
+    Ok(send(cx, vec![command], said))
 }
 
-pub fn send(scene: &Scene<'_>, commands: Vec<Command>, said: &str) -> Job {
-    let (run, said) = (scene.run.clone(), said.to_owned());
+pub fn send(cx: &ViewContext<'_>, commands: Vec<Command>, said: &str) -> Job {
+    let (run, said) = (cx.run.clone(), said.to_owned());
     async move {
         for command in commands {
             link::send(&run, command).await?;

@@ -7,28 +7,28 @@ use ratatui::{
 };
 
 use super::{
+    context::ViewContext,
     page::stamp,
     panes::{Pane, Panes},
-    scene::Scene,
 };
 use crate::{
     run::{Phase, Role, StepKind, words::span},
     tui::widgets::{fit, put, safe, spread},
 };
 
-pub fn draw(buf: &mut Buffer, row: Rect, scene: &Scene<'_>) {
-    let (theme, summary, width) = (scene.theme, &scene.facts.summary, usize::from(row.width));
+pub fn draw(buf: &mut Buffer, row: Rect, cx: &ViewContext<'_>) {
+    let (theme, summary, width) = (cx.theme, &cx.facts.summary, usize::from(row.width));
     let progress = summary.progress();
     let progress = progress.trim_start_matches("sprint 1/1, ").replace(", ", " · ");
-    let progress = if scene.state.sprint() == 0 { String::new() } else { progress + " · " };
-    let (badge, style) = scene.badge();
-    let clock = span(scene.state.elapsed(scene.now));
+    let progress = if cx.state.sprint() == 0 { String::new() } else { progress + " · " };
+    let (badge, style) = cx.badge();
+    let clock = span(cx.state.elapsed(cx.now));
     let right = Line::from(vec![
         Span::styled(format!("{progress}{clock}  "), theme.muted),
         Span::styled(badge, style.bold()),
     ]);
 
-    let setup = &scene.state.setup;
+    let setup = &cx.state.setup;
     let demo = if width >= 130 { "  demo: scripted replies" } else { "  scripted demo" };
     let tags = [(setup.demo, demo), (!setup.sandbox, "  no sandbox")];
     let tags: Line =
@@ -39,7 +39,7 @@ pub fn draw(buf: &mut Buffer, row: Rect, scene: &Scene<'_>) {
     left.extend(fit(safe(&summary.title, theme.strong), room.min(36)));
     left.extend(tags);
 
-    let stages = stages(scene);
+    let stages = stages(cx);
     // Room is kept for the longest time, so that the stages stand still as the clock goes.
     let kept = right.width() + "59m 59s".len().saturating_sub(clock.len());
     let free = left.width() + 2..width.saturating_sub(kept + stages.width() + 1);
@@ -51,8 +51,8 @@ pub fn draw(buf: &mut Buffer, row: Rect, scene: &Scene<'_>) {
 }
 
 /// `plan ✓ ─ contract ✓ ─ build ● ─ grade ○`, of the parts that this run uses.
-fn stages(scene: &Scene<'_>) -> Line<'static> {
-    let (state, theme) = (scene.state, scene.theme);
+fn stages(cx: &ViewContext<'_>) -> Line<'static> {
+    let (state, theme) = (cx.state, cx.theme);
     let switches = &state.setup.switches;
     let at = state.head().map(|step| match step.kind() {
         StepKind::Plan => 0,
@@ -69,11 +69,11 @@ fn stages(scene: &Scene<'_>) -> Line<'static> {
     ];
     let mut line = Line::default();
     for (place, (name, _)) in all.into_iter().enumerate().filter(|(_, (_, used))| *used) {
-        let (sign, style) = match scene.phase {
+        let (sign, style) = match cx.phase {
             Phase::Passed | Phase::Finished => ('✓', theme.pass),
             _ if Some(place) < at => ('✓', theme.pass),
             _ if Some(place) > at => ('○', theme.faint),
-            _ => (scene.badge().0.chars().next().unwrap_or(' '), scene.badge().1),
+            _ => (cx.badge().0.chars().next().unwrap_or(' '), cx.badge().1),
         };
         line.extend((!line.spans.is_empty()).then(|| Span::styled(" ─ ", theme.border)));
         line.push_span(Span::styled(name, if Some(place) == at { theme.strong } else { theme.muted }));
@@ -83,17 +83,17 @@ fn stages(scene: &Scene<'_>) -> Line<'static> {
 }
 
 /// Draws the panes' names with the verdict and the cost, and returns where each name is.
-pub fn tabs(buf: &mut Buffer, row: Rect, panes: &Panes, scene: &Scene<'_>) -> Vec<(Pane, Rect)> {
-    let theme = scene.theme;
+pub fn tabs(buf: &mut Buffer, row: Rect, panes: &Panes, cx: &ViewContext<'_>) -> Vec<(Pane, Rect)> {
+    let theme = cx.theme;
     let mut right = Line::default();
-    match scene.facts.verdict() {
+    match cx.facts.verdict() {
         Some(verdict) => right.push_span(stamp(verdict.passed, theme)),
-        None if !scene.state.setup.switches.uses(Role::Evaluator) => {
+        None if !cx.state.setup.switches.uses(Role::Evaluator) => {
             right.push_span(Span::styled("not graded", theme.muted));
         }
         None => {}
     }
-    right.push_span(Span::styled(format!("  {}", scene.cost()), theme.strong));
+    right.push_span(Span::styled(format!("  {}", cx.cost()), theme.strong));
     let (mut left, mut places) = (Line::default(), Vec::new());
     for pane in Pane::ALL {
         let [number, name] = match pane == panes.focus {
@@ -102,7 +102,7 @@ pub fn tabs(buf: &mut Buffer, row: Rect, panes: &Panes, scene: &Scene<'_>) -> Ve
         };
         let x = left.width() as u16;
         left.push_span(Span::styled(format!(" {} ", pane as usize + 1), number));
-        left.push_span(Span::styled(format!("{} ", panes.name(pane, scene)), name));
+        left.push_span(Span::styled(format!("{} ", panes.name(pane, cx)), name));
         places.push((pane, Rect { x: row.x + x, width: left.width() as u16 - x, ..row }));
     }
     put(buf, row, &spread(left, right, row.width.into()));

@@ -4,6 +4,7 @@ mod absence;
 mod action;
 mod availability;
 mod bar;
+mod context;
 mod effect;
 mod header;
 mod mouse;
@@ -11,7 +12,6 @@ mod overlays;
 mod page;
 mod panes;
 mod perform;
-mod scene;
 mod selection;
 mod stack;
 mod ui;
@@ -31,10 +31,10 @@ use tokio::{
 };
 
 use self::{
-    effect::Request,
+    effect::ShellRequest,
     panes::Pane,
     ui::Ui,
-    watched::{Dirt, Watched},
+    watched::{Redraw, Watched},
 };
 use super::{input::Input, shell::Shell};
 use crate::{
@@ -52,9 +52,9 @@ pub async fn watch(shell: &mut Shell, paths: &Paths, config: &Config, run: RunDi
     let woken = Arc::new(Notify::new());
     let waker = Arc::clone(&woken);
     let watched = Watched::open(run, paths, Arc::new(move || waker.notify_one()))?;
-    let scene = watched.scene(&shell.theme);
-    let ui = Ui::new(&scene, absence::since_you_left(scene.run, scene.state, scene.unit()));
-    let announced = (scene.phase, scene.gate);
+    let cx = watched.context(&shell.theme);
+    let ui = Ui::new(&cx, absence::since_you_left(cx.run, cx.state, cx.unit()));
+    let announced = (cx.phase, cx.gate);
     let mut deck = Deck { shell, watched, ui, woken, bell: config.notify.bell, announced, tabs: Rect::ZERO };
     let signalled = deck.run().await;
     absence::remember(&deck.watched.follower.run, &deck.watched.follower.state);
@@ -78,14 +78,14 @@ struct Deck<'a> {
 
 impl Deck<'_> {
     async fn run(&mut self) -> Result<bool> {
-        let (mut dirt, mut rested_at, mut tick) = (Dirt::All, None, None);
+        let (mut redraw, mut rested_at, mut tick) = (Redraw::All, None, None);
         loop {
             let began = Instant::now();
-            dirt = dirt.max(self.watched.settle());
-            self.present(dirt)?;
-            match dirt {
-                Dirt::All => tick = self.next_tick(),
-                Dirt::Clean => {}
+            redraw = redraw.max(self.watched.settle());
+            self.present(redraw)?;
+            match redraw {
+                Redraw::All => tick = self.next_tick(),
+                Redraw::Clean => {}
                 _ => rested_at = Some(began + (began.elapsed() * REST.0).clamp(REST.1, REST.2)),
             }
             let change = async {
@@ -94,7 +94,7 @@ impl Deck<'_> {
                 }
                 self.watched.changed().await
             };
-            dirt = Dirt::All;
+            redraw = Redraw::All;
             tokio::select! {
                 biased;
                 input = self.shell.next() => if let Some(signalled) = self.take_typed(input?).await? {
@@ -106,7 +106,7 @@ impl Deck<'_> {
                 }
                 () = self.woken.notified() => {}
                 Some(()) = OptionFuture::from(tick.map(sleep_until)) => {}
-                changed = change => dirt = changed.map(|()| Dirt::Clean)?,
+                changed = change => redraw = changed.map(|()| Redraw::Clean)?,
             }
         }
     }
@@ -121,13 +121,13 @@ impl Deck<'_> {
                 Input::Redraw => self.watched.forget_layout(),
                 _ => {}
             }
-            let scene = self.watched.scene(&self.shell.theme);
-            match self.ui.input(&input, self.shell.terminal.shown(), &scene) {
-                Some(Request::Leave) => return Ok(Some(false)),
-                Some(Request::Copy(text)) => self.shell.terminal.copy(&text)?,
-                Some(Request::Edit(suffix)) => self.edit_outside(suffix).await,
-                Some(Request::Wipe) => self.shell.terminal.start_afresh()?,
-                Some(Request::NextTheme) => {
+            let cx = self.watched.context(&self.shell.theme);
+            match self.ui.input(&input, self.shell.terminal.shown(), &cx) {
+                Some(ShellRequest::Leave) => return Ok(Some(false)),
+                Some(ShellRequest::Copy(text)) => self.shell.terminal.copy(&text)?,
+                Some(ShellRequest::Edit(suffix)) => self.edit_outside(suffix).await,
+                Some(ShellRequest::Wipe) => self.shell.terminal.start_afresh()?,
+                Some(ShellRequest::NextTheme) => {
                     let said = format!(
                         "To keep this theme, put theme = {:?} in the config.",
                         self.shell.next_theme()
@@ -148,52 +148,52 @@ impl Deck<'_> {
         self.ui.say(edited.map(|()| String::new()));
     }
 
-    fn present(&mut self, dirt: Dirt) -> Result<()> {
-        match dirt {
-            Dirt::Clean => {}
-            Dirt::All => self.present_all()?,
+    fn present(&mut self, redraw: Redraw) -> Result<()> {
+        match redraw {
+            Redraw::Clean => {}
+            Redraw::All => self.present_all()?,
             _ if self.ui.is_covered() || self.ui.selection.is_some() => {}
-            _ => self.present_stream(dirt == Dirt::TranscriptAndCost)?,
+            _ => self.present_stream(redraw == Redraw::TranscriptAndCost)?,
         }
         self.shell.terminal.flush()
     }
 
     fn present_all(&mut self) -> Result<()> {
         let (Shell { terminal, theme, theme_fault, .. }, ui) = (&mut *self.shell, &mut self.ui);
-        let scene = self.watched.scene(theme);
-        let (phase, gate) = std::mem::replace(&mut self.announced, (scene.phase, scene.gate));
-        let new_gate = scene.gate > 0 && scene.gate != gate;
+        let cx = self.watched.context(theme);
+        let (phase, gate) = std::mem::replace(&mut self.announced, (cx.phase, cx.gate));
+        let new_gate = cx.gate > 0 && cx.gate != gate;
         if new_gate {
             ui.guard_gate();
         }
-        if self.bell && (new_gate || (phase != scene.phase && scene.phase != Phase::Running)) {
+        if self.bell && (new_gate || (phase != cx.phase && cx.phase != Phase::Running)) {
             terminal.ring();
         }
         terminal.set_title(format!(
             "{} · {} · sprintdeck",
-            scene.badge().0,
-            one_line(&scene.facts.summary.title)
+            cx.badge().0,
+            one_line(&cx.facts.summary.title)
         ))?;
         ui.flash.take_if(|flash| flash.until <= Instant::now());
-        ui.follow_run(&scene);
+        ui.follow_run(&cx);
 
         let screen = terminal.shown().area;
-        let frame = ui.arrange(screen, theme_fault.as_deref(), &scene);
+        let frame = ui.arrange(screen, theme_fault.as_deref(), &cx);
         self.tabs = frame.tabs;
-        ui.panes.agent.update(ui.panes.room(Pane::Agent), &scene);
-        terminal.paint(screen, theme.base, |buf| ui.draw(buf, &frame, &scene))
+        ui.panes.agent.update(ui.panes.room(Pane::Agent), &cx);
+        terminal.paint(screen, theme.base, |buf| ui.draw(buf, &frame, &cx))
     }
 
     fn present_stream(&mut self, cost_moved: bool) -> Result<()> {
         let (Shell { terminal, theme, .. }, panes) = (&mut *self.shell, &mut self.ui.panes);
-        let scene = self.watched.scene(theme);
+        let cx = self.watched.context(theme);
         let room = panes.room(Pane::Agent);
-        if panes.agent.update(room, &scene) {
+        if panes.agent.update(room, &cx) {
             panes.agent.paint_changes(terminal, room, theme)?;
         }
         if cost_moved {
-            terminal.paint(panes.place(Pane::Cost), theme.base, |buf| panes.draw(Pane::Cost, buf, &scene))?;
-            terminal.paint(self.tabs, theme.base, |buf| drop(header::tabs(buf, self.tabs, panes, &scene)))?;
+            terminal.paint(panes.place(Pane::Cost), theme.base, |buf| panes.draw(Pane::Cost, buf, &cx))?;
+            terminal.paint(self.tabs, theme.base, |buf| drop(header::tabs(buf, self.tabs, panes, &cx)))?;
         }
         Ok(())
     }

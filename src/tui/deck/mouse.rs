@@ -3,9 +3,9 @@
 use ratatui::{buffer::Buffer, layout::Position};
 
 use super::{
+    context::ViewContext,
     effect::Effect,
     panes::Pane,
-    scene::Scene,
     selection::Selection,
     ui::{Ui, picture},
 };
@@ -19,12 +19,12 @@ impl Ui {
         }
     }
 
-    pub(super) fn release(&mut self, shown: &Buffer, scene: &Scene<'_>) -> Effect {
+    pub(super) fn release(&mut self, shown: &Buffer, cx: &ViewContext<'_>) -> Effect {
         match self.selection.take() {
             Some(selection) if !selection.is_empty() => self.copy(selection.text(shown)),
             Some(click) if self.panes.focus == Pane::Agent => {
                 let row = click.from.y.saturating_sub(self.panes.room(Pane::Agent).y);
-                picture(self.panes.agent.view.click(row), scene)
+                picture(self.panes.agent.view.click(row), cx)
             }
             _ => Effect::Nothing,
         }

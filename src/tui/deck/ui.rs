@@ -9,11 +9,11 @@ use tokio::time::Instant;
 use super::{
     action::Action,
     availability, bar,
-    effect::{Effect, Request},
+    context::ViewContext,
+    effect::{Effect, ShellRequest},
     overlays::{Picture, Reader},
     panes::{AgentPane, Pane, Panes},
     perform::perform,
-    scene::Scene,
     selection::Selection,
     stack::Stack,
     viewer::Viewer,
@@ -63,10 +63,10 @@ pub struct Flash {
 }
 
 impl Ui {
-    pub fn new(scene: &Scene<'_>, welcome: Option<String>) -> Self {
-        let (interest, now) = (Pane::of_interest(scene), Instant::now());
+    pub fn new(cx: &ViewContext<'_>, welcome: Option<String>) -> Self {
+        let (interest, now) = (Pane::of_interest(cx), Instant::now());
         Self {
-            panes: Panes::new(interest, AgentPane::new(scene.wake.clone())),
+            panes: Panes::new(interest, AgentPane::new(cx.wake.clone())),
             stack: Stack::default(),
             tabs: Vec::new(),
             search: None,
@@ -86,8 +86,8 @@ impl Ui {
     }
 
     /// Moves the focus to where the run has moved, unless the operator is reading something.
-    pub fn follow_run(&mut self, scene: &Scene<'_>) {
-        let interest = Pane::of_interest(scene);
+    pub fn follow_run(&mut self, cx: &ViewContext<'_>) {
+        let interest = Pane::of_interest(cx);
         let reading = self.panes.zoomed || self.search.is_some() || Instant::now() < self.attended_until;
         if std::mem::replace(&mut self.interest, interest) != interest && !reading {
             self.panes.focus = interest;
@@ -108,21 +108,21 @@ impl Ui {
         }
     }
 
-    pub fn input(&mut self, input: &Input, shown: &Buffer, scene: &Scene<'_>) -> Option<Request> {
+    pub fn input(&mut self, input: &Input, shown: &Buffer, cx: &ViewContext<'_>) -> Option<ShellRequest> {
         if matches!(input, Input::Key(_)) {
             (self.flash, self.welcome, self.selection) = (None, None, None);
         }
-        let effect = self.route(input, shown, scene);
-        self.apply(effect, scene)
+        let effect = self.route(input, shown, cx);
+        self.apply(effect, cx)
     }
 
-    fn route(&mut self, input: &Input, shown: &Buffer, scene: &Scene<'_>) -> Effect {
+    fn route(&mut self, input: &Input, shown: &Buffer, cx: &ViewContext<'_>) -> Effect {
         if self.type_search(input) {
             return Effect::Nothing;
         }
         let action = if let Input::Key(key) = input { Action::bound_to(*key) } else { None };
         if self.stack.layers.is_empty() {
-            return self.on_panes(input, action, shown, scene);
+            return self.on_panes(input, action, shown, cx);
         }
         if let Some(viewer) = self.viewer() {
             match (input.motion(), action) {
@@ -133,13 +133,13 @@ impl Ui {
                         action @ (Action::Search | Action::NextMatch | Action::PreviousMatch | Action::Copy),
                     ),
                 ) => {
-                    return self.navigate(action, scene);
+                    return self.navigate(action, cx);
                 }
                 _ => {}
             }
         }
         let top = self.stack.layers.last_mut();
-        top.map_or(Effect::Nothing, |top| top.overlay.input(input, &Scene { gate: top.gate, ..*scene }))
+        top.map_or(Effect::Nothing, |top| top.overlay.input(input, &ViewContext { gate: top.gate, ..*cx }))
     }
 
     /// Says whether the search took the input.
@@ -176,7 +176,7 @@ impl Ui {
         input: &Input,
         action: Option<Action>,
         shown: &Buffer,
-        scene: &Scene<'_>,
+        cx: &ViewContext<'_>,
     ) -> Effect {
         let numbered = input.char().and_then(|c| Pane::ALL.get((c.to_digit(10)? as usize).checked_sub(1)?));
         match (input, input.motion(), numbered, action) {
@@ -188,11 +188,11 @@ impl Ui {
                 self.panes.viewer(self.panes.focus).scroll(motion);
             }
             (_, _, Some(pane), _) => self.focus(*pane),
-            (.., Some(action)) => return self.act(action, scene),
+            (.., Some(action)) => return self.act(action, cx),
             (Input::Key(Key::ESC), ..) => self.panes.zoomed = false,
             (Input::Click(at), ..) => self.press(*at),
             (Input::Drag(at), ..) => self.selection.iter_mut().for_each(|selection| selection.reach(*at)),
-            (Input::Release, ..) => return self.release(shown, scene),
+            (Input::Release, ..) => return self.release(shown, cx),
             _ => {}
         }
         Effect::Nothing
@@ -200,10 +200,10 @@ impl Ui {
 
     pub(super) fn copy(&mut self, text: String) -> Effect {
         self.say(Ok(format!("Copied {}.", count(text.lines().count(), "line"))));
-        Effect::Shell(Request::Copy(text))
+        Effect::Shell(ShellRequest::Copy(text))
     }
 
-    fn act(&mut self, action: Action, scene: &Scene<'_>) -> Effect {
+    fn act(&mut self, action: Action, cx: &ViewContext<'_>) -> Effect {
         if action.answers_gate() {
             if Instant::now() < self.armed_at {
                 self.armed_at = self.armed_at.max(Instant::now() + KEY_REPEAT);
@@ -211,17 +211,17 @@ impl Ui {
             }
             // Whoever answers a gate is done reading, and wants to see what follows.
             self.attended_until = Instant::now();
-            if matches!(action, Action::Approve | Action::Regrade) && scene.gate > 0 {
+            if matches!(action, Action::Approve | Action::Regrade) && cx.gate > 0 {
                 self.guard_gate();
             }
         }
-        match availability::check(action, scene) {
+        match availability::check(action, cx) {
             Err(why) => Effect::Refuse(why),
-            Ok(()) => perform(action, scene).unwrap_or_else(|| self.navigate(action, scene)),
+            Ok(()) => perform(action, cx).unwrap_or_else(|| self.navigate(action, cx)),
         }
     }
 
-    fn navigate(&mut self, action: Action, scene: &Scene<'_>) -> Effect {
+    fn navigate(&mut self, action: Action, cx: &ViewContext<'_>) -> Effect {
         use Action::*;
         if matches!(action, PreviousStep | NextStep | PreviousFold | NextFold) {
             self.focus(Pane::Agent);
@@ -239,17 +239,17 @@ impl Ui {
             (NextPane, _) => self.focus(self.panes.focus.after(1)),
             (PreviousPane, _) => self.focus(self.panes.focus.after(Pane::ALL.len() - 1)),
             (Zoom, _) => self.panes.zoomed = !self.panes.zoomed,
-            (PreviousStep | NextStep, _) => self.panes.agent.turn(action == NextStep, scene),
+            (PreviousStep | NextStep, _) => self.panes.agent.turn(action == NextStep, cx),
             (PreviousFold | NextFold, _) => {
                 self.panes.agent.view.select(if action == NextFold { 1 } else { -1 })
             }
             (ToggleFold, _) => match self.panes.focus {
-                Pane::Agent => return picture(self.panes.agent.view.toggle(), scene),
-                _ => return self.navigate(Zoom, scene),
+                Pane::Agent => return picture(self.panes.agent.view.toggle(), cx),
+                _ => return self.navigate(Zoom, cx),
             },
             (Situation, _) => {
-                return Effect::open(Reader::new("Where the run stands", |page, scene| {
-                    bar::write_in_full(page, &bar::messages(scene));
+                return Effect::open(Reader::new("Where the run stands", |page, cx| {
+                    bar::write_in_full(page, &bar::messages(cx));
                 }));
             }
             _ => {}
@@ -257,20 +257,20 @@ impl Ui {
         Effect::Nothing
     }
 
-    fn apply(&mut self, effect: Effect, scene: &Scene<'_>) -> Option<Request> {
+    fn apply(&mut self, effect: Effect, cx: &ViewContext<'_>) -> Option<ShellRequest> {
         if matches!(effect, Effect::Open(_) | Effect::Close | Effect::ShowStep(_)) {
             self.end_search();
         }
         match effect {
             Effect::Nothing => {}
-            Effect::Open(overlay) => self.stack.open(overlay, scene.gate),
+            Effect::Open(overlay) => self.stack.open(overlay, cx.gate),
             Effect::Close => self.stack.close(),
             Effect::Submit(job) => self.stack.submit(job),
             Effect::Start(job) => self.stack.start(job),
             Effect::Act(action) => {
                 self.stack.close_all();
-                let effect = self.act(action, scene);
-                return self.apply(effect, scene);
+                let effect = self.act(action, cx);
+                return self.apply(effect, cx);
             }
             Effect::ShowStep(step) => {
                 self.stack.close_all();
@@ -279,7 +279,7 @@ impl Ui {
             }
             Effect::Refuse(why) => self.say(Err(color_eyre::eyre::eyre!(why))),
             Effect::Shell(request) => {
-                if matches!(request, Request::Wipe) {
+                if matches!(request, ShellRequest::Wipe) {
                     self.stack.close();
                 }
                 return Some(request);
@@ -289,6 +289,6 @@ impl Ui {
     }
 }
 
-pub(super) fn picture(name: Option<String>, scene: &Scene<'_>) -> Effect {
-    name.map_or(Effect::Nothing, |name| Effect::open(Picture::new(Some(&name), scene)))
+pub(super) fn picture(name: Option<String>, cx: &ViewContext<'_>) -> Effect {
+    name.map_or(Effect::Nothing, |name| Effect::open(Picture::new(Some(&name), cx)))
 }

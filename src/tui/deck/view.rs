@@ -11,9 +11,9 @@ use tokio::time::Instant;
 use super::{
     action::Action,
     bar::{self, action_hints},
+    context::ViewContext,
     header,
     panes::{Pane, Panes},
-    scene::Scene,
     ui::Ui,
 };
 use crate::tui::widgets::{fit, hints, put, put_all, safe, spread};
@@ -30,13 +30,13 @@ pub struct Frame {
 }
 
 impl Ui {
-    pub fn arrange(&mut self, screen: Rect, theme_fault: Option<&str>, scene: &Scene<'_>) -> Frame {
+    pub fn arrange(&mut self, screen: Rect, theme_fault: Option<&str>, cx: &ViewContext<'_>) -> Frame {
         use Constraint::{Fill, Length};
-        let mut messages = bar::messages(scene);
-        messages.extend(theme_fault.map(|fault| (format!("Broken theme: {fault}"), scene.theme.fail)));
-        messages.extend(self.welcome.clone().map(|welcome| (welcome, scene.theme.accent)));
+        let mut messages = bar::messages(cx);
+        messages.extend(theme_fault.map(|fault| (format!("Broken theme: {fault}"), cx.theme.fail)));
+        messages.extend(self.welcome.clone().map(|welcome| (welcome, cx.theme.accent)));
         let (armed, most) = (Instant::now() >= self.armed_at, (screen.height / 5).clamp(2, 7));
-        let bar_rows = bar::rows(&messages, armed, screen.width.into(), most.into(), scene);
+        let bar_rows = bar::rows(&messages, armed, screen.width.into(), most.into(), cx);
         let docked = self.stack.top().and_then(|overlay| overlay.docked_height());
         let together = Panes::fit_together(screen);
         let [header, tabs, body, bar, footer] = Layout::vertical([
@@ -47,7 +47,7 @@ impl Ui {
             Length(1),
         ])
         .areas(screen);
-        self.panes.arrange(body, together, scene);
+        self.panes.arrange(body, together, cx);
         let above_footer =
             Rect { y: header.bottom(), height: footer.y.saturating_sub(header.bottom()), ..screen };
         let [header, tabs, footer] = [header, tabs, footer].map(|row| row.inner(Margin::new(1, 0)));
@@ -59,11 +59,11 @@ impl Ui {
         self.stack.layers.iter().any(|layer| layer.overlay.docked_height().is_none())
     }
 
-    pub fn draw(&mut self, buf: &mut Buffer, frame: &Frame, scene: &Scene<'_>) {
-        let theme = scene.theme;
-        header::draw(buf, frame.header, scene);
-        self.tabs = header::tabs(buf, frame.tabs, &self.panes, scene);
-        Pane::ALL.into_iter().for_each(|pane| self.panes.draw(pane, buf, scene));
+    pub fn draw(&mut self, buf: &mut Buffer, frame: &Frame, cx: &ViewContext<'_>) {
+        let theme = cx.theme;
+        header::draw(buf, frame.header, cx);
+        self.tabs = header::tabs(buf, frame.tabs, &self.panes, cx);
+        Pane::ALL.into_iter().for_each(|pane| self.panes.draw(pane, buf, cx));
         buf.set_style(frame.bar, theme.surface);
         put_all(buf, frame.bar, &frame.bar_rows);
         for row in self
@@ -76,20 +76,20 @@ impl Ui {
         }
         for layer in &mut self.stack.layers {
             if layer.overlay.docked_height().is_some() {
-                layer.overlay.draw(buf, frame.bar, scene);
+                layer.overlay.draw(buf, frame.bar, cx);
                 continue;
             }
             buf.set_style(
                 frame.above_footer,
                 theme.base.patch(theme.border).remove_modifier(Modifier::BOLD | Modifier::REVERSED),
             );
-            layer.overlay.draw(buf, frame.above_footer, scene);
+            layer.overlay.draw(buf, frame.above_footer, cx);
         }
-        self.draw_footer(buf, frame.footer, scene);
+        self.draw_footer(buf, frame.footer, cx);
     }
 
-    fn draw_footer(&mut self, buf: &mut Buffer, row: Rect, scene: &Scene<'_>) {
-        let (theme, width) = (scene.theme, usize::from(row.width));
+    fn draw_footer(&mut self, buf: &mut Buffer, row: Rect, cx: &ViewContext<'_>) {
+        let (theme, width) = (cx.theme, usize::from(row.width));
         let status = self.viewer().and_then(|viewer| viewer.status()).unwrap_or_default();
         if let Some(flash) = &self.flash {
             let (sign, style) = if flash.failed { ("✗ ", theme.fail) } else { ("✓ ", theme.pass) };
@@ -103,7 +103,7 @@ impl Ui {
             search.editor.draw(buf, Rect { x: row.x + 2, width: room, ..row }, search.typing, theme);
         } else if self.stack.layers.is_empty() {
             let leave =
-                if scene.state.ending.is_none() && width > 100 { "leave (the run goes on)" } else { "leave" };
+                if cx.state.ending.is_none() && width > 100 { "leave (the run goes on)" } else { "leave" };
             let right =
                 action_hints(&[(Action::Help, Action::Help.hint()), (Action::Leave, leave)], width, theme);
             let left = match status.is_empty() {

@@ -3,7 +3,7 @@
 use color_eyre::eyre::Result;
 use jiff::Timestamp;
 
-use super::scene::{Facts, Scene};
+use super::context::{Facts, ViewContext};
 use crate::{
     link::Follower,
     run::{Event, Live, Phase, Record},
@@ -14,7 +14,7 @@ use crate::{
 
 /// How much of the screen has to be drawn again.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Dirt {
+pub enum Redraw {
     Clean,
     Transcript,
     TranscriptAndCost,
@@ -46,10 +46,10 @@ impl Watched {
         Ok(Self { follower, facts, paths: paths.clone(), wake, facts_old: false, seen })
     }
 
-    pub fn scene<'a>(&'a self, theme: &'a Theme) -> Scene<'a> {
+    pub fn context<'a>(&'a self, theme: &'a Theme) -> ViewContext<'a> {
         let Self { follower: Follower { run, state, live, .. }, facts, paths, wake, .. } = self;
         let gate = facts.gate.map_or(0, |gate| gate.id);
-        Scene {
+        ViewContext {
             run,
             state,
             live,
@@ -86,23 +86,23 @@ impl Watched {
     }
 
     /// Brings the facts up to date.
-    pub fn settle(&mut self) -> Dirt {
+    pub fn settle(&mut self) -> Redraw {
         let Follower { state, live, engine_alive, .. } = &self.follower;
         let (records, alive, was) =
             std::mem::replace(&mut self.seen, (state.records, *engine_alive, live.clone()));
         if std::mem::take(&mut self.facts_old) {
             self.facts = Facts::of(state, self.facts.revision + 1);
-            return Dirt::All;
+            return Redraw::All;
         }
         let bill = |live: &Live| ((state.cost.usd + live.streaming).to_string(), live.context);
         if (alive, &was.wait, &was.preview) != (*engine_alive, &live.wait, &live.preview) {
-            Dirt::All
+            Redraw::All
         } else if records != state.records || bill(&was) != bill(live) {
-            Dirt::TranscriptAndCost
+            Redraw::TranscriptAndCost
         } else if was.activity != live.activity {
-            Dirt::Transcript
+            Redraw::Transcript
         } else {
-            Dirt::Clean
+            Redraw::Clean
         }
     }
 }

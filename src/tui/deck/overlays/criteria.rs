@@ -16,9 +16,9 @@ use crate::{
     tui::{
         deck::{
             action::Action,
+            context::ViewContext,
             effect::{Effect, Overlay, order},
             page::{Page, prose, stamp, tick},
-            scene::Scene,
         },
         input::{Input, Key},
         widgets::{List, fit, hints, pad, popup, put, put_all, safe, spread},
@@ -46,13 +46,13 @@ fn rows(state: &State) -> Vec<Row<'_>> {
 }
 
 impl Row<'_> {
-    fn line(self, width: usize, scene: &Scene<'_>) -> Line<'static> {
-        let theme = scene.theme;
+    fn line(self, width: usize, cx: &ViewContext<'_>) -> Line<'static> {
+        let theme = cx.theme;
         let (kind, style, example) = match self {
             Self::Example(example) => ("example", theme.faint, example),
             Self::Lesson(lesson) => ("lesson", theme.operator, &lesson.example),
             Self::Criterion(criterion) => {
-                let mark = scene
+                let mark = cx
                     .facts
                     .verdict()
                     .and_then(|verdict| verdict.scores.iter().find(|mark| mark.id == criterion.id));
@@ -73,7 +73,7 @@ impl Row<'_> {
         let about = example
             .criterion
             .as_deref()
-            .map(|id| scene.state.criteria().get(id).map_or(id, |known| &known.name));
+            .map(|id| cx.state.criteria().get(id).map_or(id, |known| &known.name));
         let score = example.score.map(|score| format!(" {score}")).unwrap_or_default();
         let mut line = pad(Span::styled(kind, style), 9);
         line.extend(pad(safe(&format!("{}{score}", about.unwrap_or("ruling")), theme.text), 20));
@@ -112,8 +112,8 @@ impl Row<'_> {
             Self::Criterion(Criterion { id, name, .. }) => {
                 let (id, detail) =
                     (id.clone(), format!("{name} and its examples are removed from the criteria file."));
-                Question::new("Delete the criterion?", &detail, "delete", move |scene| {
-                    change_file(scene, |criteria| {
+                Question::new("Delete the criterion?", &detail, "delete", move |cx| {
+                    change_file(cx, |criteria| {
                         criteria.criteria.retain(|criterion| criterion.id != id);
                         Ok(())
                     })
@@ -125,8 +125,8 @@ impl Row<'_> {
                     "Delete the example?",
                     "It is removed from the criteria file.",
                     "delete",
-                    move |scene| {
-                        change_file(scene, |criteria| {
+                    move |cx| {
+                        change_file(cx, |criteria| {
                             criteria.examples.retain(|kept| *kept != example);
                             Ok(())
                         })
@@ -135,16 +135,16 @@ impl Row<'_> {
             }
             Self::Lesson(&Lesson { id, .. }) => {
                 let detail = "Later gradings no longer see it. The override itself stands.";
-                Question::new("Delete the lesson?", detail, "delete", move |scene| {
-                    order(scene, Command::DeleteLesson { id }, "The lesson is deleted.")
+                Question::new("Delete the lesson?", detail, "delete", move |cx| {
+                    order(cx, Command::DeleteLesson { id }, "The lesson is deleted.")
                 })
             }
         }
     }
 }
 
-fn nudge(id: &str, threshold: f64, weight: f64, scene: &Scene<'_>) -> Effect {
-    Effect::start(change_file(scene, |criteria| {
+fn nudge(id: &str, threshold: f64, weight: f64, cx: &ViewContext<'_>) -> Effect {
+    Effect::start(change_file(cx, |criteria| {
         let found = criteria.criteria.iter_mut().find(|criterion| criterion.id == id);
         let criterion = found.ok_or_else(|| eyre!("{id} is no longer in the file"))?;
         criterion.threshold =
@@ -155,9 +155,9 @@ fn nudge(id: &str, threshold: f64, weight: f64, scene: &Scene<'_>) -> Effect {
 }
 
 /// What the criteria, as they are now, mean for the run.
-fn standing(page: &mut Page<'_>, scene: &Scene<'_>) {
-    let (state, theme) = (scene.state, scene.theme);
-    match (&state.criteria_fault, scene.gate_verdict()) {
+fn standing(page: &mut Page<'_>, cx: &ViewContext<'_>) {
+    let (state, theme) = (cx.state, cx.theme);
+    match (&state.criteria_fault, cx.gate_verdict()) {
         (Some(fault), _) => {
             page.say(&format!("✗ The file is broken; press f to mend it. {fault}"), theme.fail)
         }
@@ -202,9 +202,9 @@ pub struct CriteriaEditor {
 }
 
 impl Overlay for CriteriaEditor {
-    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, cx: &ViewContext<'_>) {
         use Constraint::{Fill, Length};
-        let (state, theme, rows) = (scene.state, scene.theme, rows(scene.state));
+        let (state, theme, rows) = (cx.state, cx.theme, rows(cx.state));
         let keys = [
             ("enter", "edit"),
             ("←→", "threshold"),
@@ -224,7 +224,7 @@ impl Overlay for CriteriaEditor {
         let [room, more] = Layout::vertical([Fill(1), Length((!rest.is_empty()).into())]).areas(room);
         put(buf, more, &hints(rest, more.width.into(), theme));
         let mut top = Page::new(theme, room.width, true);
-        standing(&mut top, scene);
+        standing(&mut top, cx);
         let listed = (rows.len() as u16).min(room.height / 2);
         let [status, head, list, _, detail] = Layout::vertical([
             Length(top.lines.len() as u16 + 1),
@@ -240,15 +240,14 @@ impl Overlay for CriteriaEditor {
             head,
             &spread("", Span::styled("weight  threshold  score ", theme.muted), room.width.into()),
         );
-        self.list
-            .draw(buf, list, rows.len(), theme, |index, width| fit(rows[index].line(width, scene), width));
+        self.list.draw(buf, list, rows.len(), theme, |index, width| fit(rows[index].line(width, cx), width));
         let mut page = Page::new(theme, room.width, true);
         rows.get(self.list.chosen).into_iter().for_each(|row| row.describe(&mut page));
         put_all(buf, detail, &page.lines);
     }
 
-    fn input(&mut self, input: &Input, scene: &Scene<'_>) -> Effect {
-        let (rows, criteria) = (rows(scene.state), scene.state.criteria());
+    fn input(&mut self, input: &Input, cx: &ViewContext<'_>) -> Effect {
+        let (rows, criteria) = (rows(cx.state), cx.state.criteria());
         let Some(row) = rows.get(self.list.chosen).or(rows.last()).copied() else { return Effect::Close };
         match (input, input.char(), row) {
             _ if self.list.input(input, rows.len()) => Effect::Nothing,
@@ -262,18 +261,18 @@ impl Overlay for CriteriaEditor {
                 Effect::Refuse("a lesson records an override, so it can only be deleted".to_owned())
             }
             (Input::Key(Key::LEFT), _, Row::Criterion(old)) | (_, Some('h'), Row::Criterion(old)) => {
-                nudge(&old.id, -1.0, 0.0, scene)
+                nudge(&old.id, -1.0, 0.0, cx)
             }
             (Input::Key(Key::RIGHT), _, Row::Criterion(old)) | (_, Some('l'), Row::Criterion(old)) => {
-                nudge(&old.id, 1.0, 0.0, scene)
+                nudge(&old.id, 1.0, 0.0, cx)
             }
-            (_, Some('-'), Row::Criterion(old)) => nudge(&old.id, 0.0, -1.0, scene),
-            (_, Some('+' | '='), Row::Criterion(old)) => nudge(&old.id, 0.0, 1.0, scene),
+            (_, Some('-'), Row::Criterion(old)) => nudge(&old.id, 0.0, -1.0, cx),
+            (_, Some('+' | '='), Row::Criterion(old)) => nudge(&old.id, 0.0, 1.0, cx),
             (_, Some('n'), _) => Effect::open(forms::criterion(None)),
             (_, Some('e'), _) => Effect::open(forms::example(None, criteria)),
             (_, Some('x'), _) => Effect::open(row.delete()),
             (_, Some('s'), _) => Effect::open(forms::save_as()),
-            (_, Some('f'), _) => forms::file(scene),
+            (_, Some('f'), _) => forms::file(cx),
             (_, Some('C'), _) => Effect::Act(Action::Calibrate),
             _ => Effect::Nothing,
         }

@@ -8,8 +8,8 @@ use crate::{
     settings::{Source, criteria, write_atomically},
     tui::{
         deck::{
+            context::ViewContext,
             effect::{Effect, Job, done, send},
-            scene::Scene,
         },
         widgets::Field,
     },
@@ -17,22 +17,22 @@ use crate::{
 
 const WHOLE_VERDICT: &str = "(any)";
 
-fn reload(saved: Result<()>, scene: &Scene<'_>) -> Result<Job, String> {
+fn reload(saved: Result<()>, cx: &ViewContext<'_>) -> Result<Job, String> {
     saved.map_err(|error| format!("{error:#}"))?;
-    Ok(send(scene, vec![Command::ReloadCriteria], ""))
+    Ok(send(cx, vec![Command::ReloadCriteria], ""))
 }
 
 /// Applies `change` to what the file says now, so that a save from another editor is not lost.
 pub fn change_file(
-    scene: &Scene<'_>,
+    cx: &ViewContext<'_>,
     change: impl FnOnce(&mut Criteria) -> Result<()>,
 ) -> Result<Job, String> {
-    let file = &scene.state.setup.criteria_file;
+    let file = &cx.state.setup.criteria_file;
     let saved = criteria::load(file).and_then(|mut current| {
         change(&mut current)?;
         criteria::update(file, &current)
     });
-    reload(saved, scene)
+    reload(saved, cx)
 }
 
 /// Puts `new` in the place of the entry that `is_old`, or at the end if there never was one.
@@ -75,11 +75,11 @@ pub fn criterion(old: Option<&Criterion>) -> Dialog {
     ];
     let (title, id) =
         (if old.is_some() { "Edit the criterion" } else { "New criterion" }, old.map(|old| old.id.clone()));
-    let dialog = Dialog::new(title, "save", fields, move |form, scene| {
+    let dialog = Dialog::new(title, "save", fields, move |form, cx| {
         let name = form.parse(0, filled)?;
         let weight = form.parse(1, |text| text.parse().map_err(|_| format!("{text:?} is not a number")))?;
         let (threshold, description) = (form.parse(2, str::parse)?, form.parse(3, filled)?);
-        Some(change_file(scene, |criteria| {
+        Some(change_file(cx, |criteria| {
             let new = Criterion {
                 id: id.clone().unwrap_or_else(|| free_id(&name, criteria)),
                 name,
@@ -105,7 +105,7 @@ pub fn example(old: Option<&Example>, criteria: &Criteria) -> Dialog {
         Field::lines("Why", &text(|old| Some(old.why.trim().to_owned())), 4),
     ];
     let (title, was) = (if old.is_some() { "Edit the example" } else { "New example" }, old.cloned());
-    let dialog = Dialog::new(title, "save", fields, move |form, scene| {
+    let dialog = Dialog::new(title, "save", fields, move |form, cx| {
         let new = Example {
             criterion: Some(form.text(0)).filter(|id| id != WHOLE_VERDICT),
             saw: form.parse(1, filled)?,
@@ -114,7 +114,7 @@ pub fn example(old: Option<&Example>, criteria: &Criteria) -> Dialog {
             said: was.as_ref().and_then(|was| was.said.clone()),
         };
         let is_old = was.as_ref().map(|was| move |example: &Example| example == was);
-        Some(change_file(scene, |criteria| replace(&mut criteria.examples, is_old, new)))
+        Some(change_file(cx, |criteria| replace(&mut criteria.examples, is_old, new)))
     });
     dialog.drafted(old)
 }
@@ -125,16 +125,11 @@ pub fn save_as() -> Dialog {
             .help("Saves these criteria with your lessons as examples, for --criteria NAME."),
         Field::choice("If it exists", ["keep it", "replace it"], ""),
     ];
-    Dialog::new("Save for other runs", "save", fields, |form, scene| {
-        let (state, name) = (scene.state, form.parse(0, filled)?);
+    Dialog::new("Save for other runs", "save", fields, |form, cx| {
+        let (state, name) = (cx.state, form.parse(0, filled)?);
         let taught = state.criteria().clone().taught(&state.lessons);
-        let saved = criteria::save(
-            scene.paths,
-            &name,
-            &taught,
-            &state.setup.criteria_file,
-            form.text(1) != "keep it",
-        );
+        let saved =
+            criteria::save(cx.paths, &name, &taught, &state.setup.criteria_file, form.text(1) != "keep it");
         let said =
             |file: std::path::PathBuf| done(format!("Saved for --criteria {name}, in {}", file.display()));
         Some(saved.map(said).map_err(|error| format!("{error:#}")))
@@ -142,13 +137,13 @@ pub fn save_as() -> Dialog {
 }
 
 /// The file as it is, broken or not.
-pub fn file(scene: &Scene<'_>) -> Effect {
-    let source = match Source::read(&scene.state.setup.criteria_file) {
+pub fn file(cx: &ViewContext<'_>) -> Effect {
+    let source = match Source::read(&cx.state.setup.criteria_file) {
         Ok(source) => source,
         Err(error) => return Effect::Refuse(format!("{error:#}")),
     };
     let about = ("Edit the criteria file", ".toml", "It is checked before it is saved.");
-    Effect::open(Document::new(about, source.text.clone(), move |text, scene| {
+    Effect::open(Document::new(about, source.text.clone(), move |text, cx| {
         let save = || {
             let text = format!("{}\n", text.trim_end());
             criteria::parse(&Source { path: "line".into(), text: text.clone() })?;
@@ -158,7 +153,7 @@ pub fn file(scene: &Scene<'_>) -> Effect {
             );
             write_atomically(&source.path, &text)
         };
-        reload(save(), scene).map_err(|error| {
+        reload(save(), cx).map_err(|error| {
             let located = error.strip_prefix("line:").and_then(|rest| rest.split_once(": "));
             located
                 .and_then(|(line, cause)| Some((line.parse().ok()?, cause.to_owned())))

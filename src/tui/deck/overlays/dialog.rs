@@ -4,8 +4,8 @@ use ratatui::{buffer::Buffer, layout::Rect};
 
 use crate::tui::{
     deck::{
-        effect::{Effect, Job, Overlay, Request},
-        scene::Scene,
+        context::ViewContext,
+        effect::{Effect, Job, Overlay, ShellRequest},
     },
     input::Input,
     widgets::{Confirm, Editor, Field, Form, Reply, popup},
@@ -13,7 +13,7 @@ use crate::tui::{
 
 /// `None` where the form has already said which field is wrong.
 pub type Submitted = Option<Result<Job, String>>;
-type Submit = Box<dyn Fn(&mut Form, &Scene<'_>) -> Submitted>;
+type Submit = Box<dyn Fn(&mut Form, &ViewContext<'_>) -> Submitted>;
 
 pub struct Dialog {
     title: String,
@@ -29,7 +29,7 @@ impl Dialog {
         title: &str,
         verb: &'static str,
         fields: Vec<Field>,
-        submit: impl Fn(&mut Form, &Scene<'_>) -> Submitted + 'static,
+        submit: impl Fn(&mut Form, &ViewContext<'_>) -> Submitted + 'static,
     ) -> Self {
         let (title, form) = (title.to_owned(), Form::new(fields));
         Self { title, verb, form, submit: Box::new(submit), draft: None, docked: false }
@@ -46,7 +46,7 @@ impl Dialog {
 }
 
 impl Overlay for Dialog {
-    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, cx: &ViewContext<'_>) {
         let height = self.form.height();
         // A tall form holds prose, which wants longer lines.
         let size = (
@@ -59,15 +59,15 @@ impl Overlay for Dialog {
             },
             height,
         );
-        let room = popup(buf, within, size, &self.title, &self.form.keys(self.verb), scene.theme);
-        self.form.draw(buf, room, scene.theme);
+        let room = popup(buf, within, size, &self.title, &self.form.keys(self.verb), cx.theme);
+        self.form.draw(buf, room, cx.theme);
     }
 
-    fn input(&mut self, input: &Input, scene: &Scene<'_>) -> Effect {
+    fn input(&mut self, input: &Input, cx: &ViewContext<'_>) -> Effect {
         match self.form.input(input) {
             Reply::Cancel => return Effect::Close,
-            Reply::External => return Effect::Shell(Request::Edit(".md")),
-            Reply::Submit => match (self.submit)(&mut self.form, scene) {
+            Reply::External => return Effect::Shell(ShellRequest::Edit(".md")),
+            Reply::Submit => match (self.submit)(&mut self.form, cx) {
                 Some(Ok(job)) => return Effect::Submit(job),
                 Some(Err(error)) => self.form.error = Some(error),
                 None => {}
@@ -90,7 +90,7 @@ impl Overlay for Dialog {
     }
 }
 
-type Consent = Box<dyn Fn(&Scene<'_>) -> Result<Job, String>>;
+type Consent = Box<dyn Fn(&ViewContext<'_>) -> Result<Job, String>>;
 
 pub struct Question {
     confirm: Confirm,
@@ -102,7 +102,7 @@ impl Question {
         title: &str,
         detail: &str,
         verb: &'static str,
-        yes: impl Fn(&Scene<'_>) -> Result<Job, String> + 'static,
+        yes: impl Fn(&ViewContext<'_>) -> Result<Job, String> + 'static,
     ) -> Self {
         Self {
             confirm: Confirm { title: title.to_owned(), detail: detail.to_owned(), verb },
@@ -112,13 +112,13 @@ impl Question {
 }
 
 impl Overlay for Question {
-    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
-        self.confirm.draw(buf, within, scene.theme);
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, cx: &ViewContext<'_>) {
+        self.confirm.draw(buf, within, cx.theme);
     }
 
-    fn input(&mut self, input: &Input, scene: &Scene<'_>) -> Effect {
+    fn input(&mut self, input: &Input, cx: &ViewContext<'_>) -> Effect {
         match Confirm::input(input) {
-            Some(true) => (self.yes)(scene).map_or_else(Effect::Refuse, Effect::Submit),
+            Some(true) => (self.yes)(cx).map_or_else(Effect::Refuse, Effect::Submit),
             Some(false) => Effect::Close,
             None => Effect::Nothing,
         }

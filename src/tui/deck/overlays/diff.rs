@@ -10,8 +10,8 @@ use crate::{
     run::{Step, words::short},
     tui::{
         deck::{
+            context::ViewContext,
             effect::{Effect, Overlay},
-            scene::Scene,
             viewer::Viewer,
         },
         input::Input,
@@ -29,16 +29,16 @@ pub struct Diff {
 }
 
 impl Diff {
-    pub fn of_round(step: &Step, scene: &Scene<'_>) -> Option<Self> {
-        let name = format!("Diff of {} {}, round {}", scene.unit(), step.task.sprint, step.task.round);
-        Some(Self::between(&name, scene.state.round_base(step)?, &step.commit, scene))
+    pub fn of_round(step: &Step, cx: &ViewContext<'_>) -> Option<Self> {
+        let name = format!("Diff of {} {}, round {}", cx.unit(), step.task.sprint, step.task.round);
+        Some(Self::between(&name, cx.state.round_base(step)?, &step.commit, cx))
     }
 
-    pub fn between(name: &str, from: &str, to: &str, scene: &Scene<'_>) -> Self {
+    pub fn between(name: &str, from: &str, to: &str, cx: &ViewContext<'_>) -> Self {
         let title = format!("{name} · {} → {}", short(from), short(to));
         let (sender, arriving) = oneshot::channel();
         let (run, from, to, wake) =
-            (PathBuf::from(scene.run.path()), from.to_owned(), to.to_owned(), scene.wake.clone());
+            (PathBuf::from(cx.run.path()), from.to_owned(), to.to_owned(), cx.wake.clone());
         tokio::spawn(async move {
             if sender.send(workspace::diff(&run, &from, &to).await).is_ok() {
                 wake();
@@ -49,30 +49,30 @@ impl Diff {
 }
 
 impl Overlay for Diff {
-    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, cx: &ViewContext<'_>) {
         match self.arriving.try_recv() {
             Ok(Ok(diff)) if diff.is_empty() => self.view = Err("No file differs.".to_owned()),
-            Ok(Ok(diff)) => self.view = Ok(DiffView::new(diff, scene.wake.clone())),
+            Ok(Ok(diff)) => self.view = Ok(DiffView::new(diff, cx.wake.clone())),
             Ok(Err(error)) => self.view = Err(format!("{error:#}")),
             Err(_) => {}
         }
         let about = self.view.as_ref().map(|view| format!(" · {}", view.summary())).unwrap_or_default();
         let keys = [("esc", "back"), ("↑↓", "scroll"), ("[ ]", "file"), ("/", "search"), ("y", "copy")];
         let room =
-            popup(buf, within, (u16::MAX, u16::MAX), &format!("{}{about}", self.title), &keys, scene.theme);
+            popup(buf, within, (u16::MAX, u16::MAX), &format!("{}{about}", self.title), &keys, cx.theme);
         match &mut self.view {
             Ok(view) if !room.is_empty() => {
-                view.update(room.as_size(), scene.theme);
+                view.update(room.as_size(), cx.theme);
                 (&*view).render(room, buf);
                 let (top, total) = view.position();
-                scrollbar(buf, room, top, total, scene.theme);
+                scrollbar(buf, room, top, total, cx.theme);
             }
             Ok(_) => {}
-            Err(said) => put(buf, room, &safe(said, scene.theme.muted).into()),
+            Err(said) => put(buf, room, &safe(said, cx.theme.muted).into()),
         }
     }
 
-    fn input(&mut self, input: &Input, _: &Scene<'_>) -> Effect {
+    fn input(&mut self, input: &Input, _: &ViewContext<'_>) -> Effect {
         match (input.char(), &mut self.view) {
             (Some('q' | 'd'), _) => return Effect::Close,
             (Some(key @ ('[' | ']')), Ok(view)) => view.next_file(key == ']'),

@@ -10,9 +10,9 @@ use crate::{
     run::{Command, Contract, Planned},
     tui::{
         deck::{
-            effect::{Effect, Job, Overlay, Request, order},
+            context::ViewContext,
+            effect::{Effect, Job, Overlay, ShellRequest, order},
             page::Page,
-            scene::Scene,
         },
         input::{Input, Key},
         widgets::{Editor, popup, put_all},
@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// A fault on line 0 belongs to no line.
-type Save = Box<dyn Fn(&str, &Scene<'_>) -> Result<Job, Fault>>;
+type Save = Box<dyn Fn(&str, &ViewContext<'_>) -> Result<Job, Fault>>;
 
 pub struct Document {
     title: &'static str,
@@ -38,7 +38,7 @@ impl Document {
     pub fn new(
         (title, suffix, help): (&'static str, &'static str, &'static str),
         original: String,
-        save: impl Fn(&str, &Scene<'_>) -> Result<Job, Fault> + 'static,
+        save: impl Fn(&str, &ViewContext<'_>) -> Result<Job, Fault> + 'static,
     ) -> Self {
         let mut editor = Editor::lines(&original);
         editor.go_to_line(1);
@@ -47,8 +47,8 @@ impl Document {
 }
 
 impl Overlay for Document {
-    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
-        let theme = scene.theme;
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, cx: &ViewContext<'_>) {
+        let theme = cx.theme;
         let keys =
             [("ctrl-s", "save"), ("esc", "keep as a draft"), ("ctrl-g", "$EDITOR"), ("ctrl-o", "start over")];
         let room =
@@ -64,12 +64,12 @@ impl Overlay for Document {
         put_all(buf, below, &note.lines);
     }
 
-    fn input(&mut self, input: &Input, scene: &Scene<'_>) -> Effect {
+    fn input(&mut self, input: &Input, cx: &ViewContext<'_>) -> Effect {
         match input {
             _ if input.backs_out() => return Effect::Close,
-            Input::Key(Key::EXTERNAL) => return Effect::Shell(Request::Edit(self.suffix)),
+            Input::Key(Key::EXTERNAL) => return Effect::Shell(ShellRequest::Edit(self.suffix)),
             Input::Key(Self::REVERT) => self.editor.set_text(&self.original),
-            Input::Key(Key::SAVE) => match (self.save)(&self.editor.text(), scene) {
+            Input::Key(Key::SAVE) => match (self.save)(&self.editor.text(), cx) {
                 Ok(job) => return Effect::Submit(job),
                 Err((0, cause)) => self.error = Some(cause),
                 Err((line, cause)) => {
@@ -95,42 +95,36 @@ pub fn edit_contract(contract: &Contract) -> Document {
     let help = "An item is a line that starts with \"- \", with a \"Check:\" line under it. \
                 A new one needs no [id]. Delete an item to strike it.";
     let old = contract.clone();
-    Document::new(
-        ("Edit the contract", ".md", help),
-        outline::write_contract(contract),
-        move |text, scene| {
-            let command =
-                Command::EditContract { gate: scene.gate, contract: outline::read_contract(text, &old)? };
-            order(scene, command, "The contract is saved; the gate is still open.")
-                .map_err(|cause| (0, cause))
-        },
-    )
+    Document::new(("Edit the contract", ".md", help), outline::write_contract(contract), move |text, cx| {
+        let command = Command::EditContract { gate: cx.gate, contract: outline::read_contract(text, &old)? };
+        order(cx, command, "The contract is saved; the gate is still open.").map_err(|cause| (0, cause))
+    })
 }
 
 /// Changes the plan as it is now, so that a kept draft of one part cannot undo an edit of the other.
 fn save_plan(
-    scene: &Scene<'_>,
+    cx: &ViewContext<'_>,
     change: impl FnOnce(&mut Planned) -> Result<(), Fault>,
 ) -> Result<Job, Fault> {
-    let mut planned = scene.state.planned().ok_or((0, "there is no plan to edit".to_owned()))?.clone();
+    let mut planned = cx.state.planned().ok_or((0, "there is no plan to edit".to_owned()))?.clone();
     change(&mut planned)?;
-    let command = Command::EditPlan { gate: scene.gate, planned };
-    order(scene, command, "The plan is saved; the gate is still open.").map_err(|cause| (0, cause))
+    let command = Command::EditPlan { gate: cx.gate, planned };
+    order(cx, command, "The plan is saved; the gate is still open.").map_err(|cause| (0, cause))
 }
 
 pub fn edit_spec(planned: &Planned) -> Document {
     let about =
         ("Edit the spec", ".md", "Markdown. Every agent reads the edited version from its next step on.");
-    Document::new(about, planned.spec.clone(), |text, scene| {
-        save_plan(scene, |planned| {
+    Document::new(about, planned.spec.clone(), |text, cx| {
+        save_plan(cx, |planned| {
             text.clone_into(&mut planned.spec);
             Ok(())
         })
     })
 }
 
-pub fn edit_plan(planned: &Planned, scene: &Scene<'_>) -> Document {
-    let in_sprints = scene.state.setup.switches.plans_sprints();
+pub fn edit_plan(planned: &Planned, cx: &ViewContext<'_>) -> Document {
+    let in_sprints = cx.state.setup.switches.plans_sprints();
     let about = match in_sprints {
         true => (
             "Edit the sprints",
@@ -143,8 +137,8 @@ pub fn edit_plan(planned: &Planned, scene: &Scene<'_>) -> Document {
             "\"- \" starts a feature, and \"Check:\" a step that tests it. A new feature needs no [id].",
         ),
     };
-    Document::new(about, outline::write_plan(&planned.plan, in_sprints), move |text, scene| {
-        save_plan(scene, |planned| {
+    Document::new(about, outline::write_plan(&planned.plan, in_sprints), move |text, cx| {
+        save_plan(cx, |planned| {
             outline::read_plan(text, &planned.plan, in_sprints).map(|plan| planned.plan = plan)
         })
     })

@@ -12,7 +12,7 @@ const KEYS: usize = 17;
 const COLUMN: usize = 66;
 
 pub fn help() -> Reader {
-    let reader = Reader::new("Keyboard help", |page, scene| {
+    let reader = Reader::new("Keyboard help", |page, cx| {
         let theme = page.theme;
         let side_by_side = page.width >= 2 * COLUMN + 2;
         let width = if side_by_side { COLUMN } else { page.width };
@@ -21,7 +21,7 @@ pub fn help() -> Reader {
             let column = &mut columns[usize::from(side_by_side && index > 2)];
             column.heading(name);
             for (keys, about, action) in rows {
-                let enabled = action.is_none_or(|action| availability::check(action, scene).is_ok());
+                let enabled = action.is_none_or(|action| availability::check(action, cx).is_ok());
                 let [key, text] = if enabled { [theme.key, theme.text] } else { [theme.faint; 2] };
                 column.entry(Span::styled(format!("{keys:<KEYS$} "), key), Span::styled(about, text));
             }

@@ -10,8 +10,8 @@ use crate::tui::{
     deck::{
         action::Action,
         availability,
+        context::ViewContext,
         effect::{Effect, Overlay},
-        scene::Scene,
     },
     input::{Input, Key},
     widgets::{Editor, List, fit, popup, put, safe, spread},
@@ -40,8 +40,8 @@ impl Palette {
 }
 
 impl Overlay for Palette {
-    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
-        let (theme, found) = (scene.theme, self.matches());
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, cx: &ViewContext<'_>) {
+        let (theme, found) = (cx.theme, self.matches());
         let room = popup(
             buf,
             within,
@@ -57,7 +57,7 @@ impl Overlay for Palette {
         self.editor.draw(buf, typed, true, theme);
         self.list.draw(buf, rows, found.len(), theme, |index, width| {
             let action = found[index];
-            let [text, key] = if availability::check(action, scene).is_ok() {
+            let [text, key] = if availability::check(action, cx).is_ok() {
                 [theme.text, theme.key]
             } else {
                 [theme.faint; 2]
@@ -65,13 +65,13 @@ impl Overlay for Palette {
             spread(Span::styled(action.about(), text), Span::styled(action.key() + " ", key), width)
         });
         let said = match found.get(self.list.chosen) {
-            Some(action) => availability::check(*action, scene).err().map(|why| format!("Disabled: {why}.")),
+            Some(action) => availability::check(*action, cx).err().map(|why| format!("Disabled: {why}.")),
             None => Some("No command has these words.".to_owned()),
         };
         put(buf, note, &fit(safe(&said.unwrap_or_default(), theme.warn), note.width.into()));
     }
 
-    fn input(&mut self, input: &Input, _: &Scene<'_>) -> Effect {
+    fn input(&mut self, input: &Input, _: &ViewContext<'_>) -> Effect {
         let found = self.matches();
         match input {
             _ if input.backs_out() => return Effect::Close,

@@ -17,8 +17,8 @@ use crate::{
     settings::{Colours, nearest_indexed},
     tui::{
         deck::{
-            effect::{Effect, Overlay, Request, done},
-            scene::Scene,
+            context::ViewContext,
+            effect::{Effect, Overlay, ShellRequest, done},
         },
         input::{Input, Key},
         widgets::{fit, popup, put, safe},
@@ -41,9 +41,9 @@ fn screenshots(state: &State) -> Vec<(&Step, &String)> {
 
 impl Picture {
     /// Opens on `name`, or else on the latest screenshot that an open finding points to, or else the latest.
-    pub fn new(name: Option<&str>, scene: &Scene<'_>) -> Self {
-        let all = screenshots(scene.state);
-        let mut evidence = scene.facts.findings.iter().rev().filter(|entry| entry.is_open());
+    pub fn new(name: Option<&str>, cx: &ViewContext<'_>) -> Self {
+        let all = screenshots(cx.state);
+        let mut evidence = cx.facts.findings.iter().rev().filter(|entry| entry.is_open());
         let name = name.or_else(|| evidence.find_map(|entry| entry.finding.screenshot.as_deref()));
         Self {
             index: all
@@ -59,10 +59,10 @@ impl Picture {
     }
 
     /// Decoding takes longer than a frame may, so it happens on another thread.
-    fn load(&mut self, file: PathBuf, size: Size, scene: &Scene<'_>) {
+    fn load(&mut self, file: PathBuf, size: Size, cx: &ViewContext<'_>) {
         if self.asked.as_ref().is_none_or(|(index, old, _)| (*index, *old) != (self.index, size)) {
             let (sender, arriving) = oneshot::channel();
-            let (picker, wake) = (self.picker.clone(), scene.wake.clone());
+            let (picker, wake) = (self.picker.clone(), cx.wake.clone());
             let decode = move || -> Result<Protocol> {
                 let image = image::ImageReader::open(&file)?.with_guessed_format()?.decode()?;
                 Ok(picker.new_protocol(image, size, Resize::Fit(Some(FilterType::Triangle)))?)
@@ -102,19 +102,19 @@ fn open_outside(file: PathBuf) -> Effect {
 }
 
 impl Overlay for Picture {
-    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
-        let all = screenshots(scene.state);
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, cx: &ViewContext<'_>) {
+        let all = screenshots(cx.state);
         let Some((step, name)) = all.get(self.index) else { return };
-        let shows = scene.facts.findings.iter().find(|entry| entry.finding.screenshot.as_ref() == Some(name));
+        let shows = cx.facts.findings.iter().find(|entry| entry.finding.screenshot.as_ref() == Some(name));
         let caption = shows.map_or(step.label(), |entry| entry.finding.title.clone());
         let title = format!("Screenshot {} of {} · {caption}", self.index + 1, all.len());
         let keys =
             [("←→", "other screenshots"), ("o", "open outside"), ("y", "copy the path"), ("esc", "back")];
-        let room = popup(buf, within, (u16::MAX, u16::MAX), &title, &keys, scene.theme);
+        let room = popup(buf, within, (u16::MAX, u16::MAX), &title, &keys, cx.theme);
         if room.is_empty() {
             return;
         }
-        self.load(scene.run.evidence().join(name), room.as_size(), scene);
+        self.load(cx.run.evidence().join(name), room.as_size(), cx);
         let said = match &self.image {
             Ok(Protocol::Halfblocks(_)) if self.colours == Colours::None => {
                 "A picture needs colour here; press o."
@@ -122,21 +122,21 @@ impl Overlay for Picture {
             Ok(image) => return self.paint(image, buf, room),
             Err(said) => said,
         };
-        put(buf, room, &fit(safe(said, scene.theme.muted), room.width.into()));
+        put(buf, room, &fit(safe(said, cx.theme.muted), room.width.into()));
     }
 
-    fn input(&mut self, input: &Input, scene: &Scene<'_>) -> Effect {
-        let all = screenshots(scene.state);
-        let Some(file) = all.get(self.index).map(|(_, name)| scene.run.evidence().join(name)) else {
+    fn input(&mut self, input: &Input, cx: &ViewContext<'_>) -> Effect {
+        let all = screenshots(cx.state);
+        let Some(file) = all.get(self.index).map(|(_, name)| cx.run.evidence().join(name)) else {
             return Effect::Close;
         };
         match (input, input.char()) {
             (Input::Key(Key::LEFT), _) | (_, Some('h')) => self.index = self.index.saturating_sub(1),
             (Input::Key(Key::RIGHT), _) | (_, Some('l')) => self.index = (self.index + 1).min(all.len() - 1),
             (_, Some('o')) => return open_outside(file),
-            (_, Some('y')) => return Effect::Shell(Request::Copy(file.display().to_string())),
+            (_, Some('y')) => return Effect::Shell(ShellRequest::Copy(file.display().to_string())),
             (Input::Key(Key::ESC | Key::CTRL_C), _) | (_, Some('q' | 'v')) => {
-                return Effect::Shell(Request::Wipe);
+                return Effect::Shell(ShellRequest::Wipe);
             }
             _ => {}
         }

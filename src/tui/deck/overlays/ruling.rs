@@ -12,9 +12,9 @@ use crate::{
     settings::Theme,
     tui::{
         deck::{
-            effect::{Effect, Overlay, Request, order},
+            context::ViewContext,
+            effect::{Effect, Overlay, ShellRequest, order},
             page::{Page, stamp},
-            scene::Scene,
         },
         input::{Input, Key},
         widgets::{Editor, List, pad, popup, put, put_all, safe},
@@ -104,8 +104,8 @@ pub struct RulingForm {
 }
 
 impl RulingForm {
-    pub fn new(scene: &Scene<'_>) -> Option<Self> {
-        let verdict = scene.gate_verdict()?;
+    pub fn new(cx: &ViewContext<'_>) -> Option<Self> {
+        let verdict = cx.gate_verdict()?;
         let row = |kind, name: &str, evidence: &str, [given, standing]: [Change; 2], needs| Row {
             kind,
             name: name.to_owned(),
@@ -127,7 +127,7 @@ impl RulingForm {
                 .map(|passed| Change::Item { id: mark.item.id.clone(), passed });
             row("item", &format!("{} {}", mark.item.id, mark.item.behaviour), &mark.evidence, standing, None)
         }));
-        rows.extend(scene.facts.findings.iter().map(|entry| {
+        rows.extend(cx.facts.findings.iter().map(|entry| {
             let standing = [entry.status == FindingStatus::Fixed, !entry.is_open()]
                 .map(|dismissed| Change::Finding { id: entry.id.clone(), dismissed });
             row("finding", &entry.finding.title, &entry.finding.detail, standing, None)
@@ -151,16 +151,16 @@ impl RulingForm {
     }
 
     /// Asks a copy of the run, so that the form can never promise what the harness would not decide.
-    fn foresee(&mut self, scene: &Scene<'_>) {
-        let mut state = scene.state.clone();
+    fn foresee(&mut self, cx: &ViewContext<'_>) {
+        let mut state = cx.state.clone();
         let events = vec![Event::Overridden { step: self.step, ruling: self.ruling() }];
-        state.apply(&Record { at: scene.now, events });
+        state.apply(&Record { at: cx.now, events });
         if let Some(verdict) = state.step(self.step).and_then(|step| state.verdict(step)) {
             self.outcome = verdict;
         }
     }
 
-    fn change_row(&mut self, input: &Input, scene: &Scene<'_>) {
+    fn change_row(&mut self, input: &Input, cx: &ViewContext<'_>) {
         let row = &mut self.rows[self.list.chosen];
         match (input, input.char()) {
             (Input::Key(Key::LEFT), _) | (_, Some('h' | '-')) => row.nudge(-1.0),
@@ -169,14 +169,14 @@ impl RulingForm {
             (_, Some(digit @ '0'..='9')) => row.type_digit(digit as u32 - '0' as u32),
             _ => return,
         }
-        self.foresee(scene);
+        self.foresee(cx);
     }
 }
 
 impl Overlay for RulingForm {
-    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, cx: &ViewContext<'_>) {
         use Constraint::{Fill, Length};
-        let theme = scene.theme;
+        let theme = cx.theme;
         let keys: &[_] = match self.in_reason {
             true => &[
                 ("enter", "override and go on"),
@@ -227,23 +227,23 @@ impl Overlay for RulingForm {
         put_all(buf, result, &page.lines);
     }
 
-    fn input(&mut self, input: &Input, scene: &Scene<'_>) -> Effect {
+    fn input(&mut self, input: &Input, cx: &ViewContext<'_>) -> Effect {
         self.error = None;
         match input {
             _ if input.backs_out() => return Effect::Close,
             Input::Key(Key::TAB | Key::BACK_TAB) => self.in_reason = !self.in_reason,
             Input::Key(Key::ENTER) if !self.in_reason => self.in_reason = true,
             Input::Key(Key::ENTER | Key::SAVE) => {
-                match order(scene, Command::Override { gate: scene.gate, ruling: self.ruling() }, "") {
+                match order(cx, Command::Override { gate: cx.gate, ruling: self.ruling() }, "") {
                     Ok(job) => return Effect::Submit(job),
                     Err(error) => self.error = Some(error),
                 }
             }
-            Input::Key(Key::EXTERNAL) => return Effect::Shell(Request::Edit(".md")),
+            Input::Key(Key::EXTERNAL) => return Effect::Shell(ShellRequest::Edit(".md")),
             Input::Click(_) => self.in_reason = !self.list.input(input, self.rows.len()),
             _ if self.in_reason => drop(self.reason.input(input)),
             _ if self.list.input(input, self.rows.len()) => {}
-            _ => self.change_row(input, scene),
+            _ => self.change_row(input, cx),
         }
         Effect::Nothing
     }

@@ -18,10 +18,10 @@ use crate::{
     },
     tui::{
         deck::{
+            context::ViewContext,
             effect::{Effect, Overlay, order},
             page::{Page, stamp},
             panes::{contract, scores},
-            scene::Scene,
         },
         input::{Input, Key},
         widgets::{List, pad, popup, put, put_all, safe, spread},
@@ -48,23 +48,23 @@ fn handoffs(state: &State) -> Vec<&Step> {
 }
 
 impl Timeline {
-    pub fn new(scene: &Scene<'_>) -> Self {
+    pub fn new(cx: &ViewContext<'_>) -> Self {
         Self {
-            list: List::at(handoffs(scene.state).len().saturating_sub(1)),
+            list: List::at(handoffs(cx.state).len().saturating_sub(1)),
             marked: None,
             best: Default::default(),
         }
     }
 
-    fn find_best(&mut self, scene: &Scene<'_>) {
-        if self.best.0.replace(scene.facts.revision) != Some(scene.facts.revision) {
-            self.best.1 = scene.state.best_rounds();
+    fn find_best(&mut self, cx: &ViewContext<'_>) {
+        if self.best.0.replace(cx.facts.revision) != Some(cx.facts.revision) {
+            self.best.1 = cx.state.best_rounds();
         }
     }
 
-    fn row(&self, step: &Step, width: usize, scene: &Scene<'_>) -> Line<'static> {
-        let (state, theme) = (scene.state, scene.theme);
-        let (on_line, verdict) = (state.is_on_line(step.id), state.verdict(step));
+    fn row(&self, step: &Step, width: usize, cx: &ViewContext<'_>) -> Line<'static> {
+        let (state, theme) = (cx.state, cx.theme);
+        let (on_line, verdict) = (state.is_on_path(step.id), state.verdict(step));
         let mut line = Line::from(Span::styled(format!("{:>3} ", step.id), theme.faint));
         line.push_span(Span::styled(if self.marked == Some(step.id) { "◆ " } else { "  " }, theme.warn));
         let style = if on_line { theme.role(step.kind().role()) } else { theme.faint };
@@ -112,20 +112,19 @@ impl Timeline {
         )
     }
 
-    fn diff(&self, step: &Step, scene: &Scene<'_>) -> Effect {
-        let diff = match self.marked.and_then(|id| scene.state.step(id)).filter(|marked| marked.id != step.id)
-        {
+    fn diff(&self, step: &Step, cx: &ViewContext<'_>) -> Effect {
+        let diff = match self.marked.and_then(|id| cx.state.step(id)).filter(|marked| marked.id != step.id) {
             Some(marked) => {
                 let (from, to) = if marked.id < step.id { (marked, step) } else { (step, marked) };
                 Some(Diff::between(
                     &format!("Diff of steps {} and {}", from.id, to.id),
                     &from.commit,
                     &to.commit,
-                    scene,
+                    cx,
                 ))
             }
             None if matches!(step.kind(), StepKind::Build | StepKind::Check | StepKind::Grade) => {
-                Diff::of_round(step, scene)
+                Diff::of_round(step, cx)
             }
             None => None,
         };
@@ -136,8 +135,8 @@ impl Timeline {
     }
 }
 
-fn write_handoff(page: &mut Page<'_>, step: &Step, scene: &Scene<'_>) {
-    let (state, theme) = (scene.state, scene.theme);
+fn write_handoff(page: &mut Page<'_>, step: &Step, cx: &ViewContext<'_>) {
+    let (state, theme) = (cx.state, cx.theme);
     page.say(&format!("{} · {} · {}", short(&step.commit), step.cost, span(step.worked)), theme.faint);
     if let Some(Answer::Reprompt(note)) = &step.answer {
         page.say(&format!("You re-prompted: {note}"), theme.operator);
@@ -145,10 +144,10 @@ fn write_handoff(page: &mut Page<'_>, step: &Step, scene: &Scene<'_>) {
     page.gap();
     match (&step.output, &step.planned, &step.contract, state.verdict(step)) {
         (.., Some(verdict)) => {
-            scores::verdict(page, scene, &verdict, &[]);
+            scores::verdict(page, cx, &verdict, &[]);
             page.heading(&format!("Items · graded under criteria v{}", verdict.graded_under));
             contract::items(page, &step.items(&state.setup.switches), Some(&verdict), |_| None);
-            if state.is_on_line(step.id) {
+            if state.is_on_path(step.id) {
                 scores::findings(
                     page,
                     state.findings_through(step.id).iter().filter(|entry| entry.step == step.id).collect(),
@@ -169,22 +168,22 @@ fn write_handoff(page: &mut Page<'_>, step: &Step, scene: &Scene<'_>) {
     }
 }
 
-fn rewind(step: &Step, scene: &Scene<'_>) -> Effect {
+fn rewind(step: &Step, cx: &ViewContext<'_>) -> Effect {
     let command = Command::Rewind { to: step.id };
-    if let Err(why) = decide(scene.state, &command) {
+    if let Err(why) = decide(cx.state, &command) {
         return Effect::Refuse(why);
     }
     let detail = format!(
         "The run goes back to the gate after {}. Later steps and their cost stay on record.",
         step.label()
     );
-    Effect::open(Question::new("Rewind?", &detail, "rewind", move |scene| {
-        order(scene, command.clone(), "Rewound.")
+    Effect::open(Question::new("Rewind?", &detail, "rewind", move |cx| {
+        order(cx, command.clone(), "Rewound.")
     }))
 }
 
-fn fork(step: &Step, scene: &Scene<'_>) -> Effect {
-    let args = ["fork", "--run", scene.run.id(), "--at", &step.id.to_string(), "--detach"].map(str::to_owned);
+fn fork(step: &Step, cx: &ViewContext<'_>) -> Effect {
+    let args = ["fork", "--run", cx.run.id(), "--at", &step.id.to_string(), "--detach"].map(str::to_owned);
     let detail = format!(
         "A new run starts from {} in the background, and spends money of its own.",
         short(&step.commit)
@@ -198,13 +197,13 @@ fn fork(step: &Step, scene: &Scene<'_>) -> Effect {
 }
 
 impl Overlay for Timeline {
-    fn draw(&mut self, buf: &mut Buffer, within: Rect, scene: &Scene<'_>) {
+    fn draw(&mut self, buf: &mut Buffer, within: Rect, cx: &ViewContext<'_>) {
         use Constraint::{Fill, Length};
-        let (theme, steps) = (scene.theme, handoffs(scene.state));
-        self.find_best(scene);
+        let (theme, steps) = (cx.theme, handoffs(cx.state));
+        self.find_best(cx);
         let mut keys =
             vec![("enter", "open"), ("d", "diff"), ("space", "mark"), ("w", "rewind"), ("f", "fork")];
-        keys.extend(scene.state.setup.switches.all_rounds.then_some(("p", "pick")));
+        keys.extend(cx.state.setup.switches.all_rounds.then_some(("p", "pick")));
         keys.extend([("v", "transcript"), ("esc", "back")]);
         let room = popup(buf, within, (140, steps.len().clamp(6, 200) as u16 + 5), "Timeline", &keys, theme);
         let [head, list, _, detail] =
@@ -218,36 +217,36 @@ impl Overlay for Timeline {
             &spread(Span::styled(names, theme.muted), Span::styled(columns, theme.muted), room.width.into()),
         );
         let mut rows = std::mem::take(&mut self.list);
-        rows.draw(buf, list, steps.len(), theme, |index, width| self.row(steps[index], width, scene));
+        rows.draw(buf, list, steps.len(), theme, |index, width| self.row(steps[index], width, cx));
         self.list = rows;
         let Some(step) = steps.get(self.list.chosen) else { return };
         let mut page = Page::new(theme, room.width, true);
         page.heading(&format!("Step {}", step.id));
-        page.say(&scene.state.handoff_line(step).unwrap_or_default(), theme.text);
+        page.say(&cx.state.handoff_line(step).unwrap_or_default(), theme.text);
         put_all(buf, detail, &page.lines);
     }
 
-    fn input(&mut self, input: &Input, scene: &Scene<'_>) -> Effect {
-        let steps = handoffs(scene.state);
+    fn input(&mut self, input: &Input, cx: &ViewContext<'_>) -> Effect {
+        let steps = handoffs(cx.state);
         let Some(&step) = steps.get(self.list.chosen) else { return Effect::Close };
         let id = step.id;
         match input.char() {
             _ if self.list.input(input, steps.len()) => Effect::Nothing,
             _ if *input == Input::Key(Key::ENTER) => {
-                Effect::open(Reader::new(&format!("Step {id} · {}", step.label()), move |page, scene| {
-                    scene.state.step(id).into_iter().for_each(|step| write_handoff(page, step, scene));
+                Effect::open(Reader::new(&format!("Step {id} · {}", step.label()), move |page, cx| {
+                    cx.state.step(id).into_iter().for_each(|step| write_handoff(page, step, cx));
                 }))
             }
             Some(' ') => {
                 self.marked = (self.marked != Some(id)).then_some(id);
                 Effect::Nothing
             }
-            Some('d') => self.diff(step, scene),
+            Some('d') => self.diff(step, cx),
             Some('v') => Effect::ShowStep(id),
-            Some('w') => rewind(step, scene),
-            Some('f') => fork(step, scene),
+            Some('w') => rewind(step, cx),
+            Some('f') => fork(step, cx),
             Some('p') => {
-                Effect::start(order(scene, Command::Pick { step: id }, "This round will be delivered."))
+                Effect::start(order(cx, Command::Pick { step: id }, "This round will be delivered."))
             }
             Some('q' | 't') => Effect::Close,
             _ if input.backs_out() => Effect::Close,

@@ -12,7 +12,7 @@ use crate::{
     run::{Phase, Role, Step, StepId},
     settings::Theme,
     tui::{
-        deck::{page::Page, scene::Scene},
+        deck::{context::ViewContext, page::Page},
         input::Motion,
         terminal::Terminal,
         text::{Chapter, TranscriptView, Waker},
@@ -34,38 +34,37 @@ impl AgentPane {
     }
 
     /// Reads what is new on disk, and says whether the pane looks different for it.
-    pub fn update(&mut self, room: Rect, scene: &Scene<'_>) -> bool {
-        let current = Some((scene.facts.revision, scene.phase));
+    pub fn update(&mut self, room: Rect, cx: &ViewContext<'_>) -> bool {
+        let current = Some((cx.facts.revision, cx.phase));
         if std::mem::replace(&mut self.listed, current) != current {
             let chapter = |step: &Step| Chapter {
                 id: step.id,
                 title: step.label(),
-                path: scene.run.transcript(step.id),
-                open: step.is_open()
-                    && (scene.phase == Phase::Running || scene.state.audit_of(step.id).is_some()),
+                path: cx.run.transcript(step.id),
+                open: step.is_open() && (cx.phase == Phase::Running || cx.state.audit_of(step.id).is_some()),
             };
-            self.view.set_steps(scene.state.steps.iter().map(chapter).collect());
+            self.view.set_steps(cx.state.steps.iter().map(chapter).collect());
         }
-        !room.is_empty() && self.view.update(room.as_size(), scene.theme)
+        !room.is_empty() && self.view.update(room.as_size(), cx.theme)
     }
 
-    fn step<'a>(&self, scene: &Scene<'a>) -> Option<&'a Step> {
+    fn step<'a>(&self, cx: &ViewContext<'a>) -> Option<&'a Step> {
         let in_view = self.view.step().filter(|_| !self.view.is_following());
-        in_view.and_then(|id| scene.state.step(id)).or(scene.state.steps.last())
+        in_view.and_then(|id| cx.state.step(id)).or(cx.state.steps.last())
     }
 
-    pub fn role(&self, scene: &Scene<'_>) -> Role {
-        self.step(scene).map_or(Role::Generator, |step| step.kind().role())
+    pub fn role(&self, cx: &ViewContext<'_>) -> Role {
+        self.step(cx).map_or(Role::Generator, |step| step.kind().role())
     }
 
-    pub fn note(&self, scene: &Scene<'_>) -> String {
-        self.step(scene).map(|step| step.label()).unwrap_or_default()
+    pub fn note(&self, cx: &ViewContext<'_>) -> String {
+        self.step(cx).map(|step| step.label()).unwrap_or_default()
     }
 
     /// Shows the step before or after the one in view; past the last, it follows again.
-    pub fn turn(&mut self, forward: bool, scene: &Scene<'_>) {
-        let id: StepId = self.step(scene).map_or(0, |step| step.id);
-        match scene.state.step(if forward { id + 1 } else { id.saturating_sub(1).max(1) }) {
+    pub fn turn(&mut self, forward: bool, cx: &ViewContext<'_>) {
+        let id: StepId = self.step(cx).map_or(0, |step| step.id);
+        match cx.state.step(if forward { id + 1 } else { id.saturating_sub(1).max(1) }) {
             Some(step) => self.view.show_step(step.id),
             None => self.view.scroll(Motion::Bottom),
         }
@@ -82,11 +81,11 @@ impl AgentPane {
         Ok(())
     }
 
-    pub fn draw(&mut self, buf: &mut Buffer, room: Rect, scene: &Scene<'_>) {
-        let theme = scene.theme;
+    pub fn draw(&mut self, buf: &mut Buffer, room: Rect, cx: &ViewContext<'_>) {
+        let theme = cx.theme;
         if self.view.is_empty() {
             let mut page = Page::new(theme, room.width, true);
-            scene.state.preamble().iter().for_each(|line| page.say(line, theme.muted));
+            cx.state.preamble().iter().for_each(|line| page.say(line, theme.muted));
             page.promise("What each agent says and does appears here as it works.");
             return put_all(buf, room, &page.lines);
         }
@@ -97,7 +96,7 @@ impl AgentPane {
             scrollbar(buf, room, part, whole + usize::from(room.height), theme);
         }
         let state: Line = match self.view.is_following() {
-            true if scene.working().is_none() => return,
+            true if cx.working().is_none() => return,
             true => Span::styled(" following ↓ ", theme.faint).into(),
             false => vec![Span::styled(" end", theme.key), Span::styled(" follow ↓ ", theme.muted)].into(),
         };

@@ -9,78 +9,75 @@ use crate::{
     run::{Contract, Item, ItemMark, Output, Step, StepKind, Verdict, words::short},
     tui::{
         deck::{
+            context::ViewContext,
             page::{Page, stamp, tick},
-            scene::Scene,
         },
         widgets::safe,
     },
 };
 
-pub fn write(page: &mut Page<'_>, scene: &Scene<'_>) {
-    let (state, switches) = (scene.state, &scene.state.setup.switches);
+pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
+    let (state, switches) = (cx.state, &cx.state.setup.switches);
     let Some(head) = state.head().filter(|head| head.task.sprint > 0) else {
         return page.promise(match switches.contract {
             true => "Each sprint's contract appears here, draft by draft, as the two agents negotiate it.",
             false => "No contract in this run. What each build is held to appears here.",
         });
     };
-    let steps: Vec<_> = state.line().filter(|step| step.task.sprint == head.task.sprint).collect();
-    let verdict = scene.facts.verdict().filter(|verdict| verdict.sprint == head.task.sprint);
+    let steps: Vec<_> = state.active_path().filter(|step| step.task.sprint == head.task.sprint).collect();
+    let verdict = cx.facts.verdict().filter(|verdict| verdict.sprint == head.task.sprint);
     if switches.contract {
-        return agreement(page, scene, &steps, verdict);
+        return agreement(page, cx, &steps, verdict);
     }
     let held_to = head.items(switches);
     page.note = match held_to.len() {
         0 => "none; the builds",
-        _ if scene.has_checklist() => "the feature in hand",
+        _ if cx.has_checklist() => "the feature in hand",
         _ => "the plan's features",
     }
     .to_owned();
-    if scene.has_checklist() && verdict.is_none() {
+    if cx.has_checklist() && verdict.is_none() {
         head.features(switches).into_iter().for_each(|feature| {
-            page.say(&feature.title, scene.theme.strong);
+            page.say(&feature.title, cx.theme.strong);
             for (number, step) in (1..).zip(&feature.steps) {
-                page.entry(
-                    Span::styled(format!("{number} "), scene.theme.faint),
-                    safe(step, scene.theme.text),
-                );
+                page.entry(Span::styled(format!("{number} "), cx.theme.faint), safe(step, cx.theme.text));
             }
         });
     } else {
         items(page, &held_to, verdict, |_| None);
     }
-    builds(page, scene, &steps);
+    builds(page, cx, &steps);
 }
 
-fn agreement(page: &mut Page<'_>, scene: &Scene<'_>, steps: &[&Step], verdict: Option<&Verdict>) {
-    let Some(contract) = scene.state.contract() else {
+fn agreement(page: &mut Page<'_>, cx: &ViewContext<'_>, steps: &[&Step], verdict: Option<&Verdict>) {
+    let Some(contract) = cx.state.contract() else {
         page.note = "negotiating".to_owned();
-        return negotiation::write(page, scene, steps);
+        return negotiation::write(page, cx, steps);
     };
     let draft = steps.iter().filter(|step| step.kind() == StepKind::Propose && step.output.is_some()).count();
     let review = steps.iter().rev().find_map(|step| step.review());
     let standing = match review.map(|review| review.agree) {
-        _ if scene.is_negotiating() && scene.facts.gate.is_none() => "negotiating",
+        _ if cx.is_negotiating() && cx.facts.gate.is_none() => "negotiating",
         _ if steps.iter().any(|step| step.edited && step.contract.as_deref() != drafted(steps)) => {
             "edited by you"
         }
         Some(true) => "agreed",
-        Some(false) if scene.is_negotiating() => "disputed",
+        Some(false) if cx.is_negotiating() => "disputed",
         Some(false) => "approved by you",
         None => "proposed",
     };
     page.note = format!("{standing}, draft {draft}");
-    if scene.is_negotiating() {
-        negotiation::write(page, scene, steps);
+    if cx.is_negotiating() {
+        negotiation::write(page, cx, steps);
         page.anchor = page.lines.len();
         page.heading(&format!("Draft {draft}"));
     }
     let mut versions = steps.iter().rev().filter_map(|step| step.contract.as_deref());
     let before = versions.find(|old| *old != contract).filter(|_| verdict.is_none());
     terms(page, contract, before, verdict);
-    if !scene.is_negotiating() {
+    if !cx.is_negotiating() {
         page.heading("Negotiation");
-        negotiation::write(page, scene, steps);
+        negotiation::write(page, cx, steps);
     }
 }
 
@@ -140,7 +137,7 @@ pub fn items(
 }
 
 /// Each build of the sprint, newest first, with its verdict.
-fn builds(page: &mut Page<'_>, scene: &Scene<'_>, steps: &[&Step]) {
+fn builds(page: &mut Page<'_>, cx: &ViewContext<'_>, steps: &[&Step]) {
     let theme = page.theme;
     let mut built = steps.iter().rev().filter_map(|step| Some((step, &step.built()?.report))).peekable();
     if built.peek().is_none() {
@@ -150,7 +147,7 @@ fn builds(page: &mut Page<'_>, scene: &Scene<'_>, steps: &[&Step]) {
         let approach = report.approach.map(|approach| format!(" · {approach}")).unwrap_or_default();
         let same =
             |verdict: &&Verdict| (verdict.sprint, verdict.round) == (step.task.sprint, step.task.round);
-        let result = scene.facts.verdicts.iter().rfind(same).map(|verdict| {
+        let result = cx.facts.verdicts.iter().rfind(same).map(|verdict| {
             vec![Span::styled(format!("{:.1} ", verdict.weighted), theme.text), stamp(verdict.passed, theme)]
         });
         page.gap();

@@ -7,13 +7,13 @@ use ratatui::text::{Line, Span};
 use crate::{
     run::{Cost, Payer, Role, Step, StepKind, Task, Usd, words::span},
     tui::{
-        deck::{page::Page, scene::Scene},
+        deck::{context::ViewContext, page::Page},
         widgets::{meter, pad, safe},
     },
 };
 
-pub fn write(page: &mut Page<'_>, scene: &Scene<'_>) {
-    let setup = &scene.state.setup;
+pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
+    let setup = &cx.state.setup;
     let roles: Vec<_> = Role::ALL.iter().copied().filter(|role| setup.switches.uses(*role)).collect();
     let mut payers: Vec<_> = roles.iter().map(|role| setup.cast[*role].abilities.payer).collect();
     payers.sort_unstable();
@@ -22,18 +22,18 @@ pub fn write(page: &mut Page<'_>, scene: &Scene<'_>) {
         true => "pretend, no charge".to_owned(),
         false => payers.iter().map(|payer| payer.name()).collect::<Vec<_>>().join(" and "),
     };
-    total(page, scene, payers.iter().all(|payer| matches!(payer, Payer::Subscription | Payer::Nobody)));
-    roles.iter().for_each(|role| by_role(page, scene, *role));
-    in_hand(page, scene);
-    pace(page, scene);
-    caveats(page, scene, &roles);
+    total(page, cx, payers.iter().all(|payer| matches!(payer, Payer::Subscription | Payer::Nobody)));
+    roles.iter().for_each(|role| by_role(page, cx, *role));
+    in_hand(page, cx);
+    pace(page, cx);
+    caveats(page, cx, &roles);
     if page.roomy {
-        by_round(page, scene);
+        by_round(page, cx);
     }
 }
 
-fn total(page: &mut Page<'_>, scene: &Scene<'_>, notional: bool) {
-    let (theme, budget, cost) = (scene.theme, scene.state.setup.budget, scene.cost());
+fn total(page: &mut Page<'_>, cx: &ViewContext<'_>, notional: bool) {
+    let (theme, budget, cost) = (cx.theme, cx.state.setup.budget, cx.cost());
     let mut spent = vec![Span::styled(cost.to_string(), theme.strong)];
     let cap = budget.cap_on(notional);
     spent.extend(cap.map(|cap| Span::styled(format!(" of {cap}"), theme.muted)));
@@ -49,11 +49,11 @@ fn total(page: &mut Page<'_>, scene: &Scene<'_>, notional: bool) {
     page.row(meter(share, page.width, style, theme).to_vec(), "");
 }
 
-fn by_role(page: &mut Page<'_>, scene: &Scene<'_>, role: Role) {
-    let (theme, casting) = (scene.theme, &scene.state.setup.cast[role]);
-    let cost = scene.cost_of(|step| step.kind().role() == role);
+fn by_role(page: &mut Page<'_>, cx: &ViewContext<'_>, role: Role) {
+    let (theme, role_config) = (cx.theme, &cx.state.setup.cast[role]);
+    let cost = cx.cost_of(|step| step.kind().role() == role);
     let mut who = pad(Span::styled(role.name(), theme.role(role)), 10);
-    who.push_span(safe(casting.model.as_ref().unwrap_or(&casting.agent), theme.faint));
+    who.push_span(safe(role_config.model.as_ref().unwrap_or(&role_config.agent), theme.faint));
     page.row(who, Span::styled(cost.to_string(), theme.text));
 }
 
@@ -62,32 +62,32 @@ fn is_in_round(step: &Step) -> bool {
 }
 
 /// The sprint and the round that the run is in.
-fn in_hand(page: &mut Page<'_>, scene: &Scene<'_>) {
-    let Some(head) = scene.state.head().filter(|head| head.task.sprint > 0) else { return };
+fn in_hand(page: &mut Page<'_>, cx: &ViewContext<'_>) {
+    let Some(head) = cx.state.head().filter(|head| head.task.sprint > 0) else { return };
     let Task { sprint, round, .. } = head.task;
     let mut parts = Vec::new();
-    if scene.state.sprint_count() > 1 {
-        parts.push(format!("this {} {}", scene.unit(), scene.cost_of(|step| step.task.sprint == sprint)));
+    if cx.state.sprint_count() > 1 {
+        parts.push(format!("this {} {}", cx.unit(), cx.cost_of(|step| step.task.sprint == sprint)));
     }
     if is_in_round(head) {
         let cost =
-            scene.cost_of(|step| is_in_round(step) && (step.task.sprint, step.task.round) == (sprint, round));
+            cx.cost_of(|step| is_in_round(step) && (step.task.sprint, step.task.round) == (sprint, round));
         parts.push(format!("this round {cost}"));
     }
     page.figures(parts);
 }
 
-fn pace(page: &mut Page<'_>, scene: &Scene<'_>) {
-    let (state, theme) = (scene.state, scene.theme);
+fn pace(page: &mut Page<'_>, cx: &ViewContext<'_>) {
+    let (state, theme) = (cx.state, cx.theme);
     let percent = |name, share: f64| format!("{name} {:.0}%", share * 100.0);
     let figures = [
         state
             .cost
             .known()
             .filter(|_| state.ending.is_none())
-            .map(|_| format!("{}/min", state.burn_rate(scene.now))),
+            .map(|_| format!("{}/min", state.burn_rate(cx.now))),
         state.cost.usage.cache_share().map(|share| percent("cache", share)),
-        scene.live.context.map(|used| percent("context", used.tokens as f64 / used.limit.max(1) as f64)),
+        cx.live.context.map(|used| percent("context", used.tokens as f64 / used.limit.max(1) as f64)),
     ];
     page.figures(figures.into_iter().flatten());
     if let Some(projected) = state.projected_cost() {
@@ -98,8 +98,8 @@ fn pace(page: &mut Page<'_>, scene: &Scene<'_>) {
     }
 }
 
-fn caveats(page: &mut Page<'_>, scene: &Scene<'_>, roles: &[Role]) {
-    let (setup, cost) = (&scene.state.setup, scene.state.cost);
+fn caveats(page: &mut Page<'_>, cx: &ViewContext<'_>, roles: &[Role]) {
+    let (setup, cost) = (&cx.state.setup, cx.state.cost);
     let mut notes = Vec::new();
     if cost.notional > Usd::ZERO
         && roles.iter().any(|role| setup.cast[*role].abilities.payer == Payer::Subscription)
@@ -109,12 +109,12 @@ fn caveats(page: &mut Page<'_>, scene: &Scene<'_>, roles: &[Role]) {
     if cost.estimated > Usd::ZERO {
         notes.push(format!("{} is an estimate, for work whose exact bill never came.", cost.estimated));
     }
-    for casting in roles.iter().map(|role| &setup.cast[*role]) {
-        if !casting.abilities.meters_cost {
+    for role_config in roles.iter().map(|role| &setup.cast[*role]) {
+        if !role_config.abilities.meters_cost {
             let minutes = setup.limits.step_minutes;
             notes.push(format!(
                 "{} cannot report cost; each step is limited to {minutes} minutes.",
-                casting.agent
+                role_config.agent
             ));
         }
     }
@@ -122,14 +122,14 @@ fn caveats(page: &mut Page<'_>, scene: &Scene<'_>, roles: &[Role]) {
         notes.push("A model's price is unknown; give it in the config.".to_owned());
     }
     notes.dedup();
-    notes.iter().for_each(|note| page.say(note, scene.theme.warn));
+    notes.iter().for_each(|note| page.say(note, cx.theme.warn));
 }
 
-fn by_round(page: &mut Page<'_>, scene: &Scene<'_>) {
+fn by_round(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     type Tally = (Cost, Duration);
-    let theme = scene.theme;
+    let theme = cx.theme;
     let mut sprints: BTreeMap<u32, BTreeMap<u32, Tally>> = BTreeMap::new();
-    for step in scene.state.steps.iter().filter(|step| step.kind() != StepKind::Audit) {
+    for step in cx.state.steps.iter().filter(|step| step.kind() != StepKind::Audit) {
         let round = if is_in_round(step) { step.task.round } else { 0 };
         let (cost, time) = sprints.entry(step.task.sprint).or_default().entry(round).or_default();
         (*cost, *time) = ([*cost, step.cost].into_iter().sum(), *time + step.worked);
@@ -144,7 +144,7 @@ fn by_round(page: &mut Page<'_>, scene: &Scene<'_>) {
     for (sprint, rounds) in sprints {
         let whole = (rounds.values().map(|tally| tally.0).sum(), rounds.values().map(|tally| tally.1).sum());
 
-        let name = if sprint == 0 { "plan".to_owned() } else { format!("{} {sprint}", scene.unit()) };
+        let name = if sprint == 0 { "plan".to_owned() } else { format!("{} {sprint}", cx.unit()) };
         page.row(Span::styled(name, theme.text), figures(whole));
         for (round, tally) in rounds.iter().filter(|_| sprint > 0 && rounds.len() > 1) {
             let name = if *round == 0 { "  contract".to_owned() } else { format!("  round {round}") };

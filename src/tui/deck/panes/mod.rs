@@ -15,8 +15,8 @@ use ratatui::{
 
 pub use self::agent::AgentPane;
 use super::{
+    context::ViewContext,
     page::Page,
-    scene::Scene,
     viewer::{Pager, Viewer},
 };
 use crate::{
@@ -37,12 +37,12 @@ impl Pane {
     pub const ALL: [Self; 5] = [Self::Spec, Self::Contract, Self::Agent, Self::Scores, Self::Cost];
 
     /// The pane that holds what the operator most likely wants to see now.
-    pub fn of_interest(scene: &Scene<'_>) -> Self {
-        match (scene.facts.gate.map(|gate| gate.kind), scene.state.head().map(|step| step.kind())) {
+    pub fn of_interest(cx: &ViewContext<'_>) -> Self {
+        match (cx.facts.gate.map(|gate| gate.kind), cx.state.head().map(|step| step.kind())) {
             (Some(GateKind::Plan), _) => Self::Spec,
             (Some(GateKind::Contract), _) | (_, Some(StepKind::Propose | StepKind::Review)) => Self::Contract,
             (Some(GateKind::Verdict), _) => Self::Scores,
-            _ if scene.state.ending.is_some() && scene.facts.verdict().is_some() => Self::Scores,
+            _ if cx.state.ending.is_some() && cx.facts.verdict().is_some() => Self::Scores,
             _ => Self::Agent,
         }
     }
@@ -88,8 +88,8 @@ impl Panes {
         if pane == Pane::Agent { &mut self.agent.view } else { &mut self.pagers[pane as usize] }
     }
 
-    pub fn name(&self, pane: Pane, scene: &Scene<'_>) -> &'static str {
-        match (pane, self.agent.role(scene)) {
+    pub fn name(&self, pane: Pane, cx: &ViewContext<'_>) -> &'static str {
+        match (pane, self.agent.role(cx)) {
             (Pane::Spec, _) => "Spec",
             (Pane::Contract, _) => "Contract",
             (Pane::Agent, Role::Planner) => "Planner",
@@ -100,7 +100,7 @@ impl Panes {
         }
     }
 
-    pub fn arrange(&mut self, body: Rect, together: bool, scene: &Scene<'_>) {
+    pub fn arrange(&mut self, body: Rect, together: bool, cx: &ViewContext<'_>) {
         use Constraint::{Fill, Length};
         if self.zoomed || !together {
             self.places = Pane::ALL.map(|pane| if pane == self.focus { body } else { Rect::ZERO });
@@ -109,7 +109,7 @@ impl Panes {
         let side =
             |percent: u32, least: u16| Length(((u32::from(body.width) * percent / 100) as u16).max(least));
         let [left, agent, right] = Layout::horizontal([side(26, 32), Fill(1), side(28, 38)]).areas(body);
-        let lower = if scene.state.sprint() == 0 { Length(6) } else { Fill(6) };
+        let lower = if cx.state.sprint() == 0 { Length(6) } else { Fill(6) };
         let [spec, contract] = Layout::vertical([Fill(5), lower]).areas(left);
         let [scores, cost] =
             Layout::vertical([Fill(1), Length((body.height / 4).clamp(10, 14))]).areas(right);
@@ -117,13 +117,13 @@ impl Panes {
     }
 
     /// Draws the pane if it is in view.
-    pub fn draw(&mut self, pane: Pane, buf: &mut Buffer, scene: &Scene<'_>) {
-        let (place, room, theme) = (self.place(pane), self.room(pane), scene.theme);
+    pub fn draw(&mut self, pane: Pane, buf: &mut Buffer, cx: &ViewContext<'_>) {
+        let (place, room, theme) = (self.place(pane), self.room(pane), cx.theme);
         if place.is_empty() {
             return;
         }
         let alone = Pane::ALL.iter().filter(|pane| !self.place(**pane).is_empty()).count() == 1;
-        let (focused, name) = (self.focus == pane, self.name(pane, scene));
+        let (focused, name) = (self.focus == pane, self.name(pane, cx));
         let title = |note: &str, style| {
             let number = Span::styled(
                 format!("{} ", pane as usize + 1),
@@ -135,29 +135,28 @@ impl Panes {
             }
             title
         };
-        let write: fn(&mut Page<'_>, &Scene<'_>) = match pane {
+        let write: fn(&mut Page<'_>, &ViewContext<'_>) = match pane {
             Pane::Spec => spec::write,
             Pane::Contract => contract::write,
             Pane::Scores => scores::write,
             Pane::Cost => cost::write,
             Pane::Agent => {
-                let style = theme.role(self.agent.role(scene)).bold();
-                frame(buf, place, title(&self.agent.note(scene), style), focused, theme);
-                return self.agent.draw(buf, room, scene);
+                let style = theme.role(self.agent.role(cx)).bold();
+                frame(buf, place, title(&self.agent.note(cx), style), focused, theme);
+                return self.agent.draw(buf, room, cx);
             }
         };
         // The cost moves with the clock and with every reply, so its few rows are never kept.
-        let revision =
-            if pane == Pane::Cost { scene.now.as_microsecond() as u64 } else { scene.facts.revision };
+        let revision = if pane == Pane::Cost { cx.now.as_microsecond() as u64 } else { cx.facts.revision };
         let pager = &mut self.pagers[pane as usize];
         pager.refresh(revision, room, || {
             let made = |roomy| {
                 let mut page = Page::new(theme, room.width, roomy);
-                write(&mut page, scene);
+                write(&mut page, cx);
                 page
             };
             // A long run's bill, round by round, cannot fit, and would make every reply cost more to draw.
-            let may_fit = pane != Pane::Cost || scene.state.steps.len() < room.height.into();
+            let may_fit = pane != Pane::Cost || cx.state.steps.len() < room.height.into();
             (alone || may_fit)
                 .then(|| made(true))
                 .filter(|page| alone || page.lines.len() <= room.height.into())

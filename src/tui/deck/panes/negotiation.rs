@@ -5,7 +5,7 @@ use ratatui::text::Span;
 use crate::{
     run::{Answer, Contract, Output, Steering, Step, StepKind, words::count},
     tui::{
-        deck::{page::Page, scene::Scene},
+        deck::{context::ViewContext, page::Page},
         widgets::safe,
     },
 };
@@ -19,7 +19,7 @@ fn changes(before: Option<&Contract>, after: &Contract) -> String {
 }
 
 /// `steps` are the sprint's, oldest first.
-pub fn write(page: &mut Page<'_>, scene: &Scene<'_>, steps: &[&Step]) {
+pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>, steps: &[&Step]) {
     let theme = page.theme;
     let turn = |page: &mut Page<'_>, sign: &'static str, who: &str, style, words: &str| {
         page.led(Span::styled(sign, style), safe(who, style), words, theme.text);
@@ -29,8 +29,7 @@ pub fn write(page: &mut Page<'_>, scene: &Scene<'_>, steps: &[&Step]) {
     let mut before = None;
     for step in steps {
         let (round, talking) = (step.task.round, step.is_negotiation());
-        for steering in
-            scene.state.steering.iter().filter(|said| talking && said.delivered_in == Some(step.id))
+        for steering in cx.state.steering.iter().filter(|said| talking && said.delivered_in == Some(step.id))
         {
             steer(page, "you:", steering);
         }
@@ -63,8 +62,7 @@ pub fn write(page: &mut Page<'_>, scene: &Scene<'_>, steps: &[&Step]) {
             turn(page, "» ", "you:", theme.operator, note);
         }
     }
-    for steering in
-        scene.state.steering.iter().filter(|said| scene.is_negotiating() && said.delivered_in.is_none())
+    for steering in cx.state.steering.iter().filter(|said| cx.is_negotiating() && said.delivered_in.is_none())
     {
         steer(page, "you, queued:", steering);
     }

@@ -10,8 +10,8 @@ use crate::{
     settings::Theme,
     tui::{
         deck::{
+            context::ViewContext,
             page::{Page, prose, stamp, tick},
-            scene::Scene,
         },
         widgets::{meter, pad, safe, spark},
     },
@@ -20,13 +20,13 @@ use crate::{
 /// How many gradings a trend shows.
 const TREND: usize = 5;
 
-pub fn write(page: &mut Page<'_>, scene: &Scene<'_>) {
-    let (state, theme) = (scene.state, scene.theme);
+pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
+    let (state, theme) = (cx.state, cx.theme);
     if !state.setup.switches.uses(Role::Evaluator) {
-        return ungraded(page, scene);
+        return ungraded(page, cx);
     }
     page.note = format!("criteria v{}", state.criteria_version());
-    let Some(latest) = scene.facts.verdict() else {
+    let Some(latest) = cx.facts.verdict() else {
         let marks = state.criteria().criteria.iter().map(|criterion| ScoreMark {
             id: criterion.id.clone(),
             name: criterion.name.clone(),
@@ -40,7 +40,7 @@ pub fn write(page: &mut Page<'_>, scene: &Scene<'_>) {
         return page
             .promise("Scores and findings appear after the first grading. Each score must reach its mark.");
     };
-    verdict(page, scene, latest, &scene.facts.verdicts);
+    verdict(page, cx, latest, &cx.facts.verdicts);
     if latest.judged_under != state.criteria_version() {
         let changes = state.criteria().changes_since(state.criteria_at(latest.judged_under)).join(", ");
         page.gap();
@@ -52,15 +52,15 @@ pub fn write(page: &mut Page<'_>, scene: &Scene<'_>) {
     let recent = |entry: &&LedgerEntry| {
         entry.is_open() || state.step(entry.step).is_some_and(|step| step.task.sprint == latest.sprint)
     };
-    findings(page, scene.facts.findings.iter().filter(recent).collect());
-    rounds(page, scene, latest.sprint);
+    findings(page, cx.facts.findings.iter().filter(recent).collect());
+    rounds(page, cx, latest.sprint);
 }
 
 /// One verdict, with the scores of `history` as its trend.
-pub fn verdict(page: &mut Page<'_>, scene: &Scene<'_>, verdict: &Verdict, history: &[Verdict]) {
+pub fn verdict(page: &mut Page<'_>, cx: &ViewContext<'_>, verdict: &Verdict, history: &[Verdict]) {
     let theme = page.theme;
-    let sprint = if scene.state.sprint_count() > 1 {
-        format!("{} {}, ", scene.unit(), verdict.sprint)
+    let sprint = if cx.state.sprint_count() > 1 {
+        format!("{} {}, ", cx.unit(), verdict.sprint)
     } else {
         String::new()
     };
@@ -76,7 +76,7 @@ pub fn verdict(page: &mut Page<'_>, scene: &Scene<'_>, verdict: &Verdict, histor
     }
     page.gap();
     table(page, &verdict.scores, &history[history.len().saturating_sub(TREND)..]);
-    let step = scene.state.step(verdict.step);
+    let step = cx.state.step(verdict.step);
     for blocker in step.and_then(Step::grading).into_iter().flat_map(|grading| &grading.blockers) {
         page.entry(tick(Some(false), theme), safe(blocker, theme.fail));
     }
@@ -195,8 +195,8 @@ pub fn findings(page: &mut Page<'_>, mut entries: Vec<&LedgerEntry>) {
     }
 }
 
-fn rounds(page: &mut Page<'_>, scene: &Scene<'_>, sprint: u32) {
-    let (state, theme) = (scene.state, scene.theme);
+fn rounds(page: &mut Page<'_>, cx: &ViewContext<'_>, sprint: u32) {
+    let (state, theme) = (cx.state, cx.theme);
     let rounds = state.rounds(sprint);
     if rounds.len() < 2 {
         return;
@@ -218,23 +218,23 @@ fn rounds(page: &mut Page<'_>, scene: &Scene<'_>, sprint: u32) {
     }
 }
 
-fn ungraded(page: &mut Page<'_>, scene: &Scene<'_>) {
-    let (state, theme) = (scene.state, scene.theme);
+fn ungraded(page: &mut Page<'_>, cx: &ViewContext<'_>) {
+    let (state, theme) = (cx.state, cx.theme);
     page.note = "not graded".to_owned();
     page.say(
         "Not graded: this run has no evaluator, so only the generator vouches for its work.",
         theme.warn,
     );
-    if let Some(checked) = state.line().rev().find_map(Step::checked) {
+    if let Some(checked) = state.active_path().rev().find_map(Step::checked) {
         page.gap();
         page.entry(tick(Some(checked.passed), theme), Span::styled("The project's own check", theme.text));
         checked.failures.iter().for_each(|failure| page.under(failure, theme.muted));
     }
-    let Some(planned) = state.planned().filter(|_| scene.has_checklist()) else {
+    let Some(planned) = state.planned().filter(|_| cx.has_checklist()) else {
         return page.promise("To have it graded beside another run: sprintdeck compare --grade.");
     };
     page.heading(&format!("{} of {} marked as passing", state.passing.len(), planned.plan.features.len()));
-    let flips = state.line().rev().filter_map(Step::built).flat_map(|built| &built.flips);
+    let flips = state.active_path().rev().filter_map(Step::built).flat_map(|built| &built.flips);
     for (id, passes) in flips.take(20) {
         let feature = planned.plan.features.iter().find(|feature| feature.id == *id);
         page.entry(

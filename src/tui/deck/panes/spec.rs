@@ -6,16 +6,16 @@ use crate::{
     run::{Feature, Plan, Planning, words::count},
     tui::{
         deck::{
+            context::ViewContext,
             page::{Page, tick},
-            scene::Scene,
         },
         widgets::{meter, safe},
     },
 };
 
-pub fn write(page: &mut Page<'_>, scene: &Scene<'_>) {
-    let setup = &scene.state.setup;
-    let Some(planned) = scene.state.planned() else {
+pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
+    let setup = &cx.state.setup;
+    let Some(planned) = cx.state.planned() else {
         page.note = "your prompt".to_owned();
         page.markdown(&setup.prompt);
         return page.promise(match setup.switches.planner {
@@ -24,9 +24,9 @@ pub fn write(page: &mut Page<'_>, scene: &Scene<'_>) {
         });
     };
     match setup.switches.planner {
-        Planning::Checklist => checklist(page, scene, &planned.plan),
-        _ if setup.switches.sprints => sprints(page, scene, &planned.plan),
-        _ => features(page, scene, &planned.plan),
+        Planning::Checklist => checklist(page, cx, &planned.plan),
+        _ if setup.switches.sprints => sprints(page, cx, &planned.plan),
+        _ => features(page, cx, &planned.plan),
     }
     page.heading("The spec");
     page.markdown(&planned.spec);
@@ -47,8 +47,8 @@ fn progress_row(page: &mut Page<'_>, number: &str, title: &str, done: bool, curr
     page.entry(mark, row);
 }
 
-fn sprints(page: &mut Page<'_>, scene: &Scene<'_>, plan: &Plan) {
-    let (state, theme) = (scene.state, scene.theme);
+fn sprints(page: &mut Page<'_>, cx: &ViewContext<'_>, plan: &Plan) {
+    let (state, theme) = (cx.state, cx.theme);
     page.note = count(plan.sprints.len(), "sprint");
     let titles: std::collections::HashMap<_, _> = plan.features.iter().map(|f| (&f.id, &f.title)).collect();
     for (number, sprint) in (1..).zip(&plan.sprints) {
@@ -62,8 +62,8 @@ fn sprints(page: &mut Page<'_>, scene: &Scene<'_>, plan: &Plan) {
     }
 }
 
-fn checklist(page: &mut Page<'_>, scene: &Scene<'_>, plan: &Plan) {
-    let (state, theme) = (scene.state, scene.theme);
+fn checklist(page: &mut Page<'_>, cx: &ViewContext<'_>, plan: &Plan) {
+    let (state, theme) = (cx.state, cx.theme);
     let (passing, total) = (state.passing.len(), plan.features.len());
     page.note = format!("{passing} of {total} pass");
     page.row(meter(passing as f64 / total as f64, page.width, theme.pass, theme).to_vec(), "");
@@ -72,9 +72,9 @@ fn checklist(page: &mut Page<'_>, scene: &Scene<'_>, plan: &Plan) {
     }
 }
 
-fn features(page: &mut Page<'_>, scene: &Scene<'_>, plan: &Plan) {
+fn features(page: &mut Page<'_>, cx: &ViewContext<'_>, plan: &Plan) {
     page.note = count(plan.features.len(), "feature");
     for Feature { id, title, .. } in &plan.features {
-        progress_row(page, id, title, scene.state.sprints_done() > 0, false);
+        progress_row(page, id, title, cx.state.sprints_done() > 0, false);
     }
 }

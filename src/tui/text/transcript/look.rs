@@ -11,7 +11,7 @@ use super::block::{Block, Content};
 use crate::{
     run::{text::clean, words::span},
     settings::Theme,
-    store::transcript::{self as stored, Fold, Kind, Outcome, fence},
+    store::transcript::{self as stored, Fold, Kind, ToolEnd, fence},
     tui::{
         text::{
             diff::{counts, sign_styles},
@@ -170,7 +170,7 @@ impl Look<'_> {
         spread(left, right, self.width)
     }
 
-    fn outcome(self, outcome: Outcome) -> Vec<Span<'static>> {
+    fn outcome(self, outcome: ToolEnd) -> Vec<Span<'static>> {
         if let Some((added, removed)) = outcome.changed.filter(|_| outcome.ok) {
             return counts(added, removed, self.theme);
         }

@@ -11,16 +11,16 @@ use crate::run::Project;
 
 const BASE: &str = "refs/base";
 
-/// Why a commit is kept. Each shelf is a folder of refs named after their commits, and none is ever removed.
+/// Why a commit is kept. Each kind is a folder of refs named after their commits, and none is ever removed.
 #[derive(Clone, Copy)]
-pub enum Shelf {
+pub enum RefKind {
     Handoff,
     Rescue,
     Delivered,
     Submodule,
 }
 
-impl Shelf {
+impl RefKind {
     pub fn ref_of(self, commit: &str) -> String {
         let folder = match self {
             Self::Handoff => "handoffs",
@@ -33,11 +33,11 @@ impl Shelf {
 }
 
 #[derive(Clone, Debug)]
-pub struct Vault {
+pub struct CommitStore {
     pub path: PathBuf,
 }
 
-impl Vault {
+impl CommitStore {
     pub fn of(run_dir: &Path) -> Self {
         Self { path: run_dir.join("vault.git") }
     }
@@ -70,7 +70,7 @@ impl Vault {
             Some(base) => {
                 import(git, &project.root, base, BASE).await?;
                 let modules = submodules::find(git, &project.root, base, async |folder, commit| {
-                    import(git, folder, commit, &Shelf::Submodule.ref_of(commit)).await.is_ok()
+                    import(git, folder, commit, &RefKind::Submodule.ref_of(commit)).await.is_ok()
                 });
                 modules.await.map(drop)
             }
@@ -85,14 +85,14 @@ impl Vault {
 
     pub async fn create_from(&self, other: &Self) -> Result<()> {
         // What the other run delivered is not ours to replace.
-        let refspecs = ["refs/*:refs/*", &format!("^{}", Shelf::Delivered.ref_of("*"))];
+        let refspecs = ["refs/*:refs/*", &format!("^{}", RefKind::Delivered.ref_of("*"))];
         self.build(&other.base().await?, async |git| {
             git.fetch(&["--update-shallow"], &other.path, &refspecs).await
         })
         .await
     }
 
-    /// Fills a draft and renames it, so that a vault that exists is whole.
+    /// Fills a draft and renames it, so that a commit store that exists is whole.
     async fn build(&self, like_commit: &str, fill: impl AsyncFnOnce(&Git) -> Result<()>) -> Result<()> {
         let lock = self.lock().await?;
         if self.path.exists() {
@@ -108,15 +108,15 @@ impl Vault {
     }
 
     /// Keeps a commit for good, copying it from another repository unless it is here already.
-    pub async fn keep(&self, shelf: Shelf, commit: &str, from: &Path) -> Result<()> {
-        let name = shelf.ref_of(commit);
+    pub async fn keep(&self, kind: RefKind, commit: &str, from: &Path) -> Result<()> {
+        let name = kind.ref_of(commit);
         // We are the only writer, so a lock is what a power cut left.
         let _ = fs::remove_file(self.path.join(format!("{name}.lock")));
         self.git().fetch(&[], from, &[&format!("{commit}:{name}")]).await
     }
 
-    pub async fn has(&self, shelf: Shelf, commit: &str) -> Result<bool> {
-        Ok(self.git().commit(&shelf.ref_of(commit)).await?.is_some())
+    pub async fn has(&self, kind: RefKind, commit: &str) -> Result<bool> {
+        Ok(self.git().commit(&kind.ref_of(commit)).await?.is_some())
     }
 
     /// The full id of a commit of this run.
@@ -125,18 +125,18 @@ impl Vault {
     }
 }
 
-async fn import(vault: &Git<'_>, from: &Path, commit: &str, name: &str) -> Result<()> {
+async fn import(commits: &Git<'_>, from: &Path, commit: &str, name: &str) -> Result<()> {
     let refspec = format!("{commit}:{name}");
-    if vault.fetch(&["--update-shallow"], from, &[&refspec]).await.is_ok() {
+    if commits.fetch(&["--update-shallow"], from, &[&refspec]).await.is_ok() {
         return Ok(());
     }
     // A partial clone lacks the files of its history, but has those of the commit it has checked out.
-    let tip_only = vault.fetch(&["--depth=1"], from, &[&refspec]).await;
+    let tip_only = commits.fetch(&["--depth=1"], from, &[&refspec]).await;
     tip_only.wrap_err_with(|| format!("cannot copy commit {commit} from {}", from.display()))
 }
 
 /// The unified diff between two commits of a run. It writes nothing, so it is safe beside a live engine.
 pub async fn diff(run_dir: &Path, from: &str, to: &str) -> Result<String> {
     let args = ["diff-tree", "--patch", "--find-renames", "--end-of-options", from, to];
-    Ok(String::from_utf8_lossy(&Vault::of(run_dir).git().bytes(&args).await?).into_owned())
+    Ok(String::from_utf8_lossy(&CommitStore::of(run_dir).git().bytes(&args).await?).into_owned())
 }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy)]
-pub struct Scene<'a> {
+pub struct ViewContext<'a> {
     pub run: &'a RunDir,
     pub state: &'a State,
     pub live: &'a Live,
@@ -40,7 +40,7 @@ pub struct Facts {
 
 impl Facts {
     pub fn of(state: &State, revision: u64) -> Self {
-        let mut graded: Vec<_> = state.line().filter(|step| step.grading().is_some()).collect();
+        let mut graded: Vec<_> = state.active_path().filter(|step| step.grading().is_some()).collect();
         let latest = graded.pop();
         let counted = graded.into_iter().filter(|step| !step.was_repeated()).chain(latest);
         let asks = |gate: &Gate| state.pause.is_some() || state.gate_deadline() != Some(gate.opened);
@@ -58,7 +58,7 @@ impl Facts {
     }
 }
 
-impl Scene<'_> {
+impl ViewContext<'_> {
     pub fn gate_verdict(&self) -> Option<&Verdict> {
         self.facts.verdict().filter(|verdict| self.facts.gate.is_some_and(|gate| gate.step == verdict.step))
     }

@@ -14,33 +14,33 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::Receiver;
 
 use super::clutter::ignore_patterns;
+use super::commit_store::CommitStore;
 use super::git::{environment, line, object_format, stdout_of};
-use super::vault::Vault;
 use crate::sandbox::{Launch, Policy, Sandbox, Stdio};
 
 /// A named pipe in place of a file that git reads would hold it for ever.
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 
-pub struct Shadow {
+pub struct ScratchRepo {
     pub sandbox: Sandbox,
     pub git_dir: PathBuf,
     pub index: PathBuf,
 }
 
-impl Shadow {
+impl ScratchRepo {
     /// The policy's working folder is the top of the agent's files, and it lets `index` be written.
-    pub async fn open(policy: Policy, index: PathBuf, vault: &Vault, commit: &str) -> Result<Self> {
+    pub async fn open(policy: Policy, index: PathBuf, commits: &CommitStore, commit: &str) -> Result<Self> {
         let sandbox = Sandbox::open(policy).await?;
-        let git_dir = sandbox.temp_dir().join("shadow");
+        let git_dir = sandbox.temp_dir().join("scratch");
         let init =
             ["init", "--quiet", "--bare", "--template=", object_format(commit), &git_dir.to_string_lossy()];
         run(&sandbox, Launch::new("git", init), b"").await?;
-        let objects = vault.objects();
+        let objects = commits.objects();
         sandbox
             .write(git_dir.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())
             .await?;
         sandbox.write(git_dir.join("info/exclude"), ignore_patterns().as_bytes()).await?;
-        if let Some(shallow) = vault.shallow() {
+        if let Some(shallow) = commits.shallow() {
             sandbox.write(git_dir.join("shallow"), &shallow).await?;
         }
         Ok(Self { sandbox, git_dir, index })

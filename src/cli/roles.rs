@@ -6,8 +6,8 @@ use clap::ValueEnum;
 use color_eyre::eyre::{Result, bail, eyre};
 
 use crate::{
-    agent::audition,
-    run::{Budget, Casting, ContextPolicy, Effort, Payer, PerRole, Role, Switches},
+    agent::preflight,
+    run::{Budget, ContextPolicy, Effort, Payer, PerRole, Role, RoleConfig, Switches},
     settings::{AgentKind, Config, Paths},
 };
 
@@ -63,9 +63,9 @@ impl CastArgs {
         Self { agent: Some(agent.to_owned()), model: Some(model.to_owned()), ..Self::default() }
     }
 
-    /// A role that the switches leave out borrows the generator's casting, so that it needs no set-up.
-    pub fn cast(&self, config: &Config, switches: &Switches) -> Result<PerRole<Casting>> {
-        let generator = self.casting(config, Role::Generator)?;
+    /// A role that the switches leave out borrows the generator's config, so that it needs no set-up.
+    pub fn cast(&self, config: &Config, switches: &Switches) -> Result<PerRole<RoleConfig>> {
+        let generator = self.role_config(config, Role::Generator)?;
         // Asking an external program who pays takes a while, so the same choice is tried out once.
         let differs = |role| {
             role != Role::Generator
@@ -73,14 +73,14 @@ impl CastArgs {
         };
         PerRole::try_from_fn(|role| {
             if switches.uses(role) && differs(role) {
-                self.casting(config, role)
+                self.role_config(config, role)
             } else {
                 Ok(generator.clone())
             }
         })
     }
 
-    pub fn casting(&self, config: &Config, role: Role) -> Result<Casting> {
+    pub fn role_config(&self, config: &Config, role: Role) -> Result<RoleConfig> {
         let configured = config.role(role);
         let choice = self.cast.iter().rfind(|choice| choice.role == role);
         let named = choice.map(|choice| &choice.agent).or(self.agent.as_ref());
@@ -90,9 +90,9 @@ impl CastArgs {
         let model = choice.and_then(|choice| choice.model.clone());
         let model = model.or(self.model.clone().filter(|_| meant_for(&self.agent)));
         let model = model.or(configured.model.filter(|_| meant_for(&configured.agent)));
-        let try_out = |name: &str| -> Result<Casting> {
-            let (model, abilities) = audition(&config.agent(name)?, model.clone(), config)?;
-            Ok(Casting {
+        let try_out = |name: &str| -> Result<RoleConfig> {
+            let (model, abilities) = preflight(&config.agent(name)?, model.clone(), config)?;
+            Ok(RoleConfig {
                 agent: name.to_owned(),
                 model,
                 effort: self.effort.or(configured.effort),
@@ -114,11 +114,11 @@ impl CastArgs {
 }
 
 /// A cap cannot be kept on requests whose price nobody knows.
-pub fn require_price(casting: &Casting, budget: Budget, config: &Config, paths: &Paths) -> Result<()> {
-    let kind = config.agent(&casting.agent)?.kind;
+pub fn require_price(role_config: &RoleConfig, budget: Budget, config: &Config, paths: &Paths) -> Result<()> {
+    let kind = config.agent(&role_config.agent)?.kind;
     let priced_here = matches!(kind, AgentKind::Anthropic | AgentKind::OpenAi | AgentKind::OpenAiChat);
-    let capped = budget.cap_on(casting.abilities.payer != Payer::ApiKey).is_some();
-    match &casting.model {
+    let capped = budget.cap_on(role_config.abilities.payer != Payer::ApiKey).is_some();
+    match &role_config.model {
         Some(model) if priced_here && capped && config.model(model).price(0).is_none() => bail!(
             "the price of {model} is unknown, so the budget could not be kept. Pass --budget none, or add its dollars \
              per million tokens to {}:\n\n[models.{model:?}]\nprice = {{ input = 3, output = 15, cache_read = 0.3 }}",

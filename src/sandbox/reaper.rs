@@ -11,7 +11,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait, waitpid};
 
 use super::wire::{HELPER_NAME, Setup};
-use super::{keeper, os, remove_tree};
+use super::{executor, os, remove_tree};
 
 const STOP_SIGNALS: [i32; 3] = [libc::SIGTERM, libc::SIGINT, libc::SIGHUP];
 
@@ -36,7 +36,7 @@ fn run() -> Result<()> {
     // Away from the engine's terminal and process group, and the signals sent to them.
     rustix::process::setsid()?;
     close_inherited_files();
-    os::become_warden()?;
+    os::become_reaper()?;
     let signals = Signals::block();
     let setup = read_setup()?;
     let create = DirBuilder::new().mode(0o700).create(&setup.temp);
@@ -78,8 +78,8 @@ fn close_inherited_files() {
 
 fn watch(setup: &Setup, signals: &Signals) -> Result<()> {
     loop {
-        let keeper = fork_keeper(setup, signals)?;
-        let was_killed = outlast(keeper, signals);
+        let executor = fork_executor(setup, signals)?;
+        let was_killed = outlast(executor, signals);
         sweep(setup);
         // A careless `kill` costs the agent its background processes, but not its step.
         if !was_killed {
@@ -88,30 +88,30 @@ fn watch(setup: &Setup, signals: &Signals) -> Result<()> {
     }
 }
 
-fn fork_keeper(setup: &Setup, signals: &Signals) -> io::Result<Pid> {
+fn fork_executor(setup: &Setup, signals: &Signals) -> io::Result<Pid> {
     // SAFETY: this process has one thread, so the child may do anything.
     match unsafe { libc::fork() } {
         0 => {
             signals.unblock();
-            exit_with(keeper::run(setup))
+            exit_with(executor::run(setup))
         }
         pid => Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error),
     }
 }
 
-/// Reaps orphans until the keeper or the step ends. Tells whether someone else killed the keeper.
-fn outlast(keeper: Pid, signals: &Signals) -> bool {
+/// Reaps orphans until the executor or the step ends. Tells whether someone else killed the executor.
+fn outlast(executor: Pid, signals: &Signals) -> bool {
     while engine_is_listening() && !STOP_SIGNALS.contains(&signals.next()) {
         while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
-            if pid == keeper && status.stopped() {
-                let _ = kill_process(keeper, Signal::CONT);
-            } else if pid == keeper {
+            if pid == executor && status.stopped() {
+                let _ = kill_process(executor, Signal::CONT);
+            } else if pid == executor {
                 return status.signaled();
             }
         }
     }
-    let _ = kill_process(keeper, Signal::KILL);
-    let _ = waitpid(Some(keeper), WaitOptions::empty());
+    let _ = kill_process(executor, Signal::KILL);
+    let _ = waitpid(Some(executor), WaitOptions::empty());
     false
 }
 
@@ -131,12 +131,12 @@ fn sweep(setup: &Setup) {
     }
 }
 
-/// The signals that the warden sleeps on.
+/// The signals that the reaper sleeps on.
 struct Signals(libc::sigset_t);
 
 impl Signals {
     fn block() -> Self {
-        // The keeper inherits this handler and so shrugs off a polite `kill`; its programs start without it.
+        // The executor inherits this handler and so shrugs off a polite `kill`; its programs start without it.
         extern "C" fn ignore(_: libc::c_int) {}
         // SAFETY: the set is initialised before use, and the handler does nothing.
         unsafe {

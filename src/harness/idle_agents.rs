@@ -36,7 +36,7 @@ pub fn lasts(state: &State, step: &Step) -> bool {
 }
 
 #[derive(Default)]
-pub struct Crew {
+pub struct IdleAgents {
     resting: Mutex<Option<Resting>>,
 }
 
@@ -46,12 +46,12 @@ struct Resting {
     agent: JoinHandle<Box<dyn Agent>>,
 }
 
-impl Crew {
+impl IdleAgents {
     pub fn rest(&self, session: String, mut agent: Box<dyn Agent>, meter: Meter) {
         let needed_again = CancellationToken::new();
         let token = needed_again.clone();
         let agent = tokio::spawn(async move {
-            agent.keep_warm(&meter, &token).await;
+            agent.keep_cache_alive(&meter, &token).await;
             agent
         });
         *self.resting.lock().unwrap_or_else(PoisonError::into_inner) =

@@ -10,8 +10,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     conversation::Conversation,
-    line::{Ask, Line},
-    thrift,
+    cost_policy,
+    model_session::{Ask, ModelSession},
 };
 use crate::{
     agent::Meter,
@@ -22,14 +22,14 @@ use crate::{
 const GRACE: Duration = Duration::from_secs(5);
 const RETRY_WAIT: Duration = Duration::from_secs(8);
 
-pub struct Warmth {
+pub struct KeepAlive {
     /// `None` where the cache cannot be renewed.
     lifetime: Option<Duration>,
     /// When the last request that used the cache began, which is when its lifetime starts.
     touched: Mutex<Option<Instant>>,
 }
 
-impl Warmth {
+impl KeepAlive {
     pub fn new(lifetime: Option<Duration>) -> Self {
         Self { lifetime, touched: Mutex::new(None) }
     }
@@ -46,12 +46,12 @@ impl Warmth {
     /// When to renew the entry, and when it is too late.
     fn schedule(&self) -> Option<(Instant, Instant)> {
         let (touched, lifetime) = self.touched().zip(self.lifetime)?;
-        Some((touched + thrift::renewal_interval(lifetime), touched + lifetime))
+        Some((touched + cost_policy::renewal_interval(lifetime), touched + lifetime))
     }
 }
 
-impl Line {
-    pub async fn warm_during<T>(
+impl ModelSession {
+    pub async fn with_cache_alive<T>(
         &self,
         conversation: &Conversation,
         meter: &Meter,
@@ -62,16 +62,21 @@ impl Line {
             let _cancel = done.drop_guard_ref();
             work.await
         };
-        tokio::join!(work, self.keep_warm(conversation, meter, &done)).0
+        tokio::join!(work, self.keep_cache_alive(conversation, meter, &done)).0
     }
 
     /// Renews the cache entry shortly before each lapse, until `done` or until that no longer pays.
-    pub async fn keep_warm(&self, conversation: &Conversation, meter: &Meter, done: &CancellationToken) {
+    pub async fn keep_cache_alive(
+        &self,
+        conversation: &Conversation,
+        meter: &Meter,
+        done: &CancellationToken,
+    ) {
         let size = conversation.window.size;
         let Some(price) = self.tariff().price(size.tokens()).filter(|_| size.cached > 0) else { return };
         let (mut renewals, mut earliest) = (0, Instant::now());
         while let Some((due, lapses)) =
-            self.warmth.schedule().filter(|_| thrift::renewal_pays(renewals, &price))
+            self.keep_alive.schedule().filter(|_| cost_policy::renewal_pays(renewals, &price))
         {
             let is_due = done.run_until_cancelled(sleep_until(due.max(earliest))).await.is_some();
             let began = Instant::now();
@@ -79,8 +84,8 @@ impl Line {
                 return;
             }
             match self.renew(conversation, meter, done).await {
-                Some(Ok(tally)) if tally.usage.cache_read > 0 => drop(self.warmth.touch(Some(began))),
-                Some(Err(Failure::Passing { .. })) => earliest = Instant::now() + RETRY_WAIT,
+                Some(Ok(tally)) if tally.usage.cache_read > 0 => drop(self.keep_alive.touch(Some(began))),
+                Some(Err(Failure::Transient { .. })) => earliest = Instant::now() + RETRY_WAIT,
                 // The next real request will meet whatever is wrong, and report it.
                 _ => return,
             }

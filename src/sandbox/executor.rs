@@ -14,7 +14,7 @@ use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 
 use super::access::{Level, Rule};
-use super::wire::{self, Failure, Program, Request, Setup};
+use super::wire::{self, ExecutorRequest, Failure, Program, Setup};
 
 /// Serves the control socket, which is standard input, until the engine closes it.
 pub fn run(setup: &Setup) -> Result<()> {
@@ -27,7 +27,7 @@ pub fn run(setup: &Setup) -> Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_io().build()?.block_on(async {
         let control = wire::into_async(io::stdin().as_fd().try_clone_to_owned()?)?;
         writeln!(io::stdout())?;
-        // Standard output is the warden's lifeline, which nothing in an agent's reach may hold.
+        // Standard output is the reaper's lifeline, which nothing in an agent's reach may hold.
         rustix::stdio::dup2_stdout(null)?;
         loop {
             let mut fds = wire::receive_fds(&control).await?.into_iter();
@@ -39,18 +39,18 @@ pub fn run(setup: &Setup) -> Result<()> {
 
 async fn serve(mut engine: UnixStream, streams: Vec<OwnedFd>) -> io::Result<()> {
     match wire::receive(&mut engine).await? {
-        Request::Spawn(program) => {
+        ExecutorRequest::Spawn(program) => {
             let child = spawn(program, streams);
             // If the engine has stopped listening, `supervise` notices and kills the program.
             let _ = answer(&mut engine, &child).await;
             supervise(child?, engine).await
         }
-        Request::Open(path) => {
+        ExecutorRequest::Open(path) => {
             let file = open(&path);
             answer(&mut engine, &file).await?;
             wire::send_fds(&engine, &[file?.as_fd()]).await
         }
-        Request::Write(path) => {
+        ExecutorRequest::Write(path) => {
             let bytes = wire::receive_bytes(&mut engine).await?;
             answer(&mut engine, &replace(&path, &bytes)).await
         }

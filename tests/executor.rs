@@ -52,12 +52,12 @@ async fn a_later_command_can_end_an_earlier_ones_server_but_another_step_cannot(
 }
 
 #[tokio::test]
-async fn a_step_survives_the_loss_of_its_keeper_and_leaves_no_orphans() {
+async fn a_step_survives_the_loss_of_its_executor_and_leaves_no_orphans() {
     let (_scratch, sandbox) = open(true).await;
     let pids = shell(&sandbox, DETACHED).await;
     assert_eq!(shell(&sandbox, "kill $PPID; kill -STOP $PPID; echo on").await, "on");
     assert_eq!(living(&pids), 4);
-    // It waits for its input to close, so that the keeper has reported its start.
+    // It waits for its input to close, so that the executor has reported its start.
     let killer =
         Launch { stdin: Stdio::Pipe, ..Launch::new("bash", ["-c", "read; kill -KILL $PPID; sleep 600"]) };
     let mut killer = sandbox.spawn(killer).await.unwrap();

@@ -8,16 +8,16 @@ use color_eyre::eyre::{Result, WrapErr};
 use futures_util::future::join_all;
 
 use super::clone::{point_repository, reset_exchange, restore_files};
+use super::commit_store::{CommitStore, RefKind};
 use super::deliver::Destination;
-use super::shadow::Shadow;
+use super::scratch_repo::ScratchRepo;
 use super::snapshot::capture;
-use super::vault::{Shelf, Vault};
 use crate::run::{Delivery, Project};
 use crate::sandbox::{Policy, Sandbox, remove_tree};
 
-/// Whose copy of the project. Change a seat only while no sandbox is open in it.
+/// Whose copy of the project. Change a checkout only while no sandbox is open in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Seat {
+pub enum Checkout {
     Generator,
     Evaluator,
     /// Where the operator tries the app.
@@ -33,33 +33,36 @@ pub struct Workspace {
     project: Project,
     run_id: String,
     template: Policy,
-    vault: Vault,
+    commits: CommitStore,
 }
 
 impl Workspace {
     /// Touches nothing yet. `run_dir` is absolute; the template's `workdir` is not used.
     pub fn new(run_dir: &Path, project: Project, run_id: &str, template: Policy) -> Self {
         let audit_dir = std::env::temp_dir().join(format!("audit-{}", uuid::Uuid::new_v4().simple()));
-        let (vault, run_id) = (Vault::of(run_dir), run_id.to_owned());
-        Self { run_dir: run_dir.to_owned(), audit_dir, project, run_id, template, vault }
+        let (commits, run_id) = (CommitStore::of(run_dir), run_id.to_owned());
+        Self { run_dir: run_dir.to_owned(), audit_dir, project, run_id, template, commits }
     }
 
     /// Takes over every commit of the run that this one forks. Call it before `prepare`.
     pub async fn adopt(&self, other_run_dir: &Path) -> Result<()> {
-        self.vault.create_from(&Vault::of(other_run_dir)).await.wrap_err("cannot copy the run's commits")
+        self.commits
+            .create_from(&CommitStore::of(other_run_dir))
+            .await
+            .wrap_err("cannot copy the run's commits")
     }
 
-    /// Makes the vault and the generator's clone unless they exist, and gives the commit the run began at.
+    /// Makes the commit store and the generator's clone unless they exist, and gives the commit the run began at.
     /// If the run is `graded`, the evaluator's files are written at the same time, which spares a handoff the wait.
     pub async fn prepare(&self, graded: bool) -> Result<String> {
-        if !self.vault.path.exists() {
+        if !self.commits.path.exists() {
             self.check_project(None).await?;
-            self.vault.create(&self.project).await.wrap_err("cannot clone the project")?;
+            self.commits.create(&self.project).await.wrap_err("cannot clone the project")?;
         }
-        let base = self.vault.base().await?;
+        let base = self.commits.base().await?;
         if !self.ready_mark().exists() {
-            let seats = [Seat::Generator].into_iter().chain(graded.then_some(Seat::Evaluator));
-            join_all(seats.map(|seat| self.checkout(seat, &base)))
+            let checkouts = [Checkout::Generator].into_iter().chain(graded.then_some(Checkout::Evaluator));
+            join_all(checkouts.map(|checkout| self.checkout(checkout, &base)))
                 .await
                 .into_iter()
                 .collect::<Result<()>>()?;
@@ -67,17 +70,17 @@ impl Workspace {
         Ok(base)
     }
 
-    pub fn workdir(&self, seat: Seat) -> PathBuf {
-        self.top(seat).components().chain(self.project.subfolder.components()).collect()
+    pub fn workdir(&self, checkout: Checkout) -> PathBuf {
+        self.top(checkout).components().chain(self.project.subfolder.components()).collect()
     }
 
-    /// The policy for a step in this seat.
-    pub fn policy(&self, seat: Seat) -> Policy {
-        let mut policy = Policy { workdir: self.workdir(seat), ..self.template.clone() };
-        policy.writable.push(self.top(seat));
-        match seat {
-            Seat::Audit => policy.cache = self.audit_dir.join("cache"),
-            _ => policy.readable.push(self.vault.objects()),
+    /// The policy for a step in this checkout.
+    pub fn policy(&self, checkout: Checkout) -> Policy {
+        let mut policy = Policy { workdir: self.workdir(checkout), ..self.template.clone() };
+        policy.writable.push(self.top(checkout));
+        match checkout {
+            Checkout::Audit => policy.cache = self.audit_dir.join("cache"),
+            _ => policy.readable.push(self.commits.objects()),
         }
         policy
     }
@@ -85,31 +88,35 @@ impl Workspace {
     /// Commits the generator's files on top of `parent`, and gives `parent` itself if nothing changed.
     /// Repeating it after a crash gives the same files.
     pub async fn snapshot(&self, parent: &str, message: &str) -> Result<String> {
-        let saved = self.in_shadow(Seat::Generator, parent, async |shadow| {
-            let commit = self.save(shadow, Shelf::Handoff, parent, message).await?;
-            point_repository(shadow, &commit, true).await?;
+        let saved = self.in_scratch_repo(Checkout::Generator, parent, async |scratch| {
+            let commit = self.save(scratch, RefKind::Handoff, parent, message).await?;
+            point_repository(scratch, &commit, true).await?;
             Ok(commit)
         });
         saved.await.wrap_err("cannot commit the generator's work, which stays in its folder")
     }
 
-    /// Makes a seat hold exactly this commit, apart from ignored files. Whatever else the generator had
-    /// is first saved under `refs/rescued/` in the vault. A step that is resumed needs no checkout.
-    pub async fn checkout(&self, seat: Seat, commit: &str) -> Result<()> {
-        let commit = &self.vault.resolve(commit).await?;
-        let is_generator = seat == Seat::Generator;
-        if seat == Seat::Audit {
+    /// Makes a checkout hold exactly this commit, apart from ignored files. Whatever else the generator had
+    /// is first saved under `refs/rescued/` in the commit store. A step that is resumed needs no checkout.
+    pub async fn checkout(&self, checkout: Checkout, commit: &str) -> Result<()> {
+        let commit = &self.commits.resolve(commit).await?;
+        let is_generator = checkout == Checkout::Generator;
+        if checkout == Checkout::Audit {
             let _ = tokio::fs::remove_dir_all(&self.audit_dir).await;
             fs::DirBuilder::new().mode(0o700).create(&self.audit_dir)?;
         }
-        let done = self.in_shadow(seat, commit, async |shadow| {
+        let done = self.in_scratch_repo(checkout, commit, async |scratch| {
             let has_work = is_generator && self.ready_mark().exists();
             if !has_work
-                || self.save(shadow, Shelf::Rescue, commit, "Rescue uncommitted work").await? != *commit
+                || self.save(scratch, RefKind::Rescue, commit, "Rescue uncommitted work").await? != *commit
             {
-                restore_files(shadow, &self.vault, commit).await?;
+                restore_files(scratch, &self.commits, commit).await?;
             }
-            if seat == Seat::Audit { Ok(()) } else { point_repository(shadow, commit, is_generator).await }
+            if checkout == Checkout::Audit {
+                Ok(())
+            } else {
+                point_repository(scratch, commit, is_generator).await
+            }
         });
         done.await.wrap_err_with(|| format!("cannot check out {commit}"))?;
         if is_generator {
@@ -119,8 +126,8 @@ impl Workspace {
     }
 
     /// Leaves `.sprintdeck/in/` and `.sprintdeck/out/` empty.
-    pub async fn reset_exchange(&self, seat: Seat) -> Result<()> {
-        let sandbox = Sandbox::open(self.policy(seat)).await?;
+    pub async fn reset_exchange(&self, checkout: Checkout) -> Result<()> {
+        let sandbox = Sandbox::open(self.policy(checkout)).await?;
         let done = reset_exchange(&sandbox).await;
         sandbox.close().await;
         done.wrap_err("cannot empty the folder for handoff files")
@@ -142,33 +149,39 @@ impl Workspace {
     }
 
     fn destination(&self) -> Destination<'_> {
-        Destination { project: &self.project, run_id: &self.run_id, vault: &self.vault }
+        Destination { project: &self.project, run_id: &self.run_id, commits: &self.commits }
     }
 
-    async fn save(&self, shadow: &Shadow, shelf: Shelf, parent: &str, message: &str) -> Result<String> {
-        let commit = capture(shadow, parent, message).await?;
+    async fn save(
+        &self,
+        scratch: &ScratchRepo,
+        kind: RefKind,
+        parent: &str,
+        message: &str,
+    ) -> Result<String> {
+        let commit = capture(scratch, parent, message).await?;
         if commit != parent {
-            self.vault.keep(shelf, &commit, &shadow.git_dir).await?;
+            self.commits.keep(kind, &commit, &scratch.git_dir).await?;
         }
         Ok(commit)
     }
 
-    async fn in_shadow<T>(
+    async fn in_scratch_repo<T>(
         &self,
-        seat: Seat,
+        checkout: Checkout,
         commit: &str,
-        job: impl AsyncFnOnce(&Shadow) -> Result<T>,
+        job: impl AsyncFnOnce(&ScratchRepo) -> Result<T>,
     ) -> Result<T> {
-        let (top, indexes) = (self.top(seat), self.seat_dir(seat).join("indexes"));
+        let (top, indexes) = (self.top(checkout), self.checkout_dir(checkout).join("indexes"));
         fs::create_dir_all(&top)?;
         fs::create_dir_all(&indexes)?;
         remove_locks(&indexes)?;
-        let mut policy = Policy { workdir: top, ..self.policy(seat) };
+        let mut policy = Policy { workdir: top, ..self.policy(checkout) };
         policy.writable.push(indexes.clone());
-        policy.readable.push(self.vault.objects());
-        let shadow = Shadow::open(policy, indexes.join("index"), &self.vault, commit).await?;
-        let result = job(&shadow).await;
-        shadow.sandbox.close().await;
+        policy.readable.push(self.commits.objects());
+        let scratch = ScratchRepo::open(policy, indexes.join("index"), &self.commits, commit).await?;
+        let result = job(&scratch).await;
+        scratch.sandbox.close().await;
         if result.is_err() {
             // They only save time, and one that a power cut damaged would fail every later try too.
             let _ = fs::remove_dir_all(indexes);
@@ -176,22 +189,22 @@ impl Workspace {
         result
     }
 
-    fn seat_dir(&self, seat: Seat) -> PathBuf {
-        match seat {
-            Seat::Generator => self.run_dir.join("work/generator"),
-            Seat::Evaluator => self.run_dir.join("work/evaluator"),
-            Seat::Preview => self.run_dir.join("work/preview"),
-            Seat::Audit => self.audit_dir.clone(),
+    fn checkout_dir(&self, checkout: Checkout) -> PathBuf {
+        match checkout {
+            Checkout::Generator => self.run_dir.join("work/generator"),
+            Checkout::Evaluator => self.run_dir.join("work/evaluator"),
+            Checkout::Preview => self.run_dir.join("work/preview"),
+            Checkout::Audit => self.audit_dir.clone(),
         }
     }
 
-    fn top(&self, seat: Seat) -> PathBuf {
-        self.seat_dir(seat).join("project")
+    fn top(&self, checkout: Checkout) -> PathBuf {
+        self.checkout_dir(checkout).join("project")
     }
 
     /// Exists once the generator's first checkout is whole, after which its files may be work.
     fn ready_mark(&self) -> PathBuf {
-        self.seat_dir(Seat::Generator).join("ready")
+        self.checkout_dir(Checkout::Generator).join("ready")
     }
 }
 

@@ -7,9 +7,9 @@ use std::{
 
 use tokio::time::Instant;
 
-use super::{billing::Tariff, conversation::Conversation, provider, warmth::Warmth};
+use super::{billing::Tariff, conversation::Conversation, keep_alive::KeepAlive, provider};
 use crate::{
-    agent::{Halt, Hire, Turn},
+    agent::{Halt, SessionConfig, Turn},
     model::{Backoff, Client, Failure, Options, Piece, Reply, Request, Stop, Tally},
     run::{Activity, PauseCause, Role, Usage},
     settings::{AgentKind, ModelInfo, Thinking},
@@ -19,10 +19,10 @@ use crate::{
 const METER_INTERVAL: Duration = Duration::from_millis(200);
 const LEAST_OUTPUT: u64 = 1024;
 
-pub struct Line {
+pub struct ModelSession {
     pub client: Client,
     pub info: ModelInfo,
-    pub warmth: Warmth,
+    pub keep_alive: KeepAlive,
     options: Options,
     notional: bool,
     /// The account is served in one region, at a surcharge.
@@ -42,23 +42,23 @@ pub enum Heard {
     Unsendable(Failure),
 }
 
-impl Line {
-    pub fn new(hire: &Hire) -> Result<Self, Halt> {
-        let model = hire.casting.model.clone().unwrap_or_default();
-        let client = provider::client(&hire.definition, &model)
+impl ModelSession {
+    pub fn new(settings: &SessionConfig) -> Result<Self, Halt> {
+        let model = settings.role_config.model.clone().unwrap_or_default();
+        let client = provider::client(&settings.definition, &model)
             .map_err(|error| Halt::pause(PauseCause::Account, error.to_string()))?;
-        let info = provider::model_info(&hire.definition, &model, &hire.config);
+        let info = provider::model_info(&settings.definition, &model, &settings.config);
         // Renewing costs less than the longer lifetime, but the API refuses it beside a thinking budget.
         let renewable = client.renews_cache() && info.thinking != Thinking::Budget;
         let options = Options {
             model,
             thinking: info.thinking,
-            effort: hire.casting.effort.and_then(|wanted| info.effort(wanted)),
-            long_cache: client.renews_cache() && !renewable && hire.role == Role::Generator,
+            effort: settings.role_config.effort.and_then(|wanted| info.effort(wanted)),
+            long_cache: client.renews_cache() && !renewable && settings.role == Role::Generator,
         };
-        let warmth = Warmth::new(renewable.then_some(hire.definition.cache_lifetime));
-        let notional = hire.definition.kind == AgentKind::Demo;
-        Ok(Self { client, info, warmth, options, notional, regional: AtomicBool::new(false) })
+        let keep_alive = KeepAlive::new(renewable.then_some(settings.definition.cache_lifetime));
+        let notional = settings.definition.kind == AgentKind::Demo;
+        Ok(Self { client, info, keep_alive, options, notional, regional: AtomicBool::new(false) })
     }
 
     pub fn tariff(&self) -> Tariff<'_> {
@@ -99,14 +99,14 @@ impl Line {
             let mut tally = Tally::default();
             let (reason, retry_after) = match self.attempt(conversation, ask, turn, &mut tally).await? {
                 Ok(reply) => return Ok(Heard::Reply(reply, tally.usage)),
-                Err(Failure::Passing { reason, retry_after }) => (reason, retry_after),
+                Err(Failure::Transient { reason, retry_after }) => (reason, retry_after),
                 Err(failure) => return give_up(failure, turn),
             };
             if tally.seen > 0 {
                 turn.show(Activity::Notice("That reply broke off, and is discarded"));
             }
             let Some(wait) = backoff.next_wait(retry_after, tally.billable) else {
-                return give_up(Failure::Passing { reason, retry_after }, turn);
+                return give_up(Failure::Transient { reason, retry_after }, turn);
             };
             turn.wait(&format!("{reason}; try {}", backoff.failures() + 1), wait).await?;
         }
@@ -143,10 +143,10 @@ impl Line {
                 halt = turn.aborted() => Err(halt),
             }
         };
-        let before = self.warmth.touch(Some(began));
-        let result = self.warm_during(conversation, &turn.meter, streaming).await;
+        let before = self.keep_alive.touch(Some(began));
+        let result = self.with_cache_alive(conversation, &turn.meter, streaming).await;
         if tally.usage.prompt() == 0 {
-            self.warmth.touch(before);
+            self.keep_alive.touch(before);
         }
 
         self.regional.fetch_or(tally.regional, Relaxed);
@@ -171,10 +171,10 @@ fn show(piece: Piece, ask: Ask, turn: &Turn) {
 
 fn give_up(failure: Failure, turn: &Turn) -> Result<Heard, Halt> {
     let (cause, detail) = match failure {
-        Failure::Overflow { .. } | Failure::StaleThinking(_) | Failure::Blind(_) => {
+        Failure::Overflow { .. } | Failure::StaleThinking(_) | Failure::ImagesUnsupported(_) => {
             return Ok(Heard::Unsendable(failure));
         }
-        Failure::Passing { reason, .. } => (
+        Failure::Transient { reason, .. } => (
             PauseCause::Outage,
             format!("The outage is too long to wait out: {reason}. Resume when it is over."),
         ),

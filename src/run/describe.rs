@@ -6,11 +6,11 @@ impl State {
     /// What the operator should know before anything is spent: who works, who pays, and from what.
     pub fn preamble(&self) -> Vec<String> {
         let setup = &self.setup;
-        let mut castings: Vec<(String, Vec<&str>)> = Vec::new();
+        let mut role_configs: Vec<(String, Vec<&str>)> = Vec::new();
         for role in Role::ALL.iter().filter(|role| setup.switches.uses(**role)) {
-            let casting = &setup.cast[*role];
-            let model = casting.model.as_ref().map(|model| format!(" with {model}")).unwrap_or_default();
-            let terms = match casting.abilities.payer {
+            let role_config = &setup.cast[*role];
+            let model = role_config.model.as_ref().map(|model| format!(" with {model}")).unwrap_or_default();
+            let terms = match role_config.abilities.payer {
                 Payer::Nobody => "at no charge; its dollars are notional".to_owned(),
                 Payer::Subscription => "paid by your subscription; its dollars are notional".to_owned(),
                 Payer::ApiKey => "paid by your API key".to_owned(),
@@ -22,17 +22,17 @@ impl State {
             );
             let line = format!(
                 "{}{model}, {terms}{}.",
-                casting.agent,
-                if casting.abilities.meters_cost { "" } else { &unmetered }
+                role_config.agent,
+                if role_config.abilities.meters_cost { "" } else { &unmetered }
             );
-            match castings.iter_mut().find(|(other, _)| *other == line) {
+            match role_configs.iter_mut().find(|(other, _)| *other == line) {
                 Some((_, roles)) => roles.push(role.name()),
-                None => castings.push((line, vec![role.name()])),
+                None => role_configs.push((line, vec![role.name()])),
             }
         }
-        let mut lines: Vec<_> = castings
+        let mut lines: Vec<_> = role_configs
             .iter()
-            .map(|(line, roles)| match castings.len() {
+            .map(|(line, roles)| match role_configs.len() {
                 1 => format!("The agent is {line}"),
                 _ => format!("The {} is {line}", roles.join(" and ")),
             })
@@ -59,8 +59,11 @@ impl State {
         match &self.delivery {
             Some(delivery) if delivery.checked_out => {
                 lines.push(format!("The result is in {dir}."));
-                let built =
-                    self.line().rev().filter(|step| step.commit == delivery.commit).find_map(Step::built);
+                let built = self
+                    .active_path()
+                    .rev()
+                    .filter(|step| step.commit == delivery.commit)
+                    .find_map(Step::built);
                 let command = built.and_then(|built| built.report.run.as_deref()).map(super::text::one_line);
                 lines.push(match command {
                     Some(command) => format!("The generator says to run it there with: {command}"),
