@@ -3,16 +3,18 @@
 use std::{
     borrow::Cow,
     fs::File,
-    io::{BufRead, BufReader, Seek, SeekFrom, Write},
+    io::{BufRead, BufReader},
     path::{Path, PathBuf},
 };
 
-use atomic_write_file::AtomicWriteFile;
 use color_eyre::eyre::{Result, WrapErr, bail, eyre};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::RunDir;
+use super::{
+    RunDir,
+    append_log::{self, LogReader, LogWriter, Syncer},
+};
 use crate::run::{Event, Record, State};
 
 /// The version of everything in a run's folder.
@@ -53,7 +55,6 @@ fn encode(n: u64, record: &Record) -> Result<Vec<u8>> {
         serde_json::to_vec(&StoredRecord { n, at: record.at, events: Cow::Borrowed(&record.events) })?;
     line.pop();
     line.extend(ending_for(&line));
-    line.push(b'\n');
     Ok(line)
 }
 
@@ -73,21 +74,15 @@ fn decode(n: u64, line: &[u8]) -> Result<Record> {
 #[derive(Debug)]
 pub struct JournalReader {
     path: PathBuf,
-    file: BufReader<File>,
-    /// The end of the last whole line.
-    offset: u64,
+    log: LogReader,
     records: u64,
-    line: Vec<u8>,
 }
 
 impl JournalReader {
     pub fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path).wrap_err_with(|| format!("cannot open {}", path.display()))?;
-        let file = BufReader::with_capacity(64 << 10, file);
-        let mut reader = Self { path: path.to_owned(), file, offset: 0, records: 0, line: Vec::new() };
-        reader.offset = reader.file.read_until(b'\n', &mut reader.line)? as u64;
-        match serde_json::from_slice(&reader.line) {
-            Ok(Header { format: FORMAT, .. }) => Ok(reader),
+        let mut log = LogReader::open(path)?;
+        match serde_json::from_slice(log.next_line()?.unwrap_or_default()) {
+            Ok(Header { format: FORMAT, .. }) => Ok(Self { path: path.to_owned(), log, records: 0 }),
             Ok(Header { format, .. }) => {
                 bail!(
                     "{} has format {format}, and this sprintdeck reads format {FORMAT}; upgrade it",
@@ -101,17 +96,9 @@ impl JournalReader {
     /// The next record. A last line with no end is still being written, or was torn by a crash before
     /// it took effect, so it is not one. Any other damage is an error.
     pub fn next_record(&mut self) -> Result<Option<Record>> {
-        self.line.clear();
-        let length = self.file.read_until(b'\n', &mut self.line)?;
-        let Some(line) = self.line.strip_suffix(b"\n") else {
-            if length > 0 {
-                self.file.seek(SeekFrom::Start(self.offset))?;
-            }
-            return Ok(None);
-        };
+        let Some(line) = self.log.next_line()? else { return Ok(None) };
         let record = decode(self.records + 1, line)
             .wrap_err_with(|| format!("{} is damaged at line {}", self.path.display(), self.records + 2))?;
-        self.offset += length as u64;
         self.records += 1;
         Ok(Some(record))
     }
@@ -142,63 +129,35 @@ pub fn load(run: &RunDir) -> Result<State> {
 
 #[derive(Debug)]
 pub struct JournalWriter {
-    path: PathBuf,
-    file: File,
-    length: u64,
+    log: LogWriter,
     records: u64,
-    /// Part of a line lies past `length`.
-    torn: bool,
 }
 
 impl JournalWriter {
     /// Writes a new journal whole, so that no reader ever sees half a run.
     pub fn create(path: &Path, records: &[Record]) -> Result<()> {
-        let write = || -> Result<()> {
-            let mut file = AtomicWriteFile::open(path)?;
-            let created = records.first().map(|record| record.at).unwrap_or_default();
-            writeln!(file, "{}", serde_json::to_string(&Header { format: FORMAT, created })?)?;
-            for (n, record) in (1..).zip(records) {
-                file.write_all(&encode(n, record)?)?;
-            }
-            Ok(file.commit()?)
-        };
-        write().wrap_err_with(|| format!("cannot write {}", path.display()))
-    }
-
-    /// Goes on where a reader that has read everything stopped.
-    pub fn after(reader: JournalReader) -> Result<Self> {
-        let JournalReader { path, offset, records, .. } = reader;
-        let file = File::options()
-            .append(true)
-            .open(&path)
-            .wrap_err_with(|| format!("cannot write {}", path.display()))?;
-        let torn = file.metadata()?.len() > offset;
-        Ok(Self { path, file, length: offset, records, torn })
-    }
-
-    /// Returns once the record is on the disk. After an error the journal is as it was.
-    pub fn append(&mut self, record: &Record) -> Result<()> {
-        let line = encode(self.records + 1, record)?;
-        let written = self
-            .cut_torn_line()
-            .and_then(|()| self.file.write_all(&line))
-            .and_then(|()| self.file.sync_data());
-        if written.is_err() {
-            self.torn = true;
-            self.cut_torn_line().ok();
+        let created = records.first().map(|record| record.at).unwrap_or_default();
+        let mut lines = vec![serde_json::to_vec(&Header { format: FORMAT, created })?];
+        for (n, record) in (1..).zip(records) {
+            lines.push(encode(n, record)?);
         }
-        written.wrap_err_with(|| format!("cannot write {}", self.path.display()))?;
-        self.length += line.len() as u64;
+        append_log::create(path, lines)
+    }
+
+    /// Continues where a reader that has read everything stopped.
+    pub fn after(reader: JournalReader) -> Result<Self> {
+        Ok(Self { log: LogWriter::after(reader.log)?, records: reader.records })
+    }
+
+    /// Only writes: the record is on the disk once `syncer` has synced. After an error the journal is as it was.
+    pub fn append(&mut self, record: &Record) -> Result<()> {
+        self.log.append(encode(self.records + 1, record)?)?;
         self.records += 1;
         Ok(())
     }
 
-    fn cut_torn_line(&mut self) -> std::io::Result<()> {
-        if self.torn {
-            self.file.set_len(self.length)?;
-            self.torn = false;
-        }
-        Ok(())
+    pub fn syncer(&self) -> Syncer {
+        self.log.syncer()
     }
 }
 

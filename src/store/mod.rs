@@ -1,5 +1,6 @@
 //! Runs on disk: their folders, journals and transcripts.
 
+pub mod append_log;
 mod journal;
 mod listing;
 mod recorder;

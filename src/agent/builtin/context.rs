@@ -73,11 +73,11 @@ impl Work<'_> {
                 None
             }
         };
-        Ok(self.restart(summary)?)
+        Ok(self.restart(summary).await?)
     }
 
     /// Goes on from a context that the server will not take, and so cannot be asked to summarise.
-    pub fn salvage(&mut self, failure: &Failure) -> Result<(), Halt> {
+    pub async fn salvage(&mut self, failure: &Failure) -> Result<(), Halt> {
         let (why, assumed_window) = (failure.reason(), self.model.info.window);
         self.learn_from(failure);
         let window = &self.conversation.window;
@@ -94,7 +94,7 @@ impl Work<'_> {
             return Err(Halt::pause(PauseCause::Refusal, self.turn.redact(&detail)));
         }
         self.set_back(why)?;
-        Ok(self.restart(None)?)
+        Ok(self.restart(None).await?)
     }
 
     /// Remembers that the model can do less than the catalogue says.
@@ -124,7 +124,7 @@ impl Work<'_> {
     }
 
     /// With no new summary, the last one and the latest actions stand in.
-    fn restart(&mut self, summary: Option<String>) -> Result<()> {
+    async fn restart(&mut self, summary: Option<String>) -> Result<()> {
         let window = &self.conversation.window;
         let (tokens, mut memory) = (window.size.tokens(), window.memory.clone());
         // As many bytes as the limit has tokens fill about a quarter of the context.
@@ -139,7 +139,7 @@ impl Work<'_> {
             "orders": memory.orders,
             "task": self.brief(),
         });
-        self.conversation.restart(memory, self.words("carry-on", context)?)?;
+        self.conversation.restart(memory, self.words("carry-on", context)?).await?;
         self.turn.compacted(tokens)
     }
 

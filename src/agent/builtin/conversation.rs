@@ -1,10 +1,11 @@
 //! One context window of a conversation, as a fold over its log.
 
-use std::{collections::VecDeque, path::Path};
+use std::{collections::VecDeque, path::PathBuf};
 
 use color_eyre::eyre::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::task::spawn_blocking;
 
 use super::{
     billing::{BYTES_PER_TOKEN, PromptSize},
@@ -76,17 +77,21 @@ pub struct Window {
 }
 
 impl Conversation {
-    pub fn create(path: &Path, wire: &'static dyn Wire, preamble: Preamble) -> Result<Self> {
+    pub async fn create(path: PathBuf, wire: &'static dyn Wire, preamble: Preamble) -> Result<Self> {
         Self::write(
             path,
             wire,
             vec![Entry::Opened { wire: wire.name().to_owned(), preamble, memory: Memory::default() }],
         )
+        .await
     }
 
-    pub fn load(path: &Path, wire: &'static dyn Wire) -> Result<Option<Self>> {
-        let mut window = Window::new(wire);
-        let log = Log::replay(path, |entry| window.apply(entry))?;
+    pub async fn load(path: PathBuf, wire: &'static dyn Wire) -> Result<Option<Self>> {
+        let replay = move || {
+            let mut window = Window::new(wire);
+            Log::replay(&path, |entry| window.apply(entry)).map(|log| (log, window))
+        };
+        let (log, window) = spawn_blocking(replay).await??;
         let Some(log) = log.filter(|_| !window.made_on.is_empty()) else { return Ok(None) };
         let made_on = &window.made_on;
         ensure!(
@@ -97,29 +102,34 @@ impl Conversation {
     }
 
     /// Starts the next window, with the same preamble and one message.
-    pub fn restart(&mut self, memory: Memory, first: String) -> Result<()> {
+    pub async fn restart(&mut self, memory: Memory, first: String) -> Result<()> {
         let (wire, preamble) = (self.window.wire, self.window.preamble.clone());
         let entries =
             vec![Entry::Opened { wire: wire.name().to_owned(), preamble, memory }, Entry::Said(first)];
-        *self = Self::write(self.log.path(), wire, entries)?;
+        *self = Self::write(self.log.path().to_owned(), wire, entries).await?;
         Ok(())
     }
 
-    fn write(path: &Path, wire: &'static dyn Wire, entries: Vec<Entry>) -> Result<Self> {
-        let (log, mut window) = (Log::create(path, &entries)?, Window::new(wire));
-        entries.into_iter().for_each(|entry| window.apply(entry));
-        Ok(Self { log, window })
+    async fn write(path: PathBuf, wire: &'static dyn Wire, entries: Vec<Entry>) -> Result<Self> {
+        let write = move || {
+            let (log, mut window) = (Log::create(&path, &entries)?, Window::new(wire));
+            entries.into_iter().for_each(|entry| window.apply(entry));
+            Ok(Self { log, window })
+        };
+        spawn_blocking(write).await?
     }
 
-    /// Synced, like `steer`, because the journal is about to say that the agent has heard it.
+    /// Await this before the journal says that the agent has heard something.
+    pub async fn sync(&self) -> Result<()> {
+        self.log.sync().await
+    }
+
     pub fn say(&mut self, text: String) -> Result<()> {
-        self.record(Entry::Said(text))?;
-        self.log.sync()
+        self.record(Entry::Said(text))
     }
 
     pub fn steer(&mut self, text: String) -> Result<()> {
-        self.record(Entry::Steered(text))?;
-        self.log.sync()
+        self.record(Entry::Steered(text))
     }
 
     pub fn add_reply(&mut self, reply: Reply, usage: Usage) -> Result<()> {

@@ -1,85 +1,53 @@
 //! A conversation on disk: one JSON entry a line, only ever added to.
 
-use std::{
-    fs::File,
-    io::{self, BufRead, BufReader, Write},
-    path::{Path, PathBuf},
-};
+use std::{fs, path::Path};
 
-use color_eyre::eyre::{Result, WrapErr};
+use color_eyre::eyre::{Result, WrapErr, eyre};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::settings::write_atomically;
+use crate::store::append_log::{self, LogReader, LogWriter};
 
-pub struct Log {
-    path: PathBuf,
-    file: File,
-    /// Up to the end of the last whole line.
-    length: u64,
-}
+pub struct Log(LogWriter);
 
 impl Log {
-    /// Replaces whatever was there, all at once.
+    /// Replaces whatever was there, all at once. It blocks.
     pub fn create(path: &Path, entries: &[impl Serialize]) -> Result<Self> {
-        let text = entries.iter().map(line).collect::<Result<String>>()?;
-        write_atomically(path, &text)?;
-        Self::open(path, text.len() as u64)
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(folder).wrap_err_with(|| format!("cannot create {}", folder.display()))?;
+        }
+        append_log::create(path, entries.iter().map(serde_json::to_vec).collect::<Result<Vec<_>, _>>()?)?;
+        let mut reader = LogReader::open(path)?;
+        while reader.next_line()?.is_some() {}
+        LogWriter::after(reader).map(Self)
     }
 
-    /// Passes each entry to `take`. A last line that a crash cut short is dropped.
+    /// Passes each entry to `take`. It blocks.
     pub fn replay<T: DeserializeOwned>(path: &Path, mut take: impl FnMut(T)) -> Result<Option<Self>> {
-        let unreadable = || format!("cannot read {}", path.display());
-        let mut reader = match File::open(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            opened => BufReader::new(opened.wrap_err_with(unreadable)?),
-        };
-        let (mut line, mut length) = (Vec::new(), 0);
+        if !path.try_exists().wrap_err_with(|| format!("cannot read {}", path.display()))? {
+            return Ok(None);
+        }
+        let mut reader = LogReader::open(path)?;
         for number in 1.. {
-            line.clear();
-            reader.read_until(b'\n', &mut line).wrap_err_with(unreadable)?;
-            if !line.ends_with(b"\n") {
-                break;
-            }
-            take(serde_json::from_slice(&line).wrap_err_with(|| {
-                format!(
-                    "{}:{number} is damaged; delete the file to go on with a fresh context",
+            let Some(line) = reader.next_line()? else { break };
+            take(serde_json::from_slice(line).map_err(|error| {
+                eyre!(
+                    "{}:{number} is damaged: {error}\nhint: delete the file to continue with a fresh context",
                     path.display()
                 )
             })?);
-            length += line.len() as u64;
         }
-        Self::open(path, length).map(Some)
-    }
-
-    fn open(path: &Path, length: u64) -> Result<Self> {
-        let file =
-            File::options().append(true).open(path).and_then(|file| file.set_len(length).map(|()| file));
-        Ok(Self { path: path.to_owned(), file: file.wrap_err_with(|| unwritable(path))?, length })
+        Ok(Some(Self(LogWriter::after(reader)?)))
     }
 
     pub fn path(&self) -> &Path {
-        &self.path
+        self.0.path()
     }
 
     pub fn append(&mut self, entry: &impl Serialize) -> Result<()> {
-        let line = line(entry)?;
-        // On a full disk, half a line must not end up in front of the next one.
-        let written =
-            self.file.write_all(line.as_bytes()).inspect_err(|_| drop(self.file.set_len(self.length)));
-        written.wrap_err_with(|| unwritable(&self.path))?;
-        self.length += line.len() as u64;
-        Ok(())
+        self.0.append(serde_json::to_vec(entry)?)
     }
 
-    pub fn sync(&self) -> Result<()> {
-        self.file.sync_data().wrap_err_with(|| unwritable(&self.path))
+    pub async fn sync(&self) -> Result<()> {
+        self.0.syncer().sync().await
     }
-}
-
-fn line(entry: &impl Serialize) -> Result<String> {
-    Ok(serde_json::to_string(entry)? + "\n")
-}
-
-fn unwritable(path: &Path) -> String {
-    format!("cannot write {}", path.display())
 }

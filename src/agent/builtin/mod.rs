@@ -55,7 +55,7 @@ impl Builtin {
     async fn open(&mut self, turn: &Turn) -> Result<(ModelSession, Conversation), Halt> {
         let model = ModelSession::new(&self.settings)?;
         let (path, wire) = (self.settings.session.join("conversation.jsonl"), model.client.wire());
-        if let Some(conversation) = Conversation::load(&path, wire)? {
+        if let Some(conversation) = Conversation::load(path.clone(), wire).await? {
             return Ok((model, conversation));
         }
         let tools = tokio::select! {
@@ -63,7 +63,7 @@ impl Builtin {
             halt = turn.aborted() => return Err(halt),
         };
         let preamble = Preamble { system: self.system_prompt(turn).await?, tools };
-        Ok((model, Conversation::create(&path, wire, preamble)?))
+        Ok((model, Conversation::create(path, wire, preamble).await?))
     }
 
     async fn system_prompt(&self, turn: &Turn) -> Result<String> {

@@ -94,6 +94,7 @@ impl ModelSession {
             turn.checkpoint()?;
             if let Some((words, through)) = turn.steering().filter(|_| ask.aside.is_none()) {
                 conversation.steer(words)?;
+                conversation.sync().await?;
                 turn.steering_delivered(through)?;
             }
             let mut tally = Tally::default();

@@ -78,6 +78,7 @@ impl<'a> Work<'a> {
             let text = if self.message.resuming { self.brief() } else { self.message.text.clone() };
             self.conversation.say(text)?;
         }
+        self.conversation.sync().await?;
         Ok(self.turn.heard()?)
     }
 
@@ -92,14 +93,14 @@ impl<'a> Work<'a> {
             self.make_room().await?;
             let ask = Ask { aside: None, max_tokens: self.max_tokens };
             match self.model.ask(self.conversation, ask, self.turn).await? {
-                Heard::Reply(reply, usage) => self.weigh(reply, usage)?,
-                Heard::Unsendable(failure) => self.salvage(&failure)?,
+                Heard::Reply(reply, usage) => self.weigh(reply, usage).await?,
+                Heard::Unsendable(failure) => self.salvage(&failure).await?,
             }
         }
     }
 
     /// Keeps a whole reply. Any other is dropped with all its calls.
-    fn weigh(&mut self, reply: Reply, usage: Usage) -> Result<(), Halt> {
+    async fn weigh(&mut self, reply: Reply, usage: Usage) -> Result<(), Halt> {
         self.check_all_was_read(&usage);
         match &reply.stop {
             Stop::Done if reply.is_empty() && self.setbacks == 0 => {
@@ -123,7 +124,7 @@ impl<'a> Work<'a> {
             }
             Stop::Window => {
                 let detail = "the reply reached the end of the context window".to_owned();
-                self.salvage(&Failure::Overflow { window: None, detail })?;
+                self.salvage(&Failure::Overflow { window: None, detail }).await?;
             }
             Stop::Void(reason) => self.set_back(&format!("the reply ended with `{reason}`"))?,
             Stop::Refusal(reason) => {
