@@ -1,10 +1,10 @@
 //! The connection to a model API.
 
-use std::{error::Error, io, time::Duration};
+use std::{error::Error, fmt::Display, io, time::Duration};
 
 use futures_util::{Stream, TryStreamExt};
 use reqwest::{Method, RequestBuilder, Response, header::CONTENT_TYPE, redirect};
-use tokio::sync::OnceCell;
+use tokio::{sync::Mutex, task::spawn_blocking};
 use tokio_util::bytes::Bytes;
 
 use super::{Failure, Request, Tally, Wire};
@@ -21,19 +21,11 @@ pub struct Http {
     key: Option<String>,
     /// How long the server may send nothing.
     silence: Duration,
-    /// Built on first use: loading the system's certificates takes time and memory.
-    client: OnceCell<reqwest::Client>,
 }
 
 impl Http {
     pub fn new(wire: &'static dyn Wire, base_url: &str, key: Option<String>, silence: Duration) -> Self {
-        Self {
-            wire,
-            base_url: base_url.trim_end_matches('/').to_owned(),
-            key,
-            silence,
-            client: OnceCell::new(),
-        }
+        Self { wire, base_url: base_url.trim_end_matches('/').to_owned(), key, silence }
     }
 
     /// Tries the address and the key, for free. Many gateways have no list of models, and that is no fault.
@@ -58,15 +50,38 @@ impl Http {
     }
 
     async fn prepare(&self, method: Method, path: &str) -> Result<RequestBuilder, Failure> {
-        let client = self.client.get_or_try_init(async || self.connect()).await.map_err(unsent)?;
+        let settings = ClientSettings { tls: !self.base_url.starts_with("http:"), silence: self.silence };
+        let client = settings.shared_client().await?;
         let mut request = client.request(method, format!("{}{path}", self.base_url));
         for (name, value) in self.wire.headers() {
             request = request.header(*name, *value);
         }
         Ok(self.key.iter().fold(request, RequestBuilder::bearer_auth))
     }
+}
 
-    fn connect(&self) -> reqwest::Result<reqwest::Client> {
+/// All that one client cannot vary between requests.
+#[derive(Clone, Copy, PartialEq)]
+struct ClientSettings {
+    tls: bool,
+    silence: Duration,
+}
+
+impl ClientSettings {
+    /// Built on first use and on another thread: loading the system's certificates takes time and memory.
+    async fn shared_client(self) -> Result<reqwest::Client, Failure> {
+        static CLIENTS: Mutex<Vec<(ClientSettings, reqwest::Client)>> = Mutex::const_new(Vec::new());
+        let mut clients = CLIENTS.lock().await;
+        if let Some((_, client)) = clients.iter().find(|(settings, _)| *settings == self) {
+            return Ok(client.clone());
+        }
+        let built = spawn_blocking(move || self.build()).await;
+        let client = built.map_err(|error| not_made(&error))?.map_err(unsent)?;
+        clients.push((self, client.clone()));
+        Ok(client)
+    }
+
+    fn build(self) -> reqwest::Result<reqwest::Client> {
         let builder = reqwest::Client::builder()
             .user_agent(concat!("sprintdeck/", env!("CARGO_PKG_VERSION")))
             // The prompt holds the user's code, and goes only where they pointed it.
@@ -74,7 +89,7 @@ impl Http {
             .connect_timeout(CONNECT_LIMIT)
             .read_timeout(self.silence)
             .timeout(REQUEST_LIMIT);
-        if self.base_url.starts_with("http:") { builder.tls_certs_only([]) } else { builder }.build()
+        if self.tls { builder } else { builder.tls_certs_only([]) }.build()
     }
 }
 
@@ -90,10 +105,14 @@ fn unsent(error: reqwest::Error) -> Failure {
     let causes = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
     let cause = causes.last().map(ToString::to_string).unwrap_or_default();
     if error.is_builder() {
-        return Failure::Rejected(format!("the request could not be made: {cause}"));
+        return not_made(&cause);
     }
     let host = error.url().and_then(|url| url.host_str()).unwrap_or("the API");
     Failure::passing(format!("{host} does not answer ({cause})"))
+}
+
+fn not_made(cause: &impl Display) -> Failure {
+    Failure::Rejected(format!("the request could not be made: {cause}"))
 }
 
 pub(super) async fn short_body(mut response: Response) -> Vec<u8> {

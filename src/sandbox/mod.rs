@@ -25,6 +25,6 @@ pub use launch::{Child, Launch, Stdio};
 pub use os::support;
 pub use policy::{Grants, Policy};
 pub use reaper::run_helper_if_asked;
-pub use remove::remove_tree;
+pub use remove::{remove_tree, remove_tree_async, remove_tree_in_background, wait_for_background_removals};
 pub use step::Sandbox;
 pub use support::Support;

@@ -12,6 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::process::Command;
 use tokio::sync::Mutex;
+use tokio::task::spawn_blocking;
 
 use super::access::rules;
 use super::home::Home;
@@ -41,34 +42,38 @@ struct Shared {
 impl Sandbox {
     pub async fn open(policy: Policy) -> Result<Self> {
         if policy.enforce {
-            super::os::support().require()?;
+            // The check forks, and waits for the child.
+            spawn_blocking(super::os::support).await?.require()?;
         }
         Self::start(policy).await.wrap_err("cannot start the sandbox")
     }
 
     async fn start(policy: Policy) -> Result<Self> {
-        std::fs::create_dir_all(&policy.cache)
-            .wrap_err_with(|| format!("cannot create {}", policy.cache.display()))?;
-        let real_home = std::env::home_dir();
-        let home = Home::plan(&policy, real_home.as_deref());
-        let (port, temp) = (Port::reserve()?, name_temp_dir()?);
+        let (policy, setup) = spawn_blocking(move || plan(&policy).map(|setup| (policy, setup))).await??;
+        let port = Port::reserve()?;
         let (control, their_control) = StdUnixStream::pair()?;
         let (lifeline, their_lifeline) = StdUnixStream::pair()?;
         let reaper = Command::new(&policy.helper)
             .arg0(HELPER_NAME)
             .env_clear()
-            .envs(super::env::for_step(&policy, &home.path, &temp, port.number))
+            .envs(super::env::for_step(&policy, &setup.home.path, &setup.temp, port.number))
             .current_dir("/")
             .stdin(OwnedFd::from(their_control))
             .stdout(OwnedFd::from(their_lifeline))
             .stderr(std::process::Stdio::null())
             .spawn()?;
 
-        let rules = policy.enforce.then(|| rules(&policy, &home, real_home.as_deref()));
         let mut lifeline = wire::into_async(lifeline)?;
-        set_up(&mut lifeline, &Setup { rules, home, temp: temp.clone() }).await?;
+        set_up(&mut lifeline, &setup).await?;
         let (control, reaper) = (wire::into_async(control)?, Mutex::new(reaper));
-        Ok(Self(Arc::new(Shared { workdir: policy.workdir, temp, port, control, lifeline, reaper })))
+        Ok(Self(Arc::new(Shared {
+            workdir: policy.workdir,
+            temp: setup.temp,
+            port,
+            control,
+            lifeline,
+            reaper,
+        })))
     }
 
     pub fn workdir(&self) -> &Path {
@@ -116,8 +121,7 @@ impl Sandbox {
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
         let mut bytes = Vec::new();
-        file.take(limit).read_to_end(&mut bytes)?;
-        Ok(bytes)
+        spawn_blocking(move || file.take(limit).read_to_end(&mut bytes).map(|_| bytes)).await?
     }
 
     /// Replaces a file all at once, with the step's own rights. It keeps its mode, and folders are created.
@@ -142,6 +146,16 @@ impl Sandbox {
         wire::send(&mut ours, request).await.map_err(stopped)?;
         Ok(ours)
     }
+}
+
+/// Blocks: it reads the user's home folder, which may be on a slow network disk.
+fn plan(policy: &Policy) -> Result<Setup> {
+    std::fs::create_dir_all(&policy.cache)
+        .wrap_err_with(|| format!("cannot create {}", policy.cache.display()))?;
+    let real_home = std::env::home_dir();
+    let home = Home::plan(policy, real_home.as_deref());
+    let rules = policy.enforce.then(|| rules(policy, &home, real_home.as_deref()));
+    Ok(Setup { rules, home, temp: name_temp_dir()? })
 }
 
 async fn outcome(executor: &mut UnixStream) -> io::Result<()> {

@@ -10,7 +10,7 @@ use tokio::{
 
 use crate::{
     run::text,
-    sandbox::{Child, Grants, Launch, Policy, Sandbox, Stdio},
+    sandbox::{Child, Grants, Launch, Policy, Sandbox, Stdio, remove_tree_async},
     settings::Config,
 };
 
@@ -75,5 +75,6 @@ pub async fn trial<T>(
     let sandbox = Sandbox::open(policy.with(grants)).await?;
     let outcome = check(&sandbox).await;
     sandbox.close().await;
+    let _ = remove_tree_async(scratch.keep()).await;
     outcome
 }

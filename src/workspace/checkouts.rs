@@ -13,7 +13,7 @@ use super::deliver::Destination;
 use super::scratch_repo::ScratchRepo;
 use super::snapshot::capture;
 use crate::run::{Delivery, Project};
-use crate::sandbox::{Policy, Sandbox, remove_tree};
+use crate::sandbox::{Policy, Sandbox, remove_tree_async, remove_tree_in_background};
 
 /// Whose copy of the project. Change a checkout only while no sandbox is open in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,7 +102,7 @@ impl Workspace {
         let commit = &self.commits.resolve(commit).await?;
         let is_generator = checkout == Checkout::Generator;
         if checkout == Checkout::Audit {
-            let _ = tokio::fs::remove_dir_all(&self.audit_dir).await;
+            let _ = remove_tree_async(self.audit_dir.clone()).await;
             fs::DirBuilder::new().mode(0o700).create(&self.audit_dir)?;
         }
         let done = self.in_scratch_repo(checkout, commit, async |scratch| {
@@ -184,7 +184,7 @@ impl Workspace {
         scratch.sandbox.close().await;
         if result.is_err() {
             // They only save time, and one that a power cut damaged would fail every later try too.
-            let _ = fs::remove_dir_all(indexes);
+            let _ = remove_tree_async(indexes).await;
         }
         result
     }
@@ -210,7 +210,7 @@ impl Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        let _ = remove_tree(&self.audit_dir);
+        remove_tree_in_background(&self.audit_dir);
     }
 }
 

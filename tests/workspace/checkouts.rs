@@ -51,6 +51,7 @@ async fn an_audit_cannot_tell_which_run_it_grades() {
     assert!(!desk.agent(Checkout::Audit, "env; ls -la ~").await.contains("/r1"));
     let workdir = desk.workspace.workdir(Checkout::Audit);
     drop(desk.workspace);
+    sprintdeck::sandbox::wait_for_background_removals();
     assert!(!workdir.exists());
 }
 
