@@ -83,6 +83,8 @@ fn sequences_go_whole_and_the_text_around_them_stays() {
         ("a\x1b(Bb\x1b7c\u{9b}2Jd", "abcd"),
         ("\x1b]8;;never closed\nnext line", "\nnext line"),
         ("10%\r50%\r100%\r\ndone\r\n", "100%\ndone\n"),
+        ("a\x1b]0;títle ✜\u{9c}b\x1bP1$qé\x1b\\c\x1b_Gé\x1b\\d", "abcd"),
+        ("a\x1b[漢b", "a漢b"),
         ("kept\r\x1b[K", "kept"),
         ("a\tbc\td\n\te", "a   bc  d\n    e"),
         ("user\u{202e}nimda\0", "usernimda"),

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, ops::Range, sync::Arc};
 
+use anstyle_parse::state::{Action, State, state_change};
 use memchr::memmem::Finder;
 use unicode_width::UnicodeWidthStr;
 
@@ -65,52 +66,41 @@ fn is_unsafe(c: char) -> bool {
 
 /// `plain` for a stream, wherever it is cut. What was sent cannot be redrawn, so a carriage return ends the line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Cleaner(Within);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Within {
-    #[default]
-    Text,
-    Return,
-    Escape,
-    Intermediates,
-    Parameters,
-    /// The payload of a title, a link, a clipboard request and the like.
-    Payload,
+pub struct Cleaner {
+    /// Only the parser's state table is used: its `Parser` keeps the payload of a sequence without limit.
+    state: State,
+    after_return: bool,
 }
 
 impl Cleaner {
     pub fn push(&mut self, chunk: &str, kept: &mut String) {
-        if self.0 == Within::Text && is_plain(chunk) {
+        if *self == Self::default() && is_plain(chunk) {
             return kept.push_str(chunk);
         }
         kept.extend(chunk.chars().filter_map(|c| self.take(c)));
     }
 
     fn take(&mut self, c: char) -> Option<char> {
-        use Within::*;
-        let (next, kept) = match (self.0, c) {
-            (Return, '\n' | '\r') => (Return.unless(c == '\n'), None),
+        let after_return = std::mem::replace(&mut self.after_return, c == '\r');
+        let in_payload =
+            matches!(self.state, State::OscString | State::DcsPassthrough | State::SosPmApcString);
+        let (next, kept) = match c {
             // A line end closes any sequence, so that one left open hides no more than its line.
-            (_, '\n') => (Text, Some('\n')),
-            (_, '\r') => (Return, Some('\n')),
-            (_, '\x1b') => (Escape, None),
-            (Payload, _) => (Payload.unless(matches!(c, '\x07' | '\u{9c}')), None),
-            (Escape, '[') | (_, '\u{9b}') => (Parameters, None),
-            (Escape, ']' | 'P' | 'X' | '^' | '_') => (Payload, None),
-            (Escape | Intermediates, ' '..='/') => (Intermediates, None),
-            (Parameters, ' '..='?') => (Parameters, None),
-            (Escape | Intermediates | Parameters, '0'..='~') => (Text, None),
-            _ => (Text, (!is_unsafe(c)).then_some(c)),
+            '\n' | '\r' => (State::Ground, (!after_return).then_some('\n')),
+            '\0'..='\x7f' => {
+                let (next, action) = state_change(self.state, c as u8);
+                (next, matches!(action, Action::Print | Action::Execute).then_some(c))
+            }
+            // The table is for bytes, and knows neither the 8-bit terminator and introducer nor other characters.
+            _ if in_payload && c != '\u{9c}' => (self.state, None),
+            '\u{9b}' => (State::CsiEntry, None),
+            _ => (State::Ground, Some(c)),
         };
-        self.0 = next;
-        kept
-    }
-}
-
-impl Within {
-    fn unless(self, ended: bool) -> Self {
-        if ended { Self::Text } else { self }
+        // `Anywhere` stands for no change.
+        if next != State::Anywhere {
+            self.state = next;
+        }
+        kept.filter(|&c| !is_unsafe(c))
     }
 }
 

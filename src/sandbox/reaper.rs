@@ -7,8 +7,9 @@ use std::os::unix::fs::DirBuilderExt;
 use std::time::{Duration, Instant};
 
 use color_eyre::eyre::{Result, WrapErr};
+use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait, waitpid};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, wait, waitpid};
 
 use super::wire::{HELPER_NAME, Setup};
 use super::{executor, os, remove_tree};
@@ -51,14 +52,12 @@ fn read_setup() -> Result<Setup> {
     let lifeline = fs::File::from(rustix::io::dup(io::stdout())?);
     let mut line = String::new();
     io::BufRead::read_line(&mut io::BufReader::new(lifeline), &mut line)?;
-    // SAFETY: plain flags on a descriptor of ours. They make its closing raise SIGIO here.
-    let failed = unsafe {
-        libc::fcntl(libc::STDOUT_FILENO, libc::F_SETOWN, libc::getpid()) < 0
-            || libc::fcntl(libc::STDOUT_FILENO, libc::F_SETFL, libc::O_ASYNC | libc::O_NONBLOCK) < 0
-    };
-    if failed {
+    // Together these make its closing raise SIGIO here.
+    // SAFETY: the call takes no pointers.
+    if unsafe { libc::fcntl(libc::STDOUT_FILENO, libc::F_SETOWN, getpid().as_raw_pid()) } < 0 {
         return Err(io::Error::last_os_error().into());
     }
+    fcntl_setfl(io::stdout(), OFlags::ASYNC | OFlags::NONBLOCK)?;
     Ok(serde_json::from_str(&line)?)
 }
 

@@ -1,5 +1,5 @@
 //! Confinement with Landlock, and finding a step's processes through /proc.
-#![expect(unsafe_code, reason = "a few system calls have no safe wrappers")]
+#![expect(unsafe_code, reason = "asking for Landlock's version has no safe wrapper")]
 
 mod mounts;
 
@@ -11,6 +11,7 @@ use color_eyre::eyre::{Result, WrapErr, ensure};
 use landlock::{ABI, Access, AccessFs, BitFlags, Scope, path_beneath_rules};
 use landlock::{Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetStatus};
 use rustix::process::{Pid, WaitId, WaitIdOptions, geteuid, getpid, waitid};
+use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 
 use super::access::{Level, Rule};
 use super::support::Support;
@@ -126,22 +127,19 @@ fn grant(
 /// Root's powers reach past Landlock: to the engine's environment, for one, and into the kernel.
 /// Package managers need only those over file ownership and user ids.
 fn drop_capabilities() -> io::Result<()> {
-    const CHOWN_DAC_OVERRIDE_FOWNER_FSETID_KILL_SETGID_SETUID: u32 = 0b1111_1011;
-    const VERSION_3: u32 = 0x2008_0522;
-    let mut header = [VERSION_3, 0];
-    // The effective, permitted and inheritable sets: their low words, then their high words.
-    let mut sets = [[0u32; 3]; 2];
-    let kept = if geteuid().is_root() { CHOWN_DAC_OVERRIDE_FOWNER_FSETID_KILL_SETGID_SETUID } else { 0 };
-    // SAFETY: both arrays have the layout that version 3 of these calls expects.
-    unsafe {
-        check(libc::syscall(libc::SYS_capget, header.as_mut_ptr(), sets.as_mut_ptr()))?;
-        sets = [sets[0].map(|set| set & kept), [0; 3]];
-        check(libc::syscall(libc::SYS_capset, header.as_mut_ptr(), sets.as_ptr()))
+    let for_package_managers = CapabilitySet::CHOWN
+        | CapabilitySet::DAC_OVERRIDE
+        | CapabilitySet::FOWNER
+        | CapabilitySet::FSETID
+        | CapabilitySet::KILL
+        | CapabilitySet::SETGID
+        | CapabilitySet::SETUID;
+    let kept = if geteuid().is_root() { for_package_managers } else { CapabilitySet::empty() };
+    let mut sets = capabilities(None)?;
+    for set in [&mut sets.effective, &mut sets.permitted, &mut sets.inheritable] {
+        *set &= kept;
     }
-}
-
-fn check(result: impl Into<i64>) -> io::Result<()> {
-    if result.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+    Ok(set_capabilities(None, sets)?)
 }
 
 pub fn become_reaper() -> io::Result<()> {

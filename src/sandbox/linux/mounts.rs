@@ -4,11 +4,11 @@
 use std::ffi::{CStr, CString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::{fs, io, ptr};
+use std::{fs, io};
 
+use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_bind_recursive, mount_change};
 use rustix::process::{Pid, WaitOptions, getegid, geteuid, waitpid};
-
-use super::check;
+use rustix::thread::{UnshareFlags, unshare_unsafe};
 
 pub const TERMINALS: &str = "/dev/pts";
 pub const SHARED_MEMORY: &str = "/dev/shm";
@@ -41,7 +41,7 @@ pub fn freeze_all_but<'a>(writable: impl Iterator<Item = &'a Path>) -> io::Resul
     // A device can be written on a read-only mount.
     for path in writable.filter(|path| path.is_dir() || path.is_file()) {
         let path = CString::new(path.as_os_str().as_bytes())?;
-        mount(&path, libc::MS_BIND | libc::MS_REC)?;
+        mount_bind_recursive(&path, &path)?;
         // This fails only for what was read-only before we came.
         let _ = set_attributes(&path, 0, libc::MOUNT_ATTR_RDONLY);
     }
@@ -50,41 +50,28 @@ pub fn freeze_all_but<'a>(writable: impl Iterator<Item = &'a Path>) -> io::Resul
 
 /// Hides the user's terminals behind a new, empty set. Call it after `freeze_all_but`.
 pub fn replace_terminals() -> io::Result<()> {
-    mount_new(c"devpts", TERMINALS, c"newinstance,ptmxmode=0666")
+    Ok(mount("devpts", TERMINALS, "devpts", MountFlags::NOSUID, c"newinstance,ptmxmode=0666")?)
 }
 
 /// Call it after `freeze_all_but`.
 pub fn replace_shared_memory() -> io::Result<()> {
-    mount_new(c"tmpfs", SHARED_MEMORY, c"mode=1777")
-}
-
-fn mount_new(kind: &CStr, path: &str, options: &CStr) -> io::Result<()> {
-    let path = CString::new(path)?;
-    // SAFETY: every pointer is to a C string.
-    check(unsafe {
-        libc::mount(kind.as_ptr(), path.as_ptr(), kind.as_ptr(), libc::MS_NOSUID, options.as_ptr().cast())
-    })
+    Ok(mount("tmpfs", SHARED_MEMORY, "tmpfs", MountFlags::NOSUID, c"mode=1777")?)
 }
 
 fn unshare() -> io::Result<()> {
     // In a user namespace root would lose the other user ids, which it needs to unpack archives.
-    let user_namespace = if geteuid().is_root() { 0 } else { libc::CLONE_NEWUSER };
-    // SAFETY: the call takes no pointers.
-    check(unsafe { libc::unshare(libc::CLONE_NEWNS | user_namespace) })?;
+    let user_namespace = if geteuid().is_root() { UnshareFlags::empty() } else { UnshareFlags::NEWUSER };
+    // SAFETY: only unsharing the table of descriptors is unsound, and these flags leave it shared.
+    unsafe { unshare_unsafe(UnshareFlags::NEWNS | user_namespace) }?;
     // Nothing that is mounted from here on shows outside.
-    mount(c"/", libc::MS_SLAVE | libc::MS_REC)
-}
-
-fn mount(path: &CStr, flags: libc::c_ulong) -> io::Result<()> {
-    // SAFETY: the path is a C string, and neither kind of call that we make reads a type or data.
-    check(unsafe { libc::mount(path.as_ptr(), path.as_ptr(), ptr::null(), flags, ptr::null()) })
+    Ok(mount_change(c"/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?)
 }
 
 fn set_attributes(path: &CStr, set: u64, clear: u64) -> io::Result<()> {
     let attributes = libc::mount_attr { attr_set: set, attr_clr: clear, propagation: 0, userns_fd: 0 };
     let (size, attributes) = (size_of_val(&attributes), &raw const attributes);
     // SAFETY: the path is a C string, and the structure has the size given.
-    check(unsafe {
+    let result = unsafe {
         libc::syscall(
             libc::SYS_mount_setattr,
             libc::AT_FDCWD,
@@ -93,5 +80,6 @@ fn set_attributes(path: &CStr, set: u64, clear: u64) -> io::Result<()> {
             attributes,
             size,
         )
-    })
+    };
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
