@@ -40,6 +40,24 @@ fn a_saved_threshold_recomputes_the_open_verdict_without_a_model() {
     assert_eq!((engine.wait(), rig.visits(Step::Grade).len()), (0, 1));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn with_no_inotify_left_an_engine_starts_and_sees_saves() {
+    for limit in ["max_inotify_instances", "max_inotify_watches"] {
+        let rig = Rig::with(middling());
+        // The limit is that of a new user namespace, so the machine's own stays as it is.
+        let script = format!("echo 0 > /proc/sys/user/{limit} && exec \"$@\"");
+        let limited = ["--map-root-user", "sh", "-c", &script, "sh", BINARY];
+        let args = [&limited[..], &rig.run_args(&["--detach", "--gates", "failures"])].concat();
+        Output::of(&mut rig.command("unshare", &args)).ok();
+        rig.gate("verdict");
+        save_by_rename(&rig, &CRITERIA.replace("threshold = 7", "threshold = 5"));
+        assert_eq!(version(&rig, 2)["verdicts"][0]["passed"], true);
+        rig.write("criteria.toml", CRITERIA);
+        assert_eq!(version(&rig, 3)["verdicts"][0]["passed"], false);
+    }
+}
+
 #[test]
 fn a_broken_save_is_shown_and_the_last_good_version_holds() {
     let (rig, _engine) = at_a_verdict(middling());

@@ -8,7 +8,7 @@ use std::{
 };
 
 use color_eyre::eyre::{Result, WrapErr};
-use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{EventKindMask, PollWatcher, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::{
     sync::Notify,
     time::{Instant, sleep_until},
@@ -16,11 +16,12 @@ use tokio::{
 
 /// One save is several events, and between them the file may be empty or missing.
 const SETTLE: Duration = Duration::from_millis(40);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 pub struct Watch {
     path: PathBuf,
     places: Vec<Place>,
-    watcher: RecommendedWatcher,
+    watcher: Box<dyn Watcher + Send + Sync>,
     stirred: Arc<Notify>,
     due: Option<Instant>,
 }
@@ -73,7 +74,22 @@ fn place_of(path: &Path) -> Option<Place> {
     })
 }
 
-fn arm(places: &[Place], stirred: &Arc<Notify>) -> notify::Result<RecommendedWatcher> {
+/// Polls if the system will not notify us, as when the user's inotify instances or watches are used up.
+fn arm(places: &[Place], stirred: &Arc<Notify>) -> notify::Result<Box<dyn Watcher + Send + Sync>> {
+    let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
+    arm_with::<RecommendedWatcher>(config.clone(), places, stirred).or_else(|error| {
+        tracing::info!(%error, "polling for file changes, since the system cannot report them");
+        // A link's target is a place of its own, and following a broken link would be an error on every poll.
+        let config = config.with_poll_interval(POLL_INTERVAL).with_follow_symlinks(false);
+        arm_with::<PollWatcher>(config, places, stirred)
+    })
+}
+
+fn arm_with<W: Watcher + Send + Sync + 'static>(
+    config: notify::Config,
+    places: &[Place],
+    stirred: &Arc<Notify>,
+) -> notify::Result<Box<dyn Watcher + Send + Sync>> {
     let (wanted, stirred) = (places.to_vec(), Arc::clone(stirred));
     let handle = move |event: notify::Result<notify::Event>| {
         let matters = |path: &PathBuf| {
@@ -83,10 +99,9 @@ fn arm(places: &[Place], stirred: &Arc<Notify>) -> notify::Result<RecommendedWat
             stirred.notify_one();
         }
     };
-    let mut watcher =
-        RecommendedWatcher::new(handle, notify::Config::default().with_event_kinds(EventKindMask::CORE))?;
+    let mut watcher = W::new(handle, config)?;
     for place in places {
         watcher.watch(&place.folder, RecursiveMode::NonRecursive)?;
     }
-    Ok(watcher)
+    Ok(Box::new(watcher))
 }
