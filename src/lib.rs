@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod cli;
 pub mod demo;
+pub mod diagnostics;
 pub mod harness;
 pub mod host;
 pub mod link;

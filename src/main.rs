@@ -3,6 +3,7 @@ use std::process::ExitCode;
 fn main() -> color_eyre::Result<ExitCode> {
     sprintdeck::sandbox::run_helper_if_asked();
     color_eyre::install()?;
+    sprintdeck::diagnostics::init();
     let code = sprintdeck::cli::main();
     sprintdeck::sandbox::wait_for_background_removals();
     Ok(code)

@@ -9,6 +9,7 @@ mod cleaning;
 mod compare;
 mod convergence;
 mod demo;
+mod diagnostics;
 mod docs;
 mod doctor;
 mod executor;

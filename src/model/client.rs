@@ -1,6 +1,9 @@
 //! Sends one request, over HTTP or to a script.
 
+use std::time::Instant;
+
 use serde_json::Value;
+use tracing::{debug, warn};
 
 use super::{
     Anthropic, Failure, Http, Reply, Request, Tally, Watcher, Wire, count_usage, http, script, stream,
@@ -34,6 +37,22 @@ impl Client {
         tally: &mut Tally,
         watcher: &mut Watcher<'_>,
     ) -> Result<Reply, Failure> {
+        let began = Instant::now();
+        let result = self.stream(request, tally, watcher).await;
+        let took = began.elapsed();
+        match &result {
+            Ok(reply) => debug!(calls = reply.calls.len(), usage = ?tally.usage, ?took, "reply ended"),
+            Err(failure) => warn!(kind = failure.kind(), billable = tally.billable, ?took, "request failed"),
+        }
+        result
+    }
+
+    async fn stream(
+        &self,
+        request: Request<'_>,
+        tally: &mut Tally,
+        watcher: &mut Watcher<'_>,
+    ) -> Result<Reply, Failure> {
         let decoder = self.wire().decoder();
         match self {
             Self::Http(http) => {
@@ -54,6 +73,7 @@ impl Client {
         let message: Value = serde_json::from_slice(&http::short_body(response).await).unwrap_or_default();
         count_usage(&message["usage"], tally);
         tally.complete = tally.usage.prompt() > 0;
+        debug!(usage = ?tally.usage, "cache renewed");
         Ok(())
     }
 }

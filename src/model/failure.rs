@@ -62,6 +62,18 @@ impl Failure {
         }
     }
 
+    /// For the diagnostic log, which must not hold the reason: a server may quote the key or the prompt.
+    pub(super) fn kind(&self) -> &'static str {
+        match self {
+            Self::Transient { .. } => "transient",
+            Self::Account(_) => "account",
+            Self::Overflow { .. } => "context overflow",
+            Self::StaleThinking(_) => "stale thinking",
+            Self::ImagesUnsupported(_) => "images unsupported",
+            Self::Rejected(_) => "rejected",
+        }
+    }
+
     pub(super) fn passing(reason: impl Into<String>) -> Self {
         Self::Transient { reason: reason.into(), retry_after: None }
     }

@@ -1,11 +1,17 @@
 //! The connection to a model API.
 
-use std::{error::Error, fmt::Display, io, time::Duration};
+use std::{
+    error::Error,
+    fmt::Display,
+    io,
+    time::{Duration, Instant},
+};
 
 use futures_util::{Stream, TryStreamExt};
 use reqwest::{Method, RequestBuilder, Response, header::CONTENT_TYPE, redirect};
 use tokio::{sync::Mutex, task::spawn_blocking};
 use tokio_util::bytes::Bytes;
+use tracing::debug;
 
 use super::{Failure, Request, Tally, Wire};
 
@@ -41,7 +47,23 @@ impl Http {
         let post =
             self.prepare(Method::POST, self.wire.path()).await?.header(CONTENT_TYPE, "application/json");
         tally.billable = true;
-        let sent = post.body(self.wire.body(&request)).send().await;
+        let (body, began) = (self.wire.body(&request), Instant::now());
+        let Request { options, max_tokens, .. } = request;
+        debug!(
+            api = self.wire.name(),
+            model = options.model,
+            max_tokens,
+            bytes = body.len(),
+            "sending request"
+        );
+        let sent = post.body(body).send().await;
+        let took = began.elapsed();
+        match &sent {
+            Ok(response) => debug!(status = response.status().as_u16(), ?took, "response began"),
+            Err(error) => {
+                debug!(connect = error.is_connect(), timeout = error.is_timeout(), ?took, "no response")
+            }
+        }
         tally.billable = match &sent {
             Ok(response) => response.status().is_success(),
             Err(error) => error.is_timeout() && !error.is_connect(),

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use tokio::time::Instant;
+use tracing::{info, warn};
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -29,7 +30,12 @@ impl Backoff {
         self.failures += 1;
         // The server's wait is a floor, so one that keeps saying "now" is not hammered.
         let wait = retry_after.map_or(jittered, |asked| asked.max(jittered));
-        (lasted < PATIENCE && wait <= LONGEST_RETRY_AFTER).then_some(wait)
+        if lasted >= PATIENCE || wait > LONGEST_RETRY_AFTER {
+            warn!(failures = self.failures, ?lasted, ?retry_after, "not retrying");
+            return None;
+        }
+        info!(failures = self.failures, ?wait, ?retry_after, "retrying");
+        Some(wait)
     }
 
     pub fn failures(&self) -> u32 {

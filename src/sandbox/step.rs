@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream as StdUnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use color_eyre::eyre::{Result, WrapErr, bail};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -13,6 +14,7 @@ use tokio::net::UnixStream;
 use tokio::process::Command;
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
+use tracing::debug;
 
 use super::access::rules;
 use super::home::Home;
@@ -49,6 +51,7 @@ impl Sandbox {
     }
 
     async fn start(policy: Policy) -> Result<Self> {
+        let began = Instant::now();
         let (policy, setup) = spawn_blocking(move || plan(&policy).map(|setup| (policy, setup))).await??;
         let port = Port::reserve()?;
         let (control, their_control) = StdUnixStream::pair()?;
@@ -65,6 +68,8 @@ impl Sandbox {
 
         let mut lifeline = wire::into_async(lifeline)?;
         set_up(&mut lifeline, &setup).await?;
+        let (confined, took) = (policy.enforce, began.elapsed());
+        debug!(port = port.number, workdir = ?policy.workdir, confined, ?took, "sandbox opened");
         let (control, reaper) = (wire::into_async(control)?, Mutex::new(reaper));
         Ok(Self(Arc::new(Shared {
             workdir: policy.workdir,
@@ -97,6 +102,7 @@ impl Sandbox {
             Some(stderr) => stderr.into_output()?,
             None => (their_stdout.try_clone()?, None),
         };
+        debug!(port = self.port(), program = ?launch.program, "starting program");
         let cwd = self.workdir().join(launch.cwd);
         let program = Program { name: launch.program, args: launch.args, env: launch.env, cwd };
         let mut executor =
@@ -133,9 +139,11 @@ impl Sandbox {
 
     /// Kills every process of the step, however it detached itself, and waits until all are gone.
     pub async fn close(&self) {
+        let began = Instant::now();
         // Either call fails only if the reaper is gone already.
         let _ = rustix::net::shutdown(&self.0.lifeline, rustix::net::Shutdown::Write);
         let _ = self.0.reaper.lock().await.wait().await;
+        debug!(port = self.port(), took = ?began.elapsed(), "sandbox closed");
     }
 
     async fn ask(&self, request: &ExecutorRequest, streams: &[OwnedFd]) -> io::Result<UnixStream> {

@@ -1,6 +1,6 @@
 //! The list of tools, and the way from a call to the tool that it names.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use color_eyre::eyre::{Result, WrapErr, eyre};
 use serde::de::DeserializeOwned;
@@ -53,7 +53,13 @@ impl Toolbox {
     /// A failure is an outcome too, since the model can often mend it. Dropping the future ends the call.
     pub async fn run(&mut self, name: &str, input: &Value, site: Site<'_>) -> ToolOutput {
         let failed = |error| ToolOutput::failed(clip(&(site.redact)(&format!("{error:#}")), 2000));
+        let began = Instant::now();
         let mut outcome = self.dispatch(name, input, site).await.unwrap_or_else(failed);
+        // A name that was never offered is the model's own text.
+        let offered =
+            OWN_TOOLS.contains(&name) || self.servers.as_ref().is_some_and(|servers| servers.offers(name));
+        let tool = if offered { name } else { "unknown" };
+        tracing::debug!(tool, ok = outcome.ok, bytes = outcome.text.len(), took = ?began.elapsed(), "tool call ended");
         // The Anthropic API refuses an empty error.
         if outcome.text.trim().is_empty() && outcome.pictures.is_empty() {
             outcome.note("no output");

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
+use std::time::Instant;
 
 use color_eyre::eyre::{Result, WrapErr, bail};
 use tokio::process::Command;
@@ -53,6 +54,12 @@ pub fn stdout_of(name: &str, output: Output) -> Result<Vec<u8>> {
         bail!("`{name}` failed ({}): {}", output.status, line(&output.stderr).replace('\n', " "));
     }
     Ok(output.stdout)
+}
+
+/// `name` leaves out the arguments, since a commit message may quote the prompt.
+pub fn log_command(name: &str, dir: &Path, began: Instant, output: &std::io::Result<Output>) {
+    let code = output.as_ref().ok().and_then(|output| output.status.code());
+    tracing::debug!(command = name, ?dir, code, took = ?began.elapsed(), "command ended");
 }
 
 pub fn line(bytes: &[u8]) -> String {
@@ -120,8 +127,10 @@ impl<'a> Git<'a> {
         }
         let stdin = self.lock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);
         command.envs(environment()).arg("-C").arg(&self.dir).args(self.git_dir).args(args);
+        let began = Instant::now();
         // In a group of its own it finishes whatever befalls the engine, and leaves no lock behind.
         let output = command.stdin(stdin).process_group(0).output().await;
+        log_command(&format!("git {}", args[0]), &self.dir, began, &output);
         output.wrap_err("cannot start git; install version 2.31 or later and put it on PATH")
     }
 }

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Output;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use color_eyre::eyre::{Result, WrapErr};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -15,7 +15,7 @@ use tokio::net::unix::pipe::Receiver;
 
 use super::clutter::ignore_patterns;
 use super::commit_store::CommitStore;
-use super::git::{environment, line, object_format, stdout_of};
+use super::git::{environment, line, log_command, object_format, stdout_of};
 use crate::sandbox::{Launch, Policy, Sandbox, Stdio};
 
 /// A named pipe in place of a file that git reads would hold it for ever.
@@ -72,6 +72,7 @@ impl ScratchRepo {
 pub async fn run(sandbox: &Sandbox, launch: Launch, input: &[u8]) -> Result<Vec<u8>> {
     let first_arg = launch.args.first().map(OsString::as_os_str).unwrap_or_default();
     let name = format!("{} {}", launch.program.display(), first_arg.display());
+    let began = Instant::now();
     let mut output = attempt(sandbox, &launch, input).await;
     if was_denied(&output) {
         let args = ["-s".as_ref(), sandbox.workdir().as_os_str()];
@@ -80,6 +81,7 @@ pub async fn run(sandbox: &Sandbox, launch: Launch, input: &[u8]) -> Result<Vec<
         let _ = attempt(sandbox, &unlock, include_bytes!("unlock.sh")).await;
         output = attempt(sandbox, &launch, input).await;
     }
+    log_command(&name, sandbox.workdir(), began, &output);
     stdout_of(&name, output.wrap_err_with(|| format!("cannot run `{name}`"))?)
 }
 

@@ -1,6 +1,6 @@
 //! The client side of MCP, over servers that run in a step's sandbox.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use color_eyre::eyre::{Result, eyre};
@@ -88,6 +88,10 @@ impl Servers {
         self.offers.iter().map(spec).collect()
     }
 
+    pub fn offers(&self, name: &str) -> bool {
+        self.offers.iter().any(|offer| offer.name == name)
+    }
+
     /// Any failure comes back as an outcome, since the model is the one to act on it.
     pub async fn call(&self, name: &str, input: Value) -> CallResult {
         let failure = |text| CallResult { text, ..CallResult::default() };
@@ -123,6 +127,7 @@ impl Servers {
 }
 
 async fn connect(server: &McpServer, sandbox: &Sandbox) -> Result<(Connection, Vec<Tool>)> {
+    let began = Instant::now();
     let launch = Launch::new(&server.command, &server.args);
     let launch = server.env.iter().fold(launch, |launch, (name, value)| launch.env(name, value));
     let (program, input, output) = Program::start(sandbox, launch).await?;
@@ -130,6 +135,7 @@ async fn connect(server: &McpServer, sandbox: &Sandbox) -> Result<(Connection, V
         let transport = AsyncRwTransport::new_client(output, input).with_max_line_length(LINE_LIMIT);
         let service = ().serve(transport).await.ok()?;
         let tools = service.list_all_tools().await.ok()?;
+        tracing::debug!(server = server.name, tools = tools.len(), took = ?began.elapsed(), "MCP server started");
         Some((service, tools))
     };
     let name = server.name.clone();
