@@ -84,6 +84,8 @@ pub struct SessionConfig {
     pub system: String,
     /// A folder for this conversation alone, which outlives the engine. It may not exist yet.
     pub session: PathBuf,
+    /// Where each task has its results written, relative to the working folder and with no final slash.
+    pub output_folder: &'static str,
     pub mcp: Vec<McpServer>,
     pub limits: Limits,
 }
@@ -96,7 +98,7 @@ pub struct Message {
     /// The agent has had this step's last message and was cut off. One that can pick up
     /// exactly where it stopped does so and ignores `text`.
     pub resuming: bool,
-    /// A new sprint begins, so little of the context is still needed.
+    /// A new piece of work begins, so little of the context is still needed.
     pub natural_break: bool,
 }
 

@@ -141,6 +141,7 @@ impl Harness {
             prompts: self.prompts.clone(),
             system: self.prompts.render(role.name(), brief)?,
             session: self.recorder.run().session(session),
+            output_folder: super::collect::OUT,
             mcp: servers,
             limits: self.recorder.read(|state| state.setup.limits),
         })

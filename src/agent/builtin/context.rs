@@ -20,8 +20,6 @@ const SUMMARY_OUTPUT: u64 = 16_000;
 const SMALLEST_WINDOW: u64 = 32_000;
 /// No ordinary text packs tighter.
 const MOST_BYTES_PER_TOKEN: u64 = 8;
-/// Only the task may name files here: a summary would name those of earlier steps.
-const HANDOFF_FOLDER: &str = ".sprintdeck/out/";
 
 impl Work<'_> {
     pub fn limit(&self) -> u64 {
@@ -133,9 +131,11 @@ impl Work<'_> {
         if let Some(summary) = summary {
             memory.summary = clip(summary.trim(), room);
         }
+        // Only the task may name files there: a summary would name those of earlier tasks.
+        let output_folder = format!("{}/", self.settings.output_folder);
         let context = json!({
-            "summary": memory.summary.replace(HANDOFF_FOLDER, ""),
-            "recent": recent.replace(HANDOFF_FOLDER, ""),
+            "summary": memory.summary.replace(&output_folder, ""),
+            "recent": recent.replace(&output_folder, ""),
             "orders": memory.orders,
             "task": self.brief(),
         });

@@ -8,8 +8,8 @@ use crate::run::{Price, Usage};
 
 /// Every request reads the whole context again, so a larger one costs more with each call.
 const USUAL_LIMIT: u64 = 180_000;
-/// The least that a sprint takes, over which a smaller context pays back.
-const REQUESTS_PER_SPRINT: u64 = 40;
+/// The least that the work between two natural breaks takes, over which a smaller context pays back.
+const REQUESTS_BETWEEN_BREAKS: u64 = 40;
 const SUMMARY_TOKENS: u64 = 3000;
 /// The summary, the brief, and the files that have to be read again.
 const REBUILT_TOKENS: u64 = 30_000;
@@ -19,10 +19,12 @@ pub fn context_limit(window: u64, chosen: Option<u64>) -> u64 {
     chosen.unwrap_or(USUAL_LIMIT).min(window - (window / 4).min(40_000))
 }
 
-/// Whether a summary at the start of a sprint costs less than carrying `tokens` through it.
+/// Whether a summary at a natural break costs less than carrying `tokens` to the next one.
 pub fn cut_pays(tokens: u64, price: &Price) -> bool {
-    let carried =
-        Usage { cache_read: tokens.saturating_sub(REBUILT_TOKENS) * REQUESTS_PER_SPRINT, ..Usage::default() };
+    let carried = Usage {
+        cache_read: tokens.saturating_sub(REBUILT_TOKENS) * REQUESTS_BETWEEN_BREAKS,
+        ..Usage::default()
+    };
     let cut =
         Usage { cache_read: tokens, cache_write: REBUILT_TOKENS, output: SUMMARY_TOKENS, ..Usage::default() };
     price.of(&carried) > price.of(&cut)
