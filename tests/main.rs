@@ -15,6 +15,7 @@ mod doctor;
 mod executor;
 mod handoffs;
 mod home;
+mod imports;
 mod input_files;
 mod lifecycle;
 mod live_criteria;

@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use crate::contender::Contender;
-use crate::figures::{Figures, Target, median, millis};
+use crate::figures::{Figures, Target};
+use crate::samples::{median, millis};
 use crate::support::model::Tokens;
 use crate::support::{ModelServer, Output, Reply, Rig, put};
 

@@ -1,19 +1,8 @@
 //! The results, and whether each meets its target, as Markdown tables.
 
 use std::fmt;
-use std::time::Duration;
 
 use crate::contender::Contender;
-
-pub fn millis(time: Duration) -> f64 {
-    time.as_secs_f64() * 1000.0
-}
-
-pub fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
-    let mut samples: Vec<_> = samples.into_iter().collect();
-    samples.sort_by(f64::total_cmp);
-    samples[samples.len() / 2]
-}
 
 #[derive(Clone, Copy)]
 pub enum Target {

@@ -3,7 +3,8 @@
 use std::fs;
 
 use crate::contender::Contender;
-use crate::figures::{Figures, Target, median, millis};
+use crate::figures::{Figures, Target};
+use crate::samples::{median, millis};
 use crate::support::{Cast, Rig, Scene, Step, cast};
 
 const FOLDERS: usize = 1000;

@@ -10,6 +10,7 @@ mod figures;
 mod handoff;
 mod probe;
 mod processes;
+mod samples;
 mod streaming;
 #[path = "../../tests/support/mod.rs"]
 pub mod support;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
-use crate::figures::millis;
+use crate::samples::millis;
 use crate::support::Rig;
 
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use crate::contender::{Contender, Session};
 use crate::feed::{Feed, LINE, Listener};
-use crate::figures::{Figures, Target, median};
+use crate::figures::{Figures, Target};
 use crate::probe::Probe;
 use crate::processes::{self, Usage};
+use crate::samples::median;
 use crate::support::{BINARY, Rig};
 
 pub const SPELL: Duration = Duration::from_secs(10);

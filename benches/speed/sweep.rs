@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::contender::Contender;
-use crate::figures::{Figures, Target, median, millis};
+use crate::figures::{Figures, Target};
 use crate::probe::Probe;
 use crate::processes::{self, Usage};
+use crate::samples::{median, millis};
 use crate::streaming::{SPELL, opening};
 use crate::support::terminal::{END, ENTER, ESC, HOME};
 use crate::support::{BINARY, Cast, Reply, Rig, Step, put, verdict};

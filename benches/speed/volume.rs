@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use crate::contender::{Contender, OPENING, Session};
-use crate::figures::{Figures, Target, median};
+use crate::figures::{Figures, Target};
 use crate::processes;
+use crate::samples::median;
 use crate::streaming::{opening, trickle};
 use crate::support::BINARY;
 use crate::support::terminal::{END, ENTER, ESC, HOME};

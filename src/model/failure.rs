@@ -5,7 +5,7 @@ use std::time::Duration;
 use reqwest::{StatusCode, header::HeaderMap};
 use serde_json::Value;
 
-use super::wire::text;
+use super::fields::text;
 use crate::run::{text::one_line, words::clip};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

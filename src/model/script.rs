@@ -6,7 +6,7 @@ use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
 use tokio_util::bytes::Bytes;
 
-use super::{Anthropic, Request, Wire, wire::text};
+use super::{Anthropic, Request, Wire, fields::text};
 
 const BYTES_PER_TOKEN: usize = 4;
 

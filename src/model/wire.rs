@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Answer, Failure, Reply, Request, request::append, stream::Intake};
-use crate::run::Usage;
+use super::{Answer, Failure, Reply, Request, intake::Intake, request::append};
 
 pub trait Wire: Send + Sync {
     /// Stored with a conversation, which cannot move to another wire.
@@ -59,22 +58,4 @@ pub(super) fn envelope(
     append(&mut body, request.aside.map(|text| wire.said(text)).as_slice());
     body.extend_from_slice(b"]}");
     body
-}
-
-/// A string field, or nothing.
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// A count of tokens, kept far from where sums of them overflow.
-pub fn token_count(value: &Value) -> Option<u64> {
-    value.as_u64().map(|tokens| tokens.min(u32::MAX.into()))
-}
-
-/// OpenAI's counts, in which the prompt includes what was read from the cache and written to it.
-pub(super) fn inclusive_usage(prompt: &Value, details: &Value, output: &Value) -> Option<Usage> {
-    let part = |name| token_count(&details[name]).unwrap_or_default();
-    let (cache_read, cache_write) = (part("cached_tokens"), part("cache_write_tokens"));
-    let input = token_count(prompt)?.saturating_sub(cache_read + cache_write);
-    Some(Usage { input, cache_read, cache_write, cache_write_1h: 0, output: token_count(output)? })
 }

@@ -1,15 +1,16 @@
-//! The line to a model: each request is held against the budget, shown, booked and retried.
+//! A session with a model: each request is held against the budget, shown, booked and retried.
 
 use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     time::Duration,
 };
 
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
 
 use super::{billing::Tariff, conversation::Conversation, keep_alive::KeepAlive, provider};
 use crate::{
-    agent::{Halt, SessionConfig, Turn},
+    agent::{Halt, Meter, SessionConfig, Turn},
     model::{Backoff, Client, Failure, Options, Piece, Reply, Request, Stop, Tally},
     run::{Activity, PauseCause, Role, Usage},
     settings::{AgentKind, ModelInfo, Thinking},
@@ -18,6 +19,8 @@ use crate::{
 /// How often the meter moves while a reply streams.
 const METER_INTERVAL: Duration = Duration::from_millis(200);
 const LEAST_OUTPUT: u64 = 1024;
+/// How long a renewal under way may hold up the real work. Past that, it is booked as an estimate.
+const GRACE: Duration = Duration::from_secs(5);
 
 pub struct ModelSession {
     pub client: Client,
@@ -159,6 +162,55 @@ impl ModelSession {
             }
             result => result,
         }
+    }
+
+    pub async fn with_cache_alive<T>(
+        &self,
+        conversation: &Conversation,
+        meter: &Meter,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let done = CancellationToken::new();
+        let work = async {
+            let _cancel = done.drop_guard_ref();
+            work.await
+        };
+        tokio::join!(work, self.keep_cache_alive(conversation, meter, &done)).0
+    }
+
+    /// Renews the cache entry until `done`, if there is one and its price is known.
+    pub async fn keep_cache_alive(
+        &self,
+        conversation: &Conversation,
+        meter: &Meter,
+        done: &CancellationToken,
+    ) {
+        let size = conversation.window.size;
+        if let Some(price) = self.tariff().price(size.tokens()).filter(|_| size.cached > 0) {
+            self.keep_alive.run(&price, meter, done, || self.renew(conversation, meter, done)).await;
+        }
+    }
+
+    async fn renew(
+        &self,
+        conversation: &Conversation,
+        meter: &Meter,
+        done: &CancellationToken,
+    ) -> Option<Result<Tally, Failure>> {
+        let size = conversation.window.size;
+        let reservation = meter.reserve(self.tariff().quote(size, 0)).ok()?;
+        let request = self.request(conversation, Ask { aside: None, max_tokens: 0 });
+        let mut tally = Tally::default();
+        let overdue = async {
+            done.cancelled().await;
+            sleep(GRACE).await;
+        };
+        let result = tokio::select! {
+            result = self.client.renew_cache(request, &mut tally) => Some(result),
+            () = overdue => None,
+        };
+        meter.settle(reservation, self.tariff().spend(&tally, size, 0, None)).ok()?;
+        Some(result?.map(|()| tally))
     }
 }
 

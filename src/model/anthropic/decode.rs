@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use crate::model::{
     Call, Failure, Piece, Reply, Stop, Tally,
-    stream::Intake,
-    wire::{Decoder, text, token_count},
+    fields::{text, token_count},
+    intake::Intake,
+    wire::Decoder,
 };
 
 /// A refusal that comes before any output is free, except for these.

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use crate::{
     model::{
         Call, Failure, Piece, Reply, Stop,
-        stream::Intake,
-        wire::{Decoder, inclusive_usage, text},
+        fields::{inclusive_usage, text},
+        intake::Intake,
+        wire::Decoder,
     },
     run::Usd,
 };

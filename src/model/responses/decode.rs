@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use crate::model::{
     Call, Failure, Piece, Reply, Stop,
-    stream::Intake,
-    wire::{Decoder, inclusive_usage, text},
+    fields::{inclusive_usage, text},
+    intake::Intake,
+    wire::Decoder,
 };
 
 #[derive(Default)]

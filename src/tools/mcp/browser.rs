@@ -88,12 +88,6 @@ fn installation(browser: &Path) -> PathBuf {
     file.parent().filter(is_its_own).unwrap_or(&file).to_owned()
 }
 
-/// Whether a call that succeeded was a browser's, on a real page.
-pub fn worked_on_a_page(tool: &str, result: &str) -> bool {
-    let shows_a_page = ["Page URL: http", "Page URL: file:"].iter().any(|line| result.contains(line));
-    tool.contains("browser_") && shows_a_page
-}
-
 /// Loads a page from loopback as a step would, and returns the browser that did it.
 pub async fn check_browser(config: &Config, sandboxed: bool) -> Result<PathBuf> {
     let (browser, servers) = (find_browser(config)?, [browser_server(config)?]);
@@ -135,15 +129,6 @@ async fn serve_page(listener: &TcpListener) -> std::io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_a_browser_on_a_real_page_counts() {
-        let page = "### Page\n- Page URL: http://127.0.0.1:4000/";
-        assert!(worked_on_a_page("browser_navigate", page));
-        assert!(worked_on_a_page("mcp__sprintdeck__browser_click", page));
-        assert!(!worked_on_a_page("browser_snapshot", "- Page URL: about:blank"));
-        assert!(!worked_on_a_page("Bash", page));
-    }
 
     #[test]
     fn the_tests_install_the_version_that_is_pinned_here() {
