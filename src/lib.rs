@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod cli;
+pub mod control;
 pub mod demo;
 pub mod diagnostics;
 pub mod harness;

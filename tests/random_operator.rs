@@ -1,18 +1,20 @@
-//! Random commands, some of them stale or senseless, thrown at real runs.
+//! Random commands, some of them stale or senseless, thrown at real runs. The rules themselves are
+//! checked in memory, by the simulator in `src/run/simulator/`.
 
 use sprintdeck::{
     link::Follower,
-    run::{Answer, Change, Command, Event, Ruling, State, StepKind, decide},
-    store::{self, JournalReader, RunDir},
+    run::{Answer, Change, Command, GateId, Ruling, State, StepId, decide},
+    store,
 };
 
 use crate::support::{stories::*, *};
 
 /// A command as it is typed and as the engine gets it.
 fn random_command(dice: &mut fastrand::Rng, state: &State) -> (String, Command) {
-    let gate = if dice.u8(..5) == 0 { dice.u32(..=state.gates_opened + 1) } else { state.gates_opened };
+    let unopened = state.next_gate_id().0;
+    let gate = GateId(if dice.u8(..5) == 0 { dice.u32(..=unopened) } else { unopened - 1 });
     let answer = |words: &str, answer| (format!("{words} --gate {gate}"), Command::Answer { gate, answer });
-    let (passed, to) = (dice.bool(), dice.u32(1..=state.steps.len().max(1) as u32));
+    let (passed, to) = (dice.bool(), StepId(dice.u32(1..=state.steps.len().max(1) as u32)));
     match dice.u8(..14) {
         0..6 => answer("approve", Answer::Approve),
         6 => answer("reprompt Again", Answer::Reprompt("Again".into())),
@@ -23,46 +25,13 @@ fn random_command(dice: &mut fastrand::Rng, state: &State) -> (String, Command) 
             (format!("override --{word} --reason Because --gate {gate}"), Command::Override { gate, ruling })
         }
         10 => (format!("rewind {to}"), Command::Rewind { to }),
-        11 => ("steer --interrupt Hurry".into(), Command::Steer { text: "Hurry".into(), interrupt: true }),
+        11 => (
+            "steer --interrupt Hurry".into(),
+            Command::Steer { to: state.view(true).steering_to, text: "Hurry".into(), interrupt: true },
+        ),
         12 if state.is_active() => ("pause".into(), Command::Pause),
         _ if state.is_active() => ("stop".into(), Command::Stop),
         _ => ("resume --detach".into(), Command::Resume),
-    }
-}
-
-/// Replays the journal, checking each event against the state before it.
-fn assert_gates_were_kept(run: &RunDir) {
-    let mut journal = JournalReader::open(&run.journal()).unwrap();
-    let (mut state, mut closed) = (journal.begin().unwrap(), Vec::new());
-    while let Some(record) = journal.next_record().unwrap() {
-        for event in &record.events {
-            match event {
-                Event::GateClosed { gate, by_policy, .. } => {
-                    assert_eq!(
-                        state.gate.map(|open| open.id),
-                        Some(*gate),
-                        "a gate that was not open was answered"
-                    );
-                    assert!(
-                        !closed.contains(gate) && !by_policy,
-                        "gate {gate} was answered twice, or by nobody"
-                    );
-                    closed.push(*gate);
-                }
-                Event::StepStarted { .. } => {
-                    let unanswered = |step: &&sprintdeck::run::Step| {
-                        step.kind() != StepKind::Propose && step.answer.is_none()
-                    };
-                    assert_eq!(
-                        state.active_path().find(unanswered),
-                        None,
-                        "a step began behind a gate that nobody answered"
-                    );
-                }
-                _ => {}
-            }
-        }
-        state.apply(&record);
     }
 }
 
@@ -81,7 +50,7 @@ fn throw_commands(seed: u64) {
         let (typed, command) = random_command(&mut dice, state);
         let output = rig.try_cli(&typed.split(' ').collect::<Vec<_>>());
         assert!([0, 2].contains(&output.code), "seed {seed}: `{typed}` failed: {}", output.stderr);
-        if state.gate.is_some() || state.ending.is_some() {
+        if state.oldest_gate().is_some() || state.has_ended() {
             assert_eq!(
                 output.code == 0,
                 decide(state, &command).is_ok(),
@@ -94,16 +63,15 @@ fn throw_commands(seed: u64) {
     wait_until("the engine's end", || !run.has_engine());
     follower.catch_up(|_, _| {}).unwrap();
     assert_eq!(follower.state, store::load(&run).unwrap());
-    assert_eq!(rig.status(), serde_json::to_value(follower.state.summary()).unwrap());
+    assert_eq!(rig.status(), serde_json::to_value(follower.state.view(false)).unwrap());
     assert!(
         follower.state.holds.is_empty() && rig.cost() >= rig.server.usd(),
         "seed {seed}: money went missing"
     );
-    assert!(follower.state.gates_opened > 3, "seed {seed} tested next to nothing");
-    assert_gates_were_kept(&run);
+    assert!(follower.state.next_gate_id() > GateId(4), "seed {seed} tested next to nothing");
 }
 
 #[test]
-fn no_gate_is_skipped_or_answered_twice_and_the_journal_agrees_with_the_engine() {
+fn the_journal_predicts_the_engines_answer_to_every_command() {
     (1..=4).for_each(throw_commands);
 }

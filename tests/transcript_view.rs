@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use ratatui::layout::Size;
-use sprintdeck::run::{Activity, ToolResult};
+use sprintdeck::run::{Activity, StepId, ToolResult};
 use sprintdeck::settings::Theme;
 use sprintdeck::store::transcript::TranscriptWriter;
 use sprintdeck::tui::input::Motion;
@@ -31,7 +31,7 @@ impl Viewer {
         let chapter = |(id, activities): (u32, &&[Activity])| {
             record(&viewer.path(id), activities.iter().copied());
             Chapter {
-                id,
+                id: StepId(id),
                 title: format!("step {id}"),
                 path: viewer.path(id),
                 open: id as usize == steps.len(),
@@ -111,7 +111,7 @@ fn it_follows_the_tail_until_it_is_scrolled() {
 
     let held = viewer.after(Motion::Rows(-3));
     say(&numbered("\nnew", 50));
-    assert_eq!((viewer.text(), viewer.view.step()), (held, Some(1)));
+    assert_eq!((viewer.text(), viewer.view.step()), (held, Some(StepId(1))));
     assert!(viewer.after(Motion::Top).contains("old 1."));
     assert!(viewer.after(Motion::Bottom).ends_with("new 50.") && viewer.view.is_following());
 }

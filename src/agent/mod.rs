@@ -12,12 +12,13 @@ use std::{path::PathBuf, sync::Arc};
 use async_trait::async_trait;
 use color_eyre::eyre::{Report, Result};
 use external::External;
-pub use meter::{Meter, Quote, Reservation};
+pub use meter::{Meter, Reservation};
 use tokio_util::sync::CancellationToken;
 pub use turn::Turn;
 
+pub use crate::run::Quote;
 use crate::{
-    run::{Abilities, Limits, Pause, PauseCause, Role, RoleConfig},
+    run::{Abilities, Limits, Pause, PauseCause, Role, RoleConfig, words::error_text},
     sandbox::Grants,
     settings::{AgentConfig, AgentKind, Config, McpServer, Prompts},
 };
@@ -111,19 +112,21 @@ pub enum Halt {
     ContextFull,
     /// A file in `Agent::grants` was replaced, so the step must be entered again with a new sandbox.
     StaleGrants,
+    /// Other steps hold the rest of the budget, so this one must be entered again once they have settled.
+    BudgetHeld,
     /// Nothing more can be done until a person acts.
     Pause(Pause),
 }
 
 impl Halt {
-    pub fn pause(cause: PauseCause, detail: impl Into<String>) -> Self {
-        Self::Pause(Pause::new(cause, detail))
+    pub fn pause(cause: PauseCause, message: impl AsRef<str>) -> Self {
+        Self::Pause(Pause::new(cause, message))
     }
 }
 
 /// A failure on this machine loses nothing either: the run pauses with the cause.
 impl From<Report> for Halt {
     fn from(error: Report) -> Self {
-        Self::pause(PauseCause::Fault, format!("{error:#}"))
+        Self::pause(PauseCause::Fault, error_text(&error))
     }
 }

@@ -1,4 +1,4 @@
-//! An agent's line to the run while it works on a step.
+//! An agent's access to the run while it works on a step.
 
 use std::{
     borrow::Cow,
@@ -11,9 +11,12 @@ use color_eyre::eyre::{Result, WrapErr, eyre};
 use jiff::Timestamp;
 use tokio::sync::Notify;
 
-use super::{Halt, Meter};
+use super::{Halt, Meter, Reservation};
 use crate::{
-    run::{Activity, ContextPolicy, ContextUse, Cue, Event, State, Step, StepId, StepKind, Wait},
+    run::{
+        Activity, ContextPolicy, ContextUse, Cue, Event, LaneId, PauseCause, Quote, State, Steering, Step,
+        StepId, Wait,
+    },
     sandbox::Sandbox,
     store::{Recorder, transcript::TranscriptWriter},
 };
@@ -23,6 +26,7 @@ pub struct Turn {
     pub meter: Meter,
     recorder: Recorder,
     step: StepId,
+    lane: LaneId,
     /// An interruption from before this turn began has nothing left to cut short.
     steering_at_start: usize,
     transcript: Mutex<Transcript>,
@@ -36,7 +40,8 @@ struct Transcript {
 }
 
 impl Turn {
-    pub fn open(recorder: Recorder, step: StepId, sandbox: Sandbox) -> Result<Self> {
+    pub fn open(recorder: Recorder, step: &Step, sandbox: Sandbox) -> Result<Self> {
+        let (step, lane) = (step.id, step.lane);
         let path = recorder.run().transcript(step);
         let writer = fs::create_dir_all(recorder.run().transcripts())
             .and_then(|()| TranscriptWriter::open(&path, recorder.secrets().clone()))
@@ -47,6 +52,7 @@ impl Turn {
             steering_at_start: recorder.read(|state| state.steering.len()),
             recorder,
             step,
+            lane,
             transcript: Mutex::new(Transcript { writer, fault: None }),
             unflushed: Notify::new(),
         })
@@ -63,7 +69,7 @@ impl Turn {
         };
         let done = tokio::select! { biased; done = work => done, never = flushing => never };
         self.flush();
-        self.recorder.announce(|live| (live.wait, live.streaming) = (None, Default::default()));
+        self.recorder.announce(|live| _ = (live.waits.remove(&self.lane), live.streaming.remove(&self.step)));
         done
     }
 
@@ -106,21 +112,38 @@ impl Turn {
         self.recorder.until(|state| self.queued_after(state, through)).await
     }
 
+    fn queued<'a>(&self, state: &'a State) -> impl Iterator<Item = &'a Steering> + use<'a> {
+        state.step(self.step).into_iter().flat_map(|step| state.steering_for(step))
+    }
+
     fn queued_after(&self, state: &State, sent: usize) -> Option<(String, usize)> {
-        state.step(self.step).filter(|step| step.kind() != StepKind::Audit)?;
-        let queued = state.steering.iter().skip(sent).filter(|steering| steering.delivered_in.is_none());
+        let queued = self.queued(state).filter(|steering| steering.id.index() >= sent);
         let said: Vec<_> = queued.map(|steering| format!("The operator says: {}", steering.text)).collect();
         (!said.is_empty()).then(|| (said.join("\n\n"), state.steering.len()))
     }
 
     /// Marks steering as part of the conversation, and shows it in the transcript.
     pub fn steering_delivered(&self, through: usize) -> Result<()> {
-        self.recorder.read(|state| {
-            let delivered =
-                state.steering.iter().take(through).filter(|steering| steering.delivered_in.is_none());
-            delivered.for_each(|steering| self.show(Activity::Steering(&steering.text)));
+        let messages = self.recorder.read(|state| {
+            let delivered = self.queued(state).filter(|steering| steering.id.index() < through);
+            delivered
+                .inspect(|steering| self.show(Activity::Steering(&steering.text)))
+                .map(|steering| steering.id)
+                .collect()
         });
-        self.recorder.record([Event::SteeringDelivered { step: self.step, through }])
+        self.recorder.record([Event::SteeringDelivered { step: self.step, messages }])
+    }
+
+    /// Holds the cost of a request, after waiting for any other step that holds the money it needs.
+    pub async fn reserve(&self, quote: Quote<'_>) -> Result<Reservation, Halt> {
+        tokio::select! {
+            biased;
+            () = self.meter.until_free(quote) => {}
+            halt = self.halted() => return Err(halt),
+        }
+        let reservation = self.meter.reserve(quote)?;
+        self.meter.sync().await?;
+        Ok(reservation)
     }
 
     /// Call it before each request and each tool call.
@@ -142,34 +165,36 @@ impl Turn {
     }
 
     fn must_halt(&self, state: &State) -> bool {
-        self.must_abort(state) || (state.pause.is_some() && state.is_on_path(self.step))
+        self.must_abort(state) || state.lane(self.lane).is_some_and(|lane| lane.pause.is_some())
     }
 
     fn must_abort(&self, state: &State) -> bool {
-        let Some(step) = state.step(self.step).filter(|step| step.is_open()) else { return true };
-        let interrupted =
-            state.steering.iter().skip(self.steering_at_start).any(|steering| steering.interrupt);
-
-        step.kind() != StepKind::Audit && (interrupted || state.is_quitting() || state.ending.is_some())
+        let Some((step, lane)) = state.step(self.step).zip(state.lane(self.lane)) else { return true };
+        let mut said_since = state.steering.iter().skip(self.steering_at_start);
+        !step.is_open()
+            || state.is_over(lane)
+            || lane.is_paused_for(PauseCause::Interrupted)
+            || said_since.any(|steering| steering.interrupt && steering.to.is_at_work_in(step))
     }
 
     /// Waits with a countdown on the screen. `reason` is a phrase such as `the API is overloaded; try 3`.
     pub async fn wait(&self, reason: &str, time: Duration) -> Result<(), Halt> {
         self.show(Activity::Notice(&format!("Waiting {}: {reason}", crate::run::words::span(time))));
         let until = Timestamp::now().checked_add(time).unwrap_or(Timestamp::MAX);
-        self.recorder
-            .announce(|live| live.wait = Some(Wait { reason: self.redact(reason).into_owned(), until }));
+        self.recorder.announce(|live| {
+            _ = live.waits.insert(self.lane, Wait { reason: self.redact(reason).into_owned(), until })
+        });
         let waited = tokio::select! {
             () = tokio::time::sleep(time) => Ok(()),
             halt = self.halted() => Err(halt),
         };
-        self.recorder.announce(|live| live.wait = None);
+        self.recorder.announce(|live| _ = live.waits.remove(&self.lane));
         waited
     }
 
     /// Shows how full the context is.
     pub fn context(&self, tokens: u64, limit: u64) {
-        self.recorder.announce(|live| live.context = Some(ContextUse { tokens, limit }));
+        self.recorder.announce(|live| _ = live.contexts.insert(self.lane, ContextUse { tokens, limit }));
     }
 
     /// Whether the agent is writing its notes for a reset, when a full context must not halt it again.

@@ -4,7 +4,7 @@ use color_eyre::eyre::Result;
 
 use super::{bad_input, control::tell, free_text, target::Target};
 use crate::{
-    run::{Answer, Change, Command, Ruling, Score, State},
+    run::{Answer, Change, Command, FindingId, GateId, ItemId, Ruling, Score, State},
     settings::Paths,
     store::{self, RunDir},
 };
@@ -15,15 +15,15 @@ pub struct AtGate {
     target: Target,
     /// Act only if the open gate has this id, from `status --json`
     #[arg(long, value_name = "N")]
-    gate: Option<u32>,
+    gate: Option<GateId>,
 }
 
 impl AtGate {
     /// The run, its state, and the id of the gate that is meant.
-    pub fn find(&self, paths: &Paths) -> Result<(RunDir, State, u32)> {
-        let run = self.target.to_change(paths)?;
+    pub fn find(&self, paths: &Paths) -> Result<(RunDir, State, GateId)> {
+        let run = self.target.to_steer(paths)?;
         let state = store::load(&run)?;
-        match self.gate.or(state.gate.map(|gate| gate.id)) {
+        match self.gate.or(state.oldest_gate().map(|gate| gate.id)) {
             Some(gate) => Ok((run, state, gate)),
             None => Err(bad_input(format!("no gate is open. {}", state.situation()))),
         }
@@ -57,16 +57,16 @@ pub struct OverrideArgs {
     score: Vec<Change>,
     /// This contract item holds
     #[arg(long, value_name = "ID")]
-    pass_item: Vec<String>,
+    pass_item: Vec<ItemId>,
     /// This contract item does not hold
     #[arg(long, value_name = "ID")]
-    fail_item: Vec<String>,
+    fail_item: Vec<ItemId>,
     /// Dismiss a finding for good
     #[arg(long, value_name = "ID")]
-    dismiss: Vec<String>,
+    dismiss: Vec<FindingId>,
     /// Open a dismissed or fixed finding again
     #[arg(long, value_name = "ID")]
-    reopen: Vec<String>,
+    reopen: Vec<FindingId>,
     /// Why. The generator hears it, and the evaluator learns from it
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: String,
@@ -99,9 +99,9 @@ pub async fn regrade(at: &AtGate, paths: &Paths) -> Result<()> {
 
 pub async fn overrule(args: OverrideArgs, paths: &Paths) -> Result<()> {
     let (run, _, gate) = args.at.find(paths)?;
-    let items = |ids: Vec<String>, passed| ids.into_iter().map(move |id| Change::Item { id, passed });
+    let items = |ids: Vec<ItemId>, passed| ids.into_iter().map(move |id| Change::Item { id, passed });
     let findings =
-        |ids: Vec<String>, dismissed| ids.into_iter().map(move |id| Change::Finding { id, dismissed });
+        |ids: Vec<FindingId>, dismissed| ids.into_iter().map(move |id| Change::Finding { id, dismissed });
     let changes = (args.score.into_iter())
         .chain(items(args.pass_item, true).chain(items(args.fail_item, false)))
         .chain(findings(args.dismiss, true).chain(findings(args.reopen, false)))

@@ -6,6 +6,8 @@ use clap::Subcommand;
 use clap_complete::Shell;
 use color_eyre::eyre::{Result, ensure};
 
+use strum::VariantArray;
+
 use super::{
     bad_input,
     terminal::{say, say_table},
@@ -56,7 +58,7 @@ pub fn run(args: Args, paths: &Paths) -> Result<()> {
 
 fn list(paths: &Paths) {
     let mut rows = vec![vec!["NAME".to_owned(), "IN USE".to_owned()]];
-    for shelf in Shelf::ALL {
+    for shelf in Shelf::VARIANTS {
         for name in shelf.names(paths) {
             let file = shelf.user_file(paths, &name);
             let used = if file.exists() { file.display().to_string() } else { "built-in".to_owned() };
@@ -69,9 +71,10 @@ fn list(paths: &Paths) {
 /// The built-in files that `wanted` names, as one file or as a folder.
 fn matching(wanted: &str) -> Result<Vec<(Shelf, &'static str, &'static str)>> {
     let named = |(shelf, name, _): &(Shelf, &str, &str)| {
-        Path::new(shelf.name()).join(name).starts_with(wanted.trim_end_matches(shelf.extension()))
+        Path::new(shelf.into_str()).join(name).starts_with(wanted.trim_end_matches(shelf.extension()))
     };
-    let all = Shelf::ALL.iter().flat_map(|shelf| shelf.built_ins().map(|(name, text)| (*shelf, name, text)));
+    let all =
+        Shelf::VARIANTS.iter().flat_map(|shelf| shelf.built_ins().map(|(name, text)| (*shelf, name, text)));
     let found: Vec<_> = all.filter(named).collect();
     ensure!(!found.is_empty(), "nothing built in is called {wanted:?}; `sprintdeck assets` lists the names");
     Ok(found)

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     link::{self, Follower},
-    run::{Agreement, Audit, AuditJob, Command, State, Usd, decide, words::count},
+    run::{Agreement, Audit, Command, Lane, State, Usd, decide, words::count},
     settings::Paths,
     store::{self, RunDir},
 };
@@ -35,9 +35,9 @@ pub async fn run(args: &Args, paths: &Paths) -> Result<()> {
     if !agrees_to_spend(audits.len(), state.likely_cost(audits.len()), args.yes)? {
         return Ok(());
     }
-    let (state, jobs) = audit_and_wait(&run, audits).await?;
-    let result = state.calibration_result(&jobs);
-    let cost = state.cost_of(|step| jobs.iter().any(|job| job.step == Some(step.id)));
+    let (state, lanes) = audit_and_wait(&run, audits).await?;
+    let result = state.calibration_result(&lanes);
+    let cost = state.cost_of(|step| lanes.iter().any(|lane| lane.id == step.lane));
     if args.json {
         return say_json(
             &serde_json::json!({ "before": result.before, "after": result.after, "cost_usd": cost.known() }),
@@ -62,20 +62,19 @@ pub fn agrees_to_spend(gradings: usize, likely: Option<Usd>, yes: bool) -> Resul
     Ok(yes || !is_interactive() || confirm("Go ahead?")?)
 }
 
-/// Has the run's engine do the audits, and returns their jobs with the state after them.
-pub async fn audit_and_wait(run: &RunDir, audits: Vec<Audit>) -> Result<(State, Vec<AuditJob>)> {
-    let first = store::load(run)?.audits.len();
-    let ours = first..first + audits.len();
+/// Has the run's engine do the audits, and returns their lanes with the state after them.
+pub async fn audit_and_wait(run: &RunDir, audits: Vec<Audit>) -> Result<(State, Vec<Lane>)> {
+    let (earlier, wanted) = (store::load(run)?.lanes.len(), audits.len());
     link::send(run, Command::Audit { audits }).await?;
     let mut follower = Follower::open(run.clone())?;
     loop {
-        let jobs = follower.state.audits.get(ours.clone()).unwrap_or_default();
-        if let Some(reason) = jobs.iter().find_map(|job| job.dropped.as_ref()) {
+        let lanes = follower.state.lanes.iter().skip(earlier).filter(|lane| lane.audit().is_some());
+        let lanes: Vec<_> = lanes.take(wanted).cloned().collect();
+        if let Some(reason) = lanes.iter().find_map(|lane| lane.dropped.as_ref()) {
             bail!("the gradings of run {} were given up. {reason}", run.id());
         }
-        if !jobs.iter().any(|job| follower.state.is_pending(job)) {
-            let jobs = jobs.to_vec();
-            return Ok((follower.state, jobs));
+        if lanes.iter().all(|lane| lane.closed) {
+            return Ok((follower.state, lanes));
         }
         if !follower.engine_alive {
             bail!("the engine of run {} ended before the gradings did", run.id());

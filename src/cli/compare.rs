@@ -9,12 +9,12 @@ use super::{
     bad_input,
     calibrate::{agrees_to_spend, audit_and_wait},
     report::save,
-    roles::{CastArgs, require_price},
     terminal::{say, say_json, say_table, warn},
 };
 use crate::{
+    control::{RoleChoices, require_price},
     report::{Comparison, Conditions},
-    run::{Audit, Payer, Role, RoleConfig, State, Usd},
+    run::{Audit, Role, RoleConfig, State, Usd},
     settings::{Config, Paths, criteria},
     store::{self, RunDir},
 };
@@ -114,7 +114,7 @@ impl Grading {
         let lessons: Vec<_> = runs.iter().flat_map(|(_, state)| &state.lessons).collect();
         criteria.examples.retain(|example| lessons.iter().all(|lesson| lesson.example != *example));
         let conditions = Conditions {
-            prompt: first.setup.prompt.clone(),
+            prompt: first.request().prompt.clone(),
             planned: first.planned().filter(|_| !self.no_spec).cloned(),
             criteria,
             evaluator: self.evaluator(first, paths)?,
@@ -122,7 +122,7 @@ impl Grading {
         let audit = |(run, state): &(RunDir, State)| {
             let id = run.id();
             let working = run.has_engine() && state.is_active();
-            ensure!(!working, "run {id} is live, so it has no final commit; wait for it, or pause it");
+            ensure!(!working, "run {id} is live, so it has no final commit\nhint: Wait for it, or pause it.");
             let config = Config::load(paths, state.setup.config_file.as_deref())?;
             require_price(&conditions.evaluator, state.setup.budget, &config, paths)?;
             require_funds(state, &conditions.evaluator, likely_cost(runs, &conditions.evaluator, 1))?;
@@ -143,19 +143,19 @@ impl Grading {
         if self.agent.is_none() && self.model.is_none() {
             return Ok(own.clone());
         }
-        let mut cast = CastArgs::default();
+        let mut cast = RoleChoices::default();
         (cast.agent, cast.model) = (self.agent.clone().or(Some(own.agent.clone())), self.model.clone());
         cast.role_config(&Config::load(paths, first.setup.config_file.as_deref())?, Role::Evaluator)
     }
 }
 
 fn require_funds(state: &State, evaluator: &RoleConfig, likely: Option<Usd>) -> Result<()> {
-    let notional = matches!(evaluator.abilities.payer, Payer::Subscription | Payer::Nobody);
+    let notional = evaluator.abilities.payer.is_notional();
     let Some(left) = state.budget_left(notional) else { return Ok(()) };
     ensure!(
         left > likely.unwrap_or_default(),
-        "run {0} has {left} of its budget left, too little for a grading; \
-         raise it with: sprintdeck budget USD --run {0}",
+        "run {0} has {left} of its budget left, too little for a grading\n\
+         hint: Raise it with: sprintdeck budget USD --run {0}",
         state.setup.id
     );
     Ok(())

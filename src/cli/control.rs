@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use color_eyre::eyre::{Result, bail};
-use tokio::time::Instant;
+use strum::VariantArray;
 
 use super::{
     free_text,
@@ -11,8 +11,9 @@ use super::{
     terminal::{parting, say, say_table},
 };
 use crate::{
+    control::{one_of, wait_until_engine_leaves},
     link::{self, Follower},
-    run::{Budget, Command, GateKind, GatePolicy, PauseCause, Preview},
+    run::{Addressee, Budget, Command, GateKind, GatePolicy, Preview, Role},
     settings::Paths,
     store::{self, RunDir},
 };
@@ -20,26 +21,18 @@ use crate::{
 /// Sends a command, and says so if the run will not act on it until it is resumed.
 pub async fn tell(run: &RunDir, command: Command, done: &str) -> Result<()> {
     link::send(run, command).await?;
-    match store::summary(run)?.pause {
+    match store::view(run)?.pause {
         Some(_) => say(format!("{done} The run waits for: sprintdeck resume --run {}", run.id())),
         None => say(done),
     }
     Ok(())
 }
 
-/// Waits, for at most `patience`, until no engine holds the run.
-pub async fn engine_left(run: &RunDir, patience: Duration) {
-    let deadline = Instant::now() + patience;
-    while run.has_engine() && Instant::now() < deadline {
-        tokio::time::sleep(Duration::from_millis(2)).await;
-    }
-}
-
 /// Returns once the agents are gone and their last request is booked.
 pub async fn stop(target: &Target, paths: &Paths) -> Result<()> {
-    let run = target.to_change(paths)?;
+    let run = target.to_steer(paths)?;
     link::send(&run, Command::Stop).await?;
-    engine_left(&run, Duration::from_secs(15)).await;
+    wait_until_engine_leaves(&run, Duration::from_secs(15)).await;
     say(parting(&store::load(&run)?, run.has_engine()).join("\n"));
     Ok(())
 }
@@ -49,6 +42,9 @@ pub struct SteerArgs {
     /// What to tell it. In a negotiation both sides hear it
     #[arg(allow_hyphen_values = true, value_parser = free_text)]
     text: String,
+    /// Who is to hear it [default: the agent at work, or else the generator]
+    #[arg(long, value_name = "ROLE", value_parser = one_of::<Role>())]
+    to: Option<Role>,
     /// Cut short the reply or command under way
     #[arg(long)]
     interrupt: bool,
@@ -57,8 +53,15 @@ pub struct SteerArgs {
 }
 
 pub async fn steer(args: SteerArgs, paths: &Paths) -> Result<()> {
-    let command = Command::Steer { text: args.text, interrupt: args.interrupt };
-    tell(&args.target.to_change(paths)?, command, "Queued for the agent's next request.").await
+    let run = args.target.to_steer(paths)?;
+    let usual = store::view(&run)?.steering_to;
+    let to = args.to.map_or(usual, |role| Addressee { role, both_sides: false, ..usual });
+    tell(
+        &run,
+        Command::Steer { to, text: args.text, interrupt: args.interrupt },
+        &format!("Queued for {to}."),
+    )
+    .await
 }
 
 #[derive(clap::Args)]
@@ -73,19 +76,17 @@ pub struct BudgetArgs {
 /// A run whose engine waits for money goes on at once. One with no engine is left for `resume`,
 /// whose caller chooses how it runs.
 pub async fn budget(args: &BudgetArgs, paths: &Paths) -> Result<()> {
-    let run = args.target.to_change(paths)?;
-    let waits = run.has_engine()
-        && store::summary(&run)?.pause.is_some_and(|pause| pause.cause == PauseCause::Budget);
+    let run = args.target.to_steer(paths)?;
     let done = args
         .budget
         .cap
         .map_or("The run has no budget now.".to_owned(), |cap| format!("The budget is {cap}."));
-    let set = Command::SetBudget { budget: args.budget };
-    if !waits {
-        return tell(&run, set, &done).await;
-    }
-    link::send(&run, set).await?;
-    tell(&run, Command::Resume, &done).await
+    tell(
+        &run,
+        Command::SetLimits { budget: Some(args.budget), rounds: None, resume: run.has_engine() },
+        &done,
+    )
+    .await
 }
 
 #[derive(clap::Args)]
@@ -93,7 +94,7 @@ pub struct GatesArgs {
     /// all, failures, none, or a time such as 10m after which the gate approves itself
     policy: Option<GatePolicy>,
     /// Change only this gate
-    #[arg(long, value_name = "GATE", requires = "policy")]
+    #[arg(long, value_name = "GATE", requires = "policy", value_parser = one_of::<GateKind>())]
     only: Option<GateKind>,
     #[command(flatten)]
     target: Target,
@@ -101,16 +102,16 @@ pub struct GatesArgs {
 
 pub async fn gates(args: &GatesArgs, paths: &Paths) -> Result<()> {
     let run =
-        if args.policy.is_some() { args.target.to_change(paths)? } else { args.target.to_read(paths)? };
+        if args.policy.is_some() { args.target.to_steer(paths)? } else { args.target.to_read(paths)? };
     let mut gates = store::load(&run)?.setup.gates;
     if let Some(policy) = args.policy {
-        for kind in GateKind::ALL.iter().filter(|kind| args.only.is_none_or(|only| only == **kind)) {
+        for kind in GateKind::VARIANTS.iter().filter(|kind| args.only.is_none_or(|only| only == **kind)) {
             *gates.get_mut(*kind) = policy;
         }
         link::send(&run, Command::SetGates { gates }).await?;
     }
     say_table(
-        &GateKind::ALL
+        &GateKind::VARIANTS
             .iter()
             .map(|kind| vec![kind.to_string(), gates.get(*kind).to_string()])
             .collect::<Vec<_>>(),
@@ -128,14 +129,15 @@ pub struct TryArgs {
 }
 
 pub async fn try_app(args: &TryArgs, paths: &Paths) -> Result<()> {
-    let run = args.target.to_change(paths)?;
+    let run = args.target.to_steer(paths)?;
     link::send(&run, Command::Preview { on: !args.stop }).await?;
     if args.stop {
         return Ok(());
     }
     let mut follower = Follower::open(run)?;
-    let gate = follower.state.gate.map(|gate| gate.id);
-    while follower.engine_alive && gate.is_some() && follower.state.gate.map(|gate| gate.id) == gate {
+    let gate = follower.state.oldest_gate().map(|gate| gate.id);
+    while follower.engine_alive && gate.is_some() && follower.state.oldest_gate().map(|gate| gate.id) == gate
+    {
         match &follower.live.preview {
             Some(Preview::Ready { folder, url }) => {
                 url.iter().for_each(|url| say(format!("The app is at {url} until the gate closes.")));

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     link,
-    run::{Command, Criteria, Criterion, Score, State, words::count},
+    run::{Command, Criteria, Criterion, LessonId, Score, State, words::count},
     settings::{Paths, criteria},
     store,
 };
@@ -61,7 +61,7 @@ enum Verb {
     /// Delete a lesson
     Forget {
         /// Its number in `criteria lessons`
-        number: u32,
+        number: LessonId,
         #[command(flatten)]
         target: Target,
     },
@@ -112,7 +112,7 @@ pub async fn run(args: Args, paths: &Paths) -> Result<()> {
         Verb::Versions(target) => state_of(&target).map(|state| versions(&state)),
         Verb::Lessons(target) => state_of(&target).map(|state| lessons(&state)),
         Verb::Forget { number, target } => {
-            link::send(&target.to_change(paths)?, Command::DeleteLesson { id: number }).await?;
+            link::send(&target.to_steer(paths)?, Command::DeleteLesson { id: number }).await?;
             say(format!("Deleted lesson {number}."));
             Ok(())
         }
@@ -171,7 +171,7 @@ async fn change(
     paths: &Paths,
     edit: impl FnOnce(&mut Criteria) -> Result<()>,
 ) -> Result<()> {
-    let run = target.to_change(paths)?;
+    let run = target.to_steer(paths)?;
     let file = store::load(&run)?.setup.criteria_file;
     let before = criteria::load(&file).map_err(bad_input)?;
     let mut wanted = before.clone();

@@ -1,13 +1,13 @@
 //! `delete`.
 
-use color_eyre::eyre::{Result, WrapErr};
+use color_eyre::eyre::Result;
 
 use super::{
     bad_input,
     target::Target,
     terminal::{confirm, is_interactive, say},
 };
-use crate::{run::text::one_line, sandbox::remove_tree, settings::Paths, store};
+use crate::{control, run::text::one_line, settings::Paths};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,25 +20,13 @@ pub struct Args {
 
 pub fn run(args: &Args, paths: &Paths) -> Result<()> {
     let run = args.target.to_change(paths)?;
-    let id = run.id();
-    let _lock = run
-        .lock()?
-        .ok_or_else(|| bad_input(format!("run {id} is live; first: sprintdeck stop --run {id}")))?;
-    let stakes = match store::summary(&run) {
-        Ok(summary) if summary.undelivered => {
-            format!("Run {id} ({}) has undelivered work, which will be lost.", summary.title)
-        }
-        Ok(summary) => {
-            format!("Run {id} ({}) has nothing undelivered, and its project is not touched.", summary.title)
-        }
-        Err(_) => format!("Run {id} cannot be read, so it may have undelivered work."),
-    };
+    let stakes = control::stakes_of_deleting(&run)?;
     if !args.yes && !is_interactive() {
-        return Err(bad_input(format!("{stakes} Pass --yes to delete it.")));
+        return Err(bad_input(format!("{stakes}\nhint: Pass --yes to delete it.")));
     }
     if args.yes || confirm(&format!("{} Delete it?", one_line(&stakes)))? {
-        remove_tree(run.path()).wrap_err_with(|| format!("cannot delete {}", run.path().display()))?;
-        say(format!("Deleted run {id}."));
+        control::delete(&run)?;
+        say(format!("Deleted run {}.", run.id()));
     }
     Ok(())
 }

@@ -5,9 +5,12 @@ use std::{path::PathBuf, process::ExitCode};
 use color_eyre::eyre::{Result, ensure, eyre};
 use tokio::process::Command;
 
-use super::{roles::PREFERRED, terminal::say};
+use strum::VariantArray;
+
+use super::terminal::say;
 use crate::{
     agent,
+    control::PREFERRED,
     run::{Role, words::count},
     sandbox::{self, Grants, Launch, Sandbox},
     settings::{Config, Paths},
@@ -50,7 +53,7 @@ pub async fn run(args: &Args, paths: &Paths) -> ExitCode {
 
     let sandboxed = sandbox::support().require().is_ok();
     check_agents(&config, sandboxed, &mut findings).await;
-    for role in Role::ALL {
+    for role in Role::VARIANTS {
         if let Some(outcome) = servers(&config, *role, sandboxed).await.transpose() {
             findings.need("mcp", outcome.map(|detail| format!("{detail} for the {role}")));
         }
@@ -112,7 +115,7 @@ async fn check_agents(config: &Config, sandboxed: bool, findings: &mut Findings)
 
 async fn examine(name: &str, config: &Config, sandboxed: bool) -> Result<String> {
     let definition = config.agent(name)?;
-    let roles = Role::ALL.iter().map(|role| config.role(*role));
+    let roles = Role::VARIANTS.iter().map(|role| config.role(*role));
     let model = roles.filter(|role| role.agent.as_deref() == Some(name)).find_map(|role| role.model);
     let (model, abilities) = agent::preflight(&definition, model, config)?;
     agent::examine(&definition, config, sandboxed).await?;

@@ -114,9 +114,9 @@ pub async fn edit(args: &EditArgs, paths: &Paths) -> Result<()> {
         };
         tell(&run, command, "Saved. The gate is still open.").await
     };
-    saved
-        .await
-        .wrap_err_with(|| format!("{} was not taken; mend it and pass it with --file", file.display()))?;
+    saved.await.wrap_err_with(|| {
+        format!("{} was not taken\nhint: Fix it and pass it with --file.", file.display())
+    })?;
     if args.file.is_none() {
         fs::remove_file(file)?;
     }

@@ -6,8 +6,9 @@ use color_eyre::eyre::{Result, eyre};
 
 use super::{block_on, progress, terminal};
 use crate::{
+    control::NewRun,
     host::{Engine, EngineMode},
-    link::{self, Follower},
+    link::Follower,
     run::Command,
     settings::Paths,
     store::{EngineLock, RunDir},
@@ -18,7 +19,7 @@ pub struct Presence {
     /// No screen: the engine is this process, and prints progress lines
     #[arg(long)]
     pub headless: bool,
-    /// Go on in the background, and print the run's id
+    /// Continue in the background, and print the run's id
     #[arg(long, conflicts_with = "headless")]
     pub detach: bool,
 }
@@ -29,16 +30,15 @@ impl Presence {
     }
 
     /// Sets a run going that has just been created.
-    pub async fn launch(&self, paths: &Paths, run: RunDir, lock: EngineLock) -> Result<ExitCode> {
-        let follower = Follower::open(run.clone())?;
+    pub async fn launch(&self, paths: &Paths, new: NewRun) -> Result<ExitCode> {
+        let follower = Follower::open(new.run.clone())?;
         let preamble = follower.state.preamble().join("\n");
         if self.headless {
-            terminal::say(format!("Run {}\n{preamble}", run.id()));
-            return headless(paths, follower, lock, None).await;
+            terminal::say(format!("Run {}\n{preamble}", new.run.id()));
+            return headless(paths, follower, new.lock, None).await;
         }
         terminal::warn(preamble);
-        link::start_engine(&run, lock)?;
-        self.watch(paths, run).await
+        self.watch(paths, new.detach()?).await
     }
 
     /// Opens the screen of a detached run where one is wanted and possible, and otherwise prints its id.
@@ -59,7 +59,7 @@ pub async fn headless(
     lock: EngineLock,
     resuming: Option<&[Command]>,
 ) -> Result<ExitCode> {
-    let engine = Engine::start(paths, follower.run.clone(), lock, resuming.is_some())?;
+    let engine = Engine::start(paths, follower.run.clone(), lock, resuming.is_some()).await?;
     resuming.into_iter().flatten().try_for_each(|command| engine.handle_command(command))?;
     // On a thread of its own, so that a reader who stops reading never stops the build.
     let printer = std::thread::spawn(|| block_on(progress::follow(follower, |_| true)));
@@ -83,10 +83,13 @@ pub struct Args {
 
 pub async fn detached(args: Args, paths: &Paths) -> Result<()> {
     rustix::process::setsid().ok();
+    // It was started through /proc/self/exe, and would be called `exe` in `top`.
+    #[cfg(target_os = "linux")]
+    rustix::thread::set_name(c"sprintdeck").ok();
     let run = RunDir::at(args.folder);
     let lock = if args.locked { Some(EngineLock::from_stdin()?) } else { run.lock()? };
     // Without the lock, another engine came first and will take the command.
     let Some(lock) = lock else { return Ok(()) };
     let mode = if args.standby { EngineMode::Standby } else { EngineMode::Detached };
-    Engine::start(paths, run, lock, args.standby)?.serve(mode).await
+    Engine::start(paths, run, lock, args.standby).await?.serve(mode).await
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::{bad_input, target::Target};
 use crate::{
     link::Follower,
-    run::{Step, StepId},
+    run::{Step, StepId, TaskView},
     settings::Paths,
     store::transcript::{Fold, Kind, Line, LineReader, ToolEnd, detail_path},
 };
@@ -99,7 +99,7 @@ impl Printer<'_> {
     }
 
     fn heading(&mut self, step: &Step) -> io::Result<()> {
-        let (task, role) = (step.task, step.kind().role());
+        let (task, role) = (TaskView::from(step), step.kind().role());
         let gap = if self.last_step.replace(step.id).is_some() { "\n" } else { "" };
         if self.args.json {
             return self.json(

@@ -15,7 +15,6 @@ mod log;
 mod progress;
 mod report;
 mod resume;
-mod roles;
 mod start;
 mod status;
 mod target;
@@ -25,9 +24,13 @@ mod timeline;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use color_eyre::eyre::{Report, Result};
+use color_eyre::eyre::Result;
 
-use crate::{link::Refusal, run::Command, settings::Paths};
+use crate::{
+    control::bad_input,
+    run::{Command, Refusal, words::error_text},
+    settings::Paths,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -60,7 +63,7 @@ enum Verb {
     Log(log::Args),
     /// Open a run's screen
     Attach(target::Target),
-    /// Go on with a run that was paused, interrupted or stopped
+    /// Continue a run that was paused, interrupted or stopped
     Resume(resume::Args),
     /// Hold a run before its next request
     Pause(target::Target),
@@ -70,7 +73,7 @@ enum Verb {
     Approve(answer::AtGate),
     /// Have the step at the open gate done again, with a note
     Reprompt(answer::RepromptArgs),
-    /// Change the open verdict, and go on with it
+    /// Change the open verdict, and continue with it
     Override(answer::OverrideArgs),
     /// Grade the open verdict's commit again
     Regrade(answer::AtGate),
@@ -122,7 +125,7 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let outcome = block_on(async { dispatch(cli.command, &Paths::discover()?).await });
     outcome.unwrap_or_else(|error| {
-        terminal::warn(format!("error: {error:#}"));
+        terminal::warn(format!("error: {}", error_text(&error)));
         ExitCode::from(if error.is::<Refusal>() { 2 } else { 1 })
     })
 }
@@ -132,11 +135,6 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let done = runtime.block_on(work);
     runtime.shutdown_background();
     done
-}
-
-/// Marks an error as the fault of what the user gave, for exit code 2.
-fn bad_input<E: std::fmt::Display>(error: E) -> Report {
-    Refusal(format!("{error:#}")).into()
 }
 
 /// Text may begin with a dash, as a list does. A lone word that does is a mistyped flag, and must start no run.
@@ -157,7 +155,7 @@ async fn dispatch(verb: Option<Verb>, paths: &Paths) -> Result<ExitCode> {
         Verb::Status(args) => status::status(&args, paths),
         Verb::Log(args) => log::run(&args, paths).await,
         Verb::Attach(target) => terminal::attach(paths, target.to_read(paths)?).await,
-        Verb::Pause(target) => control::tell(&target.to_change(paths)?, Command::Pause, "Paused.").await,
+        Verb::Pause(target) => control::tell(&target.to_steer(paths)?, Command::Pause, "Paused.").await,
         Verb::Stop(target) => control::stop(&target, paths).await,
         Verb::Approve(at) => answer::approve(&at, paths).await,
         Verb::Reprompt(args) => answer::reprompt(args, paths).await,

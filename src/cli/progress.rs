@@ -36,7 +36,7 @@ pub async fn follow(mut follower: Follower, goes_on: impl Fn(&State) -> bool) ->
             heartbeat = Instant::now() + HEARTBEAT;
             say(stamped(&follower.state, Timestamp::now(), &follower.state.situation()));
         }
-        if let Some(wait) = follower.live.wait.as_ref().filter(|wait| shown.as_ref() != Some(wait)) {
+        if let Some(wait) = follower.live.wait().filter(|wait| shown.as_ref() != Some(wait)) {
             let now = Timestamp::now();
             say(stamped(
                 &follower.state,
@@ -44,13 +44,13 @@ pub async fn follow(mut follower: Follower, goes_on: impl Fn(&State) -> bool) ->
                 &format!("Waiting {}: {}", span(between(now, wait.until)), wait.reason),
             ));
         }
-        shown.clone_from(&follower.live.wait);
+        shown = follower.live.wait().cloned();
     }
     say(parting(&follower.state, follower.engine_alive).join("\n"));
     Ok(ExitCode::from(match follower.phase() {
         Phase::Passed | Phase::Finished => 0,
         Phase::Failed | Phase::Stopped => 3,
-        _ if follower.state.pause.is_some() => 4,
+        _ if follower.state.pause().is_some() => 4,
         _ => 1,
     }))
 }
@@ -88,11 +88,13 @@ fn lines(state: &State, event: &Event) -> Vec<String> {
         Event::Spent { spend: Some(spend), hold: Some(_), .. } if spend.estimated => {
             "A reply was cut off; its cost is an estimate".to_owned()
         }
-        Event::GateOpened { kind, .. } if state.gate.is_some() && state.is_active() => {
+        Event::GateOpened { gate, kind, .. }
+            if state.is_active() && state.waiting_gates().iter().any(|open| open.id == *gate) =>
+        {
             format!("Waiting at the {kind} gate: sprintdeck approve --run {}", state.setup.id)
         }
-        Event::GateClosed { by_policy: false, answer, .. } => match answer {
-            Answer::Approve if state.head().is_some_and(|step| !step.rulings.is_empty()) => {
+        Event::GateClosed { by_policy: false, answer, gate } => match answer {
+            Answer::Approve if state.gate(*gate).is_some_and(|gate| !gate.rulings.is_empty()) => {
                 return Vec::new();
             }
             Answer::Approve => "The operator approved".to_owned(),
@@ -114,15 +116,17 @@ fn lines(state: &State, event: &Event) -> Vec<String> {
         Event::CriteriaFault { error: Some(error) } => {
             format!("Criteria v{} stay in force: {error}", state.criteria_version())
         }
-        Event::Steered { text, .. } => format!("Steering queued: {text}"),
+        Event::Steered { to, text, .. } => format!("Steering queued for {to}: {text}"),
         Event::SteeringDelivered { .. } => "Steering delivered".to_owned(),
         Event::BudgetSet { budget } => {
             budget.cap.map_or("No budget".to_owned(), |cap| format!("Budget: {cap}"))
         }
-        Event::Rewound { to } => format!("Rewound to step {to}"),
-        Event::Delivered(delivery) => format!("Delivered {} to {}", short(&delivery.commit), delivery.branch),
-        Event::Paused(pause) => format!("Paused ({})", pause.cause),
-        Event::Resumed => "Resumed".to_owned(),
+        Event::Rewound { to, .. } => format!("Rewound to step {to}"),
+        Event::Delivered { delivery, .. } => {
+            format!("Delivered {} to {}", short(&delivery.commit), delivery.branch)
+        }
+        Event::Paused { pause, .. } => format!("Paused ({})", pause.cause),
+        Event::Resumed { .. } => "Resumed".to_owned(),
         _ => return Vec::new(),
     };
     vec![line]

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     run::{
-        GateKind, Summary, Usd, VerdictSummary,
+        OperatorAction, Usd, VerdictView, View,
         words::{between, short, span},
     },
     settings::Paths,
@@ -32,31 +32,32 @@ pub struct ListArgs {
 }
 
 pub fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
-    let summary = store::summary(&args.target.to_read(paths)?)?;
+    let view = store::view(&args.target.to_read(paths)?)?;
     if args.json {
-        return say_json(&summary);
+        return say_json(&view);
     }
-    let gate = summary.gate.map(|gate| format!(", at the {} gate", gate.kind)).unwrap_or_default();
+    let gate = view.gate.map(|gate| format!(", at the {} gate", gate.kind)).unwrap_or_default();
     let delivered =
         |delivery: &crate::run::Delivery| format!("{} on {}", short(&delivery.commit), delivery.branch);
     let rows = [
-        ("Run", Some(format!("{}  {}", summary.id, summary.title))),
-        ("State", Some(format!("{}{gate}", summary.state))),
-        ("Now", Some(summary.situation.clone())),
-        ("Answer", summary.gate.map(|gate| answers(gate.kind).to_owned())),
-        ("Progress", Some(format!("{}, in {} mode", summary.progress(), summary.mode))),
-        ("Cost", Some(cost(&summary))),
-        ("Verdict", summary.verdicts.last().map(verdict)),
+        ("Run", Some(format!("{}  {}", view.id, view.title))),
+        ("State", Some(format!("{}{gate}", view.state))),
+        ("Now", Some(view.situation.clone())),
+        ("Hint", view.hint().map(str::to_owned)),
+        ("Approving", view.actions.check(OperatorAction::Approve).ok().map(str::to_owned)),
+        ("Answer", view.gate.map(|_| answers(&view))),
+        ("Progress", Some(format!("{}, in {} mode", view.progress_line(), view.mode))),
+        ("Cost", Some(cost(&view))),
+        ("Verdict", view.verdicts.last().map(verdict)),
         (
             "Criteria",
-            summary
-                .criteria_fault
+            view.criteria_fault
                 .as_ref()
-                .map(|fault| format!("v{} stays in force: {fault}", summary.criteria_version)),
+                .map(|fault| format!("v{} stays in force: {fault}", view.criteria_version)),
         ),
-        ("Steering", (summary.steering_queued > 0).then(|| format!("{} queued", summary.steering_queued))),
-        ("Project", Some(summary.dir.display().to_string())),
-        ("Delivered", summary.delivery.as_ref().map(delivered)),
+        ("Steering", (view.steering_queued > 0).then(|| format!("{} queued", view.steering_queued))),
+        ("Project", Some(view.dir.display().to_string())),
+        ("Delivered", view.delivery.as_ref().map(delivered)),
     ];
     say_table(
         &rows.into_iter().filter_map(|(name, value)| Some(vec![name.to_owned(), value?])).collect::<Vec<_>>(),
@@ -64,23 +65,32 @@ pub fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
     Ok(())
 }
 
-fn answers(gate: GateKind) -> &'static str {
-    match gate {
-        GateKind::Plan => "sprintdeck approve | reprompt TEXT | edit spec | edit plan",
-        GateKind::Contract => "sprintdeck approve | reprompt TEXT | edit contract",
-        GateKind::Build => "sprintdeck approve | reprompt TEXT | diff | try",
-        GateKind::Verdict => "sprintdeck approve | override | regrade | reprompt TEXT | show verdict",
-    }
+fn answers(view: &View) -> String {
+    let commands = view.actions.suggested.iter().filter_map(|action| {
+        Some(match action {
+            OperatorAction::Approve => "approve",
+            OperatorAction::Reprompt => "reprompt TEXT",
+            OperatorAction::Override => "override",
+            OperatorAction::Regrade => "regrade",
+            OperatorAction::EditSpec => "edit spec",
+            OperatorAction::EditPlan => "edit plan",
+            OperatorAction::EditContract => "edit contract",
+            OperatorAction::Diff => "diff",
+            OperatorAction::Try => "try",
+            _ => return None,
+        })
+    });
+    format!("sprintdeck {}", commands.collect::<Vec<_>>().join(" | "))
 }
 
-fn cost(summary: &Summary) -> String {
-    let cap = summary.budget_usd.map(|cap| format!(" of {cap}")).unwrap_or_default();
-    let parts = [(summary.cost.estimated, "estimated"), (summary.cost.notional, "notional")];
+fn cost(view: &View) -> String {
+    let cap = view.budget_usd.map(|cap| format!(" of {cap}")).unwrap_or_default();
+    let parts = [(view.cost.estimated, "estimated"), (view.cost.notional, "notional")];
     let parts = parts.iter().filter(|(usd, _)| *usd > Usd::ZERO).map(|(usd, kind)| format!(", {usd} {kind}"));
-    format!("{}{cap}{}", summary.cost, parts.collect::<String>())
+    format!("{}{cap}{}", view.cost, parts.collect::<String>())
 }
 
-fn verdict(verdict: &VerdictSummary) -> String {
+fn verdict(verdict: &VerdictView) -> String {
     let scores: Vec<_> = verdict.scores.iter().map(|(id, score)| format!("{id} {score}")).collect();
     let marks = [(verdict.overridden, ", overridden"), (verdict.stale, ", stale")];
     let marks: String = marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| *mark).collect();
@@ -94,25 +104,25 @@ fn verdict(verdict: &VerdictSummary) -> String {
 }
 
 pub fn list(args: &ListArgs, paths: &Paths) -> Result<()> {
-    let unreadable = |(run, summary): (store::RunDir, Result<Summary>)| {
-        summary.inspect_err(|error| warn(format!("run {} cannot be read: {error:#}", run.id()))).ok()
+    let unreadable = |(run, view): (store::RunDir, Result<View>)| {
+        view.inspect_err(|error| warn(format!("run {} cannot be read: {error:#}", run.id()))).ok()
     };
-    let summaries: Vec<_> = store::summaries(&paths.data).into_iter().filter_map(unreadable).collect();
+    let views: Vec<_> = store::views(&paths.data).into_iter().filter_map(unreadable).collect();
     if args.json {
-        return say_json(&summaries);
+        return say_json(&views);
     }
-    if summaries.is_empty() {
+    if views.is_empty() {
         say("There are no runs yet. Try: sprintdeck demo");
         return Ok(());
     }
     let now = jiff::Timestamp::now();
-    let row = |run: &Summary| {
+    let row = |run: &View| {
         let score = run.verdicts.last().map(|verdict| format!("{:.1}", verdict.weighted)).unwrap_or_default();
         let started = format!("{} ago", span(between(run.created, now)));
         vec![
             run.id.clone(),
             run.state.to_string(),
-            run.progress(),
+            run.progress_line(),
             score,
             run.cost.to_string(),
             started,
@@ -120,6 +130,6 @@ pub fn list(args: &ListArgs, paths: &Paths) -> Result<()> {
         ]
     };
     let heading = ["ID", "STATE", "PROGRESS", "SCORE", "COST", "STARTED", "TITLE"].map(str::to_owned).into();
-    say_table(&[heading].into_iter().chain(summaries.iter().map(row)).collect::<Vec<_>>());
+    say_table(&[heading].into_iter().chain(views.iter().map(row)).collect::<Vec<_>>());
     Ok(())
 }

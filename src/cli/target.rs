@@ -2,7 +2,7 @@
 
 use color_eyre::eyre::Result;
 
-use super::bad_input;
+use super::{bad_input, terminal::warn};
 use crate::{
     settings::Paths,
     store::{self, RunDir},
@@ -20,19 +20,43 @@ impl Target {
         store::find(&paths.data, self.run.as_deref()).map_err(bad_input)
     }
 
-    /// Never guesses among live runs, where a wrong guess would spend money or lose a decision.
+    /// For a command that also suits a run that has ended. It never guesses among live runs, where a wrong
+    /// guess would spend money or lose a decision.
     pub fn to_change(&self, paths: &Paths) -> Result<RunDir> {
-        let mut live = if self.run.is_none() { store::live_runs(&paths.data) } else { Vec::new() };
-        if live.len() > 1 {
-            live.retain(|run| store::summary(run).is_ok_and(|summary| summary.ending.is_none()));
-        }
-        if live.len() > 1 {
-            let ids: Vec<_> = live.iter().map(RunDir::id).collect();
-            return Err(bad_input(format!(
-                "several runs are live ({}); say which with --run ID",
-                ids.join(", ")
-            )));
-        }
+        only_one(self.live_runs(paths))?;
         self.to_read(paths)
     }
+
+    /// For a command that acts on work under way, which a newer run that has ended must not catch.
+    pub fn to_steer(&self, paths: &Paths) -> Result<RunDir> {
+        let (latest, mut runs) = (self.to_read(paths)?, self.live_runs(paths));
+        if !runs.is_empty() && !runs.contains(&latest) && is_unended(&latest) {
+            runs.push(latest.clone());
+        }
+        let run = only_one(runs)?.unwrap_or(latest.clone());
+        if run != latest {
+            warn(format!("Run {} is the only live one.", run.id()));
+        }
+        Ok(run)
+    }
+
+    fn live_runs(&self, paths: &Paths) -> Vec<RunDir> {
+        let live = if self.run.is_none() { store::live_runs(&paths.data) } else { Vec::new() };
+        live.into_iter().filter(is_unended).collect()
+    }
+}
+
+fn is_unended(run: &RunDir) -> bool {
+    store::view(run).is_ok_and(|view| view.ending.is_none())
+}
+
+fn only_one(mut runs: Vec<RunDir>) -> Result<Option<RunDir>> {
+    if runs.len() > 1 {
+        let ids: Vec<_> = runs.iter().map(RunDir::id).collect();
+        return Err(bad_input(format!(
+            "several runs are live ({})\nhint: Say which with --run ID.",
+            ids.join(", ")
+        )));
+    }
+    Ok(runs.pop())
 }

@@ -6,11 +6,11 @@ use std::{
 };
 
 use color_eyre::eyre::Result;
-use unicode_width::UnicodeWidthStr;
 
-use super::{bad_input, roles::CastArgs};
+use super::bad_input;
 use crate::{
-    run::{PauseCause, Phase, Role, State, Usd, text},
+    control::RoleChoices,
+    run::{OperatorAction, Phase, Role, State, Usd, text, words::error_text},
     settings::{Config, Paths},
     store::{self, RunDir},
 };
@@ -36,20 +36,7 @@ pub fn say_json(value: &impl serde::Serialize) -> Result<()> {
 
 /// Prints rows in aligned columns; the first row is the heading.
 pub fn say_table(rows: &[Vec<String>]) {
-    let rows: Vec<Vec<_>> =
-        rows.iter().map(|row| row.iter().map(|cell| text::one_line(cell)).collect()).collect();
-    let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0)
-    };
-    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - cell.width())));
-        cells.collect::<String>().trim_end().to_owned()
-    };
-    say(rows.iter().map(line).collect::<Vec<_>>().join("\n"));
+    say(text::table(rows));
 }
 
 pub fn is_interactive() -> bool {
@@ -65,19 +52,23 @@ pub fn confirm(question: &str) -> Result<bool> {
 }
 
 pub fn require_screen(instead: &str) -> Result<()> {
-    if is_interactive() { Ok(()) } else { Err(bad_input(format!("the screen needs a terminal; {instead}"))) }
+    if is_interactive() {
+        Ok(())
+    } else {
+        Err(bad_input(format!("the screen needs a terminal\nhint: {instead}")))
+    }
 }
 
 pub async fn home(paths: &Paths) -> Result<()> {
-    require_screen("see `sprintdeck --help` for the commands")?;
+    require_screen("See `sprintdeck --help` for the commands.")?;
     let config = Config::load(paths, None).map_err(bad_input)?;
     let lacking =
-        CastArgs::default().role_config(&config, Role::Generator).err().map(|error| format!("{error:#}"));
+        RoleChoices::default().role_config(&config, Role::Generator).err().map(|error| error_text(&error));
     crate::tui::home::show(paths, &config, lacking).await
 }
 
 pub async fn attach(paths: &Paths, run: RunDir) -> Result<()> {
-    require_screen("use `sprintdeck status` or `sprintdeck log --follow`")?;
+    require_screen("Use `sprintdeck status` or `sprintdeck log --follow`.")?;
     let explicit =
         store::JournalReader::open(&run.journal())?.begin()?.setup.config_file.filter(|file| file.exists());
     let config = Config::load(paths, explicit.as_deref()).map_err(bad_input)?;
@@ -88,23 +79,27 @@ pub async fn attach(paths: &Paths, run: RunDir) -> Result<()> {
 
 /// How the run stands, and what to do next.
 pub fn parting(state: &State, engine_alive: bool) -> Vec<String> {
-    let (id, phase) = (&state.setup.id, state.phase(engine_alive));
+    let view = state.view(engine_alive);
+    let (id, phase) = (&view.id, view.state);
     let notional =
-        (state.cost.notional > Usd::ZERO).then(|| format!(" ({} of it notional)", state.cost.notional));
-    let outcome =
-        format!("at a cost of {}{}. {}", state.cost, notional.unwrap_or_default(), state.situation());
-    match phase {
+        (view.cost.notional > Usd::ZERO).then(|| format!(" ({} of it notional)", view.cost.notional));
+    let outcome = format!("at a cost of {}{}. {}", view.cost, notional.unwrap_or_default(), view.situation);
+    let mut lines = match phase {
         Phase::Running | Phase::Waiting => {
-            vec![format!("The run goes on. Come back with: sprintdeck attach --run {id}")]
+            return vec![format!("The run continues. Come back with: sprintdeck attach --run {id}")];
         }
-        Phase::Paused | Phase::Interrupted => {
-            let short_of_money = state.pause.as_ref().is_some_and(|pause| pause.cause == PauseCause::Budget);
-            let flags = if short_of_money { " --budget USD" } else { "" };
-            vec![
-                format!("Run {id} is {phase}, {outcome}"),
-                format!("To go on: sprintdeck resume --run {id}{flags}"),
-            ]
-        }
+        Phase::Paused | Phase::Interrupted => vec![format!("Run {id} is {phase}, {outcome}")],
         _ => [format!("Run {id} {phase}, {outcome}")].into_iter().chain(state.result_advice()).collect(),
-    }
+    };
+    lines.extend(view.hint().map(|hint| format!("hint: {hint}")));
+    let resume = format!("sprintdeck resume --run {id}");
+    lines.extend(match view.actions.suggested.first() {
+        Some(OperatorAction::Resume) => Some(format!("To continue: {resume}")),
+        Some(OperatorAction::RaiseBudget) => Some(format!("To continue: {resume} --budget USD")),
+        Some(OperatorAction::AddRounds) => {
+            Some(format!("For more rounds: {resume} --max-rounds {}", view.max_rounds + 3))
+        }
+        _ => None,
+    });
+    lines
 }

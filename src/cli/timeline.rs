@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     run::{
-        Command, State, Step, StepKind,
+        Command, State, Step,
         words::{clip, short, span},
     },
     settings::Paths,
@@ -57,12 +57,11 @@ pub struct PickArgs {
 pub fn list(args: &ListArgs, paths: &Paths) -> Result<()> {
     let state = store::load(&args.target.to_read(paths)?)?;
     let best = state.best_rounds();
-    let rewound = |step: &Step| step.kind() != StepKind::Audit && !state.is_on_path(step.id);
     if args.json {
         let entry = |step: &Step| {
             json!({
-                "step": step.id, "kind": step.kind(), "sprint": step.task.sprint, "round": step.task.round,
-                "commit": step.commit, "finished": step.output.is_some(), "rewound": rewound(step),
+                "step": step.id, "kind": step.kind_name(), "sprint": step.sprint_number, "round": step.task.round,
+                "commit": step.commit, "finished": step.output.is_some(), "rewound": state.is_rewound(step),
                 "best": best.contains(&step.id), "cost_usd": step.cost.known(), "seconds": step.worked.as_secs(),
                 "approach": step.built().and_then(|built| built.report.approach), "verdict": state.verdict(step),
             })
@@ -79,7 +78,7 @@ pub fn list(args: &ListArgs, paths: &Paths) -> Result<()> {
             ),
             None => clip(&state.handoff_line(step).unwrap_or_else(|| "unfinished".to_owned()), 80),
         };
-        let mark = if rewound(step) {
+        let mark = if state.is_rewound(step) {
             "(rewound) "
         } else if best.contains(&step.id) {
             "(best) "
@@ -101,7 +100,7 @@ pub fn list(args: &ListArgs, paths: &Paths) -> Result<()> {
     Ok(())
 }
 
-/// A step by its number, or the last handoff with a gate at a commit, those on the current line first.
+/// A step by its number, or the last handoff with a gate at a commit, those on the active path first.
 pub fn handoff<'a>(state: &'a State, name: &str) -> Result<&'a Step> {
     let at_commit = |step: &&Step| {
         name.len() >= 4 && step.commit.starts_with(&name.to_lowercase()) && state.gate_after(step).is_some()
@@ -109,7 +108,7 @@ pub fn handoff<'a>(state: &'a State, name: &str) -> Result<&'a Step> {
     let candidates: Vec<_> =
         state.active_path().rev().chain(state.steps.iter().rev()).filter(at_commit).collect();
     if candidates.iter().any(|step| step.commit != candidates[0].commit) {
-        return Err(bad_input(format!("{name} is the start of several commits; give more of it")));
+        return Err(bad_input(format!("{name} is the start of several commits\nhint: Give more of it.")));
     }
     // Later steps inherit a commit, but it is the build or its grading that people mean.
     let made_it = candidates
@@ -117,7 +116,9 @@ pub fn handoff<'a>(state: &'a State, name: &str) -> Result<&'a Step> {
         .find(|step| step.grading().is_some() || step.built().is_some_and(|built| built.changed));
     let found = made_it.or(candidates.first()).copied().or_else(|| state.step(name.parse().ok()?));
     found.ok_or_else(|| {
-        bad_input(format!("{name:?} is no step or handed-over commit of this run; see `sprintdeck timeline`"))
+        bad_input(format!(
+            "{name:?} is no step or handed-over commit of this run\nhint: See `sprintdeck timeline`."
+        ))
     })
 }
 
@@ -127,7 +128,7 @@ pub async fn diff(args: &DiffArgs, paths: &Paths) -> Result<()> {
     let commit = |name: &Option<String>| {
         name.as_ref().map(|name| handoff(&state, name).map(|step| step.commit.as_str())).transpose()
     };
-    let built = state.active_path().rev().find(|step| step.built().is_some());
+    let built = state.latest_build();
     let from = commit(&args.from)?.or_else(|| state.round_base(built?));
     let (Some(from), Some(to)) = (from, commit(&args.to)?.or(state.commit())) else {
         return Err(bad_input("nothing has been built yet"));
@@ -151,7 +152,11 @@ pub async fn rewind(args: &RewindArgs, paths: &Paths) -> Result<()> {
 pub async fn pick(args: &PickArgs, paths: &Paths) -> Result<()> {
     let run = args.target.to_change(paths)?;
     let state = store::load(&run)?;
-    let verdict = state.rounds(state.sprint()).into_iter().find(|verdict| verdict.round == args.round);
+    let verdict = state
+        .sprint()
+        .into_iter()
+        .flat_map(|sprint| state.rounds(sprint))
+        .find(|verdict| verdict.round == args.round);
     let step = verdict.ok_or_else(|| bad_input(format!("round {} has not been graded", args.round)))?.step;
     tell(&run, Command::Pick { step }, &format!("Round {} is the one to deliver.", args.round)).await
 }

@@ -4,7 +4,7 @@ use super::{
     plan::looks_ahead,
     stage::{Beat, Played, Stage},
 };
-use crate::run::{BuildReport, Item, Task};
+use crate::run::{BuildReport, Item, TaskView};
 
 const MOON: &str = include_str!("files/moon.sh");
 const FIRST_FILES: [(&str, &str); 4] = [
@@ -56,7 +56,7 @@ impl Insertion {
     }
 }
 
-pub(super) fn work(stage: &mut Stage, task: Task) -> Played<Beat> {
+pub(super) fn work(stage: &mut Stage, task: TaskView) -> Played<Beat> {
     let items: Vec<Item> = stage.input("items.json")?;
     let source = stage.bash(Beat::default(), "cat moon *.awk README.md 2>/dev/null; ls")?.text;
     let has = |file: &str| source.lines().any(|line| line == file);

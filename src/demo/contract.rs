@@ -5,16 +5,16 @@ use super::{
     plan::{BAD_DATES, EASY_PHASES, FIRST_DRAFT, Promise, TRUE_PHASES},
     stage::{Beat, Played, Stage},
 };
-use crate::run::{Contract, Feature, Item, Objection, Plan, Review, Task, words::count};
+use crate::run::{Contract, Feature, Item, Objection, Plan, Review, TaskView, words::count};
 
-pub(super) fn propose(stage: &mut Stage, task: Task) -> Played<Beat> {
+pub(super) fn propose(stage: &mut Stage, task: TaskView) -> Played<Beat> {
     let (beat, contract) = if task.round > 1 { redraft(stage)? } else { first_draft(stage, task)? };
     let items = count(contract.items.len(), "item");
     stage.play(beat.hand_over("contract.json", contract))?;
     Ok(Beat::say(format!("Draft {} has {items}. Over to the evaluator.", task.round)))
 }
 
-fn first_draft(stage: &mut Stage, task: Task) -> Played<(Beat, Contract)> {
+fn first_draft(stage: &mut Stage, task: TaskView) -> Played<(Beat, Contract)> {
     let plan: Plan = stage.input("plan.json")?;
     let sprint = plan.sprints.get(task.sprint.saturating_sub(1) as usize);
     let features = plan
@@ -35,7 +35,7 @@ fn items_of(feature: &Feature) -> Vec<Item> {
     if items.is_empty() {
         let check =
             if feature.steps.is_empty() { "Try it by hand".to_owned() } else { feature.steps.join("; ") };
-        items.push(Item { id: format!("C-{}", feature.id), check, ..feature.into() });
+        items.push(Item { id: format!("C-{}", feature.id).into(), check, ..feature.into() });
     }
     items
 }
@@ -47,7 +47,7 @@ fn redraft(stage: &mut Stage) -> Played<(Beat, Contract)> {
         return Ok((Beat::say("I propose the contract as it stands."), contract));
     };
     *easy = TRUE_PHASES.item();
-    if contract.items.iter().all(|item| item.id != BAD_DATES.id) {
+    if contract.items.iter().all(|item| *item.id != *BAD_DATES.id) {
         contract.items.push(BAD_DATES.item());
     }
     let beat = Beat::say(
@@ -59,13 +59,13 @@ fn redraft(stage: &mut Stage) -> Played<(Beat, Contract)> {
     Ok((beat, contract))
 }
 
-pub(super) fn review(stage: &mut Stage, task: Task) -> Played<Beat> {
+pub(super) fn review(stage: &mut Stage, task: TaskView) -> Played<Beat> {
     let contract: Contract = stage.input("contract.json")?;
     if contract.items.contains(&EASY_PHASES.item()) {
         return object(stage);
     }
     let beyond: Vec<_> =
-        contract.items.iter().filter(|item| probes(item).is_empty()).map(|item| item.id.as_str()).collect();
+        contract.items.iter().filter(|item| probes(item).is_empty()).map(|item| &*item.id).collect();
     let words = match (beyond.as_slice(), task.round) {
         ([], 1) => {
             "Every item names a command and what it must print. A stub would pass none of them.".to_owned()
@@ -85,7 +85,7 @@ pub(super) fn review(stage: &mut Stage, task: Task) -> Played<Beat> {
 
 fn object(stage: &mut Stage) -> Played<Beat> {
     let objection =
-        |item: Option<&str>, text: &str| Objection { item: item.map(String::from), text: text.into() };
+        |item: Option<&str>, text: &str| Objection { item: item.map(Into::into), text: text.into() };
     let objections = vec![
         objection(
             Some(EASY_PHASES.id),

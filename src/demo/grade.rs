@@ -6,7 +6,9 @@ use super::{
     plan::{BAD_DATES, TRUE_PHASES},
     stage::{Beat, Played, Printed, Stage},
 };
-use crate::run::{Assessment, Finding, FindingStatus, GivenScore, Item, ItemResult, Score, Task};
+use crate::run::{
+    Assessment, Finding, FindingId, FindingStatus, GivenScore, Item, ItemResult, Score, TaskView,
+};
 
 const ECLIPSES: [(&str, &str); 4] = [
     ("./moon 2023-10-14", "New moon"),
@@ -35,12 +37,12 @@ pub(super) fn probes(item: &Item) -> Vec<(&str, &str)> {
 
 #[derive(Deserialize)]
 struct Known {
-    id: String,
+    id: FindingId,
     status: FindingStatus,
     finding: Finding,
 }
 
-pub(super) fn judge(stage: &mut Stage, task: Task) -> Played<Beat> {
+pub(super) fn judge(stage: &mut Stage, task: TaskView) -> Played<Beat> {
     let items: Vec<Item> = stage.input("items.json")?;
     let ledger: Vec<Known> = stage.input("findings.json")?;
     let criteria = stage.bash(Beat::default(), "grep '\"id\":' .sprintdeck/in/criteria.json")?.text;
@@ -73,7 +75,7 @@ pub(super) fn judge(stage: &mut Stage, task: Task) -> Played<Beat> {
     Ok(Beat::say("My scores are in. Whether they pass is for the harness to say."))
 }
 
-fn opening(task: Task) -> &'static str {
+fn opening(task: TaskView) -> &'static str {
     match task.round {
         1 => "The generator says that it works. I will believe what I see, in my own checkout.",
         _ => "A fix can break what worked, so I will run the whole contract again.",

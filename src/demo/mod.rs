@@ -12,7 +12,7 @@ mod stage;
 use self::stage::{Beat, Played, Stage};
 use crate::{
     model::script::{Said, ScriptedReply},
-    run::{StepKind, Task},
+    run::{StepKind, TaskView},
 };
 
 pub const PROMPT: &str =
@@ -40,12 +40,12 @@ fn play(stage: &mut Stage) -> Played<Beat> {
         stage.play(Beat::default().write(&stage::out("handoff.md"), NOTES))?;
         return Ok(Beat::say("The notes for my successor are written."));
     }
-    let task: Task = stage.task()?;
+    let task: TaskView = stage.task()?;
     match task.kind {
         StepKind::Plan => plan::write(stage),
         StepKind::Propose => contract::propose(stage, task),
         StepKind::Review => contract::review(stage, task),
         StepKind::Build => build::work(stage, task),
-        StepKind::Grade | StepKind::Audit | StepKind::Check => grade::judge(stage, task),
+        StepKind::Grade | StepKind::Check => grade::judge(stage, task),
     }
 }

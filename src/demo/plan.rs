@@ -75,7 +75,7 @@ const SECOND_SPRINT: [&str; 2] = ["F3", "F4"];
 
 impl Promise {
     pub fn item(&self) -> Item {
-        Item { id: self.id.to_owned(), behaviour: self.behaviour.to_owned(), check: self.check.to_owned() }
+        Item { id: self.id.into(), behaviour: self.behaviour.to_owned(), check: self.check.to_owned() }
     }
 }
 
@@ -94,8 +94,11 @@ pub(super) fn write(stage: &mut Stage) -> Played<Beat> {
             steps: checks.map(|promise| promise.check.into()).collect(),
         }
     };
-    let sprint =
-        |title: &str, ids: [&str; 2]| Sprint { title: title.into(), features: ids.map(String::from).into() };
+    let sprint = |title: &str, ids: [&str; 2]| Sprint {
+        id: Default::default(),
+        title: title.into(),
+        features: ids.map(String::from).into(),
+    };
     let plan = Plan {
         title: "Moon".to_owned(),
         features: FEATURES.map(feature).into(),

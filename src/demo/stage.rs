@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     model::script::{Said, ScriptedReply},
-    run::{Task, parse_json, text::one_line, words::clip},
+    run::{TaskView, parse_json, text::one_line, words::clip},
 };
 
 const PACE: Duration = Duration::from_millis(85);
@@ -133,11 +133,11 @@ impl<'a> Stage<'a> {
         parse_json(printed.text).map_err(|error| Beat::say(format!("I cannot follow `{name}`: {error}.")))
     }
 
-    pub fn task(&mut self) -> Played<Task> {
+    pub fn task(&mut self) -> Played<TaskView> {
         #[derive(Deserialize)]
         struct Assignment {
             #[serde(flatten)]
-            task: Task,
+            task: TaskView,
             note: Option<String>,
             rulings: Vec<String>,
         }

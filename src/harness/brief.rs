@@ -6,19 +6,21 @@ use color_eyre::eyre::{Result, WrapErr};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{app::App, collect, history::History};
+use super::{
+    app::App,
+    exchange::{self, IN, OUT},
+    history::History,
+};
 use crate::{
-    run::{Criteria, Item, Mode, Planned, Planning, Role, State, Step, StepKind, Switches, Task},
+    run::{Criteria, Item, Mode, Planned, Role, State, Step, StepKind, Switches, TaskView},
     sandbox::Sandbox,
 };
-
-const IN: &str = ".sprintdeck/in";
 
 /// The fields, with those of `History`, are the variables of the templates in `prompts/`.
 #[derive(Serialize)]
 pub struct Brief {
     #[serde(flatten)]
-    task: Task,
+    task: TaskView,
     switches: Switches,
     /// Solo mode: the agent gets the prompt and nothing else.
     bare: bool,
@@ -40,30 +42,16 @@ pub struct Brief {
 impl Brief {
     pub fn new(state: &State, step: &Step) -> Self {
         let setup = &state.setup;
-        let (task, switches, prompt, items, criteria, history) = match state.audit_of(step.id) {
+        let (task, switches, prompt, criteria, history) = match &step.audit {
             // The run's history, mode and rulings would each sway an audit, so it hears none of them.
             Some(audit) => {
-                let task = Task { kind: StepKind::Grade, sprint: 1, round: 1 };
-                (
-                    task,
-                    Mode::Marathon.switches(),
-                    &audit.prompt,
-                    audit.items.clone(),
-                    audit.criteria.clone(),
-                    History::default(),
-                )
+                let task = TaskView { kind: StepKind::Grade, sprint: 1, round: 1 };
+                (task, Mode::Marathon.switches(), &audit.prompt, audit.criteria.clone(), History::default())
             }
             None => {
                 let lessons = state.lessons.iter().filter(|_| step.kind().role() == Role::Evaluator);
                 let criteria = state.criteria_at(step.criteria).clone().taught(lessons);
-                (
-                    step.task,
-                    setup.switches,
-                    &setup.prompt,
-                    step.items(&setup.switches),
-                    criteria,
-                    History::of(state, step),
-                )
+                (step.into(), setup.switches, &state.request().prompt, criteria, History::of(state, step))
             }
         };
         Self {
@@ -72,27 +60,27 @@ impl Brief {
             bare: switches.is_bare(),
             prompt: prompt.clone(),
             existing: setup.project.base.is_some(),
-            has_spec: step.planned.is_some(),
-            items,
+            has_spec: step.planned().is_some(),
+            items: step.items(&switches),
             browser: criteria.browser && !switches.is_bare(),
             criteria,
             app: App::NoScript,
             history,
-            planned: step.planned.clone(),
+            planned: step.terms().planned.clone(),
         }
     }
 
     /// The name of the prompt that opens the step.
     pub fn template(&self) -> &'static str {
-        match (self.task.kind, self.switches.planner) {
-            (StepKind::Plan, Planning::Checklist) => "initialize",
-            (StepKind::Build, _) if self.bare => "solo",
-            (kind, _) => kind.name(),
+        match self.task.kind {
+            StepKind::Plan if self.switches.has_checklist() => "initialize",
+            StepKind::Build if self.bare => "solo",
+            kind => kind.into_str(),
         }
     }
 
     pub fn files_to_write(&self) -> Vec<String> {
-        collect::files(self.task.kind).iter().map(|name| format!("{}/{name}", collect::OUT)).collect()
+        exchange::files(self.task.kind).iter().map(|name| format!("{OUT}/{name}")).collect()
     }
 
     pub async fn write_files(&self, sandbox: &Sandbox) -> Result<()> {
@@ -101,7 +89,7 @@ impl Brief {
         }
         let (planned, history) = (self.planned.as_deref(), &self.history);
         let graded = self.switches.uses(Role::Evaluator);
-        let Task { kind, sprint, round } = self.task;
+        let TaskView { kind, sprint, round } = self.task;
         let (note, rulings) = (&history.note, &history.rulings);
         let task = json!({"kind": kind, "sprint": sprint, "round": round, "note": note, "rulings": rulings});
         let files = [

@@ -20,12 +20,12 @@ const KEPT_FAILURES: usize = 2000;
 impl Harness {
     pub(super) async fn check(&self, step: &Step, workspace: &Workspace) -> Result<Output, Halt> {
         let sandbox = Sandbox::open(workspace.policy(Checkout::Evaluator)).await?;
-        let turn = Turn::open(self.recorder.clone(), step.id, sandbox.clone())?;
+        let turn = Turn::open(self.recorder.clone(), step, sandbox.clone())?;
         let checked = turn.while_flushing(self.run_check(&turn)).await;
         sandbox.close().await;
         let mut checked = checked?;
-        checked.blamed = step.task.sprint > 0 && self.recorder.read(|state| is_new_failure(state, &checked));
-        Ok(Output::Check(checked))
+        checked.blamed = !step.is_baseline() && self.recorder.read(|state| is_new_failure(state, &checked));
+        Ok(Output::Check(checked.into()))
     }
 
     async fn run_check(&self, turn: &Turn) -> Result<Checked, Halt> {
@@ -61,8 +61,8 @@ impl Harness {
 /// A check that ran and failed before the run, and has never passed since,
 /// is blamed only for failures that it did not report then.
 fn is_new_failure(state: &State, now: &Checked) -> bool {
-    let checks = || state.active_path().filter_map(|step| Some((step.task.sprint, step.checked()?)));
-    match checks().find(|(sprint, _)| *sprint == 0) {
+    let checks = || state.active_path().filter_map(|step| Some((step.is_baseline(), step.checked()?)));
+    match checks().find(|(is_baseline, _)| *is_baseline) {
         _ if now.passed => false,
         Some((_, before)) if !before.unrunnable && checks().all(|(_, earlier)| !earlier.passed) => {
             now.failures.iter().any(|failure| before.failures.binary_search(failure).is_err())

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use color_eyre::eyre::{Result, WrapErr};
 use serde::{Deserialize, Serialize};
 
-use super::collect;
+use super::exchange;
 use crate::{
     run::{Plan, parse_json},
     sandbox::Sandbox,
@@ -54,7 +54,7 @@ pub async fn write(sandbox: &Sandbox, entries: &[Entry]) -> Result<()> {
 }
 
 async fn read(sandbox: &Sandbox) -> Result<Vec<Entry>, String> {
-    parse_json(&collect::text(sandbox, LIST).await?).map_err(|error| format!("{LIST}: {error}"))
+    parse_json(&exchange::text(sandbox, LIST).await?).map_err(|error| format!("{LIST}: {error}"))
 }
 
 /// The features whose `passes` the agent changed.

@@ -1,6 +1,6 @@
 //! Reads what an agent handed over. Every error is worded for the agent to act on.
 
-use std::{io::ErrorKind, sync::Arc};
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
@@ -8,30 +8,18 @@ use super::{
     app::{self, App},
     brief::Brief,
     checklist::{self, Entry},
+    exchange::{OUT, text},
 };
 use crate::{
     run::{
-        Approach, Assessment, BuildReport, Built, Contract, Criteria, Cue, Evaluation, Grading,
-        HANDOFF_BYTES, Output, Plan, Planned, Planning, Review, State, Step, StepKind, Switches, parse_json,
+        Approach, Assessment, BuildReport, Built, Contract, Criteria, Cue, Evaluation, Grading, Output, Plan,
+        Planned, Review, State, Step, StepKind, Switches, parse_json,
     },
     sandbox::Sandbox,
 };
 
-pub const OUT: &str = ".sprintdeck/out";
 const NO_BROWSER: &str =
     "these criteria need the app to be used in the browser, and no browser tool has worked on a page yet";
-
-/// The files that a step of this kind writes, by name.
-pub fn files(kind: StepKind) -> &'static [&'static str] {
-    match kind {
-        StepKind::Plan => &["spec.md", "plan.json"],
-        StepKind::Propose => &["contract.json"],
-        StepKind::Review => &["review.json"],
-        StepKind::Build => &["build.json"],
-        StepKind::Grade | StepKind::Audit => &["verdict.json"],
-        StepKind::Check => &[],
-    }
-}
 
 /// What a handoff is measured against, fixed when the step begins.
 pub struct Expected {
@@ -45,7 +33,7 @@ pub struct Expected {
 impl Expected {
     pub fn new(state: &State, step: &Step, brief: &Brief) -> Self {
         let switches = state.setup.switches;
-        let listed = step.planned.as_ref().filter(|_| switches.planner == Planning::Checklist);
+        let listed = step.planned().filter(|_| switches.has_checklist());
         let checklist =
             listed.map(|planned| checklist::entries(&planned.plan, &state.passing)).unwrap_or_default();
         Self { switches, criteria: brief.criteria.clone(), app: brief.app.clone(), checklist }
@@ -65,7 +53,7 @@ pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Resu
             report.approach = chose.then_some(report.approach.unwrap_or(Approach::Refine));
             let flips = checklist::flips(sandbox, &expected.checklist).await?;
             // Only the step's own feature is about to be graded, so no other may slip through with it.
-            let own = step.features(&expected.switches).first().map(|feature| &feature.id);
+            let own = step.features().first().map(|feature| &feature.id);
             let graded_singly = expected.switches.evaluator == Evaluation::PerSprint;
             if let Some((id, _)) =
                 flips.iter().find(|(id, passes)| graded_singly && *passes && Some(id) != own)
@@ -74,8 +62,8 @@ pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Resu
             }
             Output::Build(Built { report, changed: false, flips })
         }
-        StepKind::Grade | StepKind::Audit | StepKind::Check => {
-            Output::Grading(grading(sandbox, step, expected).await?)
+        StepKind::Grade | StepKind::Check => {
+            Output::Grading(Arc::new(grading(sandbox, step, expected).await?))
         }
     })
 }
@@ -90,8 +78,9 @@ pub async fn notes(sandbox: &Sandbox) -> Result<String, String> {
 
 async fn plan(sandbox: &Sandbox, step: &Step, switches: &Switches) -> Result<Planned, String> {
     let spec = text(sandbox, &format!("{OUT}/spec.md")).await?;
-    let plan = json(sandbox, "plan.json", |plan: &Plan| plan.validate(switches.plans_sprints())).await?;
-    if switches.planner == Planning::Checklist {
+    let mut plan = json(sandbox, "plan.json", |plan: &Plan| plan.validate(switches.plans_sprints())).await?;
+    plan.identify_sprints(&[]);
+    if switches.has_checklist() {
         if let Err(error) = text(sandbox, app::SCRIPT).await {
             ask_once(step, error)?;
         }
@@ -131,17 +120,4 @@ async fn json<T: DeserializeOwned>(
     let path = format!("{OUT}/{name}");
     let value = parse_json(&text(sandbox, &path).await?).and_then(|value| validate(&value).map(|()| value));
     value.map_err(|error| format!("{path}: {error}"))
-}
-
-pub async fn text(sandbox: &Sandbox, path: &str) -> Result<String, String> {
-    let bytes = sandbox.read(path, HANDOFF_BYTES).await.map_err(|error| match error.kind() {
-        ErrorKind::NotFound => format!("{path} is missing"),
-        ErrorKind::FileTooLarge => format!("{path} is larger than the limit of {} MiB", HANDOFF_BYTES >> 20),
-        _ => format!("{path} cannot be read: {error}"),
-    })?;
-    let text = String::from_utf8(bytes).map_err(|error| format!("{path} is not UTF-8: {error}"))?;
-    match text.trim_start_matches('\u{feff}') {
-        text if text.trim().is_empty() => Err(format!("{path} is empty")),
-        text => Ok(text.to_owned()),
-    }
 }

@@ -7,6 +7,7 @@ use super::{
     Harness,
     brief::Brief,
     collect::{self, Expected},
+    exchange,
 };
 use crate::{
     agent::{Agent, Halt, Message, Turn},
@@ -30,7 +31,7 @@ impl Dialogue<'_> {
     pub async fn hold(mut self) -> Result<Option<Output>, Halt> {
         let sandbox = &self.turn.sandbox;
         let step = self.harness.step(self.step)?;
-        // The operator may have mended a refused handoff by hand during the pause.
+        // The operator may have fixed a refused handoff by hand during the pause.
         if matches!(step.cue, Cue::Correction(_))
             && !step.cue_heard
             && step.rejections == 0
@@ -49,7 +50,7 @@ impl Dialogue<'_> {
             let step = self.harness.step(self.step)?;
             let error = match step.cue {
                 Cue::Notes(_) => match collect::notes(sandbox).await {
-                    Ok(notes) => return Ok(self.reset(notes).map(|()| None)?),
+                    Ok(notes) => return Ok(self.reset(&step, notes).map(|()| None)?),
                     Err(error) => error,
                 },
                 _ => match collect::output(sandbox, &step, self.expected).await {
@@ -95,8 +96,15 @@ impl Dialogue<'_> {
         self.harness.prompts.render(prompt, context)
     }
 
-    fn reset(&self, notes: String) -> Result<()> {
-        let tokens = self.harness.recorder.live().borrow().context.map_or(0, |context| context.tokens);
+    fn reset(&self, step: &Step, notes: String) -> Result<()> {
+        let tokens = self
+            .harness
+            .recorder
+            .live()
+            .borrow()
+            .contexts
+            .get(&step.lane)
+            .map_or(0, |context| context.tokens);
         let notice = format!("Context reset at {tokens} tokens; a fresh agent takes over from handoff.md");
         self.turn.show(Activity::Notice(&notice));
         self.record(Event::ContextCut {
@@ -113,10 +121,10 @@ impl Dialogue<'_> {
         if step.rejections + 1 < HANDOFF_TRIES {
             return Ok(());
         }
-        let (role, folder) = (step.kind().role(), self.turn.sandbox.workdir().join(collect::OUT));
+        let (role, folder) = (step.kind().role(), self.turn.sandbox.workdir().join(exchange::OUT));
         let detail = format!(
-            "The {role}'s handoff was refused {HANDOFF_TRIES} times: {error}. What it wrote is kept in {}. \
-             Mend it there or steer the {role}, then resume.",
+            "The {role}'s handoff was refused {HANDOFF_TRIES} times: {error}. What it wrote is kept in {}.\n\
+             hint: Fix it there or steer the {role}, then resume.",
             folder.display()
         );
         Err(Halt::pause(PauseCause::Handoff, detail))

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::run::{
-    Checked, Contract, Feature, FindingStatus, ItemMark, LedgerEntry, Planning, Review, State, Step,
-    StepKind, Verdict,
+    Checked, Contract, Feature, FindingStatus, ItemMark, LedgerEntry, Review, State, Step, StepKind, Verdict,
 };
 
 /// More findings of one kind than this are left to `findings.json`.
@@ -53,9 +52,9 @@ pub struct History {
 
 impl History {
     pub fn of(state: &State, step: &Step) -> Self {
-        let (kind, sprint, switches) = (step.kind(), step.task.sprint, state.setup.switches);
+        let (kind, sprint, switches) = (step.kind(), &step.task.sprint, state.setup.switches);
         let earlier = state.lineage(step).skip(1);
-        let in_sprint = earlier.clone().take_while(|other| other.task.sprint == sprint);
+        let in_sprint = earlier.clone().take_while(|other| other.shares_sprint_with(step));
         let own_last = earlier
             .clone()
             .find(|other| other.kind().role() == kind.role() && other.kind() != StepKind::Check);
@@ -67,22 +66,28 @@ impl History {
             since_last_round.filter(|_| kind == StepKind::Build).find_map(|other| state.verdict(other));
         let (ledger, earlier_contracts) = (state.findings(), earlier_contracts(state, step));
         let same_conversation =
-            kind != StepKind::Grade && switches.planner != Planning::Checklist && step.resets == 0;
+            kind != StepKind::Grade && state.generator_keeps_context() && step.resets == 0;
         Self {
             sprints: state.sprint_count(),
             max_rounds: state.setup.limits.max_rounds,
-            sprint_title: step.sprint_title(&switches).map(str::to_owned),
-            features: step.features(&switches).into_iter().cloned().collect(),
-            opens_sprint: sprint > 1 && in_sprint.clone().next().is_none(),
-            contract: step.contract.clone(),
+            sprint_title: step
+                .sprint()
+                .filter(|_| switches.plans_sprints())
+                .map(|sprint| sprint.title.clone()),
+            features: step.features().into_iter().cloned().collect(),
+            opens_sprint: earlier
+                .clone()
+                .next()
+                .is_some_and(|last| last.task.sprint.is_some() && last.task.sprint != *sprint),
+            contract: step.terms().contract.clone(),
             knows_criteria: same_conversation
-                && state.rewinds == 0
+                && state.lane(step.lane).is_some_and(|lane| lane.rewinds == 0)
                 && own_last.is_some_and(|own| {
-                    (own.task.sprint, own.criteria, own.context_cuts) == (sprint, step.criteria, 0)
+                    (&own.task.sprint, own.criteria, own.context_cuts) == (sprint, step.criteria, 0)
                 }),
             note: state.parent_of(step).and_then(Step::reprompt).map(str::to_owned),
-            edited: unseen.clone().any(|other| other.edited),
-            rulings: unseen.flat_map(|other| &other.rulings).map(ToString::to_string).collect(),
+            edited: unseen.clone().any(Step::was_edited),
+            rulings: unseen.flat_map(Step::rulings).map(ToString::to_string).collect(),
             remarks: remarks(state, step, &talks),
             review: talks.iter().find_map(|other| other.review()).cloned(),
             claim: in_sprint.clone().find_map(Step::built).map(|built| built.report.summary.clone()),
@@ -93,9 +98,9 @@ impl History {
                 .cloned()
                 .collect(),
             verdict,
-            trend: state
-                .rounds(sprint)
+            trend: sprint
                 .iter()
+                .flat_map(|sprint| state.rounds(sprint))
                 .map(|verdict| (verdict.weighted * 10.0).round() / 10.0)
                 .collect(),
             check_command: state.setup.check.clone(),
@@ -115,7 +120,7 @@ fn remarks(state: &State, step: &Step, talks: &[&Step]) -> Vec<String> {
     let in_talks = |id| talks.iter().any(|other| other.id == id);
     let steered = state.steering.iter().filter(|steering| steering.delivered_in.is_some_and(in_talks));
     let reprompts =
-        talks.iter().filter(|other| Some(other.id) != step.parent).filter_map(|other| other.reprompt());
+        talks.iter().filter(|other| Some(other.id) != step.parent()).filter_map(|other| other.reprompt());
     steered.map(|steering| steering.text.as_str()).chain(reprompts).map(str::to_owned).collect()
 }
 
@@ -129,7 +134,7 @@ fn newest(ledger: &[LedgerEntry], wanted: impl Fn(&LedgerEntry) -> bool) -> Vec<
 /// The contract that each earlier sprint ended with, oldest first.
 fn earlier_contracts(state: &State, step: &Step) -> Vec<Arc<Contract>> {
     let mut last_steps: Vec<_> =
-        state.lineage(step).filter(|other| other.task.sprint != step.task.sprint).collect();
-    last_steps.dedup_by_key(|other| other.task.sprint);
-    last_steps.into_iter().rev().filter_map(|other| other.contract.clone()).collect()
+        state.lineage(step).filter(|other| !other.shares_sprint_with(step)).collect();
+    last_steps.dedup_by(|a, b| a.shares_sprint_with(b));
+    last_steps.into_iter().rev().filter_map(|other| other.terms().contract.clone()).collect()
 }

@@ -8,13 +8,13 @@ use super::{
     script::Script,
 };
 use crate::{
-    run::{Preview, State},
+    run::{GateId, PauseCause, Preview, State},
     sandbox::Sandbox,
     workspace::Checkout,
 };
 
-fn open_gate(state: &State) -> Option<u32> {
-    state.gate.map(|gate| gate.id)
+fn open_gate(state: &State) -> Option<GateId> {
+    state.oldest_gate().map(|gate| gate.id)
 }
 
 impl Harness {
@@ -41,7 +41,10 @@ impl Harness {
                 self.recorder.announce(|live| live.preview = Some(preview));
                 std::future::pending::<()>().await;
             };
-            let is_over = |state: &State| (open_gate(state) != gate || state.is_quitting()).then_some(());
+            let is_over = |state: &State| {
+                (open_gate(state) != gate || state.main_lane().is_paused_for(PauseCause::Interrupted))
+                    .then_some(())
+            };
             let until_unwanted = async {
                 tokio::select! {
                     () = show => {}

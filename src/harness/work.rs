@@ -1,15 +1,15 @@
 //! Takes one step from its brief to a valid handoff.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use color_eyre::eyre::{Result, eyre};
 
-use super::{Harness, app, brief::Brief, checklist, collect::Expected, dialogue::Dialogue, idle_agents};
+use super::{Harness, app, brief::Brief, checklist, collect::Expected, dialogue::Dialogue, exchange};
 use crate::{
     agent::{self, Agent, Halt, Meter, SessionConfig, Turn},
     run::{
-        Activity, Event, Output, Pause, PauseCause, Role, RoleConfig, State, Step, StepId, StepKind,
-        words::{clip, count},
+        Activity, Event, Output, Pause, PauseCause, Role, RoleConfig, State, Step, StepId, StepKind, halt,
+        words::{clip, count, error_text},
     },
     sandbox::Sandbox,
     tools::mcp,
@@ -20,10 +20,10 @@ impl Harness {
     /// Returns when the step is finished, or early when it must begin again in a new conversation.
     pub(super) async fn work(&self, id: StepId) -> Result<(), Halt> {
         let (step, workspace) = (self.step(id)?, self.workspace());
-        let checkout = match (step.kind(), step.kind().role()) {
-            (StepKind::Audit, _) => Checkout::Audit,
-            (_, Role::Evaluator) => Checkout::Evaluator,
-            _ => Checkout::Generator,
+        let checkout = match step.kind().role() {
+            _ if step.audit.is_some() => Checkout::Audit,
+            Role::Evaluator => Checkout::Evaluator,
+            Role::Planner | Role::Generator => Checkout::Generator,
         };
         // An audit's folder does not outlast this call.
         if step.is_untouched() || checkout == Checkout::Audit {
@@ -65,7 +65,7 @@ impl Harness {
         match &mut output {
             Output::Build(built) => built.changed = commit != step.commit,
             Output::Grading(grading) => {
-                self.recorder.read(|state| state.identify_findings(&mut grading.assessment))
+                self.recorder.read(|state| state.identify_findings(&mut Arc::make_mut(grading).assessment))
             }
             _ => {}
         }
@@ -97,16 +97,19 @@ impl Harness {
         workspace: &Workspace,
         checkout: Checkout,
     ) -> Result<Option<Output>, Halt> {
-        let (session, lasts) =
-            self.recorder.read(|state| (idle_agents::session(state, step), idle_agents::lasts(state, step)));
-        let brief = self.recorder.read(|state| Brief::new(state, step));
-        let rested = if lasts { self.idle.recall().await } else { None };
+        let confirmed = self.payers.confirm(&self.role_config(step)).await;
+        confirmed.map_err(|error| Halt::pause(PauseCause::Account, error_text(&error)))?;
+        let (session, brief) = self.recorder.read(|state| (session(state, step), Brief::new(state, step)));
+        // The conversation continues in later steps, and so is worth keeping in the provider's cache.
+        let lasts =
+            step.kind().role() == Role::Generator && self.recorder.read(State::generator_keeps_context);
+        let rested = if lasts { self.idle.take(step.lane).await } else { None };
         let mut agent = match rested {
             Some((name, agent)) if name == session => agent,
             _ => agent::create(self.session_config(step, &session, &brief)?),
         };
         let sandbox = Sandbox::open(workspace.policy(checkout).with(agent.grants())).await?;
-        let turn = Turn::open(self.recorder.clone(), step.id, sandbox.clone())?;
+        let turn = Turn::open(self.recorder.clone(), step, sandbox.clone())?;
         let working = async {
             let output = self.converse(agent.as_mut(), step, brief, &turn).await;
             agent.leave(&turn).await;
@@ -115,16 +118,13 @@ impl Harness {
         let output = turn.while_flushing(self.within_time_limit(step, working)).await;
         sandbox.close().await;
         if lasts && !matches!(output, Ok(None)) {
-            self.idle.rest(session, agent, Meter::new(self.recorder.clone(), step.id));
+            self.idle.keep(step.lane, session, agent, Meter::new(self.recorder.clone(), step.id));
         }
         output
     }
 
     fn role_config(&self, step: &Step) -> RoleConfig {
-        self.recorder.read(|state| match state.audit_of(step.id) {
-            Some(audit) => audit.evaluator.clone(),
-            None => state.setup.cast[step.kind().role()].clone(),
-        })
+        self.recorder.read(|state| state.role_config(step).clone())
     }
 
     fn session_config(&self, step: &Step, session: &str, brief: &Brief) -> Result<SessionConfig> {
@@ -139,9 +139,9 @@ impl Harness {
             role_config,
             config: self.config.clone(),
             prompts: self.prompts.clone(),
-            system: self.prompts.render(role.name(), brief)?,
+            system: self.prompts.render(role.into_str(), brief)?,
             session: self.recorder.run().session(session),
-            output_folder: super::collect::OUT,
+            output_folder: exchange::OUT,
             mcp: servers,
             limits: self.recorder.read(|state| state.setup.limits),
         })
@@ -163,12 +163,10 @@ impl Harness {
             }
             let limit = count(minutes as usize, "minute");
             let detail = format!(
-                "The step has run for {limit}, and its agent reports no cost. Resume to give it as long again."
+                "The step has run for {limit}, and its agent reports no cost.\nhint: Resume to give it as long again."
             );
-            self.recorder.record([match step.kind() {
-                StepKind::Audit => Event::AuditsDropped { reason: detail },
-                _ => Event::Paused(Pause::new(PauseCause::TimeLimit, detail)),
-            }])?;
+            let pause = Pause::new(PauseCause::TimeLimit, detail);
+            self.recorder.record(self.recorder.read(|state| halt(state, step.lane, pause)))?;
         }
         work.await
     }
@@ -182,14 +180,12 @@ impl Harness {
         turn: &Turn,
     ) -> Result<Option<Output>, Halt> {
         let say = |line: &str| turn.show(Activity::Notice(line));
-        let is_first = |state: &State| {
-            state.lineage(step).skip(1).all(|earlier| earlier.task.sprint == 0 && earlier.checked().is_some())
-        };
-        if step.is_untouched() && step.kind() != StepKind::Audit && self.recorder.read(is_first) {
+        let is_first = |state: &State| state.lineage(step).skip(1).all(Step::is_baseline);
+        if step.is_untouched() && step.audit.is_none() && self.recorder.read(is_first) {
             self.recorder.read(State::preamble).iter().for_each(|line| say(line));
         }
         let mut _running = None;
-        if matches!(step.kind(), StepKind::Grade | StepKind::Audit) {
+        if step.kind() == StepKind::Grade {
             (brief.app, _running) = tokio::select! {
                 started = app::start(&turn.sandbox, brief.browser, self.command_limit(), say) => started?,
                 halt = turn.halted() => return Err(halt),
@@ -204,4 +200,12 @@ impl Harness {
             .hold()
             .await
     }
+}
+
+/// The folder of a step's conversation. A rewind or a reset begins a new one, since the old one remembers
+/// what is no longer so.
+fn session(state: &State, step: &Step) -> String {
+    let together = state.steps.iter().filter(|other| other.conversation == step.conversation);
+    let resets: u32 = together.map(|other| other.resets).sum();
+    format!("{}-{}-{resets}", step.conversation, state.lane(step.lane).map_or(0, |lane| lane.rewinds))
 }

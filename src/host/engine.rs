@@ -1,15 +1,19 @@
 //! One engine, from taking over a run to leaving it.
 
-use std::{sync::Arc, time::Duration};
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use color_eyre::eyre::Result;
+use color_eyre::eyre::{Result, eyre};
+use futures_util::FutureExt;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::notify::Notifier;
 use crate::{
     harness::Harness,
-    link::{Refusal, Server},
-    run::{Command, Event, Pause, PauseCause, State, decide, text::Secrets},
+    link::{IncomingCommand, Server},
+    run::{
+        Command, Event, PauseCause, Refusal, State, decide, quitting, recovery, text::Secrets,
+        words::error_text,
+    },
     sandbox::{self, Policy},
     settings::{self, Config, Paths, Prompts, criteria},
     store::{self, EngineLock, JournalReader, Recorder, RunDir},
@@ -17,6 +21,7 @@ use crate::{
 
 /// How long an engine that was started for a command waits for it.
 const STANDBY: Duration = Duration::from_secs(5);
+const SYNC_DELAY: Duration = Duration::from_millis(50);
 
 /// What keeps an engine's process alive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +35,7 @@ pub enum EngineMode {
 }
 
 impl EngineMode {
-    /// Any other pause is mended in the environment or the config, which only a new engine reads.
+    /// Any other pause is fixed in the environment or the config, which only a new engine reads.
     pub fn stays_for(self, state: &State) -> bool {
         use PauseCause::{Budget, Dispute, Handoff, NoProgress, Operator, TimeLimit};
         let through = |cause| match self {
@@ -38,7 +43,7 @@ impl EngineMode {
             Self::Headless => cause == Operator,
             Self::Standby => false,
         };
-        state.ending.is_none() && state.pause.as_ref().is_none_or(|pause| through(pause.cause))
+        state.is_active() || (!state.has_ended() && state.pause().is_some_and(|pause| through(pause.cause)))
     }
 }
 
@@ -53,20 +58,37 @@ pub struct Engine {
 impl Engine {
     /// Takes over a run and settles what its last engine left open. With `hold`, a run that was cut off stays
     /// still until it is told to resume.
-    pub fn start(paths: &Paths, run: RunDir, lock: EngineLock, hold: bool) -> Result<Self> {
-        let setup = JournalReader::open(&run.journal())?.begin()?.setup;
-        let config = Arc::new(Config::load(paths, setup.config_file.as_deref())?);
-        let prompts = Arc::new(Prompts::load(paths)?);
-        let recorder = Recorder::open(run.clone(), lock, Self::secrets(&config))?;
-        recorder.record(recorder.read(|state| recovery(state, hold)))?;
-
-        let server = Server::bind(&run, recorder.live())?;
+    pub async fn start(paths: &Paths, run: RunDir, lock: EngineLock, hold: bool) -> Result<Self> {
+        let mut state = JournalReader::open(&run.journal())?.begin()?;
+        let config = Arc::new(Config::load(paths, state.setup.config_file.as_deref())?);
+        let mut notifier = Notifier::new(config.notify.clone(), &run, Self::secrets(&config));
+        let started = (|| {
+            let prompts = Arc::new(Prompts::load(paths)?);
+            let recorder = Recorder::open(run.clone(), lock, Self::secrets(&config))?;
+            recorder.record(recorder.read(|state| recovery(state, hold)))?;
+            Ok((prompts, Server::bind(&run, recorder.live())?, recorder))
+        })();
+        let (prompts, server, recorder) = match started {
+            Ok(started) => started,
+            // Whoever sends a command hears of it directly.
+            Err(error) if hold => return Err(error),
+            Err(error) => {
+                state = store::load(&run).unwrap_or(state);
+                notifier.report_failure(&state, &error);
+                notifier.finish().await;
+                return Err(error);
+            }
+        };
+        let setup = state.setup;
         let mut policy = Policy::new(run.path(), run.path().join("cache"));
         policy.protected = [paths.config.clone(), paths.data.clone(), server.folder().to_owned()].into();
-        policy.protected.extend(setup.config_file);
+        policy.protected.extend(setup.config_file.clone());
         (policy.pass_env, policy.enforce) = (config.pass_env.clone(), setup.sandbox);
-        let notifier = Notifier::new(config.notify.clone(), &run);
         let harness = Arc::new(Harness::new(recorder.clone(), config, prompts, policy));
+        if !hold && setup.forked_from.is_none() {
+            harness.payers.assume_unchanged(&setup);
+        }
+        tracing::info!(run = run.id(), hold, "engine started");
         Ok(Self { server, recorder, harness, notifier })
     }
 
@@ -80,24 +102,46 @@ impl Engine {
     /// Carries out a command as if a client had sent it.
     pub fn handle_command(&self, command: &Command) -> Result<()> {
         let events = self.recorder.read(|state| decide(state, command)).map_err(Refusal)?;
+        if events.iter().any(|event| matches!(event, Event::Resumed { .. })) {
+            // A missing key is better heard of now than in a run that pauses again at once.
+            let setup = self.recorder.read(|state| state.setup.clone());
+            let confirmed = setup
+                .switches
+                .roles()
+                .try_for_each(|role| self.harness.payers.confirm_blocking(&setup.cast[role]));
+            confirmed.map_err(|error| Refusal(error_text(&error)))?;
+            self.reload_criteria()?;
+        }
         match command {
-            Command::ReloadCriteria | Command::Resume | Command::Rewind { .. } => self.reload_criteria()?,
+            Command::ReloadCriteria | Command::Rewind { .. } => self.reload_criteria()?,
             Command::Preview { on } => self.harness.preview(*on),
             _ => {}
         }
         self.recorder.record(events)
     }
 
+    /// The client hears back once the command is on the disk, which no lane waits for.
+    fn answer(&self, incoming: IncomingCommand) {
+        let (handled, recorder) = (self.handle_command(&incoming.command), self.recorder.clone());
+        tracing::info!(accepted = handled.is_ok(), "command");
+        tokio::spawn(async move { incoming.answer(handled.and(recorder.sync().await)) });
+    }
+
     /// Returns when there is nothing left to do or wait for.
     pub async fn serve(mut self, mode: EngineMode) -> Result<()> {
-        let served = self.run_loop(mode).await;
-        let Self { server, recorder, harness, notifier } = self;
+        let served = AssertUnwindSafe(self.run_loop(mode)).catch_unwind().await;
+        let served = served
+            .unwrap_or_else(|_| Err(eyre!("the engine crashed\nhint: This is a bug; please report it.")));
+        let Self { server, recorder, harness, mut notifier } = self;
         drop(server);
         harness.finish().await;
+        let served = served.and(recorder.sync().await);
+        if let Err(error) = &served {
+            recorder.read(|state| notifier.report_failure(state, error));
+        }
         let run = recorder.run().clone();
         drop((harness, recorder));
-        // Fills the cache that `list` reads.
-        store::summary(&run).ok();
+        store::cache_final_view(&run);
         notifier.finish().await;
         served
     }
@@ -116,12 +160,17 @@ impl Engine {
 
         let harness = self.harness.clone();
         let (mut work, mut busy) = (std::pin::pin!(harness.run()), harness.busy());
+        let mut syncing = std::pin::pin!(keep_synced(self.recorder.clone()));
         let mut standby = std::pin::pin!(tokio::time::sleep(STANDBY));
         let mut awaits_command = mode == EngineMode::Standby;
         loop {
             let (records, active, stays) = self.recorder.read(|state| {
                 self.notifier.observe(state);
-                (state.records, state.is_active(), mode.stays_for(state) || state.pending_audit().is_some())
+                (
+                    state.records,
+                    state.is_active(),
+                    mode.stays_for(state) || state.pending_audits().next().is_some(),
+                )
             });
             if active && mode == EngineMode::Standby {
                 mode = EngineMode::Detached;
@@ -131,10 +180,11 @@ impl Engine {
             }
             tokio::select! {
                 failed = &mut work => return failed,
+                failed = &mut syncing => return failed,
                 request = self.server.next() => {
                     if let Some(request) = request {
                         awaits_command = false;
-                        request.reply.send(self.handle_command(&request.command).map_err(|error| format!("{error:#}"))).ok();
+                        self.answer(request);
                     }
                 }
                 () = criteria_saves.changed() => self.reload_criteria()?,
@@ -150,10 +200,7 @@ impl Engine {
     /// Cuts short what is under way, and books it, instead of dying in the middle of it.
     fn quit(&self) -> Result<()> {
         self.harness.preview(false);
-        let events = self
-            .recorder
-            .read(|state| interruption(state, "Its engine was told to quit.", state.ending.is_none()));
-        self.recorder.record(events)
+        self.recorder.record(self.recorder.read(quitting))
     }
 
     /// A broken save leaves the last good version in force.
@@ -169,20 +216,13 @@ impl Engine {
     }
 }
 
-/// A request that the last engine never settled may have been billed in full, so it is booked in full.
-fn recovery(state: &State, hold: bool) -> Vec<Event> {
-    let cut_off = state.holds.iter().map(|held| Event::Spent {
-        step: held.step,
-        hold: Some(held.id),
-        spend: Some(held.worst.clone()),
-    });
-    let interrupted = interruption(state, "Its engine ended.", hold && state.is_active());
-    [Event::EngineStarted].into_iter().chain(cut_off).chain(interrupted).collect()
-}
-
-fn interruption(state: &State, detail: &str, pause: bool) -> Vec<Event> {
-    let dropped = state.pending_audit().map(|_| Event::AuditsDropped { reason: detail.to_owned() });
-    let paused = pause
-        .then(|| Event::Paused(Pause::new(PauseCause::Interrupted, format!("{detail} Resume to go on."))));
-    dropped.into_iter().chain(paused).collect()
+/// Puts on the disk, soon, the records that no request or job has had to wait for.
+async fn keep_synced(recorder: Recorder) -> Result<()> {
+    loop {
+        let records = recorder.read(|state| state.records);
+        recorder.sync().await?;
+        recorder.until(|state| (state.records != records).then_some(())).await;
+        // Long enough that the hold of a next request shares this sync.
+        tokio::time::sleep(SYNC_DELAY).await;
+    }
 }

@@ -7,13 +7,17 @@ use std::{
     time::Duration,
 };
 
-use color_eyre::eyre::{Result, bail, ensure};
+use color_eyre::eyre::{Report, Result, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::json;
 use tokio::{io::AsyncWriteExt, process::Command, task::JoinSet, time::timeout};
 
 use crate::{
-    run::{Phase, State, text::one_line, words::clip},
+    run::{
+        GateId, Phase, State, View,
+        text::{Secrets, one_line},
+        words::{clip, error_text},
+    },
     settings::Notify,
     store::RunDir,
 };
@@ -25,28 +29,26 @@ const LAST_WORD: Duration = Duration::from_secs(5);
 pub struct Notifier {
     settings: Notify,
     folder: PathBuf,
+    secrets: Secrets,
     /// `None` until a state has been seen.
-    last: Option<Option<Occasion>>,
+    last: Option<Vec<Occasion>>,
     sending: JoinSet<()>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Occasion {
-    Gate(u32),
+    Gate(GateId),
     Paused,
     Ended(Phase),
 }
 
 impl Occasion {
-    fn of(state: &State) -> Option<Self> {
+    fn all_in(state: &State) -> Vec<Self> {
         match state.phase(true) {
-            Phase::Running => None,
-            Phase::Waiting => {
-                let waits = |opened| state.gate_deadline().is_none_or(|deadline| deadline > opened);
-                state.gate.filter(|gate| waits(gate.opened)).map(|gate| Self::Gate(gate.id))
-            }
-            Phase::Paused | Phase::Interrupted => Some(Self::Paused),
-            ended => Some(Self::Ended(ended)),
+            Phase::Running => Vec::new(),
+            Phase::Waiting => state.waiting_gates().iter().map(|gate| Self::Gate(gate.id)).collect(),
+            Phase::Paused | Phase::Interrupted => vec![Self::Paused],
+            ended => vec![Self::Ended(ended)],
         }
     }
 
@@ -55,25 +57,30 @@ impl Occasion {
         match self {
             Self::Gate(_) => ("gate", "needs you"),
             Self::Paused => ("paused", "paused"),
-            Self::Ended(phase) => ("ended", phase.name()),
+            Self::Ended(phase) => ("ended", phase.into_str()),
         }
     }
 }
 
 impl Notifier {
-    pub fn new(settings: Notify, run: &RunDir) -> Self {
-        Self { settings, folder: run.path().to_owned(), last: None, sending: JoinSet::new() }
+    pub fn new(settings: Notify, run: &RunDir, secrets: Secrets) -> Self {
+        Self { settings, folder: run.path().to_owned(), secrets, last: None, sending: JoinSet::new() }
     }
 
     /// Sends in the background if `state` is news. The first state is not: an earlier engine told of it.
     pub fn observe(&mut self, state: &State) {
-        let now = Occasion::of(state);
-        if let (Some(before), Some(occasion)) = (self.last.replace(now), now)
-            && before != now
-        {
+        let now = Occasion::all_in(state);
+        let Some(before) = self.last.replace(now.clone()) else { return };
+        for occasion in now.into_iter().filter(|occasion| !before.contains(occasion)) {
             while self.sending.try_join_next().is_some() {}
-            self.announce(occasion, state);
+            self.announce(occasion, &state.view(true));
         }
+    }
+
+    /// For an error that ends the engine, which the journal may be in no state to record.
+    pub fn report_failure(&mut self, state: &State, error: &Report) {
+        let situation = format!("Its engine failed: {}", self.secrets.redact(&error_text(error)));
+        self.announce(Occasion::Paused, &View { situation, ..state.view(false) });
     }
 
     /// Gives what is under way a few seconds, then ends it.
@@ -82,9 +89,9 @@ impl Notifier {
         self.sending.shutdown().await;
     }
 
-    fn announce(&mut self, occasion: Occasion, state: &State) {
-        let ((event, phrase), run) = (occasion.words(), state.summary());
-        let (title, body) = (format!("{} {phrase}", inert(&run.title)), inert(&run.situation));
+    fn announce(&mut self, occasion: Occasion, run: &View) {
+        let (event, phrase) = occasion.words();
+        let (title, body) = (format!("{} {phrase}", inert(&run.title)), inert(&run.situation_and_hint()));
         let json = json!({ "event": event, "text": format!("{title}. {body}"), "run": run }).to_string();
         if self.settings.desktop {
             let shown = feed(desktop(&title, &body), String::new());

@@ -1,45 +1,41 @@
 //! Sends a command to a run's engine, starting one if need be.
 
-use std::{fmt, fs, time::Duration};
+use std::{fs, time::Duration};
 
-use color_eyre::eyre::{Result, WrapErr, bail};
+use color_eyre::eyre::{Result, WrapErr, bail, eyre};
 use tokio::{net::UnixStream, process::Child};
 
 use super::{
     launch,
-    wire::{Address, CommandResult, Hello, Wire},
+    wire::{Address, CommandResult, Greeting, Hello, PROTOCOL, Wire},
 };
 use crate::{
-    run::{Command, Live},
+    run::{Command, Refusal},
     store::RunDir,
 };
 
 const POLL: Duration = Duration::from_millis(2);
 const PATIENCE: Duration = Duration::from_secs(20);
 
-/// The engine understood a command and declined it.
-#[derive(Debug)]
-pub struct Refusal(pub String);
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Refusal {}
-
 pub(super) fn address(run: &RunDir) -> Option<Address> {
     serde_json::from_slice(&fs::read(run.address()).ok()?).ok()
 }
 
-/// Once this succeeds without `follow`, the engine stays until we hang up.
-pub(super) async fn connect(run: &RunDir, follow: bool) -> Option<(Wire, Live)> {
-    let Address { socket, secret, .. } = address(run)?;
+pub(super) enum Reached {
+    Engine(Wire),
+    /// One that was started by another version of sprintdeck. Its journal can still be read.
+    OtherProtocol {
+        pid: u32,
+    },
+}
+
+/// Once this reaches an engine without `follow`, that stays until we hang up.
+pub(super) async fn connect(run: &RunDir, follow: bool) -> Option<Reached> {
+    let Address { socket, secret, pid } = address(run)?;
     let mut wire = Wire::new(UnixStream::connect(socket).await.ok()?);
-    wire.send(&Hello { secret, follow }).await.ok()?;
-    let live = wire.receive().await.ok()?;
-    Some((wire, live))
+    wire.send(&Hello { secret, follow, protocol: PROTOCOL }).await.ok()?;
+    let Greeting { protocol } = wire.receive().await.ok()?;
+    Some(if protocol == PROTOCOL { Reached::Engine(wire) } else { Reached::OtherProtocol { pid } })
 }
 
 /// Waits until the run's engine answers or its lock is free. A killed engine's lock can outlive it
@@ -60,10 +56,12 @@ pub async fn send(run: &RunDir, command: Command) -> Result<()> {
         let mut wire = reach(run).await?;
         wire.send(&command).await?;
         let outcome: CommandResult = wire.receive().await.wrap_err("the engine ended before it answered")?;
-        Ok(outcome.map_err(Refusal)?)
+        outcome
+            .map_err(|error| if error.refused { Refusal(error.message).into() } else { eyre!(error.message) })
     };
     tokio::time::timeout(PATIENCE, exchange).await.unwrap_or_else(|_| {
-        let hint = |Address { pid, .. }| format!(". If it is suspended, wake it with: kill -CONT {pid}");
+        let hint =
+            |Address { pid, .. }| format!("\nhint: If it is suspended, wake it with: kill -CONT {pid}");
         bail!("the engine of run {} does not answer{}", run.id(), address(run).map(hint).unwrap_or_default())
     })
 }
@@ -71,8 +69,14 @@ pub async fn send(run: &RunDir, command: Command) -> Result<()> {
 async fn reach(run: &RunDir) -> Result<Wire> {
     let mut started: Option<Child> = None;
     loop {
-        if let Some((wire, _)) = connect(run, false).await {
-            return Ok(wire);
+        match connect(run, false).await {
+            Some(Reached::Engine(wire)) => return Ok(wire),
+            Some(Reached::OtherProtocol { pid }) => bail!(
+                "the engine of run {0} was started by another version of sprintdeck\n\
+                 hint: `kill {pid}` ends it with nothing lost; then: sprintdeck resume --run {0}",
+                run.id()
+            ),
+            None => {}
         }
         match started.as_mut().map(Child::try_wait).transpose()? {
             Some(None) => {}

@@ -5,7 +5,10 @@ use std::time::Duration;
 use color_eyre::eyre::Result;
 use tokio::time::Instant;
 
-use super::{client::connect, wire::Wire};
+use super::{
+    client::{Reached, connect},
+    wire::Wire,
+};
 use crate::{
     run::{Live, Phase, Record, State},
     store::{JournalReader, RunDir},
@@ -82,12 +85,11 @@ impl Follower {
     async fn listen(&mut self) {
         let Some(wire) = &mut self.wire else {
             tokio::time::sleep_until(self.next_look).await;
-            (self.wire, self.live) = match connect(&self.run, true).await {
-                Some((wire, live)) => (Some(wire), live),
-                None => (None, Live::default()),
-            };
-            self.engine_alive = self.wire.is_some() || self.run.has_engine();
-            self.next_look = Instant::now() + if self.engine_alive { STARTING_POLL } else { ABSENT_POLL };
+            let reached = connect(&self.run, true).await;
+            self.engine_alive = reached.is_some() || self.run.has_engine();
+            let is_starting = self.engine_alive && !matches!(reached, Some(Reached::OtherProtocol { .. }));
+            self.next_look = Instant::now() + if is_starting { STARTING_POLL } else { ABSENT_POLL };
+            self.wire = if let Some(Reached::Engine(wire)) = reached { Some(wire) } else { None };
             return;
         };
         let mut latest = wire.receive().await;

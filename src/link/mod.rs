@@ -9,7 +9,7 @@ mod launch;
 mod server;
 mod wire;
 
-pub use client::{Refusal, send, settle};
+pub use client::{send, settle};
 pub use follower::Follower;
-pub use launch::{run_cli, start_engine};
+pub use launch::start_engine;
 pub use server::{IncomingCommand, Server};

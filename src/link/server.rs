@@ -14,9 +14,9 @@ use tokio::{
     task::JoinSet,
 };
 
-use super::wire::{Address, CommandResult, Hello, Wire};
+use super::wire::{Address, CommandError, CommandResult, Greeting, Hello, PROTOCOL, Wire};
 use crate::{
-    run::{Command, Live},
+    run::{Command, Live, Refusal, words::error_text},
     store::RunDir,
 };
 
@@ -25,7 +25,15 @@ const NOTICE_GAP: Duration = Duration::from_millis(4);
 
 pub struct IncomingCommand {
     pub command: Command,
-    pub reply: oneshot::Sender<CommandResult>,
+    reply: oneshot::Sender<CommandResult>,
+}
+
+impl IncomingCommand {
+    pub fn answer(self, result: Result<()>) {
+        let result = result
+            .map_err(|error| CommandError { message: error_text(&error), refused: error.is::<Refusal>() });
+        self.reply.send(result).ok();
+    }
 }
 
 pub struct Server {
@@ -103,14 +111,16 @@ async fn serve(
     requests: mpsc::WeakSender<IncomingCommand>,
 ) -> io::Result<()> {
     let hello: Hello = wire.receive().await?;
-    match hello {
-        _ if hello.secret != secret => Ok(()),
-        Hello { follow: true, .. } => follow(wire, live).await,
-        Hello { follow: false, .. } => {
-            let requests = requests.upgrade().ok_or(io::ErrorKind::BrokenPipe)?;
-            wire.send(&Live::default()).await?;
-            handle_commands(wire, requests).await
-        }
+    if hello.secret != secret {
+        return Ok(());
+    }
+    // Taken before the greeting, which tells the client that the engine will stay.
+    let requests = requests.upgrade().filter(|_| !hello.follow);
+    wire.send(&Greeting { protocol: PROTOCOL }).await?;
+    match requests {
+        _ if hello.protocol != PROTOCOL => Ok(()),
+        Some(requests) => handle_commands(wire, requests).await,
+        None => follow(wire, live).await,
     }
 }
 

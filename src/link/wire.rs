@@ -19,15 +19,34 @@ pub struct Address {
     pub pid: u32,
 }
 
-/// The client's first line. The engine answers with a `Live`, and then either with a new `Live`
-/// after every change, or with an `CommandResult` for each `Command`.
+/// Goes up whenever `Command` or `Live` changes in a way that an older program would misread.
+pub const PROTOCOL: u32 = 2;
+
+/// The client's first line. The engine answers with a `Greeting`, and then either with a `Live`
+/// after every change, or with a `CommandResult` for each `Command`.
 #[derive(Serialize, Deserialize)]
 pub struct Hello {
     pub secret: String,
     pub follow: bool,
+    #[serde(default)]
+    pub protocol: u32,
 }
 
-pub type CommandResult = Result<(), String>;
+/// An engine that speaks another protocol than the client hangs up after this.
+#[derive(Serialize, Deserialize)]
+pub struct Greeting {
+    #[serde(default)]
+    pub protocol: u32,
+}
+
+pub type CommandResult = Result<(), CommandError>;
+
+#[derive(Serialize, Deserialize)]
+pub struct CommandError {
+    pub message: String,
+    /// The command was at fault, not the machine.
+    pub refused: bool,
+}
 
 pub struct Wire {
     stream: BufReader<UnixStream>,

@@ -28,8 +28,8 @@ impl Conditions {
 
     /// The latest conditions under which every one of these runs was graded, and each run's verdict.
     pub(super) fn shared_by(states: &[&State]) -> Option<(Self, Vec<Verdict>)> {
-        states.first()?.audits.iter().rev().find_map(|job| {
-            let Audit { prompt, planned, criteria, evaluator, .. } = job.audit.clone();
+        states.first()?.lanes.iter().rev().find_map(|lane| {
+            let Audit { prompt, planned, criteria, evaluator, .. } = Audit::clone(lane.audit()?);
             let conditions = Self { prompt, planned, criteria, evaluator };
             let verdicts = states.iter().map(|state| conditions.verdict(state)).collect::<Option<_>>()?;
             Some((conditions, verdicts))
@@ -38,7 +38,7 @@ impl Conditions {
 
     fn verdict(&self, state: &State) -> Option<Verdict> {
         let audit = self.audit(state)?;
-        let mut done = state.audits.iter().rev().filter(|job| job.audit == audit);
-        done.find_map(|job| state.verdict(state.step(job.step?)?))
+        let mut done = state.steps.iter().rev().filter(|step| step.audit.as_deref() == Some(&audit));
+        done.find_map(|step| state.verdict(step))
     }
 }

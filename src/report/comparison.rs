@@ -6,6 +6,8 @@ use color_eyre::eyre::Result;
 use minijinja::{context, value::Serde};
 use serde::Serialize;
 
+use strum::VariantArray;
+
 use super::{
     Conditions,
     render::render,
@@ -118,8 +120,8 @@ impl Comparison {
         let harness = once(self.row("mode", |run| run.mode.to_string()))
             .chain(switches)
             .chain([self.row("context", |run| run.cast.generator.context.to_string())]);
-        let cast = Role::ALL.iter().map(|role| {
-            self.row(role.name(), |run| {
+        let cast = Role::VARIANTS.iter().map(|role| {
+            self.row(role.into_str(), |run| {
                 if run.switches.uses(*role) { player(&run.cast[*role]) } else { "-".to_owned() }
             })
         });

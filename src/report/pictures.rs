@@ -9,7 +9,10 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::Serialize;
 
 use super::story::open_first;
-use crate::{run::State, store::RunDir};
+use crate::{
+    run::{FindingId, State, StepId},
+    store::RunDir,
+};
 
 const TOTAL_BYTES: u64 = 12 << 20;
 const PER_GRADING: usize = 3;
@@ -17,8 +20,8 @@ const PER_GRADING: usize = 3;
 /// Data addresses.
 #[derive(Default, Serialize)]
 pub(super) struct Pictures {
-    by_finding: BTreeMap<String, String>,
-    by_step: BTreeMap<u32, Vec<String>>,
+    by_finding: BTreeMap<FindingId, String>,
+    by_step: BTreeMap<StepId, Vec<String>>,
     /// How many the run kept that the page does not show.
     left_out: usize,
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::stages::{Outlay, own_steps};
-use crate::run::{BuildReport, Checked, Contract, Item, Planning, Review, State, Step, Verdict};
+use super::stages::Outlay;
+use crate::run::{BuildReport, Checked, Contract, Item, Review, State, Step, Verdict};
 
 #[derive(Serialize)]
 pub(super) struct Sprint<'a> {
@@ -52,55 +52,54 @@ struct Graded {
 }
 
 pub(super) fn sprints(state: &State) -> Vec<Sprint<'_>> {
-    let mut by_sprint = BTreeMap::<u32, Vec<&Step>>::new();
-    for step in own_steps(state).filter(|step| step.task.sprint > 0) {
-        by_sprint.entry(step.task.sprint).or_default().push(step);
+    let mut by_sprint = BTreeMap::<_, Vec<&Step>>::new();
+    for step in state.own_steps().filter(|step| step.sprint_number > 0) {
+        let number = step.task.sprint.as_ref().and_then(|id| state.terms().number_of(id));
+        by_sprint.entry((number.unwrap_or(step.sprint_number), &step.task.sprint)).or_default().push(step);
     }
-    by_sprint.into_iter().map(|(number, steps)| sprint(state, number, &steps)).collect()
+    by_sprint.into_iter().map(|((number, _), steps)| sprint(state, number, &steps)).collect()
 }
 
 fn sprint<'a>(state: &'a State, number: u32, steps: &[&'a Step]) -> Sprint<'a> {
-    let standing = || steps.iter().rev().filter(|step| state.is_on_path(step.id));
+    let standing = || steps.iter().rev().filter(|step| !state.is_rewound(step));
     let (talks, work): (Vec<&Step>, Vec<&Step>) = steps.iter().partition(|step| step.is_negotiation());
-    let together = |a: &&Step, b: &&Step| a.task.round == b.task.round && b.parent == Some(a.id);
+    let together = |a: &&Step, b: &&Step| a.task.round == b.task.round && b.parent() == Some(a.id);
     Sprint {
         number,
-        title: title(state, number),
+        title: steps
+            .last()
+            .and_then(|step| step.sprint())
+            .map(|sprint| sprint.title.clone())
+            .unwrap_or_default(),
         outlay: Outlay::of(steps.iter().copied()),
         drafts: talks.chunk_by(together).filter_map(|steps| draft(state, steps)).collect(),
-        contract: standing().next().and_then(|step| step.contract.as_deref()),
-        edited: standing().any(|step| step.edited),
+        contract: standing().next().and_then(|step| step.contract()),
+        edited: standing().any(|step| step.was_edited()),
         rounds: work.chunk_by(together).filter_map(|steps| round(state, steps)).collect(),
-        verdict: chosen_round(state, number).or_else(|| standing().find_map(|step| state.verdict(step))),
+        verdict: standing()
+            .next()
+            .and_then(|step| chosen_round(state, step))
+            .or_else(|| standing().find_map(|step| state.verdict(step))),
     }
 }
 
 /// Rounds that changed nothing share a commit, so the commit alone does not say which was delivered.
-fn chosen_round(state: &State, sprint: u32) -> Option<Verdict> {
-    let round = state.chosen_round(sprint)?;
-    let has_chosen = state.setup.switches.all_rounds && state.ending.is_some();
+fn chosen_round(state: &State, step: &Step) -> Option<Verdict> {
+    let round = state.chosen_round(step.task.sprint.as_ref()?)?;
+    let has_chosen = state.setup.switches.all_rounds && state.has_ended();
     (has_chosen && state.commit() == Some(&round.commit)).then_some(round)
-}
-
-fn title(state: &State, number: u32) -> String {
-    let (index, switches) = (number as usize - 1, state.setup.switches);
-    let planned = state.planned().and_then(|planned| match switches.planner {
-        Planning::Checklist => planned.plan.features.get(index).map(|feature| &feature.title),
-        _ => planned.plan.sprints.get(index).filter(|_| switches.sprints).map(|sprint| &sprint.title),
-    });
-    planned.map_or("The whole build", String::as_str).to_owned()
 }
 
 fn draft<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Draft<'a>> {
     let first = steps.first()?;
-    let contract = first.contract.as_deref().filter(|_| first.output.is_some())?;
-    let before = state.parent_of(first).filter(|parent| parent.task.sprint == first.task.sprint);
+    let contract = first.contract().filter(|_| first.output.is_some())?;
+    let before = state.parent_of(first).filter(|parent| parent.shares_sprint_with(first));
     Some(Draft {
         number: first.task.round,
-        rewound: !state.is_on_path(first.id),
+        rewound: state.is_rewound(first),
         items: contract.items.len(),
         changes: before
-            .and_then(|step| step.contract.as_deref())
+            .and_then(|step| step.contract())
             .map_or_else(Vec::new, |old| contract.changes_since(old)),
         review: steps.iter().rev().find_map(|step| step.review()),
     })
@@ -109,13 +108,13 @@ fn draft<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Draft<'a>> {
 fn round<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Round<'a>> {
     let graded = |step: &&Step| {
         let verdict = state.verdict(step)?;
-        let rulings = step.rulings.iter().map(ToString::to_string).collect();
+        let rulings = step.rulings().iter().map(ToString::to_string).collect();
         Some(Graded { headline: verdict.headline(), verdict, rulings, repeated: step.was_repeated() })
     };
     let last = steps.last()?;
     Some(Round {
         number: last.task.round,
-        rewound: !state.is_on_path(last.id),
+        rewound: state.is_rewound(last),
         commit: &last.commit,
         outlay: Outlay::of(steps.iter().copied()),
         builds: steps.iter().filter_map(|step| Some(&step.built()?.report)).collect(),

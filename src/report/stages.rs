@@ -48,17 +48,13 @@ impl Outlay {
 
     /// The run's own work, rewound steps included.
     pub fn own(state: &State) -> Self {
-        Self::of(own_steps(state))
+        Self::of(state.own_steps())
     }
 
-    /// Gradings on the side, which are no part of what the build cost.
+    /// Audits, which are no part of what the build cost.
     pub fn audits(state: &State) -> Self {
-        Self::of(state.steps.iter().filter(|step| step.kind() == StepKind::Audit))
+        Self::of(state.steps.iter().filter(|step| step.audit.is_some()))
     }
-}
-
-pub(super) fn own_steps(state: &State) -> impl Iterator<Item = &Step> {
-    state.steps.iter().filter(|step| step.kind() != StepKind::Audit)
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -71,10 +67,10 @@ pub(super) struct Stage {
 /// Every phase in order, used or not.
 pub(super) fn stages(state: &State) -> Vec<Stage> {
     let outlay =
-        |kinds: &[StepKind]| Outlay::of(state.steps.iter().filter(|step| kinds.contains(&step.kind())));
+        |kinds: &[StepKind]| Outlay::of(state.own_steps().filter(|step| kinds.contains(&step.kind())));
     STAGES.into_iter().map(|(phase, kinds)| Stage { phase, outlay: outlay(kinds) }).collect()
 }
 
 pub(super) fn phase_of(step: &Step) -> &'static str {
-    STAGES.iter().find(|(_, kinds)| kinds.contains(&step.kind())).map_or("audit", |(phase, _)| phase)
+    STAGES.iter().find(|(_, kinds)| kinds.contains(&step.kind())).map_or("", |(phase, _)| phase)
 }

@@ -7,12 +7,12 @@ use super::{
     stages::{Outlay, Stage, stages},
 };
 use crate::run::{
-    Answer, Criteria, LedgerEntry, Planned, Planning, Role, RoleConfig, State, Summary, Switches, Usd,
+    Answer, Criteria, LedgerEntry, Planned, Role, RoleConfig, State, StepId, Switches, Usd, View,
 };
 
 #[derive(Serialize)]
 pub(super) struct Story<'a> {
-    summary: Summary,
+    summary: View,
     date: String,
     prompt: &'a str,
     planned: Option<&'a Planned>,
@@ -36,7 +36,7 @@ pub(super) struct Story<'a> {
 #[derive(Serialize)]
 struct Intervention {
     #[serde(skip)]
-    step: u32,
+    step: StepId,
     kind: &'static str,
     at: String,
     text: String,
@@ -46,13 +46,13 @@ impl<'a> Story<'a> {
     pub fn of(state: &'a State, engine_alive: bool) -> Self {
         let (setup, total) = (&state.setup, Outlay::own(state));
         let changes = state.criteria_versions.windows(2).map(|pair| pair[1].changes_since(&pair[0]));
-        let used = Role::ALL.iter().filter(|role| setup.switches.uses(**role));
+        let used = setup.switches.roles();
         Self {
-            summary: Summary { state: state.phase(engine_alive), ..state.summary() },
+            summary: state.view(engine_alive),
             date: state.created.strftime("%-d %B %Y, %H:%M UTC").to_string(),
-            prompt: &setup.prompt,
+            prompt: &state.request().prompt,
             planned: state.planned(),
-            unit: if setup.switches.planner == Planning::Checklist { "feature" } else { "sprint" },
+            unit: setup.switches.unit(),
             budget: setup.budget.cap.map(|cap| cap.to_string()),
             cost_notes: cost_notes(&total),
             total,
@@ -66,7 +66,7 @@ impl<'a> Story<'a> {
             switches: switch_words(&setup.switches)
                 .map(|(name, value)| format!("{name}: {value}"))
                 .join(" · "),
-            cast: used.map(|role| (*role, player(&setup.cast[*role]))).collect(),
+            cast: used.map(|role| (role, player(&setup.cast[role]))).collect(),
         }
     }
 }
@@ -110,10 +110,10 @@ pub(super) fn player(role_config: &RoleConfig) -> String {
 pub(super) fn switch_words(switches: &Switches) -> [(&'static str, &'static str); 5] {
     let word = |on| if on { "on" } else { "off" };
     [
-        ("planner", switches.planner.name()),
+        ("planner", switches.planner.into_str()),
         ("sprints", word(switches.sprints)),
         ("contract", word(switches.contract)),
-        ("evaluator", switches.evaluator.name()),
+        ("evaluator", switches.evaluator.into_str()),
         ("all rounds", word(switches.all_rounds)),
     ]
 }
@@ -124,7 +124,7 @@ fn interventions(state: &State) -> Vec<Intervention> {
         let step = steering.delivered_in.and_then(|id| state.step(id));
         let at = step.map_or("not yet delivered".to_owned(), |step| step.label());
         all.push(Intervention {
-            step: step.map_or(u32::MAX, |step| step.id),
+            step: step.map_or(StepId(u32::MAX), |step| step.id),
             kind: "steer",
             at,
             text: steering.text.clone(),
@@ -132,11 +132,11 @@ fn interventions(state: &State) -> Vec<Intervention> {
     }
     for step in &state.steps {
         let mut add = |kind, text| all.push(Intervention { step: step.id, kind, at: step.label(), text });
-        if step.edited {
-            add("edit", format!("Edited the {}.", if step.task.sprint == 0 { "plan" } else { "contract" }));
+        if step.was_edited() {
+            add("edit", format!("Edited the {}.", if step.sprint_number == 0 { "plan" } else { "contract" }));
         }
-        step.rulings.iter().for_each(|ruling| add("override", ruling.to_string()));
-        match &step.answer {
+        step.rulings().iter().for_each(|ruling| add("override", ruling.to_string()));
+        match step.answer() {
             Some(Answer::Reprompt(note)) => add("re-prompt", note.clone()),
             Some(Answer::Regrade) => add("regrade", "Had the same commit graded again.".to_owned()),
             Some(Answer::Approve) | None => {}

@@ -5,15 +5,18 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{
-    Cost, Criteria, Cue, Event, Gate, Hold, Lesson, Outcome, Output, PauseCause, Record, Ruling, Setup,
-    Spend, State, Steering, Step, StepId, StepKind, Task, audit::AuditJob, state::BURN_WINDOW,
-    words::between,
+    BURN_WINDOW, Change, Cost, Criteria, Cue, Event, Gate, GateId, GateKind, Hold, Lane, LaneId, Lesson,
+    LessonId, Outcome, Output, Pause, PauseCause, Purpose, Record, Request, RequestId, Ruling, Setup, Spend,
+    State, Steering, SteeringId, Step, StepId, StepKind, Task, Terms, words::between,
 };
 
 impl State {
     /// The state after a journal's first record, or `None` if that record creates no run.
     pub fn begin(record: &Record) -> Option<Self> {
-        let Some(Event::Created { setup, criteria }) = record.events.first() else { return None };
+        let [Event::Created { setup, criteria }, Event::Requested { .. }, ..] = record.events.as_slice()
+        else {
+            return None;
+        };
         let mut state = Self::new(Setup::clone(setup), criteria.clone(), record.at);
         state.apply(record);
         Some(state)
@@ -21,32 +24,25 @@ impl State {
 
     fn new(setup: Setup, criteria: Criteria, at: Timestamp) -> Self {
         Self {
+            unplanned: Terms::new(None, &setup.switches),
             setup,
             created: at,
             updated: at,
             records: 0,
             first_commit: None,
+            requests: Vec::new(),
+            lanes: Vec::new(),
             steps: Vec::new(),
-            path: Vec::new(),
-            gate: None,
-            gates_opened: 0,
-            criteria_versions: vec![criteria],
-            criteria_fault: None,
             lessons: Vec::new(),
             steering: Vec::new(),
+            gate_steps: Vec::new(),
+            criteria_versions: vec![criteria],
+            criteria_fault: None,
             passing: Default::default(),
             cost: Cost::default(),
             holds: Vec::new(),
             unconfirmed: Cost::default(),
             recent_spend: Default::default(),
-            audits: Vec::new(),
-            picked: None,
-            delivery: None,
-            pause: None,
-            ending: None,
-            ended: at,
-            rewinds: 0,
-            excused_through: 0,
         }
     }
 
@@ -61,11 +57,20 @@ impl State {
         }
     }
 
+    /// What the state would be if these happened now.
+    pub fn after(&self, events: Vec<Event>) -> Self {
+        let mut state = self.clone();
+        state.apply(&Record { at: self.updated, events });
+        state
+    }
+
     fn count_time(&mut self, now: Timestamp) {
-        let passed = between(self.updated, now);
-        let main = self.path.last().copied().filter(|_| self.is_active());
-        for id in [main, self.pending_audit().and_then(|job| job.step)].into_iter().flatten() {
-            self.change(id, |step| step.worked += if step.is_open() { passed } else { Default::default() });
+        for index in 0..self.lanes.len() {
+            let lane = &self.lanes[index];
+            let head = lane.head().filter(|_| self.is_lane_active(lane));
+            if let Some(step) = head.map(|id| &mut self.steps[id.index()]).filter(|step| step.is_open()) {
+                step.worked += between(self.updated, now);
+            }
         }
     }
 
@@ -74,25 +79,69 @@ impl State {
             Event::Created { .. } | Event::EngineStarted => {}
             Event::Prepared { commit } => self.first_commit = Some(commit.clone()),
 
-            Event::StepStarted { step, task } => self.start_step(*step, *task, at),
-            Event::CueHeard { step } => self.change(*step, |step| step.cue_heard = true),
-            Event::HandoffRejected { step, error } => self.change(*step, |step| {
+            Event::Requested { request, lane, prompt } => {
+                self.lanes.push(Lane::new(*lane, Purpose::Main(*request)));
+                self.requests.push(Request {
+                    id: *request,
+                    prompt: prompt.clone(),
+                    lane: *lane,
+                    picked: None,
+                    delivery: None,
+                    ending: None,
+                    ended: at,
+                });
+            }
+            Event::Picked { request, step } => self.change_request(Some(*request), |request| {
+                request.picked = Some(*step);
+                request.ending.take_if(|ending| ending.outcome != Outcome::Stopped);
+            }),
+            Event::Delivered { request, delivery } => {
+                self.change_request(Some(*request), |request| request.delivery = Some(delivery.clone()));
+            }
+            Event::Ended { request, ending } => {
+                self.change_request(Some(*request), |request| {
+                    (request.ending, request.ended) = (Some(ending.clone()), at);
+                });
+                for index in 0..self.lanes.len() {
+                    if self.lanes[index].request() == Some(*request) {
+                        // An answer stands. A gate that was still open opens anew if the run is resumed.
+                        let was_open = self.gate_of(self.lanes[index].id).is_some();
+                        self.lanes[index].gate.take_if(|_| was_open);
+                        self.lanes[index].pause = None;
+                    }
+                }
+            }
+
+            Event::LaneOpened { lane, purpose } => self.lanes.push(Lane::new(*lane, purpose.clone())),
+            Event::LaneClosed { lane, dropped } => {
+                self.abandon_head(*lane);
+                self.change_lane(*lane, |lane| (lane.closed, lane.dropped) = (true, dropped.clone()));
+            }
+            Event::Paused { lane, pause } => self.change_lane(*lane, |lane| lane.pause = Some(pause.clone())),
+            Event::Resumed { lane } => self.resume(*lane, at),
+            Event::Rewound { lane, to } => self.rewind(*lane, *to),
+
+            Event::StepStarted { step, lane, parents, task, conversation } => {
+                self.start_step(*step, *lane, parents, task, conversation, at);
+            }
+            Event::CueHeard { step } => self.change_step(*step, |step| step.cue_heard = true),
+            Event::HandoffRejected { step, error } => self.change_step(*step, |step| {
                 step.rejections += 1;
                 let error = error.clone();
                 let of_notes = matches!(step.cue, Cue::Notes(_));
                 step.set_cue(if of_notes { Cue::Notes(Some(error)) } else { Cue::Correction(error) });
             }),
-            Event::ContextFilled { step } => self.change(*step, |step| step.set_cue(Cue::Notes(None))),
-            Event::ContextCut { step, notes, .. } => self.change(*step, |step| {
+            Event::ContextFilled { step } => self.change_step(*step, |step| step.set_cue(Cue::Notes(None))),
+            Event::ContextCut { step, notes, .. } => self.change_step(*step, |step| {
                 step.context_cuts += 1;
                 if let Some(notes) = notes {
                     (step.rejections, step.resets) = (0, step.resets + 1);
                     step.set_cue(Cue::Takeover(notes.clone()));
                 }
             }),
-            Event::BrowserUsed { step } => self.change(*step, |step| step.used_browser = true),
+            Event::BrowserUsed { step } => self.change_step(*step, |step| step.used_browser = true),
             Event::ScreenshotKept { step, name } => {
-                self.change(*step, |step| step.screenshots.push(name.clone()))
+                self.change_step(*step, |step| step.screenshots.push(name.clone()));
             }
             Event::StepFinished { step, commit, output } => self.finish_step(*step, commit, output, at),
 
@@ -102,126 +151,140 @@ impl State {
                 spend.iter().for_each(|spend| self.book(*step, spend, held.as_ref(), at));
             }
 
-            Event::GateOpened { gate, kind, step } => {
-                self.gates_opened = *gate;
-                let failure = self.step(*step).is_some_and(|step| self.is_failure(step));
-                self.gate = Some(Gate { id: *gate, kind: *kind, step: *step, opened: at, failure });
+            Event::GateOpened { gate, kind, step } => self.open_gate(*gate, *kind, *step, at),
+            Event::GateClosed { gate, answer, .. } => {
+                self.change_gate(*gate, |gate| gate.answer = Some(answer.clone()));
             }
-            Event::GateClosed { answer, .. } => {
-                if let Some(gate) = self.gate.take() {
-                    self.change(gate.step, |step| step.answer = Some(answer.clone()));
-                }
+            Event::Overridden { gate, ruling } => self.add_ruling(*gate, ruling),
+            Event::PlanEdited { gate, planned } => {
+                let switches = self.setup.switches;
+                self.change_gate(*gate, |gate| {
+                    gate.terms.set_plan(planned.clone(), &switches);
+                    gate.edited = true;
+                });
+                self.follow_plan();
             }
-            Event::Overridden { step, ruling } => self.rule(*step, ruling),
-            Event::PlanEdited { planned } => {
-                self.edit(|step| step.planned = Some(Arc::new(planned.clone())));
-                self.recount_passing();
-            }
-            Event::ContractEdited { contract } => {
-                self.edit(|step| step.contract = Some(Arc::new(contract.clone())))
+            Event::ContractEdited { gate, contract } => {
+                let sprint = self.gate(*gate).and_then(|gate| self.step(gate.step)?.task.sprint.clone());
+                self.change_gate(*gate, |gate| {
+                    gate.terms.set_contract(contract.clone(), sprint.as_ref());
+                    gate.edited = true;
+                });
             }
 
             Event::CriteriaChanged { criteria } => {
                 self.criteria_versions.push(criteria.clone());
                 self.criteria_fault = None;
                 let version = self.criteria_version();
-                if let Some(gate) = self.gate {
-                    self.change(gate.step, |step| step.judged_under = version);
+                for gate in self.open_gates().map(|gate| gate.id).collect::<Vec<_>>() {
+                    self.change_gate(gate, |gate| gate.judged_under = version);
                 }
             }
             Event::CriteriaFault { error } => self.criteria_fault.clone_from(error),
             Event::LessonDeleted { id } => {
-                self.lessons
-                    .iter_mut()
-                    .filter(|lesson| lesson.id == *id)
-                    .for_each(|lesson| lesson.deleted = true);
+                self.lessons.get_mut(id.index()).into_iter().for_each(|lesson| lesson.deleted = true);
             }
 
-            Event::Steered { text, interrupt } => {
-                self.steering.push(Steering {
-                    at,
-                    text: text.clone(),
-                    interrupt: *interrupt,
-                    delivered_in: None,
-                });
-            }
-            Event::SteeringDelivered { step, through } => {
-                for steering in self.steering.iter_mut().take(*through) {
-                    steering.delivered_in.get_or_insert(*step);
+            Event::Steered { to, text, interrupt } => self.steering.push(Steering {
+                id: SteeringId::next_in(&self.steering),
+                at,
+                to: *to,
+                text: text.clone(),
+                interrupt: *interrupt,
+                delivered_in: None,
+            }),
+            Event::SteeringDelivered { step, messages } => {
+                for steering in self.steering.iter_mut().filter(|steering| messages.contains(&steering.id)) {
+                    steering.delivered_in = Some(*step);
                 }
             }
             Event::BudgetSet { budget } => {
                 self.setup.budget = *budget;
-                if let Some(pause) = self.pause.as_mut().filter(|pause| pause.cause == PauseCause::Budget) {
-                    pause.detail =
-                        "It paused for its budget, which has since been changed. Resume to go on.".to_owned();
+                let changed =
+                    "It paused for its budget, which has since been changed.\nhint: Resume to continue.";
+                for lane in self.lanes.iter_mut().filter(|lane| lane.is_paused_for(PauseCause::Budget)) {
+                    lane.pause = Some(Pause::new(PauseCause::Budget, changed));
                 }
             }
             Event::MaxRoundsSet { rounds } => self.setup.limits.max_rounds = *rounds,
             Event::GatesSet { gates } => self.setup.gates = *gates,
             Event::ProjectMoved { project } => self.setup.project = project.clone(),
-            Event::Rewound { to } => self.rewind(*to),
-            Event::Picked { step } => {
-                self.picked = Some(*step);
-                self.ending.take_if(|ending| ending.outcome != Outcome::Stopped);
-            }
-
-            Event::AuditsRequested { audits } => {
-                self.audits.extend(audits.iter().map(|audit| AuditJob {
-                    audit: audit.clone(),
-                    step: None,
-                    dropped: None,
-                }));
-            }
-            Event::AuditsDropped { reason } => self.drop_audits(reason),
-
-            Event::Delivered(delivery) => self.delivery = Some(delivery.clone()),
-            Event::Paused(pause) => self.pause = Some(pause.clone()),
-            Event::Resumed => self.resume(at),
-            Event::Ended(ending) => {
-                (self.ending, self.ended, self.pause, self.gate) = (Some(ending.clone()), at, None, None)
-            }
         }
     }
 
-    fn change(&mut self, id: StepId, change: impl FnOnce(&mut Step)) {
-        if let Some(step) = (id as usize).checked_sub(1).and_then(|index| self.steps.get_mut(index)) {
-            change(step);
-        }
+    fn change_request(&mut self, id: Option<RequestId>, change: impl FnOnce(&mut Request)) {
+        id.and_then(|id| self.requests.get_mut(id.index())).map(change);
     }
 
-    fn change_head(&mut self, change: impl FnOnce(&mut Step)) {
-        self.change(self.path.last().copied().unwrap_or_default(), change);
+    fn change_lane(&mut self, id: LaneId, change: impl FnOnce(&mut Lane)) {
+        self.lanes.get_mut(id.index()).map(change);
     }
 
-    fn edit(&mut self, edit: impl FnOnce(&mut Step)) {
-        self.change_head(|step| {
-            step.edited = true;
-            edit(step);
+    fn change_step(&mut self, id: StepId, change: impl FnOnce(&mut Step)) {
+        self.steps.get_mut(id.index()).map(change);
+    }
+
+    fn change_head(&mut self, lane: LaneId, change: impl FnOnce(&mut Step)) {
+        self.change_step(self.lane(lane).and_then(Lane::head).unwrap_or_default(), change);
+    }
+
+    fn change_gate(&mut self, id: GateId, change: impl FnOnce(&mut Gate)) {
+        self.change_step(self.gate_steps.get(id.index()).copied().unwrap_or_default(), |step| {
+            step.gates.iter_mut().find(|gate| gate.id == id).map(change);
         });
     }
 
-    fn start_step(&mut self, id: StepId, task: Task, at: Timestamp) {
-        let parent = self.head().filter(|_| task.kind != StepKind::Audit);
+    fn abandon_head(&mut self, lane: LaneId) {
+        self.change_head(lane, |step| step.abandoned = step.output.is_none());
+    }
+
+    fn start_step(
+        &mut self,
+        id: StepId,
+        lane: LaneId,
+        parents: &[StepId],
+        task: &Task,
+        conversation: &str,
+        at: Timestamp,
+    ) {
+        let Some(lane) = self.lane(lane) else { return };
+        let (parent, audit) = (parents.first().and_then(|id| self.step(*id)), lane.audit());
+        let mut terms = match audit {
+            Some(audit) => Terms::new(audit.planned.clone().map(Arc::new), &self.setup.switches),
+            None => parent.map_or(&self.unplanned, Step::terms).clone(),
+        };
+        terms.contract.take_if(|_| parent.is_none_or(|parent| parent.task.sprint != task.sprint));
+        let commit = audit.map(|audit| &audit.commit).or(parent.map(|parent| &parent.commit));
+        let mut dismissed = parent.map(|parent| parent.dismissed.clone()).unwrap_or_default();
+        for change in parent.into_iter().flat_map(Step::rulings).flat_map(|ruling| &ruling.changes) {
+            match change {
+                Change::Finding { id, dismissed: true } => {
+                    _ = Arc::make_mut(&mut dismissed).insert(id.clone())
+                }
+                Change::Finding { id, dismissed: false } => _ = Arc::make_mut(&mut dismissed).remove(id),
+                Change::Score { .. } | Change::Item { .. } | Change::Verdict { .. } => {}
+            }
+        }
         let mut step = Step {
             id,
-            parent: parent.map(|parent| parent.id),
-            task,
+            lane: lane.id,
+            parents: parents.to_vec(),
+            after_gate: parent.and_then(Step::gate).map(|gate| gate.id),
+            task: task.clone(),
+            sprint_number: task.sprint.as_ref().and_then(|id| terms.number_of(id)).unwrap_or_default(),
             unit: self.setup.switches.unit(),
+            conversation: conversation.to_owned(),
+            audit: audit.cloned(),
             started: at,
             finished: None,
             worked: Default::default(),
             worked_before_resume: Default::default(),
             cost: Cost::default(),
-            commit: self.commit().unwrap_or_default().to_owned(),
-            planned: parent.and_then(|parent| parent.planned.clone()),
-            contract: parent
-                .filter(|parent| parent.task.sprint == task.sprint)
-                .and_then(|parent| parent.contract.clone()),
-            edited: false,
+            commit: commit.or(self.first_commit.as_ref()).cloned().unwrap_or_default(),
+            own_terms: terms,
             criteria: self.criteria_version(),
-            judged_under: self.criteria_version(),
-            asked: Vec::new(),
+            asked: Arc::default(),
+            dismissed,
             cue: Cue::Brief,
             cue_heard: false,
             rejections: 0,
@@ -230,38 +293,58 @@ impl State {
             used_browser: false,
             screenshots: Vec::new(),
             output: None,
-            rulings: Vec::new(),
-            answer: None,
+            gates: Vec::new(),
+            gate_in_force: 0,
             abandoned: false,
         };
         if task.kind == StepKind::Grade {
-            step.asked = step.items(&self.setup.switches);
+            step.asked = step.items(&self.setup.switches).into();
         }
-        if task.kind != StepKind::Audit {
-            self.path.push(id);
-        } else if let Some(job) =
-            self.audits.iter_mut().find(|job| job.step.is_none() && job.dropped.is_none())
-        {
-            job.step = Some(id);
-            step.commit.clone_from(&job.audit.commit);
-            step.planned = job.audit.planned.clone().map(Arc::new);
-            step.asked.clone_from(&job.audit.items);
-        }
+        self.change_lane(step.lane, |lane| {
+            lane.path.push(id);
+            lane.gate = None;
+        });
         self.steps.push(step);
     }
 
     fn finish_step(&mut self, id: StepId, commit: &str, output: &Output, at: Timestamp) {
-        self.change(id, |step| {
+        let switches = self.setup.switches;
+        self.change_step(id, |step| {
             (step.commit, step.finished, step.output) = (commit.to_owned(), Some(at), Some(output.clone()));
             match output {
-                Output::Plan(planned) => step.planned = Some(planned.clone()),
-                Output::Contract(contract) => step.contract = Some(contract.clone()),
-                _ => {}
+                Output::Plan(planned) => step.own_terms.set_plan(planned.clone(), &switches),
+                Output::Contract(contract) => {
+                    step.own_terms.set_contract(contract.clone(), step.task.sprint.as_ref())
+                }
+                Output::Review(_) | Output::Build(_) | Output::Check(_) | Output::Grading(_) => {}
             }
         });
         if let Output::Build(built) = output {
             self.flip(&built.flips);
         }
+    }
+
+    fn open_gate(&mut self, id: GateId, kind: GateKind, step: StepId, at: Timestamp) {
+        self.gate_steps.push(step);
+        let Some(step) = self.step(step) else { return };
+        let gate = Gate {
+            id,
+            lane: step.lane,
+            kind,
+            step: step.id,
+            opened: at,
+            failure: self.is_failure(step),
+            terms: step.terms().clone(),
+            edited: step.was_edited(),
+            judged_under: step.judged_under(),
+            rulings: step.rulings().to_vec(),
+            answer: None,
+        };
+        self.change_lane(gate.lane, |lane| lane.gate = Some(id));
+        self.change_step(gate.step, |step| {
+            step.gate_in_force = step.gates.len();
+            step.gates.push(gate);
+        });
     }
 
     fn flip(&mut self, flips: &[(String, bool)]) {
@@ -274,14 +357,18 @@ impl State {
         }
     }
 
-    fn recount_passing(&mut self) {
-        let flips: Vec<_> =
-            self.active_path().filter_map(Step::built).flat_map(|built| built.flips.clone()).collect();
+    /// Works out again what depends on the plan that the request now stands on.
+    fn follow_plan(&mut self) {
+        let terms = self.terms().clone();
         self.passing.clear();
-        self.flip(&flips);
-        let features = self.planned().into_iter().flat_map(|planned| &planned.plan.features);
-        self.passing =
-            features.map(|feature| &feature.id).filter(|id| self.passing.contains(*id)).cloned().collect();
+        for id in self.main_lane().path.clone() {
+            let step = &mut self.steps[id.index()];
+            step.sprint_number =
+                step.task.sprint.as_ref().and_then(|id| terms.number_of(id)).unwrap_or_default();
+            let flips = step.built().map(|built| built.flips.clone()).unwrap_or_default();
+            self.flip(&flips);
+        }
+        self.passing.retain(|feature| terms.sprints.iter().any(|sprint| sprint.features.contains(feature)));
     }
 
     fn book(&mut self, id: StepId, spend: &Spend, held: Option<&Hold>, at: Timestamp) {
@@ -294,54 +381,53 @@ impl State {
             });
         }
         self.cost += cost;
-        self.change(id, |step| step.cost += cost);
+        self.change_step(id, |step| step.cost += cost);
         self.recent_spend.push_back((at, cost.usd));
         while self.recent_spend.pop_front_if(|(then, _)| between(*then, at) >= BURN_WINDOW).is_some() {}
     }
 
-    fn rule(&mut self, id: StepId, ruling: &Ruling) {
-        let examples = self.step(id).map(|step| self.examples_from(step, ruling)).unwrap_or_default();
+    fn add_ruling(&mut self, gate: GateId, ruling: &Ruling) {
+        let Some(step) = self.gate(gate).and_then(|gate| self.step(gate.step)) else { return };
+        let (step, examples) = (step.id, self.examples_from(step, ruling));
         for example in examples {
-            self.lessons.push(Lesson {
-                id: self.lessons.len() as u32 + 1,
-                step: id,
-                example,
-                deleted: false,
+            self.lessons.push(Lesson { id: LessonId::next_in(&self.lessons), step, example, deleted: false });
+        }
+        self.change_gate(gate, |gate| gate.rulings.push(ruling.clone()));
+    }
+
+    /// Only moves the lane. No step or gate changes what it records.
+    fn rewind(&mut self, lane: LaneId, to: StepId) {
+        self.abandon_head(lane);
+        let path = self.step(to).into_iter().flat_map(|step| self.lineage(step));
+        let path: Vec<_> = path.map(|step| (step.id, step.parent(), step.after_gate)).collect();
+        for (_, parent, after_gate) in &path {
+            self.change_step(parent.unwrap_or_default(), |parent| {
+                let taken = parent.gates.iter().position(|gate| Some(gate.id) == *after_gate);
+                parent.gate_in_force = taken.unwrap_or(parent.gates.len());
             });
         }
-        self.change(id, |step| step.rulings.push(ruling.clone()));
+        self.change_lane(lane, |lane| {
+            lane.path = path.iter().rev().map(|(id, ..)| *id).collect();
+            (lane.gate, lane.rewinds) = (None, lane.rewinds + 1);
+        });
+        self.change_request(self.lane(lane).and_then(Lane::request), |request| {
+            (request.ending, request.picked) = (None, None);
+        });
+        self.follow_plan();
     }
 
-    fn rewind(&mut self, to: StepId) {
-        self.change_head(|step| step.abandoned = step.output.is_none());
-        self.path =
-            self.step(to).into_iter().flat_map(|step| self.lineage(step)).map(|step| step.id).collect();
-        self.path.reverse();
-        self.change(to, |step| step.answer = None);
-        (self.gate, self.ending, self.picked) = (None, None, None);
-        self.rewinds += 1;
-        self.recount_passing();
-    }
-
-    fn drop_audits(&mut self, reason: &str) {
-        while let Some(index) = self.audits.iter().position(|job| self.is_pending(job)) {
-            self.audits[index].dropped = Some(reason.to_owned());
-            self.change(self.audits[index].step.unwrap_or_default(), |step| step.abandoned = true);
-        }
-    }
-
-    fn resume(&mut self, at: Timestamp) {
-        if self
-            .pause
-            .take()
-            .is_some_and(|pause| matches!(pause.cause, PauseCause::NoProgress | PauseCause::Check))
-        {
-            self.excused_through = self.steps.len() as StepId;
-        }
-        self.ending = None;
-        self.change_head(|step| (step.rejections, step.worked_before_resume) = (0, step.worked));
+    fn resume(&mut self, lane: LaneId, at: Timestamp) {
+        let latest = StepId(self.steps.len() as u32);
+        self.change_lane(lane, |lane| {
+            if lane.is_paused_for(PauseCause::NoProgress) || lane.is_paused_for(PauseCause::Check) {
+                lane.excused_through = latest;
+            }
+            lane.pause = None;
+        });
+        self.change_request(self.lane(lane).and_then(Lane::request), |request| request.ending = None);
+        self.change_head(lane, |step| (step.rejections, step.worked_before_resume) = (0, step.worked));
         // A timed gate starts its wait again, or it would approve itself the moment the run came back.
-        self.gate.iter_mut().for_each(|gate| gate.opened = at);
+        self.change_gate(self.gate_of(lane).map(|gate| gate.id).unwrap_or_default(), |gate| gate.opened = at);
     }
 }
 

@@ -2,45 +2,48 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Audit, Budget, Contract, GatePolicies, Planned, Project, Ruling, StepId};
+use super::{
+    Addressee, Answer, Audit, Budget, Contract, GateId, GatePolicies, LessonId, Planned, Project, Ruling,
+    StepId,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "command", rename_all = "snake_case")]
 pub enum Command {
     Answer {
-        gate: u32,
+        gate: GateId,
         answer: Answer,
     },
     /// Changes the verdict and closes its gate.
     Override {
-        gate: u32,
+        gate: GateId,
         ruling: Ruling,
     },
     /// The gate stays open after an edit.
     EditPlan {
-        gate: u32,
+        gate: GateId,
         planned: Planned,
     },
     EditContract {
-        gate: u32,
+        gate: GateId,
         contract: Contract,
     },
-    /// Reaches the working agent with its next request; `interrupt` cuts short what it is doing.
-    /// In a negotiation both sides hear it.
+    /// Reaches its addressee with that agent's next request; `interrupt` cuts short what it is doing.
     Steer {
+        to: Addressee,
         text: String,
         interrupt: bool,
     },
     /// Takes hold before the next request, so no reply is paid for and thrown away.
     Pause,
-    /// Goes on after a pause, a stop or a failure for want of rounds.
+    /// Continues after a pause, a stop or a failure for want of rounds.
     Resume,
     Stop,
-    SetBudget {
-        budget: Budget,
-    },
-    SetMaxRounds {
-        rounds: u32,
+    SetLimits {
+        budget: Option<Budget>,
+        rounds: Option<u32>,
+        /// Resume as well, if this raises the limit that stopped the run.
+        resume: bool,
     },
     SetGates {
         gates: GatePolicies,
@@ -49,7 +52,7 @@ pub enum Command {
         project: Project,
     },
     DeleteLesson {
-        id: u32,
+        id: LessonId,
     },
     /// Goes back to the gate after this step. Later steps stay on record.
     Rewind {
@@ -69,3 +72,15 @@ pub enum Command {
         on: bool,
     },
 }
+
+/// A command or its input was understood and declined. Nothing has changed.
+#[derive(Debug)]
+pub struct Refusal(pub String);
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refusal {}

@@ -4,6 +4,8 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::{LessonId, StepId};
+
 /// A score or threshold, from 0 to 10.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Deserialize)]
 #[serde(try_from = "f64")]
@@ -126,5 +128,36 @@ impl Criteria {
             changes.push(format!("renamed to {}", self.name));
         }
         changes
+    }
+}
+
+/// The evaluator gets the newest this many.
+pub const LESSONS_SHOWN: usize = 12;
+
+/// An example drawn from an override.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lesson {
+    pub id: LessonId,
+    /// The grading that was overridden.
+    pub step: StepId,
+    pub example: Example,
+    /// It stays on record, so that a calibration can tell where a saved example came from.
+    pub deleted: bool,
+}
+
+impl Criteria {
+    /// These criteria with the newest lessons among their examples.
+    pub fn taught<'a>(mut self, lessons: impl IntoIterator<Item = &'a Lesson>) -> Self {
+        let applies = |example: &Example| example.criterion.as_ref().is_none_or(|id| self.get(id).is_some());
+        let fresh: Vec<_> = lessons
+            .into_iter()
+            .filter(|lesson| {
+                !lesson.deleted && applies(&lesson.example) && !self.examples.contains(&lesson.example)
+            })
+            .map(|lesson| lesson.example.clone())
+            .collect();
+        let older = fresh.len().saturating_sub(LESSONS_SHOWN);
+        self.examples.extend(fresh.into_iter().skip(older));
+        self
     }
 }

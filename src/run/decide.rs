@@ -1,14 +1,16 @@
 //! Whether a command is allowed now, and the events it stands for.
 
+use std::sync::Arc;
+
 use super::{
-    Answer, Change, Command, Contract, Ending, Event, Gate, GateKind, Outcome, Pause, PauseCause, Planned,
-    Planning, Ruling, State, StepId, StepKind, handoff::filled,
+    Addressee, Answer, Audit, Budget, Change, Command, Ending, Event, Gate, GateId, GateKind, Lane, LaneId,
+    Outcome, Pause, PauseCause, Planned, Purpose, Role, Ruling, State, StepId, StepKind, Terms, drop_audits,
+    filled,
 };
 
 /// The longest prompt, note or reason that is accepted.
 pub const TEXT_BYTES: usize = 256 << 10;
 
-/// A client can call this on its own copy of the state to learn why an action is disabled.
 pub fn decide(state: &State, command: &Command) -> Result<Vec<Event>, String> {
     Ok(match command.clone() {
         Command::Answer { gate, answer } => {
@@ -24,36 +26,33 @@ pub fn decide(state: &State, command: &Command) -> Result<Vec<Event>, String> {
             let gate = open_gate(state, gate)?;
             at_verdict(gate, "overridden")?;
             check_ruling(state, gate.step, &ruling)?;
-            vec![Event::Overridden { step: gate.step, ruling }, closed(gate, Answer::Approve)]
+            vec![Event::Overridden { gate: gate.id, ruling }, closed(gate, Answer::Approve)]
         }
         Command::EditPlan { gate, planned } => {
-            open_gate(state, gate)?;
-            check_plan_edit(state, &planned)?;
-            vec![Event::PlanEdited { planned }]
+            vec![Event::PlanEdited { gate, planned: edited_plan(state, open_gate(state, gate)?, planned)? }]
         }
         Command::EditContract { gate, contract } => {
-            open_gate(state, gate)?;
-            state.contract().ok_or("there is no contract to edit")?;
-            Contract::validate(&contract)?;
-            vec![Event::ContractEdited { contract }]
+            open_gate(state, gate)?.terms.contract.as_ref().ok_or("there is no contract to edit")?;
+            contract.validate()?;
+            vec![Event::ContractEdited { gate, contract: Arc::new(contract) }]
         }
-        Command::Steer { text, interrupt } => {
-            unended(state)?;
+        Command::Steer { to, text, interrupt } => {
+            check_addressee(state, to)?;
             check_text("the message", &text)?;
-            vec![Event::Steered { text, interrupt }]
+            vec![Event::Steered { to, text, interrupt }]
         }
         Command::Pause => {
             unended(state)?;
-            if state.pause.is_some() {
+            if !state.is_active() {
                 return Err("the run is already paused".to_owned());
             }
-            vec![Event::Paused(Pause::new(PauseCause::Operator, "The operator paused the run."))]
+            let pause = Pause::new(PauseCause::Operator, "The operator paused the run.");
+            let active = state.request_lanes().filter(|lane| lane.pause.is_none());
+            active.map(|lane| Event::Paused { lane: lane.id, pause: pause.clone() }).collect()
         }
         Command::Resume => resume(state)?,
         Command::Stop => stop(state)?,
-        Command::SetBudget { budget } => vec![Event::BudgetSet { budget }],
-        Command::SetMaxRounds { rounds: 0 } => return Err("a sprint needs at least one round".to_owned()),
-        Command::SetMaxRounds { rounds } => vec![Event::MaxRoundsSet { rounds }],
+        Command::SetLimits { budget, rounds, resume } => set_limits(state, budget, rounds, resume)?,
         Command::SetGates { gates } => vec![Event::GatesSet { gates }],
         Command::MoveProject { project } => vec![Event::ProjectMoved { project }],
         Command::DeleteLesson { id } => {
@@ -63,21 +62,16 @@ pub fn decide(state: &State, command: &Command) -> Result<Vec<Event>, String> {
         Command::Rewind { to } => rewind(state, to)?,
         Command::Pick { step } => {
             if !state.setup.switches.all_rounds {
-                return Err("only a design run picks among its rounds; rewind to one instead".to_owned());
+                return Err(
+                    "only a design run picks among its rounds\nhint: Rewind to one instead.".to_owned()
+                );
             }
-            let graded =
-                state.step(step).filter(|step| step.kind() == StepKind::Grade && step.output.is_some());
+            let graded = state.own_steps().find(|other| other.id == step && other.grading().is_some());
             graded.ok_or(format!("step {step} is not a graded round"))?;
-            vec![Event::Picked { step }]
+            vec![Event::Picked { request: state.request().id, step }]
         }
-        Command::Audit { audits } if audits.is_empty() => {
-            return Err("there is nothing to grade again: no verdict has been overridden yet".to_owned());
-        }
-        Command::Audit { .. } if state.pending_audit().is_some() => {
-            return Err("this run is already grading on the side; wait for that to end".to_owned());
-        }
-        Command::Audit { audits } => vec![Event::AuditsRequested { audits }],
-        Command::Preview { on: true } if state.gate.is_none() => {
+        Command::Audit { audits } => open_audits(state, audits)?,
+        Command::Preview { on: true } if state.oldest_gate().is_none() => {
             return Err("the app can be tried while the run waits at a gate".to_owned());
         }
         Command::Preview { .. } | Command::ReloadCriteria => Vec::new(),
@@ -95,31 +89,49 @@ pub fn check_text(what: &str, text: &str) -> Result<(), String> {
     filled(what, text)
 }
 
-fn closed(gate: Gate, answer: Answer) -> Event {
+/// What a new engine records first. A request that the last one never settled may have been billed in full,
+/// so it is booked in full. With `hold`, work that was cut off stays still until it is resumed.
+pub fn recovery(state: &State, hold: bool) -> Vec<Event> {
+    let cut_off = state.holds.iter().map(|held| Event::Spent {
+        step: held.step,
+        hold: Some(held.id),
+        spend: Some(held.worst.clone()),
+    });
+    let interrupted = interruption(state, "Its engine ended.", |lane| hold && lane.pause.is_none());
+    [Event::EngineStarted].into_iter().chain(cut_off).chain(interrupted).collect()
+}
+
+/// What an engine records when it is told to quit.
+pub fn quitting(state: &State) -> Vec<Event> {
+    interruption(state, "Its engine was told to quit.", |_| true)
+}
+
+fn interruption(state: &State, detail: &str, wanted: impl Fn(&Lane) -> bool) -> Vec<Event> {
+    let pause = Pause::new(PauseCause::Interrupted, format!("{detail}\nhint: Resume to continue."));
+    let lanes = state.request_lanes().filter(|lane| !state.is_over(lane) && wanted(lane));
+    let paused = lanes.map(|lane| Event::Paused { lane: lane.id, pause: pause.clone() });
+    drop_audits(state, detail).into_iter().chain(paused).collect()
+}
+
+fn closed(gate: &Gate, answer: Answer) -> Event {
     Event::GateClosed { gate: gate.id, answer, by_policy: false }
 }
 
 fn unended(state: &State) -> Result<(), String> {
-    state
-        .ending
-        .as_ref()
-        .map_or(Ok(()), |ending| Err(format!("the run has ended: it {}", past(ending.outcome))))
-}
-
-fn past(outcome: Outcome) -> &'static str {
-    if outcome == Outcome::Stopped { "was stopped" } else { outcome.name() }
-}
-
-fn open_gate(state: &State, id: u32) -> Result<Gate, String> {
-    unended(state)?;
-    match state.gate {
-        Some(gate) if gate.id == id => Ok(gate),
-        _ if id > 0 && id <= state.gates_opened => Err("that gate has already been answered".to_owned()),
-        _ => Err("no gate is open".to_owned()),
+    match state.request().outcome() {
+        Some(Outcome::Stopped) => Err("the run has ended: it was stopped".to_owned()),
+        Some(outcome) => Err(format!("the run has ended: it {outcome}")),
+        None => Ok(()),
     }
 }
 
-fn at_verdict(gate: Gate, done: &str) -> Result<(), String> {
+fn open_gate(state: &State, id: GateId) -> Result<&Gate, String> {
+    unended(state)?;
+    let gate = state.gate(id).ok_or("no gate is open")?;
+    Ok(state.gate_of(gate.lane).filter(|open| open.id == id).ok_or("that gate has already been answered")?)
+}
+
+fn at_verdict(gate: &Gate, done: &str) -> Result<(), String> {
     match gate.kind {
         GateKind::Verdict => Ok(()),
         kind => Err(format!("only a verdict can be {done}, and the run is at its {kind} gate")),
@@ -128,23 +140,25 @@ fn at_verdict(gate: Gate, done: &str) -> Result<(), String> {
 
 fn check_ruling(state: &State, step: StepId, ruling: &Ruling) -> Result<(), String> {
     if ruling.changes.is_empty() {
-        return Err(
-            "the override changes nothing; give a pass, a fail, a score, an item or a finding".to_owned()
-        );
+        let hint = "Give a pass, a fail, a score, an item or a finding.";
+        return Err(format!("the override changes nothing\nhint: {hint}"));
     }
     check_text("the reason", &ruling.reason)?;
     let verdict = state.step(step).and_then(|step| state.verdict(step)).ok_or("there is no verdict")?;
-    let findings = state.findings();
     for change in &ruling.changes {
-        let (noun, id, known): (_, _, Vec<&str>) = match change {
+        let (noun, id, known): (_, &str, Vec<String>) = match change {
             Change::Score { criterion, .. } => {
-                ("criterion", criterion, verdict.scores.iter().map(|m| &*m.id).collect())
+                ("criterion", criterion, verdict.scores.iter().map(|mark| mark.id.clone()).collect())
             }
-            Change::Item { id, .. } => ("item", id, verdict.items.iter().map(|m| &*m.item.id).collect()),
-            Change::Finding { id, .. } => ("finding", id, findings.iter().map(|entry| &*entry.id).collect()),
+            Change::Item { id, .. } => {
+                ("item", id, verdict.items.iter().map(|mark| mark.item.id.to_string()).collect())
+            }
+            Change::Finding { id, .. } => {
+                ("finding", id, state.findings().iter().map(|entry| entry.id.to_string()).collect())
+            }
             Change::Verdict { .. } => continue,
         };
-        if !known.contains(&id.as_str()) {
+        if !known.iter().any(|known| known == id) {
             let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
             return Err(format!("there is no {noun} {id:?}; this verdict has {known}"));
         }
@@ -152,72 +166,116 @@ fn check_ruling(state: &State, step: StepId, ruling: &Ruling) -> Result<(), Stri
     Ok(())
 }
 
-fn check_plan_edit(state: &State, edited: &Planned) -> Result<(), String> {
-    let (old, new) = (&state.planned().ok_or("there is no plan to edit")?.plan, &edited.plan);
-    let switches = &state.setup.switches;
+fn edited_plan(state: &State, gate: &Gate, mut edited: Planned) -> Result<Arc<Planned>, String> {
+    let (old, switches) =
+        (gate.terms.planned.as_ref().ok_or("there is no plan to edit")?, &state.setup.switches);
     filled("the spec", &edited.spec)?;
-    new.validate(switches.plans_sprints())?;
-    // Work is recorded by its place in the plan, so the part that has begun cannot move.
-    let begun = state.active_path().map(|step| step.task.sprint as usize).max().unwrap_or(0);
-    if switches.planner == Planning::Checklist {
-        let ids =
-            |plan: &super::Plan| plan.features.iter().take(begun).map(|f| f.id.clone()).collect::<Vec<_>>();
-        if ids(old) != ids(new) {
-            return Err(format!(
-                "work has begun on the first {begun} features, so they must keep their places"
-            ));
+    edited.plan.validate(switches.plans_sprints())?;
+    edited.plan.identify_sprints(&old.plan.sprints);
+    let edited = Arc::new(edited);
+    state.check_new_terms(&Terms::new(Some(edited.clone()), switches))?;
+    Ok(edited)
+}
+
+/// A message that its addressee can never hear would stay queued in silence.
+fn check_addressee(state: &State, to: Addressee) -> Result<(), String> {
+    unended(state)?;
+    let lane = state.request_lanes().find(|lane| lane.id == to.lane).ok_or("that line of work is over")?;
+    let has_planned =
+        state.head_of(lane).is_some_and(|head| head.kind() != StepKind::Plan && !head.is_baseline());
+    match to.role {
+        role if !state.setup.switches.uses(role) => Err(format!("this run has no {role}")),
+        Role::Planner if has_planned => {
+            Err("the planner has finished\nhint: Edit the spec or the plan at a gate.".to_owned())
         }
-    } else if switches.sprints && begun > 0 {
-        if new.sprints.len() < begun {
-            return Err(format!("sprint {begun} is under way, so the plan needs at least {begun} sprints"));
-        }
-        if let Some(index) =
-            (0..begun - 1).find(|index| old.sprints[*index].features != new.sprints[*index].features)
-        {
-            return Err(format!("sprint {} is done, so its features cannot change", index + 1));
-        }
+        Role::Planner | Role::Generator | Role::Evaluator => Ok(()),
     }
-    Ok(())
 }
 
 fn resume(state: &State) -> Result<Vec<Event>, String> {
-    let mut events = vec![Event::Resumed];
-    match (state.ending.as_ref().map(|ending| ending.outcome), &state.pause) {
-        (Some(Outcome::Passed | Outcome::Finished), _) => unended(state)?,
-        (None, None) => return Err("the run is already going".to_owned()),
-        (None, Some(pause)) if pause.cause == PauseCause::Dispute => {
-            let talk_on = Answer::Reprompt("Settle the open objections.".to_owned());
-            events.extend(state.gate.map(|gate| closed(gate, talk_on)));
-        }
-        _ => {}
+    if state.request().outcome().is_some_and(Outcome::is_complete) {
+        unended(state)?;
+    }
+    let mut events = Vec::new();
+    for lane in state.request_lanes().filter(|lane| !state.is_lane_active(lane)) {
+        events.push(Event::Resumed { lane: lane.id });
+        let disputed = state.gate_of(lane.id).filter(|_| lane.is_paused_for(PauseCause::Dispute));
+        events.extend(
+            disputed.map(|gate| closed(gate, Answer::Reprompt("Settle the open objections.".to_owned()))),
+        );
+    }
+    if events.is_empty() { Err("the run is already going".to_owned()) } else { Ok(events) }
+}
+
+fn set_limits(
+    state: &State,
+    budget: Option<Budget>,
+    rounds: Option<u32>,
+    resumes: bool,
+) -> Result<Vec<Event>, String> {
+    if rounds == Some(0) {
+        return Err("a sprint needs at least one round".to_owned());
+    }
+    let more_money = budget.is_some_and(|new| new.cap.is_none_or(|cap| Some(cap) > state.setup.budget.cap))
+        && state.request_lanes().any(|lane| lane.is_paused_for(PauseCause::Budget));
+    let more_rounds =
+        rounds > Some(state.setup.limits.max_rounds) && state.request().outcome() == Some(Outcome::Failed);
+    let mut events: Vec<_> = budget.map(|budget| Event::BudgetSet { budget }).into_iter().collect();
+    events.extend(rounds.map(|rounds| Event::MaxRoundsSet { rounds }));
+    if resumes && (more_money || more_rounds) {
+        events.extend(resume(state)?);
     }
     Ok(events)
 }
 
 fn stop(state: &State) -> Result<Vec<Event>, String> {
     let detail = "The operator stopped the run.".to_owned();
-    let dropped = state.pending_audit().map(|_| Event::AuditsDropped { reason: detail.clone() });
-    if dropped.is_none() {
-        unended(state)?;
+    let mut events = drop_audits(state, &detail);
+    match unended(state) {
+        Ok(()) => events.push(Event::Ended {
+            request: state.request().id,
+            ending: Ending { outcome: Outcome::Stopped, detail },
+        }),
+        Err(ended) if events.is_empty() => return Err(ended),
+        Err(_) => {}
     }
-    let ended = state.ending.is_none().then_some(Event::Ended(Ending { outcome: Outcome::Stopped, detail }));
-    Ok(dropped.into_iter().chain(ended).collect())
+    Ok(events)
+}
+
+impl State {
+    pub(super) fn check_audits(&self, has_cases: bool) -> Result<(), String> {
+        match (has_cases, self.pending_audits().next()) {
+            (false, _) => {
+                Err("there is nothing to grade again: no verdict has been overridden yet".to_owned())
+            }
+            (_, Some(_)) => {
+                Err("this run already has audits under way\nhint: Wait for them to end.".to_owned())
+            }
+            (true, None) => Ok(()),
+        }
+    }
+}
+
+fn open_audits(state: &State, audits: Vec<Audit>) -> Result<Vec<Event>, String> {
+    state.check_audits(!audits.is_empty())?;
+    let lanes = (LaneId::next_in(&state.lanes).0..).map(LaneId);
+    let open = |(lane, audit)| Event::LaneOpened { lane, purpose: Purpose::Audit(Arc::new(audit)) };
+    Ok(lanes.zip(audits).map(open).collect())
 }
 
 /// Opens the gate again whatever its policy, paused if need be, so that nothing is spent unasked.
 fn rewind(state: &State, to: StepId) -> Result<Vec<Event>, String> {
     let step = state.step(to).ok_or(format!("there is no step {to}"))?;
     let kind = state.gate_after(step).ok_or(format!(
-        "step {to} ({}) has no gate to go back to; pick a plan, an agreed contract, a build or a grading",
+        "step {to} ({}) has no gate to go back to\nhint: Pick a plan, an agreed contract, a build or a grading.",
         step.label()
     ))?;
+    let lane = step.lane;
     let mut events =
-        vec![Event::Rewound { to }, Event::GateOpened { gate: state.gates_opened + 1, kind, step: to }];
-    if state.asks_nobody(kind, step) {
-        events.push(Event::Paused(Pause::new(
-            PauseCause::Operator,
-            format!("The run went back to step {to}."),
-        )));
+        vec![Event::Rewound { lane, to }, Event::GateOpened { gate: state.next_gate_id(), kind, step: to }];
+    if !state.setup.gates.get(kind).waits(state.is_failure(step)) {
+        let pause = Pause::new(PauseCause::Operator, format!("The run went back to step {to}."));
+        events.push(Event::Paused { lane, pause });
     }
     Ok(events)
 }

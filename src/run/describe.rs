@@ -1,14 +1,14 @@
 //! A run put into words, the same on the screen, the command line and in notifications.
 
-use super::{Contract, Outcome, Output, Payer, Role, State, Step, words};
+use super::{Output, Payer, State, Step, words};
 
 impl State {
     /// What the operator should know before anything is spent: who works, who pays, and from what.
     pub fn preamble(&self) -> Vec<String> {
         let setup = &self.setup;
         let mut role_configs: Vec<(String, Vec<&str>)> = Vec::new();
-        for role in Role::ALL.iter().filter(|role| setup.switches.uses(**role)) {
-            let role_config = &setup.cast[*role];
+        for role in setup.switches.roles() {
+            let role_config = &setup.cast[role];
             let model = role_config.model.as_ref().map(|model| format!(" with {model}")).unwrap_or_default();
             let terms = match role_config.abilities.payer {
                 Payer::Nobody => "at no charge; its dollars are notional".to_owned(),
@@ -26,8 +26,8 @@ impl State {
                 if role_config.abilities.meters_cost { "" } else { &unmetered }
             );
             match role_configs.iter_mut().find(|(other, _)| *other == line) {
-                Some((_, roles)) => roles.push(role.name()),
-                None => role_configs.push((line, vec![role.name()])),
+                Some((_, roles)) => roles.push(role.into_str()),
+                None => role_configs.push((line, vec![role.into_str()])),
             }
         }
         let mut lines: Vec<_> = role_configs
@@ -51,12 +51,13 @@ impl State {
         lines
     }
 
-    /// Where the result is, and how to use it or go on.
+    /// Where the result is, and how to use it.
     pub fn result_advice(&self) -> Vec<String> {
-        let (id, dir) = (&self.setup.id, self.setup.project.dir().to_string_lossy().into_owned());
+        let (delivery, dir) =
+            (&self.request().delivery, self.setup.project.dir().to_string_lossy().into_owned());
         let dir = shlex::try_quote(&dir).map_or(dir.clone(), Into::into);
         let mut lines = Vec::new();
-        match &self.delivery {
+        match delivery {
             Some(delivery) if delivery.checked_out => {
                 lines.push(format!("The result is in {dir}."));
                 let built = self
@@ -76,26 +77,15 @@ impl State {
             }
             None => lines.push("Nothing has been delivered.".to_owned()),
         }
-        lines.extend(self.delivery.as_ref().and_then(|delivery| delivery.note.clone()));
-        match self.ending.as_ref().map(|ending| ending.outcome) {
-            Some(Outcome::Failed) => {
-                let rounds = self.setup.limits.max_rounds + 3;
-                lines.push(format!("For more rounds: sprintdeck resume --run {id} --max-rounds {rounds}"));
-            }
-            Some(Outcome::Stopped) => lines.push(format!("To go on: sprintdeck resume --run {id}")),
-            _ => {}
-        }
+        lines.extend(delivery.as_ref().and_then(|delivery| delivery.note.clone()));
         lines
     }
 
     /// Why the run ended or paused, what its gate shows, or what it is working on.
     pub fn situation(&self) -> String {
-        let at_gate = || self.handoff_line(self.step(self.gate?.step)?);
-        let detail = self
-            .ending
-            .as_ref()
-            .map(|ending| &ending.detail)
-            .or(self.pause.as_ref().map(|pause| &pause.detail));
+        let at_gate = || self.handoff_line(self.step(self.oldest_gate()?.step)?);
+        let ending = self.request().ending.as_ref().map(|ending| &ending.detail);
+        let detail = ending.or(self.pause().map(|pause| &pause.detail));
         detail.cloned().or_else(at_gate).unwrap_or_else(|| match self.head() {
             Some(step) => format!("Working: {}.", step.label()),
             None => "Making the private clone.".to_owned(),
@@ -104,52 +94,55 @@ impl State {
 
     /// What a finished step handed over, in a line.
     pub fn handoff_line(&self, step: &Step) -> Option<String> {
-        let items = |contract: &Contract| words::count(contract.items.len(), "item");
+        let heading = match step.output.as_ref()? {
+            Output::Plan(_) => "Plan:".to_owned(),
+            Output::Contract(_) | Output::Review(_) => "Contract:".to_owned(),
+            Output::Build(_) => format!("Build at {}:", words::short(&step.commit)),
+            Output::Check(_) => "Check:".to_owned(),
+            Output::Grading(_) => "Verdict:".to_owned(),
+        };
+        Some(format!("{heading} {}", self.handoff_result(step)?))
+    }
+
+    /// The same, for a list that names the step and its commit beside it.
+    pub fn handoff_result(&self, step: &Step) -> Option<String> {
+        let items = || Some(words::count(step.contract()?.items.len(), "item"));
         Some(match step.output.as_ref()? {
             Output::Plan(_) => {
-                let plan = &step.planned.as_ref()?.plan;
+                let plan = &step.planned()?.plan;
                 let features = words::count(plan.features.len(), "feature");
                 match self.setup.switches.plans_sprints() {
                     true => format!(
-                        "Plan: {}, {features} in {}.",
+                        "{}, {features} in {}.",
                         plan.title,
                         words::count(plan.sprints.len(), "sprint")
                     ),
-                    false => format!("Plan: {}, {features}.", plan.title),
+                    false => format!("{}, {features}.", plan.title),
                 }
             }
-            Output::Contract(_) => {
-                format!("Contract: draft {} has {}.", step.task.round, items(step.contract.as_ref()?))
-            }
+            Output::Contract(_) => format!("draft {} has {}.", step.task.round, items()?),
             Output::Review(review) if review.agree => {
-                format!(
-                    "Contract: agreed at draft {}, with {}.",
-                    step.task.round,
-                    items(step.contract.as_ref()?)
-                )
+                format!("agreed at draft {}, with {}.", step.task.round, items()?)
             }
             Output::Review(review) => {
                 let objections = words::count(review.objections.len(), "open objection");
-                format!("Contract: draft {} is not agreed; {objections}.", step.task.round)
+                format!("draft {} is not agreed; {objections}.", step.task.round)
             }
             Output::Build(built) => {
                 let summary =
                     words::clip(built.report.summary.trim().lines().next().unwrap_or_default(), 160);
                 let approach =
-                    built.report.approach.map(|approach| format!(" ({approach})")).unwrap_or_default();
-                let changed = if built.changed { "" } else { ", no file changed" };
-                format!("Build: {}{approach}{changed}. {summary}", words::short(&step.commit))
+                    built.report.approach.map(|approach| format!("({approach}) ")).unwrap_or_default();
+                format!("{approach}{}{summary}", if built.changed { "" } else { "no file changed. " })
             }
-            Output::Check(checked) if checked.passed => "Check: passed.".to_owned(),
-            Output::Check(checked) if checked.blamed => "Check: a new failure.".to_owned(),
-            Output::Check(checked) if step.task.sprint == 0 => {
-                format!(
-                    "Check: it already fails. {}",
-                    words::clip(checked.log.trim().lines().next_back().unwrap_or_default(), 160)
-                )
+            Output::Check(checked) if checked.passed => "passed.".to_owned(),
+            Output::Check(checked) if checked.blamed => "a new failure.".to_owned(),
+            Output::Check(checked) if step.is_baseline() => {
+                let last = checked.log.trim().lines().next_back().unwrap_or_default();
+                format!("it already fails. {}", words::clip(last, 160))
             }
-            Output::Check(_) => "Check: fails as it did before the run.".to_owned(),
-            Output::Grading(_) => format!("Verdict: {}", self.verdict(step)?.headline()),
+            Output::Check(_) => "fails as it did before the run.".to_owned(),
+            Output::Grading(_) => self.verdict(step)?.headline(),
         })
     }
 }

@@ -1,11 +1,14 @@
 //! Everything that can happen in a run. The journal stores these.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Answer, Audit, Budget, ContextPolicy, Contract, Criteria, GateKind, GatePolicies, Hold, Output, Planned,
-    Project, Ruling, Setup, Spend, StepId, Task, words::named_enum,
+    Addressee, Answer, Budget, ContextPolicy, Contract, Criteria, Delivery, Ending, GateId, GateKind,
+    GatePolicies, Hold, LaneId, LessonId, Output, Pause, Planned, Project, Purpose, RequestId, Ruling, Setup,
+    Spend, SteeringId, StepId, Task,
 };
 
 /// Events that happened together: all are stored, or none.
@@ -15,6 +18,7 @@ pub struct Record {
     pub events: Vec<Event>,
 }
 
+/// Each names the request, lane, step or gate that it acts on. None means "the current one".
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
@@ -28,9 +32,55 @@ pub enum Event {
         commit: String,
     },
 
+    /// Opens the request's main lane too.
+    Requested {
+        request: RequestId,
+        lane: LaneId,
+        prompt: String,
+    },
+    Picked {
+        request: RequestId,
+        step: StepId,
+    },
+    Delivered {
+        request: RequestId,
+        delivery: Delivery,
+    },
+    Ended {
+        request: RequestId,
+        ending: Ending,
+    },
+
+    LaneOpened {
+        lane: LaneId,
+        purpose: Purpose,
+    },
+    LaneClosed {
+        lane: LaneId,
+        /// Why, if its work was not done.
+        dropped: Option<String>,
+    },
+    Paused {
+        lane: LaneId,
+        pause: Pause,
+    },
+    /// Also takes back the ending of the lane's request.
+    Resumed {
+        lane: LaneId,
+    },
+    Rewound {
+        lane: LaneId,
+        to: StepId,
+    },
+
     StepStarted {
         step: StepId,
+        lane: LaneId,
+        /// The steps whose work it continues. It starts from the commit and terms of the first.
+        parents: Vec<StepId>,
         task: Task,
+        /// Steps that give the same name here are done in one conversation.
+        conversation: String,
     },
     /// The agent has stored the step's current cue, so a resume need not repeat it.
     CueHeard {
@@ -72,24 +122,26 @@ pub enum Event {
     },
 
     GateOpened {
-        gate: u32,
+        gate: GateId,
         kind: GateKind,
         step: StepId,
     },
     GateClosed {
-        gate: u32,
+        gate: GateId,
         answer: Answer,
         by_policy: bool,
     },
     Overridden {
-        step: StepId,
+        gate: GateId,
         ruling: Ruling,
     },
     PlanEdited {
-        planned: Planned,
+        gate: GateId,
+        planned: Arc<Planned>,
     },
     ContractEdited {
-        contract: Contract,
+        gate: GateId,
+        contract: Arc<Contract>,
     },
 
     CriteriaChanged {
@@ -100,17 +152,17 @@ pub enum Event {
         error: Option<String>,
     },
     LessonDeleted {
-        id: u32,
+        id: LessonId,
     },
 
     Steered {
+        to: Addressee,
         text: String,
         interrupt: bool,
     },
-    /// The first `through` pieces of steering have reached an agent.
     SteeringDelivered {
         step: StepId,
-        through: usize,
+        messages: Vec<SteeringId>,
     },
     BudgetSet {
         budget: Budget,
@@ -124,86 +176,14 @@ pub enum Event {
     ProjectMoved {
         project: Project,
     },
-    Rewound {
-        to: StepId,
-    },
-    Picked {
-        step: StepId,
-    },
-
-    AuditsRequested {
-        audits: Vec<Audit>,
-    },
-    /// The audits still waiting will not be done.
-    AuditsDropped {
-        reason: String,
-    },
-
-    Delivered(Delivery),
-    Paused(Pause),
-    Resumed,
-    Ended(Ending),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Delivery {
-    pub commit: String,
-    pub branch: String,
-    /// The project's folder holds the files, not only the branch.
-    pub checked_out: bool,
-    /// Why it went elsewhere than usual.
-    pub note: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pause {
-    pub cause: PauseCause,
-    /// What happened and what to do about it, in whole sentences.
-    pub detail: String,
-}
-
-impl Pause {
-    pub fn new(cause: PauseCause, detail: impl Into<String>) -> Self {
-        Self { cause, detail: detail.into() }
-    }
-}
-
-named_enum! {
-    PauseCause {
-        Operator = "operator",
-        /// The engine died or was told to quit.
-        Interrupted = "interrupted",
-        Budget = "budget",
-        /// A step outlasted the limit that stands in for the budget.
-        TimeLimit = "time limit",
-        /// A bad key, a billing error or the provider's own spend cap.
-        Account = "account",
-        Outage = "outage",
-        /// The model declined, or the API rejected the request.
-        Refusal = "refusal",
-        NoProgress = "no progress",
-        Handoff = "handoff",
-        /// The contract is disputed and the gate's policy asks nobody.
-        Dispute = "dispute",
-        /// The project's check cannot be run.
-        Check = "check",
-        /// Something on this machine failed: the disk, git, a program.
-        Fault = "fault",
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ending {
-    pub outcome: Outcome,
-    pub detail: String,
-}
-
-named_enum! {
-    Outcome {
-        Passed = "passed",
-        Failed = "failed",
-        /// Nothing graded it.
-        Finished = "finished",
-        Stopped = "stopped",
+impl Event {
+    /// The first record of a run.
+    pub fn creation(setup: Setup, criteria: Criteria, prompt: String) -> Vec<Self> {
+        vec![
+            Self::Created { setup: Box::new(setup), criteria },
+            Self::Requested { request: RequestId(1), lane: LaneId(1), prompt },
+        ]
     }
 }

@@ -2,17 +2,24 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr};
 
-use super::{Assessment, Change, Finding, State, Step, StepId, words::named_enum};
+use super::{Assessment, Change, Finding, FindingId, State, Step, StepId};
 
-named_enum! {
-    FindingStatus { New = "new", Repeated = "repeated", Fixed = "fixed", Dismissed = "dismissed", }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum FindingStatus {
+    New,
+    Repeated,
+    Fixed,
+    Dismissed,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct LedgerEntry {
-    pub id: String,
+    pub id: FindingId,
     pub status: FindingStatus,
     /// Its latest wording.
     pub finding: Finding,
@@ -33,19 +40,19 @@ impl LedgerEntry {
 }
 
 impl State {
-    /// Every finding on the current line, oldest first.
+    /// Every finding on the active path, oldest first.
     pub fn findings(&self) -> Vec<LedgerEntry> {
-        self.findings_through(StepId::MAX)
+        self.findings_through(StepId(u32::MAX))
     }
 
-    /// The ledger as it stood after step `last` of the current line.
+    /// The ledger as it stood after step `last` of the active path.
     pub fn findings_through(&self, last: StepId) -> Vec<LedgerEntry> {
         let mut ledger = Ledger::default();
-        let mut line =
+        let mut path =
             self.active_path().filter(|step| step.id <= last && step.grading().is_some()).peekable();
-        while let Some(step) = line.next() {
+        while let Some(step) = path.next() {
             // A regrade takes the place of the grading before it, so nothing counts twice.
-            if !(step.was_repeated() && step.rulings.is_empty() && line.peek().is_some()) {
+            if !(step.was_repeated() && step.rulings().is_empty() && path.peek().is_some()) {
                 ledger.enter(step);
             }
         }
@@ -70,7 +77,7 @@ impl State {
             let same = named.or_else(|| by_title.get(&comparable(&finding.title)).cloned());
             finding.id = Some(same.filter(|id| taken.insert(id.clone())).unwrap_or_else(|| {
                 last += 1;
-                format!("N{last}")
+                format!("N{last}").into()
             }));
         }
     }
@@ -83,7 +90,7 @@ fn comparable(title: &str) -> String {
 #[derive(Default)]
 struct Ledger {
     entries: Vec<LedgerEntry>,
-    places: HashMap<String, usize>,
+    places: HashMap<FindingId, usize>,
 }
 
 impl Ledger {
@@ -98,7 +105,7 @@ impl Ledger {
                 (entry.status, entry.step) = (FindingStatus::Fixed, step.id);
             }
         }
-        for ruling in &step.rulings {
+        for ruling in step.rulings() {
             for change in &ruling.changes {
                 let Change::Finding { id, dismissed } = change else { continue };
                 let Some(entry) = self.places.get(id).map(|place| &mut self.entries[*place]) else {
@@ -125,7 +132,7 @@ impl Ledger {
                 status: FindingStatus::New,
                 finding: finding.clone(),
                 times: 1,
-                sprint: step.task.sprint,
+                sprint: step.sprint_number,
                 step: step.id,
                 ruling: None,
             }),

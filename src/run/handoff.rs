@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use strum::{Display, IntoStaticStr};
 
-use super::{Criteria, Score, words::named_enum};
+use super::{Criteria, FindingId, ItemId, Score};
 
 /// The largest handoff file that is read.
 pub const HANDOFF_BYTES: u64 = 4 << 20;
@@ -17,64 +18,6 @@ pub fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     Ok(value)
 }
 
-/// The planner's two files.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Planned {
-    pub spec: String,
-    pub plan: Plan,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Plan {
-    pub title: String,
-    pub features: Vec<Feature>,
-    pub sprints: Vec<Sprint>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Feature {
-    pub id: String,
-    pub title: String,
-    /// How a person would check it.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub steps: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Sprint {
-    pub title: String,
-    pub features: Vec<String>,
-}
-
-impl Plan {
-    /// With `in_sprints`, a feature that no sprint holds is an error, since it would never be built.
-    pub fn validate(&self, in_sprints: bool) -> Result<(), String> {
-        filled("title", &self.title)?;
-        let ids = distinct("features", self.features.iter().map(|feature| &feature.id))?;
-        if ids.is_empty() {
-            return Err("features is empty".to_owned());
-        }
-        for feature in &self.features {
-            filled(&format!("the title of feature {}", feature.id), &feature.title)?;
-        }
-        let mut scheduled = HashSet::new();
-        for (number, sprint) in (1..).zip(&self.sprints) {
-            filled(&format!("the title of sprint {number}"), &sprint.title)?;
-            if sprint.features.is_empty() {
-                return Err(format!("sprint {number} has no features"));
-            }
-            if let Some(unknown) = sprint.features.iter().find(|id| !ids.contains(id.as_str())) {
-                return Err(format!("sprint {number} names {unknown:?}, which is not in features"));
-            }
-            scheduled.extend(&sprint.features);
-        }
-        match self.features.iter().find(|feature| in_sprints && !scheduled.contains(&feature.id)) {
-            Some(feature) => Err(format!("feature {:?} is in no sprint", feature.id)),
-            None => Ok(()),
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Contract {
     pub goal: String,
@@ -83,22 +26,33 @@ pub struct Contract {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Item {
-    pub id: String,
+    pub id: ItemId,
     #[serde(alias = "behavior")]
     pub behaviour: String,
     pub check: String,
 }
 
-impl From<&Feature> for Item {
-    fn from(feature: &Feature) -> Self {
-        Self { id: feature.id.clone(), behaviour: feature.title.clone(), check: feature.steps.join("; ") }
+impl Item {
+    /// `added` or `changed`, if it differs from the draft before.
+    pub fn change_since(&self, before: &Contract) -> Option<&'static str> {
+        match before.items.iter().find(|old| old.id == self.id) {
+            None => Some("added"),
+            Some(old) => (old != self).then_some("changed"),
+        }
     }
 }
 
 impl Contract {
+    /// Each item that was `added`, `changed` or `struck`.
+    pub fn changes_since<'a>(&'a self, before: &'a Self) -> Vec<(&'static str, &'a Item)> {
+        let kept = self.items.iter().filter_map(|item| Some((item.change_since(before)?, item)));
+        let struck = before.items.iter().filter(|old| self.items.iter().all(|item| item.id != old.id));
+        kept.chain(struck.map(|item| ("struck", item))).collect()
+    }
+
     pub fn validate(&self) -> Result<(), String> {
         filled("goal", &self.goal)?;
-        if distinct("items", self.items.iter().map(|item| &item.id))?.is_empty() {
+        if distinct("items", self.items.iter().map(|item| &*item.id))?.is_empty() {
             return Err("items is empty".to_owned());
         }
         self.items.iter().try_for_each(|item| {
@@ -116,7 +70,7 @@ pub struct Review {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Objection {
-    pub item: Option<String>,
+    pub item: Option<ItemId>,
     pub text: String,
 }
 
@@ -129,8 +83,12 @@ impl Review {
     }
 }
 
-named_enum! {
-    Approach { Refine = "refine", Pivot = "pivot", }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum Approach {
+    Refine,
+    Pivot,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -153,9 +111,9 @@ pub struct Assessment {
     pub scores: Vec<GivenScore>,
     pub items: Vec<ItemResult>,
     pub findings: Vec<Finding>,
-    /// Carried-over findings that it checked and found mended.
+    /// Carried-over findings that it checked and found fixed.
     #[serde(default)]
-    pub fixed: Vec<String>,
+    pub fixed: Vec<FindingId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -167,7 +125,7 @@ pub struct GivenScore {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ItemResult {
-    pub id: String,
+    pub id: ItemId,
     pub passed: bool,
     pub evidence: String,
 }
@@ -175,7 +133,7 @@ pub struct ItemResult {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     /// The evaluator names an earlier finding here; the harness fills in the rest.
-    pub id: Option<String>,
+    pub id: Option<FindingId>,
     pub title: String,
     pub detail: String,
     pub location: Option<String>,
@@ -191,11 +149,11 @@ pub struct Finding {
 
 impl Assessment {
     pub fn validate(&self, criteria: &Criteria, items: &[Item]) -> Result<(), String> {
-        let scored = distinct("scores", self.scores.iter().map(|score| &score.criterion))?;
-        covers("scores", "criterion", scored, criteria.criteria.iter().map(|criterion| &criterion.id))?;
+        let scored = distinct("scores", self.scores.iter().map(|score| &*score.criterion))?;
+        covers("scores", "criterion", scored, criteria.criteria.iter().map(|criterion| &*criterion.id))?;
         if !items.is_empty() {
-            let checked = distinct("items", self.items.iter().map(|item| &item.id))?;
-            covers("items", "item", checked, items.iter().map(|item| &item.id))?;
+            let checked = distinct("items", self.items.iter().map(|item| &*item.id))?;
+            covers("items", "item", checked, items.iter().map(|item| &*item.id))?;
         }
         self.findings.iter().try_for_each(|finding| filled("a finding's title", &finding.title))
     }
@@ -205,11 +163,14 @@ pub(super) fn filled(what: &str, text: &str) -> Result<(), String> {
     if text.trim().is_empty() { Err(format!("{what} is empty")) } else { Ok(()) }
 }
 
-fn distinct<'a>(list: &str, ids: impl Iterator<Item = &'a String>) -> Result<HashSet<&'a str>, String> {
+pub(super) fn distinct<'a>(
+    list: &str,
+    ids: impl Iterator<Item = &'a str>,
+) -> Result<HashSet<&'a str>, String> {
     let mut seen = HashSet::new();
     for id in ids {
         filled(&format!("an id in {list}"), id)?;
-        if !seen.insert(id.as_str()) {
+        if !seen.insert(id) {
             return Err(format!("{list} has {id:?} twice"));
         }
     }
@@ -219,11 +180,10 @@ fn distinct<'a>(list: &str, ids: impl Iterator<Item = &'a String>) -> Result<Has
 fn covers<'a>(
     list: &str,
     noun: &str,
-    mut given: HashSet<&str>,
-    wanted: impl Iterator<Item = &'a String>,
+    mut given: HashSet<&'a str>,
+    wanted: impl Iterator<Item = &'a str>,
 ) -> Result<(), String> {
-    let missing: Vec<_> =
-        wanted.filter(|id| !given.remove(id.as_str())).map(|id| format!("{id:?}")).collect();
+    let missing: Vec<_> = wanted.filter(|id| !given.remove(id)).map(|id| format!("{id:?}")).collect();
     if !missing.is_empty() {
         return Err(format!("{list} has no entry for {noun} {}", missing.join(", ")));
     }

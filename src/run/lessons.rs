@@ -1,37 +1,9 @@
 //! Turns the operator's overrides into examples for later gradings.
 
-use super::{Change, Criteria, Example, Ruling, State, Step, StepId, words::clip};
+use super::{Change, Example, Lesson, Ruling, State, Step, words::clip};
 
-/// The evaluator gets the newest this many, each text cut to `LESSON_CHARS`.
-pub const LESSONS_SHOWN: usize = 12;
+/// Each text of a lesson is cut to this.
 const LESSON_CHARS: usize = 600;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Lesson {
-    pub id: u32,
-    /// The grading that was overridden.
-    pub step: StepId,
-    pub example: Example,
-    /// It stays on record, so that a calibration can tell where a saved example came from.
-    pub deleted: bool,
-}
-
-impl Criteria {
-    /// These criteria with the newest lessons among their examples.
-    pub fn taught<'a>(mut self, lessons: impl IntoIterator<Item = &'a Lesson>) -> Self {
-        let applies = |example: &Example| example.criterion.as_ref().is_none_or(|id| self.get(id).is_some());
-        let fresh: Vec<_> = lessons
-            .into_iter()
-            .filter(|lesson| {
-                !lesson.deleted && applies(&lesson.example) && !self.examples.contains(&lesson.example)
-            })
-            .map(|lesson| lesson.example.clone())
-            .collect();
-        let older = fresh.len().saturating_sub(LESSONS_SHOWN);
-        self.examples.extend(fresh.into_iter().skip(older));
-        self
-    }
-}
 
 impl State {
     /// The lessons that have not been deleted, oldest first.

@@ -1,11 +1,11 @@
 //! What a running engine knows that is too fleeting for the journal.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Usd;
+use super::{LaneId, StepId, Usd};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Live {
@@ -13,12 +13,19 @@ pub struct Live {
     pub records: u64,
     /// Goes up whenever a transcript grows.
     pub activity: u64,
-    /// What the reply under way has cost so far, on top of the booked total.
-    pub streaming: Usd,
-    pub context: Option<ContextUse>,
-    pub wait: Option<Wait>,
+    /// What each reply under way has cost so far, on top of the booked total.
+    pub streaming: BTreeMap<StepId, Usd>,
+    pub contexts: BTreeMap<LaneId, ContextUse>,
+    pub waits: BTreeMap<LaneId, Wait>,
     /// The app, while the operator is trying it.
     pub preview: Option<Preview>,
+}
+
+impl Live {
+    /// The wait of the oldest lane that has one.
+    pub fn wait(&self) -> Option<&Wait> {
+        self.waits.values().next()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,42 +1,70 @@
-//! The vocabulary of a run: its events, its commands, and the state they fold to. No I/O happens here.
+//! The rules of a run: its events and commands, the state they fold to, what happens next, and the view
+//! that clients render. No I/O happens here.
 
+mod actions;
 mod activity;
 mod apply;
-mod audit;
+mod budget;
+mod calibration;
 mod command;
 mod criteria;
 mod decide;
 mod describe;
-mod drafts;
 mod event;
 mod findings;
+mod forecast;
+mod fork;
 mod gate;
+mod gate_policy;
 mod handoff;
+mod ids;
+mod lane;
 mod lessons;
 mod live;
 mod money;
+mod next;
+mod plan;
+mod redact;
+mod request;
 mod setup;
+#[cfg(test)]
+mod simulator;
+mod sprints;
+mod stall;
 mod state;
+mod steering;
 mod step;
-mod summary;
 pub mod text;
 mod verdict;
+mod view;
 pub mod words;
 
+pub use actions::*;
 pub use activity::*;
-pub use audit::*;
+pub use budget::*;
+pub use calibration::*;
 pub use command::*;
 pub use criteria::*;
 pub use decide::*;
 pub use event::*;
 pub use findings::*;
+pub use forecast::*;
+pub use fork::*;
 pub use gate::*;
+pub use gate_policy::*;
 pub use handoff::*;
-pub use lessons::*;
+pub use ids::*;
+pub use lane::*;
 pub use live::*;
 pub use money::*;
+pub use next::*;
+pub use plan::*;
+pub use redact::*;
+pub use request::*;
 pub use setup::*;
+pub use sprints::*;
 pub use state::*;
+pub use steering::*;
 pub use step::*;
-pub use summary::*;
 pub use verdict::*;
+pub use view::*;

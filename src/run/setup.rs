@@ -1,16 +1,16 @@
-//! What a run was asked to do, and by whom.
+//! How a run is set up: its project, agents, switches and limits.
 
 use std::{ops, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 
-use super::{Budget, GatePolicies, words::named_enum};
+use super::{Budget, GatePolicies};
 
 /// Holds no secret: keys and agent definitions are read from the config each time an engine starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     pub id: String,
-    pub prompt: String,
     pub project: Project,
     pub mode: Mode,
     pub switches: Switches,
@@ -50,8 +50,13 @@ impl Project {
     }
 }
 
-named_enum! {
-    Role { Planner = "planner", Generator = "generator", Evaluator = "evaluator", }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum Role {
+    Planner,
+    Generator,
+    Evaluator,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,44 +111,100 @@ pub struct Abilities {
     pub steers_mid_turn: bool,
 }
 
-named_enum! {
-    Payer {
-        ApiKey = "API key",
-        Subscription = "subscription",
-        /// Whatever account the external program is signed in to.
-        AgentLogin = "agent's own login",
-        Nobody = "no charge",
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, IntoStaticStr,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum Payer {
+    #[serde(rename = "API key")]
+    #[strum(serialize = "API key")]
+    ApiKey,
+    Subscription,
+    /// Whatever account the external program is signed in to.
+    #[serde(rename = "agent's own login")]
+    #[strum(serialize = "agent's own login")]
+    AgentLogin,
+    #[serde(rename = "no charge")]
+    #[strum(serialize = "no charge")]
+    Nobody,
+}
+
+impl Payer {
+    /// No dollars change hands, so amounts are list prices and only a cap that the user chose stops them.
+    pub fn is_notional(self) -> bool {
+        matches!(self, Self::Subscription | Self::Nobody)
     }
 }
 
-named_enum! {
-    Effort { Low = "low", Medium = "medium", High = "high", ExtraHigh = "xhigh", Max = "max", }
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum Effort {
+    Low,
+    Medium,
+    High,
+    #[serde(rename = "xhigh")]
+    #[strum(serialize = "xhigh")]
+    ExtraHigh,
+    Max,
 }
 
-named_enum! {
-    ContextPolicy {
-        /// The same agent goes on behind a summary.
-        Compact = "compact",
-        /// A fresh agent goes on from `handoff.md`.
-        Reset = "reset",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum ContextPolicy {
+    /// The same agent goes on behind a summary.
+    Compact,
+    /// A fresh agent goes on from `handoff.md`.
+    Reset,
 }
 
-named_enum! {
-    Mode { Sprints = "sprints", Marathon = "marathon", Design = "design", Features = "features", Solo = "solo", }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum Mode {
+    Sprints,
+    Marathon,
+    Design,
+    Features,
+    Solo,
 }
 
-named_enum! {
-    Planning {
-        Spec = "spec",
-        /// A feature list that the generator works through, one fresh context each.
-        Checklist = "checklist",
-        Off = "off",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum Planning {
+    Spec,
+    /// A feature list that the generator works through, one fresh context each.
+    Checklist,
+    Off,
 }
 
-named_enum! {
-    Evaluation { PerSprint = "sprint", AtEnd = "end", Off = "off", }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum Evaluation {
+    #[serde(rename = "sprint")]
+    #[strum(serialize = "sprint")]
+    PerSprint,
+    #[serde(rename = "end")]
+    #[strum(serialize = "end")]
+    AtEnd,
+    Off,
 }
 
 /// The parts of the one loop that a run uses.
@@ -158,9 +219,19 @@ pub struct Switches {
 }
 
 impl Switches {
+    /// A checklist is built, and so has to be graded, feature by feature.
+    pub fn made_consistent(self) -> Self {
+        Self { sprints: self.sprints || self.has_checklist(), ..self }
+    }
+
     /// What is built in one go.
     pub fn unit(&self) -> &'static str {
-        if self.planner == Planning::Checklist { "feature" } else { "sprint" }
+        if self.has_checklist() { "feature" } else { "sprint" }
+    }
+
+    /// The generator marks each feature as passing in a list, and has a fresh context for each.
+    pub fn has_checklist(&self) -> bool {
+        self.planner == Planning::Checklist
     }
 
     /// Whether the plan's list of sprints is followed.
@@ -171,6 +242,11 @@ impl Switches {
     /// One agent on the bare prompt, with no help from the harness.
     pub fn is_bare(&self) -> bool {
         self.planner == Planning::Off && self.evaluator == Evaluation::Off && !self.contract
+    }
+
+    /// The roles that take part.
+    pub fn roles(self) -> impl Iterator<Item = Role> + Clone {
+        Role::VARIANTS.iter().copied().filter(move |role| self.uses(*role))
     }
 
     pub fn uses(&self, role: Role) -> bool {

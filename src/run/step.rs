@@ -1,30 +1,27 @@
 //! One piece of work by one agent, from its brief to its handoff.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr};
 
 use super::{
-    Answer, Assessment, BuildReport, Contract, Cost, Evaluation, Feature, Item, Planned, Planning, Review,
-    Role, Ruling, Switches, words::named_enum,
+    Answer, Assessment, Audit, BuildReport, Contract, Cost, Evaluation, Feature, FindingId, Gate, GateId,
+    Item, LaneId, Planned, Review, Role, Ruling, Sprint, SprintId, StepId, Switches, Terms,
 };
 
-/// Steps are numbered from 1 in the order that they started.
-pub type StepId = u32;
-
-named_enum! {
-    StepKind {
-        Plan = "plan",
-        Propose = "propose",
-        Review = "review",
-        Build = "build",
-        /// The project's check command. No agent takes part.
-        Check = "check",
-        Grade = "grade",
-        /// A grading on the side, for `calibrate` or `compare --grade`. It decides nothing.
-        Audit = "audit",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum StepKind {
+    Plan,
+    Propose,
+    Review,
+    Build,
+    /// The project's check command. No agent takes part.
+    Check,
+    Grade,
 }
 
 impl StepKind {
@@ -32,16 +29,16 @@ impl StepKind {
         match self {
             Self::Plan => Role::Planner,
             Self::Propose | Self::Build => Role::Generator,
-            Self::Review | Self::Check | Self::Grade | Self::Audit => Role::Evaluator,
+            Self::Review | Self::Check | Self::Grade => Role::Evaluator,
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
     pub kind: StepKind,
-    /// From 1; 0 before the first. With a checklist it is the feature's place in the list.
-    pub sprint: u32,
+    /// `None` for a plan, the check before the run, and an audit.
+    pub sprint: Option<SprintId>,
     /// The round of a build, check or grading; the draft of a plan, proposal or review.
     pub round: u32,
 }
@@ -53,8 +50,8 @@ pub enum Output {
     Contract(Arc<Contract>),
     Review(Review),
     Build(Built),
-    Check(Checked),
-    Grading(Grading),
+    Check(Arc<Checked>),
+    Grading(Arc<Grading>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,31 +99,36 @@ pub enum Cue {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     pub id: StepId,
-    /// The step that it followed. A rewind starts a new branch of this tree.
-    pub parent: Option<StepId>,
+    pub lane: LaneId,
+    /// The steps whose work it continues. A rewind starts a new branch of this graph.
+    pub parents: Vec<StepId>,
+    /// The gate of its first parent that let it start.
+    pub after_gate: Option<GateId>,
     pub task: Task,
+    /// Its sprint's place in the plan as that now stands, or 0. For people: a sprint is known by its id.
+    pub sprint_number: u32,
     /// What its run calls a sprint.
     pub(super) unit: &'static str,
+    pub conversation: String,
+    /// What it is given in place of the run's own terms, if its lane is an audit.
+    pub audit: Option<Arc<Audit>>,
     pub started: Timestamp,
     pub finished: Option<Timestamp>,
     /// Time spent on it, less pauses and time without an engine.
     pub worked: Duration,
-    /// The part of that from before the operator last let it go on, which no time limit counts.
+    /// The part of that from before the operator last resumed it, which no time limit counts.
     pub worked_before_resume: Duration,
     pub cost: Cost,
     /// The commit that it handed over or, until then, the one that it started from.
     pub commit: String,
-    /// The plan and the sprint's contract as they stood after it, with the operator's edits.
-    pub planned: Option<Arc<Planned>>,
-    pub contract: Option<Arc<Contract>>,
-    /// The operator edited the plan or contract at its gate.
-    pub edited: bool,
+    /// As it began or, once finished, as it left them. See `terms`.
+    pub(super) own_terms: Terms,
     /// The version of the criteria that it began with.
     pub criteria: u32,
-    /// The version whose weights and thresholds decide its verdict.
-    pub judged_under: u32,
     /// The items that a grading was asked to check.
-    pub asked: Vec<Item>,
+    pub asked: Arc<[Item]>,
+    /// The findings that the operator had dismissed when it began.
+    pub(super) dismissed: Arc<BTreeSet<FindingId>>,
     pub cue: Cue,
     pub cue_heard: bool,
     /// Refused handoffs since it began or was last resumed.
@@ -138,9 +140,9 @@ pub struct Step {
     /// Names in the run's evidence folder.
     pub screenshots: Vec<String>,
     pub output: Option<Output>,
-    pub rulings: Vec<Ruling>,
-    /// How its gate closed.
-    pub answer: Option<Answer>,
+    /// Every gate that has opened after it, and which of them its lane last went through or stands at.
+    pub gates: Vec<Gate>,
+    pub(super) gate_in_force: usize,
     /// It was left unfinished for good.
     pub abandoned: bool,
 }
@@ -150,17 +152,24 @@ impl Step {
         self.task.kind
     }
 
+    pub fn parent(&self) -> Option<StepId> {
+        self.parents.first().copied()
+    }
+
+    /// The word for it in lists.
+    pub fn kind_name(&self) -> &'static str {
+        if self.audit.is_some() { "audit" } else { self.kind().into_str() }
+    }
+
     /// `build sprint 3, round 2`.
     pub fn label(&self) -> String {
-        let (Task { kind, sprint, round }, unit) = (self.task, self.unit);
+        let (kind, unit, sprint, round) = (self.kind(), self.unit, self.sprint_number, self.task.round);
         match kind {
             StepKind::Plan if round > 1 => format!("plan, draft {round}"),
-            StepKind::Plan | StepKind::Audit => kind.to_string(),
-            StepKind::Check if sprint == 0 => "check before the run".to_owned(),
-            StepKind::Propose | StepKind::Review => format!("{kind} {unit} {sprint}, draft {round}"),
-            StepKind::Build | StepKind::Check | StepKind::Grade => {
-                format!("{kind} {unit} {sprint}, round {round}")
-            }
+            StepKind::Check if self.is_baseline() => "check before the run".to_owned(),
+            _ if self.task.sprint.is_none() => self.kind_name().to_owned(),
+            _ if self.is_negotiation() => format!("{kind} {unit} {sprint}, draft {round}"),
+            _ => format!("{kind} {unit} {sprint}, round {round}"),
         }
     }
 
@@ -177,14 +186,67 @@ impl Step {
         matches!(self.kind(), StepKind::Propose | StepKind::Review)
     }
 
-    /// The note with which the operator had it done again.
-    pub fn reprompt(&self) -> Option<&str> {
-        if let Some(Answer::Reprompt(note)) = &self.answer { Some(note) } else { None }
+    /// It is a round's build, check or grading.
+    pub fn is_in_round(&self) -> bool {
+        self.task.sprint.is_some() && !self.is_negotiation()
     }
 
-    pub fn sprint_title(&self, switches: &Switches) -> Option<&str> {
-        let plan = &self.planned.as_ref().filter(|_| switches.plans_sprints())?.plan;
-        Some(&plan.sprints.get((self.task.sprint as usize).checked_sub(1)?)?.title)
+    /// It is the project's check, run before any work.
+    pub fn is_baseline(&self) -> bool {
+        self.kind() == StepKind::Check && self.task.sprint.is_none()
+    }
+
+    pub fn shares_sprint_with(&self, other: &Self) -> bool {
+        self.task.sprint == other.task.sprint
+    }
+
+    pub fn gate(&self) -> Option<&Gate> {
+        self.gates.get(self.gate_in_force)
+    }
+
+    /// The plan and the sprint's contract as they stood after it, with the operator's edits.
+    pub fn terms(&self) -> &Terms {
+        self.gate().map_or(&self.own_terms, |gate| &gate.terms)
+    }
+
+    pub fn planned(&self) -> Option<&Planned> {
+        self.terms().planned.as_deref()
+    }
+
+    pub fn contract(&self) -> Option<&Contract> {
+        self.terms().contract.as_deref()
+    }
+
+    pub fn sprint(&self) -> Option<&Sprint> {
+        self.terms().sprint(self.task.sprint.as_ref()?)
+    }
+
+    pub fn answer(&self) -> Option<&Answer> {
+        self.gate()?.answer.as_ref()
+    }
+
+    pub fn rulings(&self) -> &[Ruling] {
+        self.gate().map_or(&[], |gate| &gate.rulings)
+    }
+
+    /// The operator edited the plan or contract at its gate.
+    pub fn was_edited(&self) -> bool {
+        self.gate().is_some_and(|gate| gate.edited)
+    }
+
+    /// The version of the criteria whose weights and thresholds decide its verdict.
+    pub fn judged_under(&self) -> u32 {
+        self.gate().map_or(self.criteria, |gate| gate.judged_under)
+    }
+
+    /// The note with which the operator had it done again.
+    pub fn reprompt(&self) -> Option<&str> {
+        if let Some(Answer::Reprompt(note)) = self.answer() { Some(note) } else { None }
+    }
+
+    /// The operator had it done again, so the step after it takes its place.
+    pub fn was_repeated(&self) -> bool {
+        matches!(self.answer(), Some(Answer::Reprompt(_) | Answer::Regrade))
     }
 
     pub fn review(&self) -> Option<&Review> {
@@ -203,33 +265,20 @@ impl Step {
         if let Some(Output::Grading(grading)) = &self.output { Some(grading) } else { None }
     }
 
-    /// The operator had it done again, so the step after it takes its place.
-    pub fn was_repeated(&self) -> bool {
-        matches!(self.answer, Some(Answer::Reprompt(_) | Answer::Regrade))
-    }
-
     /// The features that this step's sprint builds.
-    pub fn features(&self, switches: &Switches) -> Vec<&Feature> {
-        let Some(plan) = self.planned.as_ref().map(|planned| &planned.plan) else { return Vec::new() };
-        let index = self.task.sprint.saturating_sub(1) as usize;
-        match (switches.planner, plan.sprints.get(index)) {
-            (Planning::Checklist, _) => plan.features.get(index).into_iter().collect(),
-            (_, Some(sprint)) if switches.sprints => {
-                let ids: HashSet<_> = sprint.features.iter().collect();
-                plan.features.iter().filter(|feature| ids.contains(&feature.id)).collect()
-            }
-            _ => plan.features.iter().collect(),
-        }
+    pub fn features(&self) -> Vec<&Feature> {
+        self.terms().features(self.task.sprint.as_ref())
     }
 
     /// What must hold for this step's work to pass: the contract, else the plan's features.
     pub fn items(&self, switches: &Switches) -> Vec<Item> {
         let whole_plan =
             switches.evaluator == Evaluation::AtEnd && switches.sprints && self.kind() == StepKind::Grade;
-        match (&self.planned, &self.contract) {
-            (Some(planned), _) if whole_plan => planned.plan.features.iter().map(Item::from).collect(),
-            (_, Some(contract)) => contract.items.clone(),
-            _ => self.features(switches).into_iter().map(Item::from).collect(),
+        match (&self.audit, self.planned(), self.contract()) {
+            (Some(audit), ..) => audit.items.clone(),
+            (_, Some(planned), _) if whole_plan => planned.plan.features.iter().map(Item::from).collect(),
+            (_, _, Some(contract)) => contract.items.clone(),
+            _ => self.features().into_iter().map(Item::from).collect(),
         }
     }
 }

@@ -4,11 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::{Change, Criteria, Finding, Grading, Item, Score, State, Step, StepId, StepKind, words::short};
+use super::{Change, Criteria, Finding, Grading, Item, Score, SprintId, State, Step, StepId, words::short};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Verdict {
     pub step: StepId,
+    /// The number of its sprint.
     pub sprint: u32,
     pub round: u32,
     pub commit: String,
@@ -95,34 +96,35 @@ impl State {
     /// The verdict of a finished grading or audit.
     pub fn verdict(&self, step: &Step) -> Option<Verdict> {
         let grading = step.grading()?;
-        let (criteria, items, stale) = match self.audit_of(step.id) {
+        let (criteria, items, stale) = match &step.audit {
             Some(audit) => (&audit.criteria, audit.items.clone(), false),
             None => {
-                let at_gate = self.gate.is_some_and(|gate| gate.step == step.id);
-                let latest = if at_gate { self.criteria() } else { self.criteria_at(step.judged_under) };
+                let at_gate = self.gate_of(step.lane).is_some_and(|gate| gate.step == step.id);
+                let latest = if at_gate { self.criteria() } else { self.criteria_at(step.judged_under()) };
                 let stale = !latest.asks_nothing_beyond(self.criteria_at(step.criteria));
-                (self.criteria_at(step.judged_under), step.items(&self.setup.switches), stale)
+                (self.criteria_at(step.judged_under()), step.items(&self.setup.switches), stale)
             }
         };
-        let changes: Vec<_> = step.rulings.iter().flat_map(|ruling| &ruling.changes).collect();
+        let changes: Vec<_> = step.rulings().iter().flat_map(|ruling| &ruling.changes).collect();
         let marked = |changes: &[&Change]| {
             let (scores, items) =
                 (score_marks(grading, criteria, changes), item_marks(step, grading, &items, changes));
             let regressions = grading.assessment.findings.iter().filter(|finding| {
                 finding.regression
-                    && !ruled_dismissed(finding, changes).unwrap_or_else(|| self.was_dismissed(finding, step))
+                    && !ruled_dismissed(finding, changes)
+                        .unwrap_or_else(|| finding.id.as_ref().is_some_and(|id| step.dismissed.contains(id)))
             });
             let shortfalls = shortfalls(&scores, &items, regressions, grading);
             (scores, items, shortfalls)
         };
         let (scores, items, shortfalls) = marked(&changes);
         let whole =
-            step.rulings.last().into_iter().flat_map(|ruling| &ruling.changes).find_map(|change| {
+            step.rulings().last().into_iter().flat_map(|ruling| &ruling.changes).find_map(|change| {
                 if let Change::Verdict { passed } = change { Some(*passed) } else { None }
             });
         Some(Verdict {
             step: step.id,
-            sprint: step.task.sprint,
+            sprint: step.sprint_number,
             round: step.task.round,
             commit: step.commit.clone(),
             passed: whole.unwrap_or(shortfalls.is_empty()),
@@ -134,7 +136,7 @@ impl State {
             overridden: !changes.is_empty(),
             stale: stale || items.iter().any(|mark| mark.given.is_none()),
             graded_under: step.criteria,
-            judged_under: step.judged_under,
+            judged_under: step.judged_under(),
             weighted: weighted(&scores),
             scores,
             items,
@@ -144,50 +146,46 @@ impl State {
 
     /// The verdict at the open gate.
     pub fn open_verdict(&self) -> Option<Verdict> {
-        self.verdict(self.step(self.gate?.step)?)
+        self.verdict(self.step(self.oldest_gate()?.step)?)
     }
 
     /// One verdict for every grading that the run has had, rewound ones too, oldest first.
     pub fn verdicts(&self) -> Vec<Verdict> {
-        self.steps
-            .iter()
-            .filter(|step| step.kind() == StepKind::Grade)
-            .filter_map(|step| self.verdict(step))
-            .collect()
+        self.own_steps().filter_map(|step| self.verdict(step)).collect()
     }
 
-    /// The verdict that counts for each round of `sprint` on the current line.
-    pub fn rounds(&self, sprint: u32) -> Vec<Verdict> {
-        let counted = self.active_path().filter(|step| step.task.sprint == sprint && !step.was_repeated());
+    /// The verdict that counts for each round of `sprint` on the active path.
+    pub fn rounds(&self, sprint: &SprintId) -> Vec<Verdict> {
+        let counted = self.steps_of(sprint).filter(|step| !step.was_repeated());
         counted.filter_map(|step| self.verdict(step)).collect()
     }
 
     /// The best round of `sprint`: passing rounds first, then by weighted score, then the latest.
-    pub fn best_round(&self, sprint: u32) -> Option<Verdict> {
+    pub fn best_round(&self, sprint: &SprintId) -> Option<Verdict> {
         self.rounds(sprint)
             .into_iter()
             .max_by(|a, b| a.passed.cmp(&b.passed).then(a.weighted.total_cmp(&b.weighted)))
     }
 
     /// The round that a design run delivers: the operator's pick, or else the best.
-    pub fn chosen_round(&self, sprint: u32) -> Option<Verdict> {
-        let picked = self.picked.and_then(|id| self.verdict(self.step(id)?));
-        picked.filter(|picked| picked.sprint == sprint).or_else(|| self.best_round(sprint))
+    pub fn chosen_round(&self, sprint: &SprintId) -> Option<Verdict> {
+        let picked = self.request().picked.and_then(|id| self.step(id));
+        let picked = picked.filter(|step| step.task.sprint.as_ref() == Some(sprint));
+        picked.and_then(|step| self.verdict(step)).or_else(|| self.best_round(sprint))
     }
 
     /// The grading of the best round in each sprint that had several.
     pub fn best_rounds(&self) -> HashSet<StepId> {
         let graded: Vec<_> =
             self.active_path().filter(|step| step.grading().is_some() && !step.was_repeated()).collect();
-        let contested =
-            graded.chunk_by(|a, b| a.task.sprint == b.task.sprint).filter(|rounds| rounds.len() > 1);
-        contested.filter_map(|rounds| Some(self.best_round(rounds[0].task.sprint)?.step)).collect()
+        let contested = graded.chunk_by(|a, b| a.shares_sprint_with(b)).filter(|rounds| rounds.len() > 1);
+        contested.filter_map(|rounds| Some(self.best_round(rounds[0].task.sprint.as_ref()?)?.step)).collect()
     }
 
-    fn was_dismissed(&self, finding: &Finding, step: &Step) -> bool {
-        let mut rulings = self.lineage(step).skip(1).flat_map(|step| step.rulings.iter().rev());
-        rulings.find_map(|ruling| ruled_dismissed(finding, &ruling.changes.iter().collect::<Vec<_>>()))
-            == Some(true)
+    /// Whether `step` ended in a failed verdict or a disputed contract.
+    pub fn is_failure(&self, step: &Step) -> bool {
+        step.review().is_some_and(|review| !review.agree)
+            || self.verdict(step).is_some_and(|verdict| !verdict.passed)
     }
 }
 

@@ -2,39 +2,29 @@
 
 use std::time::Duration;
 
-/// Gives an enum its stored, typed and displayed names in one place.
-macro_rules! named_enum {
-    ($(#[$meta:meta])* $name:ident { $($(#[$inner:meta])* $variant:ident = $word:literal,)+ }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        pub enum $name { $($(#[$inner])* #[serde(rename = $word)] $variant,)+ }
+const HINT: &str = "\nhint: ";
 
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant,)+];
-
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $word,)+ }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.name())
-            }
-        }
-
-        impl clap::ValueEnum for $name {
-            fn value_variants<'a>() -> &'a [Self] {
-                Self::ALL
-            }
-
-            fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
-                Some(self.name().into())
-            }
-        }
-    };
+/// A message without its advice, and the advice.
+pub fn split_hint(message: &str) -> (&str, Option<&str>) {
+    message.split_once(HINT).map_or((message, None), |(problem, hint)| (problem, Some(hint)))
 }
-pub(crate) use named_enum;
+
+/// A message and the first line of its advice as running text, for a place that has one line.
+pub fn as_sentences(message: &str) -> String {
+    let (problem, hint) = split_hint(message);
+    let mut letters = problem.trim_end_matches('.').chars();
+    let first = letters.next().into_iter().flat_map(char::to_uppercase);
+    let hint = hint.and_then(|hint| hint.lines().next()).map(|hint| format!(" {hint}")).unwrap_or_default();
+    format!("{}.{hint}", first.chain(letters).collect::<String>())
+}
+
+/// An error and its causes in one sentence, then the advice of the deepest that has any on a `hint:` line.
+pub fn error_text(error: &color_eyre::Report) -> String {
+    let messages: Vec<_> = error.chain().map(ToString::to_string).collect();
+    let (problems, hints): (Vec<_>, Vec<_>) = messages.iter().map(|message| split_hint(message)).unzip();
+    let problem = problems.join(": ");
+    hints.into_iter().flatten().next_back().map(|hint| format!("{problem}{HINT}{hint}")).unwrap_or(problem)
+}
 
 /// The first seven digits of a commit.
 pub fn short(commit: &str) -> &str {

@@ -23,7 +23,7 @@ mod wire;
 pub use env::secrets;
 pub use launch::{Child, Launch, Stdio};
 pub use os::support;
-pub use policy::{Grants, Policy};
+pub use policy::{Grants, Policy, own_program};
 pub use reaper::run_helper_if_asked;
 pub use remove::{remove_tree, remove_tree_async, remove_tree_in_background, wait_for_background_removals};
 pub use step::Sandbox;

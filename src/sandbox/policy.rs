@@ -35,7 +35,7 @@ impl Policy {
             cache: cache.into(),
             pass_env: Vec::new(),
             enforce: true,
-            helper: this_program(),
+            helper: own_program(),
         }
     }
 
@@ -48,7 +48,8 @@ impl Policy {
     }
 }
 
-fn this_program() -> PathBuf {
+/// This very program.
+pub fn own_program() -> PathBuf {
     // The link in /proc still works after an upgrade has replaced the file in mid-run.
     if cfg!(target_os = "linux") {
         "/proc/self/exe".into()

@@ -4,22 +4,27 @@ use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration}
 
 use color_eyre::eyre::{Result, bail, ensure};
 use serde::Deserialize;
+use strum::{Display, IntoStaticStr};
 
 use super::{
     expand_home,
     values::{VariableName, WebAddress, full_paths, program_path, variable_names},
 };
-use crate::run::words::named_enum;
 
-named_enum! {
-    AgentKind {
-        Anthropic = "anthropic",
-        OpenAi = "openai",
-        OpenAiChat = "openai-chat",
-        ClaudeCode = "claude-code",
-        Acp = "acp",
-        Demo = "demo",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Display, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum AgentKind {
+    Anthropic,
+    OpenAi,
+    #[serde(rename = "openai-chat")]
+    #[strum(serialize = "openai-chat")]
+    OpenAiChat,
+    #[serde(rename = "claude-code")]
+    #[strum(serialize = "claude-code")]
+    ClaudeCode,
+    Acp,
+    Demo,
 }
 
 /// The agents that need no config.
@@ -152,7 +157,9 @@ impl AgentEntry {
             (None, Some(kind)) if self.base_url.is_some() && kind != AgentKind::ClaudeCode => {
                 AgentConfig::blank(kind)
             }
-            (None, Some(kind)) => AgentConfig::ready(kind.name()).unwrap_or_else(|| AgentConfig::blank(kind)),
+            (None, Some(kind)) => {
+                AgentConfig::ready(kind.into_str()).unwrap_or_else(|| AgentConfig::blank(kind))
+            }
             (None, None) => {
                 bail!("[agents.{name}] needs a `kind`: anthropic, openai, openai-chat, claude-code or acp")
             }

@@ -7,18 +7,22 @@ use std::{
 };
 
 use color_eyre::eyre::{Result, eyre};
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use super::{Paths, Source};
-use crate::run::words::named_enum;
 
 /// Each file's path in the source tree, and its text.
 const EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
 /// Keeps a circle of symlinks from being followed for ever.
 const DEEPEST_FOLDER: usize = 4;
 
-named_enum! {
-    /// A kind of asset. An asset's name is its path on the shelf, without the extension.
-    Shelf { Prompts = "prompts", Criteria = "criteria", Themes = "themes", }
+/// A kind of asset. An asset's name is its path on the shelf, without the extension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum Shelf {
+    Prompts,
+    Criteria,
+    Themes,
 }
 
 impl Shelf {
@@ -28,7 +32,7 @@ impl Shelf {
 
     /// Where the user's copies lie.
     pub fn folder(self, paths: &Paths) -> PathBuf {
-        paths.config.join(self.name())
+        paths.config.join(self.into_str())
     }
 
     /// Where the user's copy of `name` lies, or would.
@@ -39,7 +43,10 @@ impl Shelf {
     /// The name and text of each built-in asset.
     pub fn built_ins(self) -> impl Iterator<Item = (&'static str, &'static str)> {
         EMBEDDED.iter().filter_map(move |(path, text)| {
-            Some((path.strip_prefix(self.name())?.strip_prefix('/')?.strip_suffix(self.extension())?, *text))
+            Some((
+                path.strip_prefix(self.into_str())?.strip_prefix('/')?.strip_suffix(self.extension())?,
+                *text,
+            ))
         })
     }
 

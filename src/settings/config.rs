@@ -9,6 +9,8 @@ use color_eyre::eyre::{Result, bail, eyre};
 use serde::Deserialize;
 use toml::{Table, Value};
 
+use strum::VariantArray;
+
 use super::{
     AgentConfig, McpServer, ModelInfo, Paths, Source,
     agents::{AgentEntry, READY},
@@ -157,9 +159,9 @@ impl Config {
         let mut checks: Vec<_> =
             self.agents.keys().map(|name| (vec!["agents", name], self.agent(name).err())).collect();
         checks.push((vec!["agent"], known(&self.agent)));
-        for role in Role::ALL {
-            checks.push((vec![role.name(), "agent"], known(&self.own(*role).agent)));
-            checks.push((vec![role.name(), "mcp"], self.mcp_servers(*role).err()));
+        for role in Role::VARIANTS {
+            checks.push((vec![role.into_str(), "agent"], known(&self.own(*role).agent)));
+            checks.push((vec![role.into_str(), "mcp"], self.mcp_servers(*role).err()));
         }
         checks
     }
@@ -210,7 +212,7 @@ impl Config {
 
     /// The agents that the config defines or gives a role.
     pub fn configured_agents(&self) -> BTreeSet<String> {
-        Role::ALL
+        Role::VARIANTS
             .iter()
             .filter_map(|role| self.role(*role).agent)
             .chain(self.agents.keys().cloned())

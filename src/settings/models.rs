@@ -4,8 +4,9 @@ use std::{collections::BTreeMap, num::NonZeroU64, sync::LazyLock};
 
 use rust_decimal::Decimal;
 use serde::Deserialize;
+use strum::{Display, IntoStaticStr};
 
-use crate::run::{Effort, Price, Usd, words::named_enum};
+use crate::run::{Effort, Price, Usd};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -17,17 +18,18 @@ struct Catalogue {
 static CATALOGUE: LazyLock<Catalogue> =
     LazyLock::new(|| toml::from_str(include_str!("models.toml")).expect("the built-in catalogue is valid"));
 
-named_enum! {
-    /// How a request asks a model to think.
-    Thinking {
-        /// Anthropic's `thinking.type = "adaptive"`.
-        Adaptive = "adaptive",
-        /// Anthropic's `budget_tokens`.
-        Budget = "budget",
-        /// OpenAI's `reasoning`.
-        Reasoning = "reasoning",
-        Off = "off",
-    }
+/// How a request asks a model to think.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Display, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum Thinking {
+    /// Anthropic's `thinking.type = "adaptive"`.
+    Adaptive,
+    /// Anthropic's `budget_tokens`.
+    Budget,
+    /// OpenAI's `reasoning`.
+    Reasoning,
+    Off,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

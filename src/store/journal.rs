@@ -1,24 +1,25 @@
 //! The journal: append-only JSON Lines, each line numbered and checksummed.
 
 use std::{
-    borrow::Cow,
     fs::File,
     io::{BufRead, BufReader},
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
 
-use color_eyre::eyre::{Result, WrapErr, bail, eyre};
+use color_eyre::eyre::{Result, WrapErr, bail, ensure, eyre};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     RunDir,
     append_log::{self, LogReader, LogWriter, Syncer},
+    format1::Converter,
 };
 use crate::run::{Event, Record, State};
 
 /// The version of everything in a run's folder.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -36,12 +37,17 @@ pub(super) fn created(path: &Path) -> Option<Timestamp> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct StoredRecord<'a> {
+/// A run that was begun under an earlier format has lines of both, so each states its own.
+struct StoredRecord<E> {
+    #[serde(default)]
+    format: u32,
     n: u64,
     at: Timestamp,
-    events: Cow<'a, [Event]>,
+    events: E,
 }
 
+/// Each line starts with this, but for the records of format 1.
+const FORMAT_KEY: &[u8] = br#"{"format":"#;
 /// Each line ends with this, then the CRC-32 of all before it, then `"}`.
 const SUM_KEY: &[u8] = br#","sum":""#;
 const SUM_LENGTH: usize = SUM_KEY.len() + 8 + 2;
@@ -52,22 +58,25 @@ fn ending_for(body: &[u8]) -> Vec<u8> {
 
 fn encode(n: u64, record: &Record) -> Result<Vec<u8>> {
     let mut line =
-        serde_json::to_vec(&StoredRecord { n, at: record.at, events: Cow::Borrowed(&record.events) })?;
+        serde_json::to_vec(&StoredRecord { format: FORMAT, n, at: record.at, events: &record.events })?;
     line.pop();
     line.extend(ending_for(&line));
     Ok(line)
 }
 
-fn decode(n: u64, line: &[u8]) -> Result<Record> {
+fn decode(n: u64, line: &[u8], converter: &mut Converter) -> Result<Record> {
+    fn parse<E: DeserializeOwned>(n: u64, line: &[u8]) -> Result<StoredRecord<E>> {
+        let stored: StoredRecord<E> = serde_json::from_str(str::from_utf8(line)?)?;
+        ensure!(stored.n == n, "it holds record {} where record {n} belongs", stored.n);
+        Ok(stored)
+    }
     let (body, ending) = line.split_at(line.len().saturating_sub(SUM_LENGTH));
-    if ending != ending_for(body) {
-        bail!("its checksum does not match");
+    ensure!(ending == ending_for(body), "its checksum does not match");
+    if !line.starts_with(FORMAT_KEY) {
+        return parse(n, line).and_then(|old| converter.convert(old.at, old.events));
     }
-    let line: StoredRecord = serde_json::from_str(str::from_utf8(line)?)?;
-    if line.n != n {
-        bail!("it holds record {} where record {n} belongs", line.n);
-    }
-    Ok(Record { at: line.at, events: line.events.into_owned() })
+    *converter = Converter::default();
+    parse::<Vec<Event>>(n, line).map(|stored| Record { at: stored.at, events: stored.events })
 }
 
 /// Reads each record once, and can be asked again when the journal has grown.
@@ -76,19 +85,22 @@ pub struct JournalReader {
     path: PathBuf,
     log: LogReader,
     records: u64,
+    /// The format that the first line states.
+    format: u32,
+    converter: Converter,
 }
 
 impl JournalReader {
     pub fn open(path: &Path) -> Result<Self> {
         let mut log = LogReader::open(path)?;
         match serde_json::from_slice(log.next_line()?.unwrap_or_default()) {
-            Ok(Header { format: FORMAT, .. }) => Ok(Self { path: path.to_owned(), log, records: 0 }),
-            Ok(Header { format, .. }) => {
-                bail!(
-                    "{} has format {format}, and this sprintdeck reads format {FORMAT}; upgrade it",
-                    path.display()
-                )
+            Ok(Header { format: format @ 1..=FORMAT, .. }) => {
+                Ok(Self { path: path.to_owned(), log, records: 0, format, converter: Converter::default() })
             }
+            Ok(Header { format, .. }) => bail!(
+                "{} has format {format}, and this sprintdeck reads up to format {FORMAT}\nhint: Upgrade sprintdeck.",
+                path.display()
+            ),
             Err(_) => bail!("{} is damaged at line 1: it does not state its format", path.display()),
         }
     }
@@ -97,8 +109,18 @@ impl JournalReader {
     /// it took effect, so it is not one. Any other damage is an error.
     pub fn next_record(&mut self) -> Result<Option<Record>> {
         let Some(line) = self.log.next_line()? else { return Ok(None) };
-        let record = decode(self.records + 1, line)
-            .wrap_err_with(|| format!("{} is damaged at line {}", self.path.display(), self.records + 2))?;
+        let record = match decode(self.records + 1, line, &mut self.converter) {
+            Ok(record) => record,
+            Err(error) => {
+                // A newer engine may have taken the run over since it was opened, and then the first line says so.
+                Self::open(&self.path)?;
+                return Err(error.wrap_err(format!(
+                    "{} is damaged at line {}",
+                    self.path.display(),
+                    self.records + 2
+                )));
+            }
+        };
         self.records += 1;
         Ok(Some(record))
     }
@@ -146,6 +168,14 @@ impl JournalWriter {
 
     /// Continues where a reader that has read everything stopped.
     pub fn after(reader: JournalReader) -> Result<Self> {
+        if reader.format < FORMAT {
+            // So that an older sprintdeck asks for an upgrade instead of reporting damage. One byte cannot tear.
+            let restate = || {
+                let file = File::options().write(true).open(&reader.path)?;
+                file.write_all_at(FORMAT.to_string().as_bytes(), FORMAT_KEY.len() as u64)
+            };
+            restate().wrap_err_with(|| format!("cannot write {}", reader.path.display()))?;
+        }
         Ok(Self { log: LogWriter::after(reader.log)?, records: reader.records })
     }
 
@@ -167,10 +197,10 @@ mod tests {
 
     use super::*;
 
-    fn steered(text: &str) -> Record {
+    fn record_with(text: &str) -> Record {
         Record {
             at: Timestamp::UNIX_EPOCH,
-            events: vec![Event::Steered { text: text.to_owned(), interrupt: false }],
+            events: vec![Event::CriteriaFault { error: Some(text.to_owned()) }],
         }
     }
 
@@ -183,13 +213,13 @@ mod tests {
     fn stored(texts: &[String]) -> (tempfile::TempDir, PathBuf, Vec<Record>, Vec<u8>) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("journal.jsonl");
-        let records: Vec<_> = texts.iter().map(|text| steered(text)).collect();
+        let records: Vec<_> = texts.iter().map(|text| record_with(text)).collect();
         JournalWriter::create(&path, &records).unwrap();
         let bytes = std::fs::read(&path).unwrap();
         (folder, path, records, bytes)
     }
 
-    const HEADER: usize = r#"{"format":1,"created":"1970-01-01T00:00:00Z"}"#.len() + 1;
+    const HEADER: usize = r#"{"format":2,"created":"1970-01-01T00:00:00Z"}"#.len() + 1;
 
     proptest! {
         #![proptest_config(ProptestConfig {
@@ -207,8 +237,8 @@ mod tests {
 
             let (read, reader) = read_all(&path).unwrap();
             prop_assert_eq!(&read, &records);
-            records.push(steered("after the crash"));
-            JournalWriter::after(reader).unwrap().append(&steered("after the crash")).unwrap();
+            records.push(record_with("after the crash"));
+            JournalWriter::after(reader).unwrap().append(&record_with("after the crash")).unwrap();
             prop_assert_eq!(read_all(&path).unwrap().0, records);
         }
 

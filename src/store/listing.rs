@@ -7,13 +7,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{RunDir, journal, load};
-use crate::run::Summary;
+use crate::run::{Phase, View, words::split_hint};
 
 /// Only ever a copy: a missing or unreadable one is made again.
 #[derive(Serialize, Deserialize)]
 struct Cached {
     stamp: Stamp,
-    summary: Summary,
+    view: View,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -21,42 +21,52 @@ struct Stamp {
     program: String,
     length: u64,
     modified: SystemTime,
+    engine_alive: bool,
 }
 
-fn stamp(run: &RunDir) -> Result<Stamp> {
+fn stamp(run: &RunDir, engine_alive: bool) -> Result<Stamp> {
     let journal = fs::metadata(run.journal())?;
     Ok(Stamp {
         program: env!("CARGO_PKG_VERSION").to_owned(),
         length: journal.len(),
         modified: journal.modified()?,
+        engine_alive,
     })
 }
 
-pub fn summary(run: &RunDir) -> Result<Summary> {
-    // Looked at before and after, so that neither an engine's start nor its end reads as a crash.
-    let was_alive = run.has_engine();
-    let stamp = stamp(run)?;
+pub fn view(run: &RunDir) -> Result<View> {
+    let alive = run.has_engine();
+    let mut view = cached_view(run, alive)?;
+    if view.state == Phase::Interrupted && view.pause.is_none() {
+        // Looked at before and after, so that neither an engine's start nor its end reads as a crash.
+        if run.has_engine() {
+            return cached_view(run, true);
+        }
+        let why = run.last_error().map(|error| format!(": {}", split_hint(&error).0.trim_end_matches('.')));
+        view.situation = format!("Its engine ended{}. {}", why.unwrap_or_default(), view.situation);
+    }
+    Ok(view)
+}
+
+/// Stores the view that a run has once its engine has left, which is the one that `list` will want.
+pub fn cache_final_view(run: &RunDir) {
+    cached_view(run, false).ok();
+}
+
+fn cached_view(run: &RunDir, engine_alive: bool) -> Result<View> {
+    let stamp = stamp(run, engine_alive)?;
     let cached =
         fs::read_to_string(run.summary_cache()).ok().and_then(|text| serde_json::from_str(&text).ok());
-    let mut summary = match cached.filter(|cached: &Cached| cached.stamp == stamp) {
-        Some(cached) => cached.summary,
-        None => {
-            let cached = Cached { stamp, summary: load(run)?.summary() };
-            if let Ok(file) = tempfile::NamedTempFile::new_in(run.path())
-                && fs::write(&file, serde_json::to_vec(&cached)?).is_ok()
-            {
-                file.persist(run.summary_cache()).ok();
-            }
-            cached.summary
-        }
-    };
-    if !was_alive && summary.state != summary.state.given_engine(false) && !run.has_engine() {
-        summary.state = summary.state.given_engine(false);
-        let why =
-            run.last_error().map(|error| format!(": {}", error.trim_end_matches('.'))).unwrap_or_default();
-        summary.situation = format!("Its engine ended{why}. {}", summary.situation);
+    if let Some(Cached { view, .. }) = cached.filter(|cached: &Cached| cached.stamp == stamp) {
+        return Ok(view);
     }
-    Ok(summary)
+    let cached = Cached { stamp, view: load(run)?.view(engine_alive) };
+    if let Ok(file) = tempfile::NamedTempFile::new_in(run.path())
+        && fs::write(&file, serde_json::to_vec(&cached)?).is_ok()
+    {
+        file.persist(run.summary_cache()).ok();
+    }
+    Ok(cached.view)
 }
 
 fn all(data: &Path) -> impl Iterator<Item = RunDir> {
@@ -65,9 +75,9 @@ fn all(data: &Path) -> impl Iterator<Item = RunDir> {
 }
 
 /// Every run, newest first. One that cannot be read comes last, with the reason.
-pub fn summaries(data: &Path) -> Vec<(RunDir, Result<Summary>)> {
-    let mut runs: Vec<_> = all(data).map(|run| (run.clone(), summary(&run))).collect();
-    runs.sort_by_key(|(_, summary)| std::cmp::Reverse(summary.as_ref().ok().map(|summary| summary.created)));
+pub fn views(data: &Path) -> Vec<(RunDir, Result<View>)> {
+    let mut runs: Vec<_> = all(data).map(|run| (run.clone(), view(&run))).collect();
+    runs.sort_by_key(|(_, view)| std::cmp::Reverse(view.as_ref().ok().map(|view| view.created)));
     runs
 }
 
@@ -80,12 +90,12 @@ pub fn live_runs(data: &Path) -> Vec<RunDir> {
 pub fn find(data: &Path, prefix: Option<&str>) -> Result<RunDir> {
     let Some(prefix) = prefix else {
         let Some(latest) = all(data).max_by_key(created) else {
-            bail!("there are no runs yet; try `sprintdeck demo`, or start one with `sprintdeck run`");
+            bail!("there are no runs yet\nhint: Try `sprintdeck demo`, or start one with `sprintdeck run`.");
         };
         return Ok(latest);
     };
     match all(data).filter(|run| run.id().starts_with(prefix)).collect::<Vec<_>>().as_slice() {
-        [] => bail!("no run has an id that starts with {prefix:?}; `sprintdeck list` shows them"),
+        [] => bail!("no run has an id that starts with {prefix:?}\nhint: `sprintdeck list` shows them."),
         [run] => Ok(run.clone()),
         several => {
             let ids: Vec<_> = several.iter().map(RunDir::id).collect();
@@ -96,5 +106,5 @@ pub fn find(data: &Path, prefix: Option<&str>) -> Result<RunDir> {
 
 /// A damaged run counts from when it was last written, so that it is reported rather than passed over.
 fn created(run: &RunDir) -> Option<Timestamp> {
-    journal::created(&run.journal()).or_else(|| stamp(run).ok()?.modified.try_into().ok())
+    journal::created(&run.journal()).or_else(|| stamp(run, false).ok()?.modified.try_into().ok())
 }

@@ -1,6 +1,7 @@
 //! Runs on disk: their folders, journals and transcripts.
 
 pub mod append_log;
+mod format1;
 mod journal;
 mod listing;
 mod recorder;
@@ -8,6 +9,6 @@ mod run_dir;
 pub mod transcript;
 
 pub use journal::{FORMAT, JournalReader, JournalWriter, load};
-pub use listing::{find, live_runs, summaries, summary};
-pub use recorder::{Recorder, without_secrets};
+pub use listing::{cache_final_view, find, live_runs, view, views};
+pub use recorder::Recorder;
 pub use run_dir::{EngineLock, RunDir};

@@ -4,11 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use color_eyre::eyre::Result;
 use jiff::Timestamp;
-use serde_json::Value;
 use tokio::sync::watch;
 
-use super::{EngineLock, JournalReader, JournalWriter, RunDir};
-use crate::run::{Event, Live, Record, State, text::Secrets};
+use super::{EngineLock, JournalReader, JournalWriter, RunDir, append_log::Syncer};
+use crate::run::{Event, Live, Record, State, text::Secrets, without_secrets};
 
 #[derive(Clone)]
 pub struct Recorder(Arc<Shared>);
@@ -17,6 +16,7 @@ struct Shared {
     run: RunDir,
     secrets: Secrets,
     journal: Mutex<JournalWriter>,
+    syncer: Syncer,
     state: watch::Sender<State>,
     live: watch::Sender<Live>,
     _lock: EngineLock,
@@ -26,10 +26,12 @@ impl Recorder {
     pub fn open(run: RunDir, lock: EngineLock, secrets: Secrets) -> Result<Self> {
         let mut reader = JournalReader::open(&run.journal())?;
         let state = reader.fold()?;
+        let journal = JournalWriter::after(reader)?;
         Ok(Self(Arc::new(Shared {
             run,
             secrets,
-            journal: Mutex::new(JournalWriter::after(reader)?),
+            syncer: journal.syncer(),
+            journal: Mutex::new(journal),
             live: watch::Sender::new(Live { records: state.records, ..Live::default() }),
             state: watch::Sender::new(state),
             _lock: lock,
@@ -49,7 +51,7 @@ impl Recorder {
         look(&self.0.state.borrow())
     }
 
-    /// Returns once the events are on the disk, all of them or none.
+    /// Stores all of the events or none. They then outlast a crash of this process, and after `sync` one of the machine.
     pub fn record(&self, events: impl IntoIterator<Item = Event>) -> Result<()> {
         let events: Vec<_> = events.into_iter().collect();
         if events.is_empty() {
@@ -60,6 +62,11 @@ impl Recorder {
         self.0.state.send_modify(|state| state.apply(&record));
         self.announce(|live| live.records += 1);
         Ok(())
+    }
+
+    /// Await it before any effect that a record announces: a request to a model, a job, an answer to a client.
+    pub async fn sync(&self) -> Result<()> {
+        self.0.syncer.sync().await
     }
 
     /// Waits until `found` finds something in the state.
@@ -82,53 +89,4 @@ impl Recorder {
     pub fn live(&self) -> watch::Receiver<Live> {
         self.0.live.subscribe()
     }
-}
-
-/// The fields of events that hold free text. Blanking a path, an id or an amount that happens to
-/// contain a weak password would corrupt the run.
-const PROSE: [&str; 21] = [
-    "behaviour",
-    "blockers",
-    "check",
-    "detail",
-    "error",
-    "evidence",
-    "failures",
-    "goal",
-    "location",
-    "log",
-    "note",
-    "notes",
-    "prompt",
-    "reason",
-    "reprompt",
-    "run",
-    "spec",
-    "steps",
-    "summary",
-    "text",
-    "title",
-];
-
-/// An agent that was passed a secret may well quote it in a handoff, and an API in an error.
-pub fn without_secrets(events: Vec<Event>, secrets: &Secrets) -> Result<Vec<Event>> {
-    fn redact(value: &mut Value, is_prose: bool, secrets: &Secrets, changed: &mut bool) {
-        match value {
-            Value::String(text) if is_prose && secrets.redact(text) != *text => {
-                (*text, *changed) = (secrets.redact(text).into_owned(), true);
-            }
-            Value::Array(values) => {
-                values.iter_mut().for_each(|value| redact(value, is_prose, secrets, changed))
-            }
-            Value::Object(fields) => {
-                fields
-                    .iter_mut()
-                    .for_each(|(key, value)| redact(value, PROSE.contains(&&**key), secrets, changed));
-            }
-            _ => {}
-        }
-    }
-    let (mut value, mut changed) = (serde_json::to_value(&events)?, false);
-    redact(&mut value, false, secrets, &mut changed);
-    Ok(if changed { serde_json::from_value(value)? } else { events })
 }

@@ -2,6 +2,7 @@
 
 use std::{
     fs::{self, DirBuilder, File, TryLockError},
+    io::Write,
     os::{fd::AsFd, unix::fs::DirBuilderExt},
     path::{Path, PathBuf},
     time::Duration,
@@ -10,6 +11,8 @@ use std::{
 use color_eyre::eyre::{Result, WrapErr};
 
 use crate::run::StepId;
+
+const ENGINE_START: &str = "--- engine started at ";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RunDir {
@@ -66,6 +69,11 @@ impl RunDir {
         &self.path
     }
 
+    /// A path in the run's folder by its bare name, so that the folder can move. Any other stays as it is.
+    pub fn relative(&self, path: PathBuf) -> PathBuf {
+        path.strip_prefix(&self.path).map(Path::to_owned).unwrap_or(path)
+    }
+
     pub fn journal(&self) -> PathBuf {
         self.path.join("journal.jsonl")
     }
@@ -103,9 +111,19 @@ impl RunDir {
         self.path.join("engine.log")
     }
 
+    /// Opens the log for a new engine. What earlier engines wrote stays above a line that marks its start.
+    pub fn continue_engine_log(&self) -> Result<File> {
+        let open = || {
+            let mut log = File::options().create(true).append(true).open(self.engine_log())?;
+            writeln!(log, "{ENGINE_START}{}", jiff::Timestamp::now()).map(|()| log)
+        };
+        open().wrap_err_with(|| format!("cannot write {}", self.engine_log().display()))
+    }
+
     /// Why the last detached engine failed, if it said.
     pub fn last_error(&self) -> Option<String> {
-        Some(fs::read_to_string(self.engine_log()).ok()?.split_once("error: ")?.1.trim().to_owned())
+        let log = fs::read_to_string(self.engine_log()).ok()?;
+        Some(log.rsplit(ENGINE_START).next()?.split_once("\nerror: ")?.1.trim().to_owned())
     }
 
     pub(super) fn summary_cache(&self) -> PathBuf {

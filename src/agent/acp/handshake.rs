@@ -136,7 +136,7 @@ pub fn choices(
         }
     };
     let effort = role_config.effort.zip(option(opened, "thought_level")).and_then(|(effort, option)| {
-        values(option).contains(&effort.name()).then(|| set(option, effort.name()))
+        values(option).contains(&effort.into_str()).then(|| set(option, effort.into_str()))
     });
     Ok([mode, model, effort].into_iter().flatten().collect())
 }

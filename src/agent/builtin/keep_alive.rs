@@ -57,7 +57,7 @@ impl KeepAlive {
         {
             let is_due = done.run_until_cancelled(sleep_until(due.max(earliest))).await.is_some();
             let began = Instant::now();
-            if !is_due || began >= lapses || !meter.run_is_active() {
+            if !is_due || began >= lapses || !meter.lane_is_active() {
                 return;
             }
             match renew().await {

@@ -127,7 +127,7 @@ impl ModelSession {
         ask.aside.inspect(|aside| size.add_text(aside.len()));
         let room = self.info.window.saturating_sub(size.at_most()).max(LEAST_OUTPUT);
         let wanted = ask.max_tokens.min(self.info.max_output).min(room);
-        let reservation = turn.meter.reserve(self.tariff().quote(size, wanted))?;
+        let reservation = turn.reserve(self.tariff().quote(size, wanted)).await?;
         let max_tokens = reservation.max_tokens;
 
         let began = Instant::now();
@@ -199,6 +199,7 @@ impl ModelSession {
     ) -> Option<Result<Tally, Failure>> {
         let size = conversation.window.size;
         let reservation = meter.reserve(self.tariff().quote(size, 0)).ok()?;
+        meter.sync().await.ok()?;
         let request = self.request(conversation, Ask { aside: None, max_tokens: 0 });
         let mut tally = Tally::default();
         let overdue = async {

@@ -60,7 +60,7 @@ pub async fn launch(attempt: &Attempt<'_>, session: &str) -> Result<Launch> {
             Some(account::settings_file(&settings.definition)).filter(|file| file.exists()).map(Into::into),
         ),
         ("--model", role_config.model.as_ref().map(Into::into)),
-        ("--effort", role_config.effort.map(|effort| effort.name().into())),
+        ("--effort", role_config.effort.map(|effort| effort.into_str().into())),
         (
             "--autocompact",
             compact_at.map(|size| size.clamp(COMPACT_RANGE.0, COMPACT_RANGE.1).to_string().into()),

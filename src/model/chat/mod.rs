@@ -49,7 +49,7 @@ impl Wire for Chat {
             if options.thinking == Thinking::Reasoning { "max_completion_tokens" } else { "max_tokens" };
         fields[limit] = request.max_tokens.into();
         if let Some(effort) = options.effort {
-            fields["reasoning_effort"] = effort.name().into();
+            fields["reasoning_effort"] = effort.into_str().into();
         }
         // OpenRouter's name for Claude, which caches only when asked to.
         if options.model.starts_with("anthropic/") {

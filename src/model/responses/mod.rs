@@ -53,7 +53,7 @@ impl Wire for Responses {
             fields["include"] = json!(["reasoning.encrypted_content"]);
         }
         if let Some(effort) = options.effort {
-            fields["reasoning"]["effort"] = effort.name().into();
+            fields["reasoning"]["effort"] = effort.into_str().into();
         }
         envelope(self, request, &fields, "input", &[&request.history.bytes])
     }

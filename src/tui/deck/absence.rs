@@ -22,7 +22,8 @@ struct Seen {
 }
 
 pub fn remember(run: &RunDir, state: &State) {
-    let seen = Seen { at: Timestamp::now(), usd: state.cost.usd, sprints_done: state.sprints_done() };
+    let seen =
+        Seen { at: Timestamp::now(), usd: state.cost.usd, sprints_done: state.done_sprints().len() as u32 };
     // Without it the next visit only looks further back.
     let _ = serde_json::to_vec(&seen).map(|json| std::fs::write(run.path().join(FILE), json));
 }
@@ -38,7 +39,7 @@ pub fn since_you_left(run: &RunDir, state: &State, unit: &str) -> Option<String>
     steps.first()?;
     let graded = steps.iter().filter(|step| step.grading().is_some()).count();
     let failed = steps.iter().filter(|step| step.grading().is_some() && state.is_failure(step)).count();
-    let done = state.sprints_done().saturating_sub(seen.sprints_done) as usize;
+    let done = (state.done_sprints().len() as u32).saturating_sub(seen.sprints_done) as usize;
     let parts = [
         Some(count(steps.len(), "handoff")),
         (graded > 0).then(|| format!("{} ({failed} failed)", count(graded, "grading"))),

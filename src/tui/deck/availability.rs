@@ -1,52 +1,51 @@
-//! Why an action is disabled. The engine's own rules decide wherever they can.
+//! Why an action is disabled. The run's view says so for all but those that only show something.
 
 use super::{action::Action, context::ViewContext};
-use crate::run::{Answer, Change, Command, Phase, Role, Ruling, decide};
+use crate::run::OperatorAction;
+
+/// What an action asks of the run. The pause key resumes a run that can be resumed.
+pub fn operator_action(action: Action, cx: &ViewContext<'_>) -> Option<OperatorAction> {
+    let mut meanings = MEANINGS.iter().filter(|(own, _)| *own == action).map(|(_, meaning)| *meaning);
+    let allowed = meanings.clone().find(|meaning| cx.facts.view.actions.check(*meaning).is_ok());
+    allowed.or(meanings.next())
+}
+
+/// The action that does what the view suggests.
+pub fn action_for(meaning: OperatorAction) -> Option<Action> {
+    MEANINGS.iter().find(|(_, own)| *own == meaning).map(|(action, _)| *action)
+}
+
+const MEANINGS: &[(Action, OperatorAction)] = &[
+    (Action::Approve, OperatorAction::Approve),
+    (Action::Reprompt, OperatorAction::Reprompt),
+    (Action::Override, OperatorAction::Override),
+    (Action::Regrade, OperatorAction::Regrade),
+    (Action::EditSpec, OperatorAction::EditSpec),
+    (Action::EditPlan, OperatorAction::EditPlan),
+    (Action::EditContract, OperatorAction::EditContract),
+    (Action::Diff, OperatorAction::Diff),
+    (Action::TryApp, OperatorAction::Try),
+    (Action::Steer, OperatorAction::Steer),
+    (Action::Interrupt, OperatorAction::Interrupt),
+    (Action::Pause, OperatorAction::Resume),
+    (Action::Pause, OperatorAction::Pause),
+    (Action::Budget, OperatorAction::RaiseBudget),
+    (Action::Budget, OperatorAction::AddRounds),
+    (Action::Stop, OperatorAction::Stop),
+    (Action::Calibrate, OperatorAction::Calibrate),
+];
 
 pub fn check(action: Action, cx: &ViewContext<'_>) -> Result<(), String> {
-    let (state, gate) = (cx.state, cx.gate);
-    let allowed = |command| decide(state, &command).map(drop);
-    let answer = |answer| allowed(Command::Answer { gate, answer });
+    let steps = &cx.state.steps;
     let need = |holds: bool, why: &str| if holds { Ok(()) } else { Err(why.to_owned()) };
-    match action {
-        Action::Approve | Action::Reprompt => answer(Answer::Approve),
-        Action::Regrade => answer(Answer::Regrade),
-        Action::Override => {
-            let ruling = Ruling { changes: vec![Change::Verdict { passed: true }], reason: "?".to_owned() };
-            allowed(Command::Override { gate, ruling })
+    match (action, operator_action(action, cx)) {
+        (_, Some(meaning)) => cx.facts.view.actions.check(meaning).map(drop).map_err(str::to_owned),
+        (Action::Timeline, _) => {
+            need(steps.iter().any(|step| step.output.is_some()), "there is no handoff yet")
         }
-        Action::EditContract => {
-            need(state.contract().is_some(), "there is no contract to edit")?;
-            answer(Answer::Approve)
-        }
-        Action::EditSpec | Action::EditPlan => {
-            need(state.planned().is_some(), "there is no plan to edit")?;
-            answer(Answer::Approve)
-        }
-        Action::TryApp => {
-            need(has_build(cx), "nothing has been built yet")?;
-            allowed(Command::Preview { on: cx.live.preview.is_none() })
-        }
-        Action::Steer => allowed(Command::Steer { text: "?".to_owned(), interrupt: false }),
-        Action::Interrupt => need(cx.working().is_some(), "no agent is working"),
-        Action::Pause if cx.phase == Phase::Interrupted => Ok(()),
-        Action::Pause => allowed(if state.is_active() { Command::Pause } else { Command::Resume }),
-        Action::Stop => allowed(Command::Stop),
-        Action::Calibrate => {
-            need(state.setup.switches.uses(Role::Evaluator), "this run has no evaluator")?;
-            allowed(Command::Audit { audits: state.calibration() })
-        }
-        Action::Diff => need(has_build(cx), "nothing has been built yet"),
-        Action::Timeline => {
-            need(state.steps.iter().any(|step| step.output.is_some()), "there is no handoff yet")
-        }
-        Action::Screenshots => {
-            need(state.steps.iter().any(|step| !step.screenshots.is_empty()), "no screenshot has been taken")
+        (Action::Screenshots, _) => {
+            need(steps.iter().any(|step| !step.screenshots.is_empty()), "no screenshot has been taken")
         }
         _ => Ok(()),
     }
-}
-
-fn has_build(cx: &ViewContext<'_>) -> bool {
-    cx.state.active_path().any(|step| step.built().is_some())
 }

@@ -5,10 +5,10 @@ use ratatui::{
     text::{Line, Span},
 };
 
-use super::{action::Action, context::ViewContext, page::Page};
+use super::{action::Action, availability::action_for, context::ViewContext, page::Page};
 use crate::{
     run::{
-        GateKind, Outcome, PauseCause, Phase, Preview, Role,
+        GateKind, Phase, Preview,
         words::{between, count, span},
     },
     settings::Theme,
@@ -23,28 +23,33 @@ pub type Message = (String, Style);
 /// The first says where the run stands.
 pub fn messages(cx: &ViewContext<'_>) -> Vec<Message> {
     let (state, theme) = (cx.state, cx.theme);
+    let view = &cx.facts.view;
     let mut all = vec![match cx.phase {
-        Phase::Interrupted if state.pause.is_none() => {
-            ("The engine is not running. Resuming goes on where it stopped.".to_owned(), theme.strong)
+        Phase::Interrupted if view.pause.is_none() => {
+            ("The engine is not running. Resuming continues where it stopped.".to_owned(), theme.strong)
         }
-        Phase::Running => (cx.facts.summary.situation.clone(), theme.text),
-        _ => (cx.facts.summary.situation.clone(), theme.strong),
+        Phase::Running => (view.situation.clone(), theme.text),
+        _ => (view.situation_and_hint(), theme.strong),
     }];
     let mut add = |text: Option<String>, style| all.extend(text.map(|text| (text, style)));
     let left = |until| span(between(cx.now, until) + std::time::Duration::from_millis(999));
-    let behind_pause = cx.facts.gate.filter(|_| matches!(cx.phase, Phase::Paused | Phase::Interrupted));
+    let behind_pause = cx.facts.view.gate.filter(|_| matches!(cx.phase, Phase::Paused | Phase::Interrupted));
     add(behind_pause.and_then(|gate| state.handoff_line(state.step(gate.step)?)), theme.text);
     add(
-        cx.live.wait.as_ref().map(|wait| {
+        cx.live.wait().map(|wait| {
             let clock =
                 wait.until.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S").to_string();
             format!("Waiting {} more, until {clock}: {}.", left(wait.until), wait.reason)
         }),
         theme.warn,
     );
-    let deadline = state.gate_deadline().filter(|_| cx.phase == Phase::Waiting);
+    let deadline = view.gate.and_then(|gate| gate.deadline);
     let stale = cx.gate_verdict().filter(|verdict| verdict.stale);
-    let then = if stale.is_some() { "has the commit regraded" } else { "approves itself" };
+    let then = if view.gate.is_some_and(|gate| gate.regrades) {
+        "has the commit regraded"
+    } else {
+        "approves itself"
+    };
     add(deadline.map(|at| format!("This gate {then} in {}.", left(at))), theme.warn);
     add(
         stale.map(|_| {
@@ -60,18 +65,11 @@ pub fn messages(cx: &ViewContext<'_>) -> Vec<Message> {
             .map(|fault| format!("Broken criteria save; v{version} stays in force. {fault}")),
         theme.fail,
     );
-    let pending = state.audits.iter().filter(|job| state.is_pending(job)).count();
-    add(
-        (pending > 0).then(|| format!("Grading on the side: {} to go.", count(pending, "commit"))),
-        theme.text,
-    );
+    let pending = view.audits_pending;
+    add((pending > 0).then(|| format!("Audits: {} to go.", count(pending, "commit"))), theme.text);
     add(cx.live.preview.as_ref().map(preview), theme.accent);
     add(steering(cx), theme.operator);
-    let advice = state.ending.as_ref().map(|_| state.result_advice()).unwrap_or_default();
-    // Going on is a key here, not a command line.
-    all.extend(
-        advice.into_iter().filter(|line| !line.contains("sprintdeck resume")).map(|line| (line, theme.text)),
-    );
+    all.extend(view.ending.iter().flat_map(|_| state.result_advice()).map(|line| (line, theme.text)));
     all
 }
 
@@ -93,69 +91,44 @@ fn steering(cx: &ViewContext<'_>) -> Option<String> {
         (Some(step), _) => {
             format!("Delivered to the {}", state.step(step).filter(|step| step.is_open())?.kind().role())
         }
-        _ if state.ending.is_some() => return None,
-        (None, None) => "Queued for the next step".to_owned(),
-        (None, Some(step))
-            if latest.interrupt || state.setup.cast[step.kind().role()].abilities.steers_mid_turn =>
-        {
-            "Queued".to_owned()
+        _ if state.has_ended() => return None,
+        (None, Some(step)) if latest.to.is_at_work_in(step) => {
+            match latest.interrupt || state.role_config(step).abilities.steers_mid_turn {
+                true => format!("Queued for {}", latest.to),
+                false => "Queued until this agent's turn ends".to_owned(),
+            }
         }
-        (None, Some(_)) => "Queued until this agent's turn ends".to_owned(),
+        (None, _) => format!("Queued until {} next works", latest.to),
     };
-    let others = cx.facts.summary.steering_queued.saturating_sub(1);
+    let others = cx.facts.view.steering_queued.saturating_sub(1);
     let others = if others > 0 { format!(", after {others} more") } else { String::new() };
     Some(format!("{status}{others}: “{}”", latest.text))
 }
 
-/// What approving will set in motion.
-fn approval(kind: GateKind, cx: &ViewContext<'_>) -> &'static str {
-    let (state, setup) = (cx.state, &cx.state.setup);
-    let rounds_left = state.head().is_some_and(|step| step.task.round < setup.limits.max_rounds);
-    match (kind, cx.gate_verdict().is_some_and(|verdict| verdict.passed)) {
-        (GateKind::Plan, _) => "approve the plan",
-        (GateKind::Contract, _) if cx.is_negotiating() => "approve despite the objections",
-        (GateKind::Contract, _) => "approve and build",
-        (GateKind::Build, _) if setup.switches.uses(Role::Evaluator) => "approve, on to grading",
-        (GateKind::Build, _) => "approve",
-        (GateKind::Verdict, _) if setup.switches.all_rounds && rounds_left => "accept, next round",
-        (GateKind::Verdict, _) if setup.switches.all_rounds => "accept, deliver the best",
-        (GateKind::Verdict, true) => "accept and deliver",
-        (GateKind::Verdict, false) if rounds_left => "accept, send back",
-        (GateKind::Verdict, false) => "accept, end as failed",
-    }
-}
-
-fn offers(cx: &ViewContext<'_>) -> Vec<(Action, &'static str)> {
+/// What the view suggests, with the screens that suit the moment.
+fn offers<'a>(cx: &ViewContext<'a>) -> Vec<(Action, &'a str)> {
     use Action::*;
-    let (state, mut offers) = (cx.state, Vec::new());
-    let outcome = state.ending.as_ref().map(|ending| ending.outcome);
-    match (state.pause.as_ref().map(|pause| pause.cause), outcome) {
-        (Some(PauseCause::Budget), _) => offers.push((Budget, "raise the budget")),
-        (_, Some(Outcome::Failed)) => offers.push((Budget, "allow more rounds")),
-        _ if matches!(cx.phase, Phase::Paused | Phase::Interrupted | Phase::Stopped) => {
-            offers.push((Pause, "resume"))
-        }
+    let view = &cx.facts.view;
+    let label = |meaning| match action_for(meaning)? {
+        TryApp if cx.live.preview.is_some() => Some((TryApp, "end the app")),
+        action => Some((action, view.actions.check(meaning).ok()?)),
+    };
+    let mut offers: Vec<_> = view.actions.suggested.iter().copied().filter_map(label).collect();
+    let mut offer_before = |action: Action, later: &[Action]| {
+        let place = offers.iter().position(|(other, _)| later.contains(other)).unwrap_or(offers.len());
+        offers.insert(place, (action, action.hint()));
+    };
+    match view.gate {
+        Some(gate) if gate.kind == GateKind::Verdict => offer_before(Criteria, &[Diff]),
+        None if cx.phase != Phase::Running => offer_before(Timeline, &[Diff, Stop]),
         _ => {}
     }
-    offers.extend(cx.facts.gate.map(|gate| (Approve, approval(gate.kind, cx))));
-    let rest: &[Action] = match cx.facts.gate.map(|gate| gate.kind) {
-        Some(GateKind::Plan) => &[Reprompt, EditSpec, EditPlan],
-        Some(GateKind::Contract) => &[Reprompt, EditContract],
-        Some(GateKind::Build) => &[Reprompt, Diff, TryApp],
-        Some(GateKind::Verdict) => &[Override, Reprompt, Regrade, Criteria, Diff, TryApp],
-        None if outcome.is_some() => &[Timeline, Diff, Leave],
-        None if cx.phase != Phase::Running => &[Steer, Timeline, Stop],
-        None if cx.is_negotiating() => return vec![(Steer, "join the negotiation"), (Pause, "pause")],
-        None => &[Steer, Interrupt, Pause],
-    };
-    let label = |action: &Action| match action {
-        TryApp if cx.live.preview.is_some() => "end the app",
-        _ => action.hint(),
-    };
-    offers.extend(rest.iter().map(|action| (*action, label(action))));
-    let pictured =
-        cx.facts.gate.and_then(|gate| state.step(gate.step)).is_some_and(|step| !step.screenshots.is_empty());
-    offers.extend(pictured.then_some((Screenshots, Screenshots.hint())));
+    if view.ending.is_some() {
+        offer_before(Leave, &[]);
+    }
+    if view.gate.and_then(|gate| cx.state.step(gate.step)).is_some_and(|step| !step.screenshots.is_empty()) {
+        offer_before(Screenshots, &[]);
+    }
     offers
 }
 
@@ -191,7 +164,7 @@ pub fn rows(
     }
     let mut offers = offers(cx);
     if cut || rows.len() > most {
-        offers.insert(1, (Action::Situation, Action::Situation.hint()));
+        offers.insert(offers.len().min(1), (Action::Situation, Action::Situation.hint()));
     }
     rows.truncate(most);
     let mut keys = action_hints(&offers, width, theme);

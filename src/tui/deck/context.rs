@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use ratatui::style::Style;
 
 use crate::{
-    run::{Cost, Gate, LedgerEntry, Live, Phase, Planning, State, Step, StepKind, Summary, Usd, Verdict},
+    run::{Cost, GateId, LedgerEntry, Live, Phase, State, Step, StepKind, Usd, Verdict, View},
     settings::{Paths, Theme},
     store::RunDir,
     tui::text::Waker,
@@ -21,7 +21,7 @@ pub struct ViewContext<'a> {
     pub paths: &'a Paths,
     pub now: Timestamp,
     /// The gate that an answer names: for an overlay, the one that it was opened at. No gate is 0.
-    pub gate: u32,
+    pub gate: GateId,
     /// Background work rings this to have the screen drawn again.
     pub wake: &'a Waker,
 }
@@ -30,26 +30,22 @@ pub struct ViewContext<'a> {
 pub struct Facts {
     /// Goes up with each renewal, so that text laid out from the state knows when it is old.
     pub revision: u64,
-    pub summary: Summary,
+    pub view: View,
     /// The verdicts that led here, oldest first.
     pub verdicts: Vec<Verdict>,
     pub findings: Vec<LedgerEntry>,
-    /// The open gate, unless its policy is about to pass it without asking.
-    pub gate: Option<Gate>,
 }
 
 impl Facts {
-    pub fn of(state: &State, revision: u64) -> Self {
+    pub fn of(state: &State, engine_alive: bool, revision: u64) -> Self {
         let mut graded: Vec<_> = state.active_path().filter(|step| step.grading().is_some()).collect();
         let latest = graded.pop();
         let counted = graded.into_iter().filter(|step| !step.was_repeated()).chain(latest);
-        let asks = |gate: &Gate| state.pause.is_some() || state.gate_deadline() != Some(gate.opened);
         Self {
             revision,
-            summary: state.summary(),
+            view: state.view(engine_alive),
             verdicts: counted.filter_map(|step| state.verdict(step)).collect(),
             findings: state.findings(),
-            gate: state.gate.filter(asks),
         }
     }
 
@@ -60,7 +56,9 @@ impl Facts {
 
 impl ViewContext<'_> {
     pub fn gate_verdict(&self) -> Option<&Verdict> {
-        self.facts.verdict().filter(|verdict| self.facts.gate.is_some_and(|gate| gate.step == verdict.step))
+        self.facts
+            .verdict()
+            .filter(|verdict| self.facts.view.gate.is_some_and(|gate| gate.step == verdict.step))
     }
 
     /// The step that an agent is working on.
@@ -69,17 +67,11 @@ impl ViewContext<'_> {
     }
 
     pub fn is_negotiating(&self) -> bool {
-        self.state.head().is_some_and(|step| match step.kind() {
-            StepKind::Propose | StepKind::Review => {
-                step.answer.is_none()
-                    && (self.state.is_failure(step) || self.state.gate_after(step).is_none())
-            }
-            _ => false,
-        })
+        self.state.is_negotiating(self.state.main_lane())
     }
 
     pub fn has_checklist(&self) -> bool {
-        self.state.setup.switches.planner == Planning::Checklist
+        self.state.setup.switches.has_checklist()
     }
 
     /// The bill with the reply that is still arriving.
@@ -90,8 +82,9 @@ impl ViewContext<'_> {
     /// The same for the steps that `wanted` picks.
     pub fn cost_of(&self, wanted: impl Fn(&Step) -> bool) -> Cost {
         let cost = self.state.cost_of(&wanted);
-        let streams = self.state.steps.last().is_some_and(wanted);
-        Cost { usd: cost.usd + if streams { self.live.streaming } else { Usd::ZERO }, ..cost }
+        let streaming =
+            self.live.streaming.iter().filter(|(step, _)| self.state.step(**step).is_some_and(&wanted));
+        Cost { usd: cost.usd + streaming.map(|(_, usd)| *usd).sum::<Usd>(), ..cost }
     }
 
     /// What the run is divided into.
@@ -103,14 +96,14 @@ impl ViewContext<'_> {
     pub fn badge(&self) -> (String, Style) {
         let theme = self.theme;
         let (sign, word, style) = match self.phase {
-            Phase::Running if self.live.wait.is_some() => ('◌', "on hold", theme.warn),
+            Phase::Running if self.live.wait().is_some() => ('◌', "on hold", theme.warn),
             Phase::Running => {
                 ('●', self.working().map_or("running", |step| doing(step.kind())), theme.accent)
             }
             Phase::Waiting => ('◆', "needs you", theme.warn),
             Phase::Paused => ('◆', "paused", theme.warn),
             Phase::Interrupted => ('◆', "interrupted", theme.fail),
-            Phase::Passed | Phase::Finished => ('✓', self.phase.name(), theme.pass),
+            Phase::Passed | Phase::Finished => ('✓', self.phase.into_str(), theme.pass),
             Phase::Failed => ('✗', "failed", theme.fail),
             Phase::Stopped => ('■', "stopped", theme.muted),
         };
@@ -124,6 +117,6 @@ fn doing(kind: StepKind) -> &'static str {
         StepKind::Propose | StepKind::Review => "negotiating",
         StepKind::Build => "building",
         StepKind::Check => "checking",
-        StepKind::Grade | StepKind::Audit => "grading",
+        StepKind::Grade => "grading",
     }
 }

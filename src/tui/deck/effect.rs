@@ -78,18 +78,8 @@ pub trait Overlay {
 /// Sends `command`, unless the state already shows that the engine would decline it.
 pub fn order(cx: &ViewContext<'_>, command: Command, said: &str) -> Result<Job, String> {
     decide(cx.state, &command)?;
-    Ok(send(cx, vec![command], said))
-}
-
-pub fn send(cx: &ViewContext<'_>, commands: Vec<Command>, said: &str) -> Job {
     let (run, said) = (cx.run.clone(), said.to_owned());
-    async move {
-        for command in commands {
-            link::send(&run, command).await?;
-        }
-        Ok(said)
-    }
-    .boxed_local()
+    Ok(async move { link::send(&run, command).await.map(|()| said) }.boxed_local())
 }
 
 /// A job that has nothing left to do.

@@ -17,10 +17,8 @@ use crate::{
 };
 
 pub fn draw(buf: &mut Buffer, row: Rect, cx: &ViewContext<'_>) {
-    let (theme, summary, width) = (cx.theme, &cx.facts.summary, usize::from(row.width));
-    let progress = summary.progress();
-    let progress = progress.trim_start_matches("sprint 1/1, ").replace(", ", " · ");
-    let progress = if cx.state.sprint() == 0 { String::new() } else { progress + " · " };
+    let (theme, view, width) = (cx.theme, &cx.facts.view, usize::from(row.width));
+    let progress: String = view.progress.iter().map(|part| format!("{part} · ")).collect();
     let (badge, style) = cx.badge();
     let clock = span(cx.state.elapsed(cx.now));
     let right = Line::from(vec![
@@ -36,7 +34,7 @@ pub fn draw(buf: &mut Buffer, row: Rect, cx: &ViewContext<'_>) {
     let name = Span::styled(if width >= 100 { "sprintdeck  " } else { "" }, theme.key);
     let room = width.saturating_sub(name.width() + tags.width() + right.width() + 1);
     let mut left = Line::from(name);
-    left.extend(fit(safe(&summary.title, theme.strong), room.min(36)));
+    left.extend(fit(safe(&view.title, theme.strong), room.min(36)));
     left.extend(tags);
 
     let stages = stages(cx);
@@ -56,10 +54,10 @@ fn stages(cx: &ViewContext<'_>) -> Line<'static> {
     let switches = &state.setup.switches;
     let at = state.head().map(|step| match step.kind() {
         StepKind::Plan => 0,
-        StepKind::Check if step.task.sprint == 0 => 0,
+        StepKind::Check if step.is_baseline() => 0,
         StepKind::Propose | StepKind::Review => 1,
         StepKind::Build => 2,
-        StepKind::Check | StepKind::Grade | StepKind::Audit => 3,
+        StepKind::Check | StepKind::Grade => 3,
     });
     let all = [
         ("plan", switches.uses(Role::Planner)),

@@ -38,7 +38,7 @@ use self::{
 };
 use super::{input::Input, shell::Shell};
 use crate::{
-    run::{Phase, text::one_line},
+    run::{GateId, Phase, text::one_line},
     settings::{Config, Paths},
     store::RunDir,
 };
@@ -72,7 +72,7 @@ struct Deck<'a> {
     woken: Arc<Notify>,
     bell: bool,
     /// The phase and gate that the operator has been told of.
-    announced: (Phase, u32),
+    announced: (Phase, GateId),
     tabs: Rect,
 }
 
@@ -162,18 +162,14 @@ impl Deck<'_> {
         let (Shell { terminal, theme, theme_fault, .. }, ui) = (&mut *self.shell, &mut self.ui);
         let cx = self.watched.context(theme);
         let (phase, gate) = std::mem::replace(&mut self.announced, (cx.phase, cx.gate));
-        let new_gate = cx.gate > 0 && cx.gate != gate;
+        let new_gate = cx.facts.view.gate.is_some() && cx.gate != gate;
         if new_gate {
             ui.guard_gate();
         }
         if self.bell && (new_gate || (phase != cx.phase && cx.phase != Phase::Running)) {
             terminal.ring();
         }
-        terminal.set_title(format!(
-            "{} · {} · sprintdeck",
-            cx.badge().0,
-            one_line(&cx.facts.summary.title)
-        ))?;
+        terminal.set_title(format!("{} · {} · sprintdeck", cx.badge().0, one_line(&cx.facts.view.title)))?;
         ui.flash.take_if(|flash| flash.until <= Instant::now());
         ui.follow_run(&cx);
 
@@ -202,11 +198,12 @@ impl Deck<'_> {
     fn next_tick(&self) -> Option<Instant> {
         let (follower, now) = (&self.watched.follower, Instant::now());
         let elapsed = follower.state.elapsed(Timestamp::now());
-        let counts_down = follower.live.wait.is_some() || follower.state.gate_deadline().is_some();
+        let counts_down = follower.live.wait().is_some()
+            || self.watched.facts.view.gate.is_some_and(|gate| gate.deadline.is_some());
         let unit = if counts_down || elapsed.as_secs() < 3600 { 1000 } else { 60_000 };
         let clock = now + Duration::from_millis(unit - elapsed.as_millis() as u64 % unit);
         let due = [
-            follower.state.ending.is_none().then_some(clock),
+            follower.state.request().ending.is_none().then_some(clock),
             self.ui.flash.as_ref().map(|flash| flash.until),
             Some(self.ui.armed_at).filter(|at| *at > now),
         ];

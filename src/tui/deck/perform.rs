@@ -1,12 +1,18 @@
 //! What the actions on a run do: send a command, or open the overlay that will.
 
+use futures_util::FutureExt;
+
 use super::{
     action::Action,
+    availability::operator_action,
     context::ViewContext,
-    effect::{Effect, ShellRequest, order, send},
+    effect::{Effect, ShellRequest, order},
     overlays::{self, CriteriaEditor, Diff, Palette, Picture, Question, RulingForm, Timeline},
 };
-use crate::run::{Answer, Command, Phase, words::count};
+use crate::{
+    control::{self, ResumeChoices},
+    run::{Answer, Command, OperatorAction, words::count},
+};
 
 /// `None` for the actions that only move about the screen.
 pub fn perform(action: Action, cx: &ViewContext<'_>) -> Option<Effect> {
@@ -22,13 +28,16 @@ pub fn perform(action: Action, cx: &ViewContext<'_>) -> Option<Effect> {
         Action::EditSpec => Effect::open(overlays::edit_spec(state.planned()?)),
         Action::EditPlan => Effect::open(overlays::edit_plan(state.planned()?, cx)),
         Action::TryApp => start(Command::Preview { on: cx.live.preview.is_none() }, ""),
-        Action::Steer => Effect::open(overlays::steer(cx, false)),
-        Action::Interrupt => Effect::open(overlays::steer(cx, true)),
-        Action::Pause if state.is_active() && cx.phase != Phase::Interrupted => {
+        Action::Steer => Effect::open(overlays::steer(cx)),
+        Action::Interrupt => Effect::open(overlays::interrupt(cx)),
+        Action::Pause if operator_action(action, cx) == Some(OperatorAction::Pause) => {
             start(Command::Pause, "Paused; a reply under way is finished first.")
         }
-        // A dead engine is known only to the next one, so the state cannot vet this.
-        Action::Pause => Effect::Start(send(cx, vec![Command::Resume], "Resumed.")),
+        Action::Pause => {
+            let run = cx.run.clone();
+            let resumed = async move { control::resume(&run, &ResumeChoices::default()).await };
+            Effect::Start(resumed.map(|resumed| resumed.map(|()| "Resumed.".to_owned())).boxed_local())
+        }
         Action::Criteria => Effect::open(CriteriaEditor::default()),
         Action::Calibrate => Effect::open(calibrate(cx)),
         Action::Budget => Effect::open(overlays::budget(cx)),
@@ -40,9 +49,7 @@ pub fn perform(action: Action, cx: &ViewContext<'_>) -> Option<Effect> {
             |cx| order(cx, Command::Stop, "Stopped."),
         )),
         Action::Leave => Effect::Shell(ShellRequest::Leave),
-        Action::Diff => {
-            Effect::open(Diff::of_round(state.active_path().rfind(|step| step.built().is_some())?, cx)?)
-        }
+        Action::Diff => Effect::open(Diff::of_round(state.latest_build()?, cx)?),
         Action::Timeline => Effect::open(Timeline::new(cx)),
         Action::Screenshots => Effect::open(Picture::new(None, cx)),
         Action::Theme => Effect::Shell(ShellRequest::NextTheme),

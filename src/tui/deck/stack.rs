@@ -4,11 +4,12 @@ use color_eyre::eyre::Result;
 use futures_util::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 
 use super::effect::{Job, Overlay};
+use crate::run::GateId;
 
 pub struct Layer {
     pub overlay: Box<dyn Overlay>,
     /// The gate that was open when it was, so that a slow answer cannot land on the next one.
-    pub gate: u32,
+    pub gate: GateId,
 }
 
 type Finished = (Result<String>, Option<Layer>);
@@ -25,7 +26,7 @@ impl Stack {
         Some(&mut *self.layers.last_mut()?.overlay)
     }
 
-    pub fn open(&mut self, fresh: Box<dyn Overlay>, gate: u32) {
+    pub fn open(&mut self, fresh: Box<dyn Overlay>, gate: GateId) {
         let kept = self.drafts.iter().position(|draft| draft.draft_name() == fresh.draft_name());
         let overlay = kept.map_or(fresh, |place| self.drafts.swap_remove(place));
         self.layers.push(Layer { overlay, gate });

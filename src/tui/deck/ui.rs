@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     run::words::count,
+    run::words::error_text,
     tui::{
         input::{Input, Key},
         text::Query,
@@ -95,7 +96,7 @@ impl Ui {
     }
 
     pub fn say(&mut self, result: Result<String>) {
-        let (failed, text) = (result.is_err(), result.unwrap_or_else(|error| format!("{error:#}")));
+        let (failed, text) = (result.is_err(), result.unwrap_or_else(|error| error_text(&error)));
         let until = Instant::now() + if failed { 3 * FLASH } else { FLASH };
         self.flash = (!text.is_empty()).then_some(Flash { text, failed, until });
     }
@@ -211,7 +212,7 @@ impl Ui {
             }
             // Whoever answers a gate is done reading, and wants to see what follows.
             self.attended_until = Instant::now();
-            if matches!(action, Action::Approve | Action::Regrade) && cx.gate > 0 {
+            if matches!(action, Action::Approve | Action::Regrade) && cx.facts.view.gate.is_some() {
                 self.guard_gate();
             }
         }

@@ -102,8 +102,11 @@ impl Ui {
             put(buf, row, &spread(Span::styled("/", theme.key), right, width));
             search.editor.draw(buf, Rect { x: row.x + 2, width: room, ..row }, search.typing, theme);
         } else if self.stack.layers.is_empty() {
-            let leave =
-                if cx.state.ending.is_none() && width > 100 { "leave (the run goes on)" } else { "leave" };
+            let leave = if cx.state.request().ending.is_none() && width > 100 {
+                "leave (the run goes on)"
+            } else {
+                "leave"
+            };
             let right =
                 action_hints(&[(Action::Help, Action::Help.hint()), (Action::Leave, leave)], width, theme);
             let left = match status.is_empty() {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::context::{Facts, ViewContext};
 use crate::{
     link::Follower,
-    run::{Event, Live, Phase, Record},
+    run::{Event, Live, Record, Usd},
     settings::{Paths, Theme},
     store::RunDir,
     tui::text::Waker,
@@ -41,33 +41,27 @@ fn is_only_spending(record: &Record) -> bool {
 impl Watched {
     pub fn open(run: RunDir, paths: &Paths, wake: Waker) -> Result<Self> {
         let follower = Follower::open(run)?;
-        let (facts, seen) =
-            (Facts::of(&follower.state, 0), (follower.state.records, follower.engine_alive, Live::default()));
+        let (facts, seen) = (
+            Facts::of(&follower.state, follower.engine_alive, 0),
+            (follower.state.records, follower.engine_alive, Live::default()),
+        );
         Ok(Self { follower, facts, paths: paths.clone(), wake, facts_old: false, seen })
     }
 
     pub fn context<'a>(&'a self, theme: &'a Theme) -> ViewContext<'a> {
         let Self { follower: Follower { run, state, live, .. }, facts, paths, wake, .. } = self;
-        let gate = facts.gate.map_or(0, |gate| gate.id);
+        let gate = facts.view.gate.map(|gate| gate.id).unwrap_or_default();
         ViewContext {
             run,
             state,
             live,
-            phase: self.phase(),
+            phase: facts.view.state,
             facts,
             theme,
             paths,
             now: Timestamp::now(),
             gate,
             wake,
-        }
-    }
-
-    /// A gate that asks nobody is no wait.
-    pub fn phase(&self) -> Phase {
-        match self.follower.phase() {
-            Phase::Waiting if self.facts.gate.is_none() => Phase::Running,
-            phase => phase,
         }
     }
 
@@ -90,12 +84,17 @@ impl Watched {
         let Follower { state, live, engine_alive, .. } = &self.follower;
         let (records, alive, was) =
             std::mem::replace(&mut self.seen, (state.records, *engine_alive, live.clone()));
-        if std::mem::take(&mut self.facts_old) {
-            self.facts = Facts::of(state, self.facts.revision + 1);
+        if std::mem::take(&mut self.facts_old) || alive != *engine_alive {
+            self.facts = Facts::of(state, *engine_alive, self.facts.revision + 1);
             return Redraw::All;
         }
-        let bill = |live: &Live| ((state.cost.usd + live.streaming).to_string(), live.context);
-        if (alive, &was.wait, &was.preview) != (*engine_alive, &live.wait, &live.preview) {
+        let bill = |live: &Live| {
+            (
+                (state.cost.usd + live.streaming.values().copied().sum::<Usd>()).to_string(),
+                live.contexts.clone(),
+            )
+        };
+        if (&was.waits, &was.preview) != (&live.waits, &live.preview) {
             Redraw::All
         } else if records != state.records || bill(&was) != bill(live) {
             Redraw::TranscriptAndCost

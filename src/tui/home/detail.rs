@@ -8,7 +8,7 @@ use ratatui::{
 
 use super::runs::Entry;
 use crate::{
-    run::{Summary, VerdictSummary, words::short},
+    run::{VerdictView, View, words::short},
     settings::Theme,
     tui::{
         text::wrap,
@@ -20,7 +20,7 @@ use crate::{
 pub const LEAST_ROWS: u16 = 9;
 
 pub fn draw(buf: &mut Buffer, area: Rect, entry: &Entry, theme: &Theme) {
-    let run = match &entry.summary {
+    let run = match &entry.view {
         Ok(run) => run,
         Err(error) => {
             let room = frame(buf, area, safe(&entry.id, theme.strong).into(), false, theme);
@@ -30,7 +30,7 @@ pub fn draw(buf: &mut Buffer, area: Rect, entry: &Entry, theme: &Theme) {
     let title = vec![safe(&run.title, theme.strong), Span::styled(format!(" · {}", run.id), theme.muted)];
     let room = frame(buf, area, title.into(), false, theme);
     let style = if run.state.needs_operator() { theme.warn } else { theme.text };
-    let mut lines = wrap(safe(&run.situation, style), room.width.into(), "");
+    let mut lines = wrap(safe(&run.situation_and_hint(), style), room.width.into(), "");
     lines.truncate(3);
     lines.push(Line::default());
     lines.extend(facts(run, theme));
@@ -42,9 +42,9 @@ pub fn draw(buf: &mut Buffer, area: Rect, entry: &Entry, theme: &Theme) {
     put_all(buf, room, &lines.into_iter().map(|line| fit(line, room.width.into())).collect::<Vec<_>>());
 }
 
-fn facts(run: &Summary, theme: &Theme) -> [Line<'static>; 4] {
+fn facts(run: &View, theme: &Theme) -> [Line<'static>; 4] {
     let mut cost = vec![Span::styled(run.cost.to_string(), theme.text)];
-    if let Some(cap) = run.budget_usd.filter(|_| !run.demo) {
+    if let Some(cap) = run.cap_usd {
         cost.push(Span::styled(format!(" of {cap}  "), theme.muted));
         cost.extend(meter(run.cost.usd.to_f64() / cap.to_f64(), 24, theme.accent, theme));
     }
@@ -54,8 +54,8 @@ fn facts(run: &Summary, theme: &Theme) -> [Line<'static>; 4] {
     }];
     result.extend(run.undelivered.then(|| Span::styled(" · the run holds newer work", theme.muted)));
     let mode = vec![
-        Span::styled(run.mode.name(), theme.text),
-        Span::styled(format!(" · {}", run.progress()), theme.muted),
+        Span::styled(run.mode.into_str(), theme.text),
+        Span::styled(format!(" · {}", run.progress_line()), theme.muted),
     ];
     let folder = vec![safe(&run.dir.to_string_lossy(), theme.text)];
     [("Mode", mode), ("Cost", cost), ("Folder", folder), ("Result", result)].map(|(label, spans)| {
@@ -63,7 +63,7 @@ fn facts(run: &Summary, theme: &Theme) -> [Line<'static>; 4] {
     })
 }
 
-fn grading(verdict: &VerdictSummary, theme: &Theme) -> Line<'static> {
+fn grading(verdict: &VerdictView, theme: &Theme) -> Line<'static> {
     let style = theme.outcome(verdict.passed);
     let mut line = Line::from(vec![
         Span::styled(if verdict.passed { "✓ pass" } else { "✗ fail" }, style),

@@ -2,10 +2,10 @@
 
 use super::{
     runs::{Entry, Runs},
-    start::Draft,
+    start::{Draft, NewRunForm},
 };
 use crate::{
-    run::Phase,
+    run::{OperatorAction, words::as_sentences},
     settings::{Config, Paths},
     tui::{
         input::{Input, Key},
@@ -55,20 +55,22 @@ pub enum Effect {
     Resume(String),
     Demo,
     OpenForm,
-    Start(Vec<String>),
+    Start(Box<NewRunForm>),
     EditOutside,
     Compare(Vec<String>),
+    AskToDelete(String),
     Delete(String),
 }
 
 impl Home {
     pub fn new(lacking: Option<String>) -> Self {
-        // An error's first line, as a sentence. The rest offers the demo, as this screen does itself.
-        let lacking = lacking.and_then(|error| {
-            let mut letters = error.lines().next()?.chars();
-            Some(letters.next()?.to_uppercase().chain(letters).collect())
-        });
-        Self { runs: Runs::default(), lacking, overlay: None, draft: None, notice: None }
+        Self {
+            runs: Runs::default(),
+            lacking: lacking.as_deref().map(as_sentences),
+            overlay: None,
+            draft: None,
+            notice: None,
+        }
     }
 
     pub fn open_form(&mut self, paths: &Paths, config: &Config) {
@@ -77,7 +79,7 @@ impl Home {
     }
 
     pub fn fail(&mut self, error: String) {
-        self.notice = Some(Notice::Failed(error));
+        self.notice = Some(Notice::Failed(as_sentences(&error)));
     }
 
     pub fn input(&mut self, input: &Input) -> Option<Effect> {
@@ -92,11 +94,11 @@ impl Home {
         if self.runs.list.input(input, self.runs.entries.len()) {
             return None;
         }
-        self.act(input).map_err(|reason| self.fail(reason.to_owned())).ok()?
+        self.act(input).map_err(|reason| self.fail(reason)).ok()?
     }
 
     /// An error is the reason why the key does not apply.
-    fn act(&mut self, input: &Input) -> Result<Option<Effect>, &'static str> {
+    fn act(&mut self, input: &Input) -> Result<Option<Effect>, String> {
         let chosen = self.runs.chosen().ok_or("There is no run yet.");
         match (input, input.char()) {
             (Input::Key(Key::CTRL_C), _) | (_, Some('q')) => return Ok(Some(Effect::Quit)),
@@ -105,8 +107,8 @@ impl Home {
             (_, Some('n')) => return Ok(Some(Effect::OpenForm)),
             (_, Some('d')) => return Ok(Some(Effect::Demo)),
             (_, Some('r')) => return resume(chosen?).map(Some),
-            (_, Some('c')) => return self.compare().map(Some),
-            (_, Some('x')) => self.overlay = Some(ask_to_delete(chosen?)?),
+            (_, Some('c')) => return Ok(Some(self.compare()?)),
+            (_, Some('x')) => return Ok(Some(Effect::AskToDelete(chosen?.id.clone()))),
             (_, Some(' ')) => self.runs.toggle_mark(),
             (_, Some('?')) => self.overlay = Some(Overlay::Help),
             _ => {}
@@ -133,7 +135,7 @@ impl Home {
         let closes = input.backs_out() || matches!(input.char(), Some('q' | '?'));
         match self.overlay.as_mut()? {
             Overlay::Form => match self.draft.as_mut()?.form.input(input) {
-                Reply::Submit => return self.draft.as_mut()?.arguments().map(Effect::Start),
+                Reply::Submit => return self.draft.as_mut()?.read().map(|form| Effect::Start(form.into())),
                 Reply::External => return Some(Effect::EditOutside),
                 Reply::Cancel => self.overlay = None,
                 Reply::Nothing => {}
@@ -156,34 +158,7 @@ impl Home {
     }
 }
 
-fn resume(entry: &Entry) -> Result<Effect, &'static str> {
-    match entry.phase() {
-        Some(Phase::Running | Phase::Waiting) => Err("This run is live already; enter opens it."),
-        Some(Phase::Passed | Phase::Finished) => Err("This run is complete; there is nothing to resume."),
-        _ => Ok(Effect::Resume(entry.id.clone())),
-    }
-}
-
-fn ask_to_delete(entry: &Entry) -> Result<Overlay, &'static str> {
-    let detail = match &entry.summary {
-        Ok(run) if matches!(run.state, Phase::Running | Phase::Waiting) => {
-            return Err("This run is live. Open it and stop it first.");
-        }
-        Ok(run) if run.undelivered => {
-            format!(
-                "“{}” holds work that was never delivered to your project. \
-                 It will be lost for good.",
-                run.title
-            )
-        }
-        Ok(run) => format!(
-            "The history and transcripts of “{}” will be deleted. Your project stays as it is.",
-            run.title
-        ),
-        Err(_) => "This run cannot be read, so it may hold work that was never delivered. \
-                   That will be lost for good."
-            .to_owned(),
-    };
-    let question = Confirm { title: format!("Delete run {}?", entry.id), detail, verb: "delete" };
-    Ok(Overlay::Delete { id: entry.id.clone(), question })
+fn resume(entry: &Entry) -> Result<Effect, String> {
+    entry.view.as_ref()?.actions.check(OperatorAction::Resume)?;
+    Ok(Effect::Resume(entry.id.clone()))
 }

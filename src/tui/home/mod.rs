@@ -1,4 +1,4 @@
-//! The home screen: every run, and a form for a new one. It changes runs only through the command line.
+//! The home screen: every run, and a form for a new one.
 
 mod detail;
 mod draw;
@@ -16,11 +16,13 @@ use self::{
     keys::{Effect, Home, Notice, Overlay},
     runs::Scanner,
 };
-use super::{deck, shell::Shell};
+use super::{deck, shell::Shell, widgets::Confirm};
 use crate::{
-    link::run_cli,
+    control::{self, CheckedRun, ResumeChoices, Supervision},
+    report::Comparison,
+    run::{text, words::error_text},
     settings::{Config, Paths},
-    store,
+    store::{self, RunDir},
 };
 
 /// A few runs are read within this, so the first frame has them. Many do not hold it up.
@@ -41,7 +43,7 @@ pub async fn show(paths: &Paths, config: &Config, lacking: Option<String>) -> Re
                 match screen.carry_out(effect).await {
                     Ok(Flow::Leave) => return Ok(()),
                     Ok(Flow::Stay) => {}
-                    Err(error) => screen.home.fail(format!("{error:#}")),
+                    Err(error) => screen.home.fail(error_text(&error)),
                 }
                 scanner = Scanner::start(&paths.data);
             },
@@ -66,31 +68,40 @@ impl Screen<'_> {
         self.shell.draw(|buf, theme| self.home.draw(buf, theme))
     }
 
-    async fn run_cli(&mut self, doing: &'static str, args: &[impl AsRef<std::ffi::OsStr>]) -> Result<String> {
+    async fn busy<T>(&mut self, doing: &'static str, work: impl Future<Output = Result<T>>) -> Result<T> {
         self.home.notice = Some(Notice::Busy(doing));
         self.draw()?;
-        let printed = run_cli(args).await;
+        let done = work.await;
         self.home.notice = None;
-        printed
+        done
     }
 
     async fn carry_out(&mut self, effect: Effect) -> Result<Flow> {
+        let paths = self.paths;
+        let find = |id: &str| store::find(&paths.data, Some(id));
         match effect {
             Effect::Quit => return Ok(Flow::Leave),
-            Effect::Attach(id) => return self.attach(&id).await,
+            Effect::Attach(id) => return self.attach(find(&id)?).await,
             Effect::Resume(id) => {
-                self.run_cli("Resuming…", &["resume", "--detach", "--run", &id]).await?;
-                return self.attach(&id).await;
+                let run = find(&id)?;
+                self.busy("Resuming…", control::resume(&run, &ResumeChoices::default())).await?;
+                return self.attach(run).await;
             }
             Effect::Demo => {
-                let id = self.run_cli("Starting the demo…", &["demo", "--detach"]).await?;
-                return self.attach(&id).await;
+                let start = async {
+                    CheckedRun::demo(paths, None, false, Supervision::default()).await?.create(paths).await
+                };
+                let run = self.busy("Starting the demo…", start).await?.detach()?;
+                return self.attach(run).await;
             }
             Effect::OpenForm => self.home.open_form(self.paths, self.config),
-            Effect::Start(args) => {
-                let id = self.run_cli("Starting…", &args).await?;
+            Effect::Start(form) => {
+                let checked =
+                    CheckedRun::new(paths, &form.prompt, &form.folder, form.choices, form.supervision);
+                let run =
+                    self.busy("Starting…", async { checked.await?.create(paths).await }).await?.detach()?;
                 (self.home.overlay, self.home.draft) = (None, None);
-                return self.attach(&id).await;
+                return self.attach(run).await;
             }
             Effect::EditOutside => {
                 if let Some(editor) = self.home.draft.as_mut().and_then(|draft| draft.form.editor()) {
@@ -98,20 +109,26 @@ impl Screen<'_> {
                 }
             }
             Effect::Compare(ids) => {
-                let table = self.run_cli("Comparing…", &[vec!["compare".to_owned()], ids].concat()).await?;
+                let load = |id: &String| find(id).and_then(|run| Ok((run.clone(), store::load(&run)?)));
+                let comparison = Comparison::of(&ids.iter().map(load).collect::<Result<Vec<_>>>()?);
+                let table = [vec![text::table(&comparison.table())], comparison.notes()].concat().join("\n");
                 self.home.overlay = Some(Overlay::Comparison { table, top: 0, left: 0 });
             }
+            Effect::AskToDelete(id) => {
+                let detail = control::stakes_of_deleting(&find(&id)?)?;
+                let question = Confirm { title: format!("Delete run {id}?"), detail, verb: "delete" };
+                self.home.overlay = Some(Overlay::Delete { id, question });
+            }
             Effect::Delete(id) => {
-                self.run_cli("Deleting…", &["delete", "--yes", "--run", &id]).await?;
+                self.busy("Deleting…", async { control::delete(&find(&id)?) }).await?;
                 self.home.notice = Some(Notice::Done(format!("Deleted run {id}.")));
             }
         }
         Ok(Flow::Stay)
     }
 
-    async fn attach(&mut self, id: &str) -> Result<Flow> {
-        let run = store::find(&self.paths.data, Some(id))?;
-        self.home.runs.follow(id);
+    async fn attach(&mut self, run: RunDir) -> Result<Flow> {
+        self.home.runs.follow(run.id());
         let told_to_quit = deck::watch(&mut self.shell, self.paths, self.config, run).await?;
         self.shell.terminal.set_title("sprintdeck".to_owned())?;
         Ok(if told_to_quit { Flow::Leave } else { Flow::Stay })

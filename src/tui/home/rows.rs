@@ -8,7 +8,7 @@ use ratatui::{
 
 use super::runs::Entry;
 use crate::{
-    run::{Phase, Summary, words},
+    run::{Phase, View, words},
     settings::Theme,
     tui::widgets::{meter, pad, safe, spark, spread},
 };
@@ -48,7 +48,7 @@ pub fn row(entry: &Entry, marked: bool, width: usize, theme: &Theme) -> Line<'st
     let mark = Span::styled(if marked { "◆ " } else { "" }, theme.operator);
     let id = safe(&entry.id, theme.faint);
     let mut cells: [Line; 7] = Default::default();
-    match &entry.summary {
+    match &entry.view {
         Ok(run) => {
             let demo = Span::styled(if run.demo { " demo" } else { "" }, theme.faint);
             let title = safe(&run.title, if run.state.needs_operator() { theme.strong } else { theme.text });
@@ -82,14 +82,14 @@ fn state(phase: Phase, theme: &Theme) -> Span<'static> {
     Span::styled(format!("{sign} {phase}"), style)
 }
 
-fn progress(run: &Summary, theme: &Theme) -> Line<'static> {
+fn progress(run: &View, theme: &Theme) -> Line<'static> {
     let share = f64::from(run.sprints_done) / f64::from(run.sprints.max(1));
     let done = Span::styled(format!(" {}/{}", run.sprints_done, run.sprints), theme.muted);
     meter(share, 7, theme.accent, theme).into_iter().chain([done]).collect()
 }
 
 /// The latest weighted score, and the trend that led to it.
-fn trend(run: &Summary, theme: &Theme) -> Line<'static> {
+fn trend(run: &View, theme: &Theme) -> Line<'static> {
     let Some(last) = run.verdicts.last() else { return Span::styled("-", theme.faint).into() };
     let recent = &run.verdicts[run.verdicts.len().saturating_sub(TREND)..];
     let bars = spark(recent.iter().map(|verdict| verdict.weighted));

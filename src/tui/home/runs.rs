@@ -6,7 +6,7 @@ use color_eyre::eyre::Result;
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::{
-    run::{Phase, Summary},
+    run::{Phase, View},
     store,
     tui::widgets::List,
 };
@@ -16,12 +16,12 @@ const RESCAN: Duration = Duration::from_secs(2);
 pub struct Entry {
     pub id: String,
     /// Why it cannot be read, if it cannot.
-    pub summary: Result<Summary, String>,
+    pub view: Result<View, String>,
 }
 
 impl Entry {
     pub fn phase(&self) -> Option<Phase> {
-        self.summary.as_ref().ok().map(|summary| summary.state)
+        self.view.as_ref().ok().map(|view| view.state)
     }
 
     /// Those that need the operator come first, then those at work.
@@ -98,11 +98,11 @@ impl Scanner {
 }
 
 fn scan(data: &Path) -> Vec<Entry> {
-    let entry = |(run, summary): (store::RunDir, Result<Summary>)| Entry {
+    let entry = |(run, view): (store::RunDir, Result<View>)| Entry {
         id: run.id().to_owned(),
-        summary: summary.map_err(|error| format!("{error:#}")),
+        view: view.map_err(|error| format!("{error:#}")),
     };
-    let mut entries: Vec<_> = store::summaries(data).into_iter().map(entry).collect();
+    let mut entries: Vec<_> = store::views(data).into_iter().map(entry).collect();
     entries.sort_by_key(Entry::rank);
     entries
 }

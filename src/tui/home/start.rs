@@ -1,21 +1,34 @@
-//! The form for a new run, and the command line that it stands for.
+//! The form for a new run.
 
-use std::iter::once;
+use std::{iter::once, path::PathBuf};
+
+use strum::VariantArray;
 
 use crate::{
-    run::{Budget, Mode},
+    control::{RoleChoice, RunChoices, Supervision},
+    run::{Budget, Mode, Role},
     settings::{Config, Paths, Shelf, expand_home},
     tui::widgets::{Field, Form},
 };
 
 const PROMPT: usize = 0;
 const FOLDER: usize = 1;
+const MODE: usize = 2;
+const AGENT: usize = 3;
+const MODEL: usize = 4;
+const EVALUATOR: usize = 5;
+const CRITERIA: usize = 6;
 const BUDGET: usize = 7;
-/// The flag of each field after the folder.
-const FLAGS: [&str; 7] =
-    ["--mode=", "--agent=", "--model=", "--cast=evaluator=", "--criteria=", "--budget=", "--gates="];
-/// A choice that passes no flag, and so leaves the matter to the config.
+const GATES: usize = 8;
+/// A choice that leaves the matter to the config.
 const USUAL: &str = "default";
+
+pub struct NewRunForm {
+    pub prompt: String,
+    pub folder: PathBuf,
+    pub choices: RunChoices,
+    pub supervision: Supervision,
+}
 
 pub struct Draft {
     pub form: Form,
@@ -36,7 +49,7 @@ impl Draft {
                 "A new or empty folder, or a git repository. \
                  A repository gets a new branch, made from HEAD without uncommitted changes.",
             ),
-            Field::choice("Mode", Mode::ALL, config.mode.unwrap_or(Mode::Sprints).name()).help(
+            Field::choice("Mode", Mode::VARIANTS, config.mode.unwrap_or(Mode::Sprints).into_str()).help(
                 "sprints: graded step by step. marathon: one long build. \
                  design: rounds on the look. features: a checklist. solo: not graded.",
             ),
@@ -60,21 +73,33 @@ impl Draft {
         Self { form: Form::new(fields), usual_budget }
     }
 
-    /// The arguments of `sprintdeck`, or `None` with the form pointing at what is wrong.
-    pub fn arguments(&mut self) -> Option<Vec<String>> {
+    /// What was filled in, or `None` with the form pointing at what is wrong.
+    pub fn read(&mut self) -> Option<NewRunForm> {
         let filled = |lack: &'static str| {
             move |text: &str| if text.is_empty() { Err(lack.to_owned()) } else { Ok(text.to_owned()) }
         };
         let prompt = self.form.parse(PROMPT, filled("Say what to build."))?;
         let folder = self.form.parse(FOLDER, filled("Name the project's folder."))?;
-        self.form.parse(BUDGET, str::parse::<Budget>)?;
-        let flags = (FOLDER + 1..).zip(FLAGS).filter_map(|(field, flag)| {
-            let text = self.form.text(field).trim().to_owned();
-            let usual = if field == BUDGET { &self.usual_budget } else { USUAL };
-            (!text.is_empty() && text != usual).then(|| format!("{flag}{text}"))
-        });
-        let start =
-            ["run".to_owned(), "--detach".to_owned(), format!("--dir={}", expand_home(folder).display())];
-        Some(start.into_iter().chain(flags).chain(["--".to_owned(), prompt]).collect())
+        let budget = self.form.parse(BUDGET, str::parse::<Budget>)?;
+        let chosen = |field| {
+            Some(self.form.text(field).trim().to_owned()).filter(|text| !text.is_empty() && text != USUAL)
+        };
+        let mut choices = RunChoices::default();
+        choices.mode = Mode::VARIANTS.iter().copied().find(|mode| mode.into_str() == self.form.text(MODE));
+        choices.criteria = chosen(CRITERIA);
+        choices.budget = chosen(BUDGET).filter(|text| *text != self.usual_budget).and(Some(budget));
+        (choices.cast.agent, choices.cast.model) = (chosen(AGENT), chosen(MODEL));
+        choices.cast.cast.extend(chosen(EVALUATOR).map(|agent| RoleChoice {
+            role: Role::Evaluator,
+            agent,
+            model: None,
+        }));
+        let gates = chosen(GATES).and_then(|policy| policy.parse().ok());
+        Some(NewRunForm {
+            prompt,
+            folder: expand_home(folder),
+            choices,
+            supervision: Supervision { gates, ..Supervision::default() },
+        })
     }
 }

@@ -174,11 +174,7 @@ fn standing(page: &mut Page<'_>, cx: &ViewContext<'_>) {
         }
         _ => page.say("Each change is saved at once as a new version, for the next grading.", theme.muted),
     }
-    let mut latest: Vec<_> =
-        state.audits.iter().rev().filter(|job| job.audit.case.is_some()).cloned().collect();
-    let mut cases = std::collections::HashSet::new();
-    latest.retain(|job| cases.insert(job.audit.case));
-    let result = state.calibration_result(&latest);
+    let result = state.latest_calibration();
     let told = |side: Agreement| {
         let error =
             side.mean_score_error.map(|error| format!(", scores off by {error:.1}")).unwrap_or_default();

@@ -9,7 +9,7 @@ use crate::{
     tui::{
         deck::{
             context::ViewContext,
-            effect::{Effect, Job, done, send},
+            effect::{Effect, Job, done, order},
         },
         widgets::Field,
     },
@@ -19,7 +19,7 @@ const WHOLE_VERDICT: &str = "(any)";
 
 fn reload(saved: Result<()>, cx: &ViewContext<'_>) -> Result<Job, String> {
     saved.map_err(|error| format!("{error:#}"))?;
-    Ok(send(cx, vec![Command::ReloadCriteria], ""))
+    order(cx, Command::ReloadCriteria, "")
 }
 
 /// Applies `change` to what the file says now, so that a save from another editor is not lost.

@@ -30,7 +30,7 @@ pub struct Diff {
 
 impl Diff {
     pub fn of_round(step: &Step, cx: &ViewContext<'_>) -> Option<Self> {
-        let name = format!("Diff of {} {}, round {}", cx.unit(), step.task.sprint, step.task.round);
+        let name = format!("Diff of {} {}, round {}", cx.unit(), step.sprint_number, step.task.round);
         Some(Self::between(&name, cx.state.round_base(step)?, &step.commit, cx))
     }
 

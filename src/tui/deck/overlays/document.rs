@@ -129,7 +129,7 @@ pub fn edit_plan(planned: &Planned, cx: &ViewContext<'_>) -> Document {
         true => (
             "Edit the sprints",
             ".md",
-            "\"Sprint:\" starts a sprint, and \"- \" a feature in it. A new feature needs no [id].",
+            "\"Sprint:\" starts a sprint, and \"- \" a feature in it. A new sprint or feature needs no [id].",
         ),
         false => (
             "Edit the features",

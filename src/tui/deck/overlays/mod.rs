@@ -23,5 +23,5 @@ pub use palette::Palette;
 pub use picture::Picture;
 pub use reader::Reader;
 pub use ruling::RulingForm;
-pub use run_forms::{budget, gates, reprompt, steer};
+pub use run_forms::{budget, gates, interrupt, reprompt, steer};
 pub use timeline::Timeline;

@@ -44,7 +44,7 @@ pub fn write_plan(plan: &Plan, in_sprints: bool) -> String {
     let sprint = |sprint: &Sprint| {
         let entries: String =
             sprint.features.iter().filter_map(|id| by_id.get(id).copied()).map(entry).collect();
-        format!("\n\nSprint: {}{entries}", one_line(&sprint.title))
+        format!("\n\nSprint: [{}] {}{entries}", one_line(&sprint.id), one_line(&sprint.title))
     };
     let body: String = match in_sprints {
         true => plan.sprints.iter().map(sprint).collect(),
@@ -57,6 +57,12 @@ fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     line.split_once(':')
         .filter(|(word, _)| word.trim().eq_ignore_ascii_case(label))
         .map(|(_, rest)| rest.trim())
+}
+
+/// `[id] text`, or the text alone.
+fn with_id(line: &str) -> (String, String) {
+    let (id, text) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')).unwrap_or(("", line));
+    (id.trim().to_owned(), text.trim().to_owned())
 }
 
 /// A line with no label of its own carries on the one above.
@@ -77,9 +83,7 @@ fn read(text: &str, head: &str, in_sprints: bool) -> Result<Outline, Fault> {
                 .ok_or((number, "a check belongs under a line that starts with \"- \"".to_owned()))?;
             entry.checks.push(check.to_owned());
         } else if let Some(rest) = line.strip_prefix("- ").or(line.strip_prefix("* ")).map(str::trim) {
-            let (id, text) =
-                rest.strip_prefix('[').and_then(|rest| rest.split_once(']')).unwrap_or(("", rest));
-            let (id, text) = (id.trim().to_owned(), text.trim().to_owned());
+            let (id, text) = with_id(rest);
             outline.entries.push(Entry { line: number, id, text, checks: Vec::new(), sprint });
         } else {
             let above = match open_entry {
@@ -93,8 +97,9 @@ fn read(text: &str, head: &str, in_sprints: bool) -> Result<Outline, Fault> {
 }
 
 /// Gives each entry without an id one that nothing has, or had before the edit.
-fn name_entries<'a>(entries: &mut [Entry], letter: char, old: impl Iterator<Item = &'a String>) {
-    let taken: HashSet<_> = old.cloned().chain(entries.iter().map(|entry| entry.id.clone())).collect();
+fn name_entries<'a>(entries: &mut [Entry], letter: char, old: impl Iterator<Item = &'a str>) {
+    let taken: HashSet<_> =
+        old.map(str::to_owned).chain(entries.iter().map(|entry| entry.id.clone())).collect();
     let free =
         (taken.len().max(1)..).map(|number| format!("{letter}{number}")).filter(|id| !taken.contains(id));
     for (entry, id) in entries.iter_mut().filter(|entry| entry.id.is_empty()).zip(free) {
@@ -108,14 +113,18 @@ fn kept(new: String, old: Option<&String>) -> String {
 
 pub fn read_contract(text: &str, old: &Contract) -> Result<Contract, Fault> {
     let mut outline = read(text, "Goal", false)?;
-    name_entries(&mut outline.entries, 'C', old.items.iter().map(|item| &item.id));
+    name_entries(&mut outline.entries, 'C', old.items.iter().map(|item| &*item.id));
     let item = |entry: Entry| {
         if entry.checks.is_empty() {
             return Err((entry.line, "this item needs a \"Check:\" line under it".to_owned()));
         }
-        let old = old.items.iter().find(|item| item.id == entry.id);
+        let old = old.items.iter().find(|item| *item.id == entry.id);
         let behaviour = kept(entry.text, old.map(|old| &old.behaviour));
-        Ok(Item { behaviour, check: kept(entry.checks.join("; "), old.map(|old| &old.check)), id: entry.id })
+        Ok(Item {
+            behaviour,
+            check: kept(entry.checks.join("; "), old.map(|old| &old.check)),
+            id: entry.id.into(),
+        })
     };
     let items = outline.entries.into_iter().map(item).collect::<Result<_, _>>()?;
     Ok(Contract { goal: kept(outline.head, Some(&old.goal)), items })
@@ -123,10 +132,14 @@ pub fn read_contract(text: &str, old: &Contract) -> Result<Contract, Fault> {
 
 pub fn read_plan(text: &str, old: &Plan, in_sprints: bool) -> Result<Plan, Fault> {
     let mut outline = read(text, "Title", in_sprints)?;
-    name_entries(&mut outline.entries, 'F', old.features.iter().map(|feature| &feature.id));
+    name_entries(&mut outline.entries, 'F', old.features.iter().map(|feature| &*feature.id));
     let before: HashMap<_, _> = old.features.iter().map(|feature| (&feature.id, feature)).collect();
-    let mut sprints: Vec<_> =
-        outline.sprints.into_iter().map(|title| Sprint { title, features: Vec::new() }).collect();
+    let mut sprints: Vec<_> = outline
+        .sprints
+        .iter()
+        .map(|line| with_id(line))
+        .map(|(id, title)| Sprint { id: id.into(), title, features: Vec::new() })
+        .collect();
     let (mut features, mut places) = (Vec::<Feature>::new(), HashMap::new());
     for Entry { line, id, text, checks, sprint } in outline.entries {
         match sprints.get_mut(sprint.wrapping_sub(1)) {
@@ -174,6 +187,7 @@ mod tests {
         let feature =
             |id: &str| Feature { id: id.into(), title: format!("Do {id}"), steps: vec!["a\nb".into()] };
         let sprint = |ids: &[&str]| Sprint {
+            id: format!("S{}", ids.len()).into(),
             title: "S".into(),
             features: ids.iter().map(|id| (*id).into()).collect(),
         };

@@ -8,7 +8,7 @@ use ratatui::{
 };
 
 use crate::{
-    run::{Change, Command, Event, FindingStatus, Record, Ruling, Score, StepId, Verdict},
+    run::{Change, Command, Event, FindingStatus, Ruling, Score, StepId, Verdict},
     settings::Theme,
     tui::{
         deck::{
@@ -152,9 +152,7 @@ impl RulingForm {
 
     /// Asks a copy of the run, so that the form can never promise what the harness would not decide.
     fn foresee(&mut self, cx: &ViewContext<'_>) {
-        let mut state = cx.state.clone();
-        let events = vec![Event::Overridden { step: self.step, ruling: self.ruling() }];
-        state.apply(&Record { at: cx.now, events });
+        let state = cx.state.after(vec![Event::Overridden { gate: cx.gate, ruling: self.ruling() }]);
         if let Some(verdict) = state.step(self.step).and_then(|step| state.verdict(step)) {
             self.outcome = verdict;
         }

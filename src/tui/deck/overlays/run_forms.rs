@@ -1,18 +1,17 @@
 //! The forms that talk to an agent or change the run's limits.
 
+use strum::VariantArray;
+
 use super::dialog::Dialog;
 use crate::{
-    run::{Answer, Budget, Command, GateKind, GatePolicies, Outcome, PauseCause, StepKind},
+    run::{Addressee, Answer, Budget, Command, GateId, GateKind, GatePolicies, StepKind},
     tui::{
-        deck::{
-            context::ViewContext,
-            effect::{order, send},
-        },
+        deck::{context::ViewContext, effect::order},
         widgets::Field,
     },
 };
 
-fn message(title: &str, help: &str, send: impl Fn(String, u32) -> Command + 'static) -> Dialog {
+fn message(title: &str, help: &str, send: impl Fn(String, GateId) -> Command + 'static) -> Dialog {
     let dialog = Dialog::new(title, "send", vec![Field::lines("", "", 3).help(help)], move |form, cx| {
         Some(order(cx, send(form.text(0).trim().to_owned(), cx.gate), ""))
     });
@@ -29,21 +28,35 @@ pub fn reprompt(cx: &ViewContext<'_>) -> Dialog {
     message(title, help, |text, gate| Command::Answer { gate, answer: Answer::Reprompt(text) })
 }
 
-pub fn steer(cx: &ViewContext<'_>, interrupt: bool) -> Dialog {
-    let abilities = cx.working().map(|step| cx.state.setup.cast[step.kind().role()].abilities);
-    let (title, help) = match abilities {
-        _ if interrupt => ("Interrupt", "The agent drops what it is doing and hears this at once."),
-        _ if cx.is_negotiating() => {
-            ("Join the negotiation", "Both the generator and the evaluator hear this.")
-        }
-        Some(abilities) if !abilities.steers_mid_turn => (
+pub fn interrupt(cx: &ViewContext<'_>) -> Dialog {
+    let to = cx.facts.view.steering_to;
+    let help = "The agent drops what it is doing and hears this at once.";
+    message(&format!("Interrupt {to}"), help, move |text, _| Command::Steer { to, text, interrupt: true })
+}
+
+/// The addressee is fixed when the form opens, so a step that ends meanwhile cannot hand the message on.
+pub fn steer(cx: &ViewContext<'_>) -> Dialog {
+    let usual = cx.facts.view.steering_to;
+    let (title, help) = match cx.working().filter(|step| usual.is_at_work_in(step)) {
+        _ if usual.both_sides => ("Join the negotiation", "Both the generator and the evaluator hear this."),
+        Some(step) if !cx.state.role_config(step).abilities.steers_mid_turn => (
             "Steer",
             "This agent cannot hear you in mid-turn, only when its turn ends. An interrupt gets through.",
         ),
         Some(_) => ("Steer", "The working agent hears this with its next request, and carries on."),
-        None => ("Steer", "The next agent to work hears this."),
+        None => ("Steer", "It hears this when it next works."),
     };
-    message(title, help, move |text, _| Command::Steer { text, interrupt })
+    let others = cx.state.setup.switches.roles().map(|role| Addressee { role, both_sides: false, ..usual });
+    let addressees: Vec<_> = [usual].into_iter().chain(others.filter(|other| *other != usual)).collect();
+    let fields = vec![
+        Field::lines("", "", 3).help(help),
+        Field::choice("To", &addressees, &usual.to_string()).help("It stays queued until this agent works."),
+    ];
+    let dialog = Dialog::new(title, "send", fields, move |form, cx| {
+        let to = *addressees.iter().find(|to| to.to_string() == form.text(1))?;
+        Some(order(cx, Command::Steer { to, text: form.text(0).trim().to_owned(), interrupt: false }, ""))
+    });
+    dialog.drafted(()).docked()
 }
 
 pub fn budget(cx: &ViewContext<'_>) -> Dialog {
@@ -62,18 +75,9 @@ pub fn budget(cx: &ViewContext<'_>) -> Dialog {
         let whole = |text: &str| text.parse().ok().filter(|rounds| *rounds > 0);
         let new_rounds: u32 =
             form.parse(1, |text| whole(text).ok_or(format!("{text:?} is not a number from 1 up")))?;
-        let state = cx.state;
-        let raised = budget.cap.is_none_or(|new| Some(new) > cap);
-        let unblocks = (raised
-            && state.pause.as_ref().is_some_and(|pause| pause.cause == PauseCause::Budget))
-            || (new_rounds > rounds
-                && state.ending.as_ref().is_some_and(|ending| ending.outcome == Outcome::Failed));
-        let commands = [
-            (budget.cap != cap).then_some(Command::SetBudget { budget }),
-            (new_rounds != rounds).then_some(Command::SetMaxRounds { rounds: new_rounds }),
-            unblocks.then_some(Command::Resume),
-        ];
-        Some(Ok(send(cx, commands.into_iter().flatten().collect(), "The limits are set.")))
+        let (budget, rounds) =
+            ((budget.cap != cap).then_some(budget), (new_rounds != rounds).then_some(new_rounds));
+        Some(order(cx, Command::SetLimits { budget, rounds, resume: true }, "The limits are set."))
     })
 }
 
@@ -89,12 +93,12 @@ pub fn gates(cx: &ViewContext<'_>) -> Dialog {
         let help = "When to ask you: always, only on a failure, never, or for a time, then approve.";
         Field::choice(&format!("After the {kind}"), options, &written(kind)).help(help)
     };
-    let mut fields: Vec<_> = GateKind::ALL.iter().map(choice).collect();
+    let mut fields: Vec<_> = GateKind::VARIANTS.iter().map(choice).collect();
     fields.push(Field::line("Timed gates wait", "10m").help("Such as 90s, 10m or 2h."));
     Dialog::new("Gates", "apply", fields, |form, cx| {
         let mut gates = GatePolicies::default();
-        for (field, kind) in GateKind::ALL.iter().enumerate() {
-            let field = if form.text(field) == TIMED { GateKind::ALL.len() } else { field };
+        for (field, kind) in GateKind::VARIANTS.iter().enumerate() {
+            let field = if form.text(field) == TIMED { GateKind::VARIANTS.len() } else { field };
             *gates.get_mut(*kind) = form.parse(field, str::parse)?;
         }
         Some(order(cx, Command::SetGates { gates }, "The gates are set."))

@@ -11,9 +11,9 @@ use ratatui::{
 
 use super::{Diff, Question, Reader};
 use crate::{
-    link,
+    control::{self, ForkChoices},
     run::{
-        Answer, Command, Output, State, Step, StepId, StepKind, Task, decide,
+        Answer, Command, Output, State, Step, StepId, TaskView, decide,
         words::{between, short, span},
     },
     tui::{
@@ -44,7 +44,7 @@ fn name_width(wide: bool) -> usize {
 }
 
 fn handoffs(state: &State) -> Vec<&Step> {
-    state.steps.iter().filter(|step| step.output.is_some() && step.kind() != StepKind::Audit).collect()
+    state.own_steps().filter(|step| step.output.is_some()).collect()
 }
 
 impl Timeline {
@@ -64,11 +64,11 @@ impl Timeline {
 
     fn row(&self, step: &Step, width: usize, cx: &ViewContext<'_>) -> Line<'static> {
         let (state, theme) = (cx.state, cx.theme);
-        let (on_line, verdict) = (state.is_on_path(step.id), state.verdict(step));
+        let (on_path, verdict) = (!state.is_rewound(step), state.verdict(step));
         let mut line = Line::from(Span::styled(format!("{:>3} ", step.id), theme.faint));
         line.push_span(Span::styled(if self.marked == Some(step.id) { "◆ " } else { "  " }, theme.warn));
-        let style = if on_line { theme.role(step.kind().role()) } else { theme.faint };
-        let (wide, Task { kind, sprint, round }) = (width >= WIDE, step.task);
+        let style = if on_path { theme.role(step.kind().role()) } else { theme.faint };
+        let (wide, TaskView { kind, sprint, round }) = (width >= WIDE, step.into());
         let name = if wide || sprint == 0 { step.label() } else { format!("{kind} {sprint}.{round}") };
         line.extend(pad(Span::styled(name, style), name_width(wide)));
         line.push_span(Span::styled(format!("{:<9}", short(&step.commit)), theme.faint));
@@ -79,11 +79,11 @@ impl Timeline {
             ]);
         }
         let tags = [
-            (!on_line, "rewound "),
+            (!on_path, "rewound "),
             (self.best.1.contains(&step.id), "best "),
-            (state.picked == Some(step.id), "picked "),
-            (!step.rulings.is_empty(), "overridden "),
-            (step.edited, "edited "),
+            (state.request().picked == Some(step.id), "picked "),
+            (!step.rulings().is_empty(), "overridden "),
+            (step.was_edited(), "edited "),
             (step.was_repeated(), "repeated "),
         ];
         line.extend(
@@ -94,15 +94,9 @@ impl Timeline {
             Some(verdict) => {
                 verdict.scores.iter().filter_map(|mark| Some(format!(" {}", mark.score()?))).collect()
             }
-            None => state
-                .handoff_line(step)
-                .and_then(|said| Some(said.split_once(": ")?.1.to_owned()))
-                .unwrap_or_default(),
+            None => state.handoff_result(step).unwrap_or_default(),
         };
-        line.push_span(safe(
-            said.trim_start_matches(short(&step.commit)).trim_start_matches(['.', ',']),
-            theme.muted,
-        ));
+        line.push_span(safe(&said, theme.muted));
         let at = span(between(state.created, step.finished.unwrap_or(step.started)));
         let at = if wide { format!("{at:>9}") } else { String::new() };
         spread(
@@ -123,9 +117,7 @@ impl Timeline {
                     cx,
                 ))
             }
-            None if matches!(step.kind(), StepKind::Build | StepKind::Check | StepKind::Grade) => {
-                Diff::of_round(step, cx)
-            }
+            None if step.is_in_round() => Diff::of_round(step, cx),
             None => None,
         };
         diff.map_or_else(
@@ -138,16 +130,16 @@ impl Timeline {
 fn write_handoff(page: &mut Page<'_>, step: &Step, cx: &ViewContext<'_>) {
     let (state, theme) = (cx.state, cx.theme);
     page.say(&format!("{} · {} · {}", short(&step.commit), step.cost, span(step.worked)), theme.faint);
-    if let Some(Answer::Reprompt(note)) = &step.answer {
+    if let Some(Answer::Reprompt(note)) = step.answer() {
         page.say(&format!("You re-prompted: {note}"), theme.operator);
     }
     page.gap();
-    match (&step.output, &step.planned, &step.contract, state.verdict(step)) {
+    match (&step.output, step.planned(), step.contract(), state.verdict(step)) {
         (.., Some(verdict)) => {
             scores::verdict(page, cx, &verdict, &[]);
             page.heading(&format!("Items · graded under criteria v{}", verdict.graded_under));
             contract::items(page, &step.items(&state.setup.switches), Some(&verdict), |_| None);
-            if state.is_on_path(step.id) {
+            if !state.is_rewound(step) {
                 scores::findings(
                     page,
                     state.findings_through(step.id).iter().filter(|entry| entry.step == step.id).collect(),
@@ -182,17 +174,19 @@ fn rewind(step: &Step, cx: &ViewContext<'_>) -> Effect {
     }))
 }
 
-fn fork(step: &Step, cx: &ViewContext<'_>) -> Effect {
-    let args = ["fork", "--run", cx.run.id(), "--at", &step.id.to_string(), "--detach"].map(str::to_owned);
+fn fork(step: &Step) -> Effect {
+    let at = step.id;
     let detail = format!(
         "A new run starts from {} in the background, and spends money of its own.",
         short(&step.commit)
     );
-    Effect::open(Question::new("Fork?", &detail, "fork", move |_| {
-        let said = |id: String| {
-            format!("Forked. To watch it: sprintdeck attach --run {}", id.lines().next().unwrap_or_default())
+    Effect::open(Question::new("Fork?", &detail, "fork", move |cx| {
+        let (paths, source) = (cx.paths.clone(), cx.run.clone());
+        let forked = async move {
+            let run = control::fork(&paths, &source, at, ForkChoices::default()).await?.detach()?;
+            Ok(format!("Forked. To watch it: sprintdeck attach --run {}", run.id()))
         };
-        Ok(link::run_cli(args.clone()).map(move |started| started.map(said)).boxed_local())
+        Ok(forked.boxed_local())
     }))
 }
 
@@ -244,7 +238,7 @@ impl Overlay for Timeline {
             Some('d') => self.diff(step, cx),
             Some('v') => Effect::ShowStep(id),
             Some('w') => rewind(step, cx),
-            Some('f') => fork(step, cx),
+            Some('f') => fork(step),
             Some('p') => {
                 Effect::start(order(cx, Command::Pick { step: id }, "This round will be delivered."))
             }

@@ -41,7 +41,7 @@ impl AgentPane {
                 id: step.id,
                 title: step.label(),
                 path: cx.run.transcript(step.id),
-                open: step.is_open() && (cx.phase == Phase::Running || cx.state.audit_of(step.id).is_some()),
+                open: step.is_open() && (cx.phase == Phase::Running || step.audit.is_some()),
             };
             self.view.set_steps(cx.state.steps.iter().map(chapter).collect());
         }
@@ -63,8 +63,8 @@ impl AgentPane {
 
     /// Shows the step before or after the one in view; past the last, it follows again.
     pub fn turn(&mut self, forward: bool, cx: &ViewContext<'_>) {
-        let id: StepId = self.step(cx).map_or(0, |step| step.id);
-        match cx.state.step(if forward { id + 1 } else { id.saturating_sub(1).max(1) }) {
+        let id = self.step(cx).map_or(0, |step| step.id.0);
+        match cx.state.step(StepId(if forward { id + 1 } else { id.saturating_sub(1).max(1) })) {
             Some(step) => self.view.show_step(step.id),
             None => self.view.scroll(Motion::Bottom),
         }

@@ -18,14 +18,14 @@ use crate::{
 
 pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     let (state, switches) = (cx.state, &cx.state.setup.switches);
-    let Some(head) = state.head().filter(|head| head.task.sprint > 0) else {
+    let Some(head) = state.head().filter(|head| head.sprint_number > 0) else {
         return page.promise(match switches.contract {
             true => "Each sprint's contract appears here, draft by draft, as the two agents negotiate it.",
             false => "No contract in this run. What each build is held to appears here.",
         });
     };
-    let steps: Vec<_> = state.active_path().filter(|step| step.task.sprint == head.task.sprint).collect();
-    let verdict = cx.facts.verdict().filter(|verdict| verdict.sprint == head.task.sprint);
+    let steps: Vec<_> = state.active_path().filter(|step| step.sprint_number == head.sprint_number).collect();
+    let verdict = cx.facts.verdict().filter(|verdict| verdict.sprint == head.sprint_number);
     if switches.contract {
         return agreement(page, cx, &steps, verdict);
     }
@@ -37,7 +37,7 @@ pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     }
     .to_owned();
     if cx.has_checklist() && verdict.is_none() {
-        head.features(switches).into_iter().for_each(|feature| {
+        head.features().into_iter().for_each(|feature| {
             page.say(&feature.title, cx.theme.strong);
             for (number, step) in (1..).zip(&feature.steps) {
                 page.entry(Span::styled(format!("{number} "), cx.theme.faint), safe(step, cx.theme.text));
@@ -57,8 +57,8 @@ fn agreement(page: &mut Page<'_>, cx: &ViewContext<'_>, steps: &[&Step], verdict
     let draft = steps.iter().filter(|step| step.kind() == StepKind::Propose && step.output.is_some()).count();
     let review = steps.iter().rev().find_map(|step| step.review());
     let standing = match review.map(|review| review.agree) {
-        _ if cx.is_negotiating() && cx.facts.gate.is_none() => "negotiating",
-        _ if steps.iter().any(|step| step.edited && step.contract.as_deref() != drafted(steps)) => {
+        _ if cx.is_negotiating() && cx.facts.view.gate.is_none() => "negotiating",
+        _ if steps.iter().any(|step| step.was_edited() && step.contract() != drafted(steps)) => {
             "edited by you"
         }
         Some(true) => "agreed",
@@ -72,7 +72,7 @@ fn agreement(page: &mut Page<'_>, cx: &ViewContext<'_>, steps: &[&Step], verdict
         page.anchor = page.lines.len();
         page.heading(&format!("Draft {draft}"));
     }
-    let mut versions = steps.iter().rev().filter_map(|step| step.contract.as_deref());
+    let mut versions = steps.iter().rev().filter_map(|step| step.contract());
     let before = versions.find(|old| *old != contract).filter(|_| verdict.is_none());
     terms(page, contract, before, verdict);
     if !cx.is_negotiating() {
@@ -146,7 +146,7 @@ fn builds(page: &mut Page<'_>, cx: &ViewContext<'_>, steps: &[&Step]) {
     for (step, report) in built {
         let approach = report.approach.map(|approach| format!(" · {approach}")).unwrap_or_default();
         let same =
-            |verdict: &&Verdict| (verdict.sprint, verdict.round) == (step.task.sprint, step.task.round);
+            |verdict: &&Verdict| (verdict.sprint, verdict.round) == (step.sprint_number, step.task.round);
         let result = cx.facts.verdicts.iter().rfind(same).map(|verdict| {
             vec![Span::styled(format!("{:.1} ", verdict.weighted), theme.text), stamp(verdict.passed, theme)]
         });

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use ratatui::text::{Line, Span};
 
 use crate::{
-    run::{Cost, Payer, Role, Step, StepKind, Task, Usd, words::span},
+    run::{Cost, Payer, Role, Usd, words::span},
     tui::{
         deck::{context::ViewContext, page::Page},
         widgets::{meter, pad, safe},
@@ -14,15 +14,15 @@ use crate::{
 
 pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     let setup = &cx.state.setup;
-    let roles: Vec<_> = Role::ALL.iter().copied().filter(|role| setup.switches.uses(*role)).collect();
+    let roles: Vec<_> = setup.switches.roles().collect();
     let mut payers: Vec<_> = roles.iter().map(|role| setup.cast[*role].abilities.payer).collect();
     payers.sort_unstable();
     payers.dedup();
     page.note = match setup.demo {
         true => "pretend, no charge".to_owned(),
-        false => payers.iter().map(|payer| payer.name()).collect::<Vec<_>>().join(" and "),
+        false => payers.iter().map(|payer| payer.into_str()).collect::<Vec<_>>().join(" and "),
     };
-    total(page, cx, payers.iter().all(|payer| matches!(payer, Payer::Subscription | Payer::Nobody)));
+    total(page, cx);
     roles.iter().for_each(|role| by_role(page, cx, *role));
     in_hand(page, cx);
     pace(page, cx);
@@ -32,10 +32,10 @@ pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     }
 }
 
-fn total(page: &mut Page<'_>, cx: &ViewContext<'_>, notional: bool) {
+fn total(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     let (theme, budget, cost) = (cx.theme, cx.state.setup.budget, cx.cost());
     let mut spent = vec![Span::styled(cost.to_string(), theme.strong)];
-    let cap = budget.cap_on(notional);
+    let (cap, notional) = (cx.facts.view.cap_usd, cx.facts.view.notional);
     spent.extend(cap.map(|cap| Span::styled(format!(" of {cap}"), theme.muted)));
     spent.extend(notional.then(|| Span::styled(", notional", theme.muted)));
     let Some(cap) = cap else {
@@ -52,26 +52,22 @@ fn total(page: &mut Page<'_>, cx: &ViewContext<'_>, notional: bool) {
 fn by_role(page: &mut Page<'_>, cx: &ViewContext<'_>, role: Role) {
     let (theme, role_config) = (cx.theme, &cx.state.setup.cast[role]);
     let cost = cx.cost_of(|step| step.kind().role() == role);
-    let mut who = pad(Span::styled(role.name(), theme.role(role)), 10);
+    let mut who = pad(Span::styled(role.into_str(), theme.role(role)), 10);
     who.push_span(safe(role_config.model.as_ref().unwrap_or(&role_config.agent), theme.faint));
     page.row(who, Span::styled(cost.to_string(), theme.text));
 }
 
-fn is_in_round(step: &Step) -> bool {
-    matches!(step.kind(), StepKind::Build | StepKind::Check | StepKind::Grade)
-}
-
 /// The sprint and the round that the run is in.
 fn in_hand(page: &mut Page<'_>, cx: &ViewContext<'_>) {
-    let Some(head) = cx.state.head().filter(|head| head.task.sprint > 0) else { return };
-    let Task { sprint, round, .. } = head.task;
+    let Some(head) = cx.state.head().filter(|head| head.sprint_number > 0) else { return };
+    let (sprint, round) = (head.sprint_number, head.task.round);
     let mut parts = Vec::new();
     if cx.state.sprint_count() > 1 {
-        parts.push(format!("this {} {}", cx.unit(), cx.cost_of(|step| step.task.sprint == sprint)));
+        parts.push(format!("this {} {}", cx.unit(), cx.cost_of(|step| step.sprint_number == sprint)));
     }
-    if is_in_round(head) {
+    if head.is_in_round() {
         let cost =
-            cx.cost_of(|step| is_in_round(step) && (step.task.sprint, step.task.round) == (sprint, round));
+            cx.cost_of(|step| step.is_in_round() && (step.sprint_number, step.task.round) == (sprint, round));
         parts.push(format!("this round {cost}"));
     }
     page.figures(parts);
@@ -84,15 +80,17 @@ fn pace(page: &mut Page<'_>, cx: &ViewContext<'_>) {
         state
             .cost
             .known()
-            .filter(|_| state.ending.is_none())
+            .filter(|_| state.request().ending.is_none())
             .map(|_| format!("{}/min", state.burn_rate(cx.now))),
         state.cost.usage.cache_share().map(|share| percent("cache", share)),
-        cx.live.context.map(|used| percent("context", used.tokens as f64 / used.limit.max(1) as f64)),
+        cx.live
+            .contexts
+            .get(&state.main_lane().id)
+            .map(|used| percent("context", used.tokens as f64 / used.limit.max(1) as f64)),
     ];
     page.figures(figures.into_iter().flatten());
     if let Some(projected) = state.projected_cost() {
-        let over =
-            state.setup.budget.cap_on(state.cost.notional > Usd::ZERO).is_some_and(|cap| projected > cap);
+        let over = cx.facts.view.cap_usd.is_some_and(|cap| projected > cap);
         let (warning, style) = if over { (", over budget", theme.warn) } else { ("", theme.muted) };
         page.say(&format!("heading for {projected}{warning}"), style);
     }
@@ -129,9 +127,9 @@ fn by_round(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     type Tally = (Cost, Duration);
     let theme = cx.theme;
     let mut sprints: BTreeMap<u32, BTreeMap<u32, Tally>> = BTreeMap::new();
-    for step in cx.state.steps.iter().filter(|step| step.kind() != StepKind::Audit) {
-        let round = if is_in_round(step) { step.task.round } else { 0 };
-        let (cost, time) = sprints.entry(step.task.sprint).or_default().entry(round).or_default();
+    for step in cx.state.own_steps() {
+        let round = if step.is_in_round() { step.task.round } else { 0 };
+        let (cost, time) = sprints.entry(step.sprint_number).or_default().entry(round).or_default();
         (*cost, *time) = ([*cost, step.cost].into_iter().sum(), *time + step.worked);
     }
     let figures = |(cost, time): Tally| {

@@ -38,11 +38,11 @@ impl Pane {
 
     /// The pane that holds what the operator most likely wants to see now.
     pub fn of_interest(cx: &ViewContext<'_>) -> Self {
-        match (cx.facts.gate.map(|gate| gate.kind), cx.state.head().map(|step| step.kind())) {
+        match (cx.facts.view.gate.map(|gate| gate.kind), cx.state.head().map(|step| step.kind())) {
             (Some(GateKind::Plan), _) => Self::Spec,
             (Some(GateKind::Contract), _) | (_, Some(StepKind::Propose | StepKind::Review)) => Self::Contract,
             (Some(GateKind::Verdict), _) => Self::Scores,
-            _ if cx.state.ending.is_some() && cx.facts.verdict().is_some() => Self::Scores,
+            _ if cx.state.has_ended() && cx.facts.verdict().is_some() => Self::Scores,
             _ => Self::Agent,
         }
     }
@@ -109,7 +109,7 @@ impl Panes {
         let side =
             |percent: u32, least: u16| Length(((u32::from(body.width) * percent / 100) as u16).max(least));
         let [left, agent, right] = Layout::horizontal([side(26, 32), Fill(1), side(28, 38)]).areas(body);
-        let lower = if cx.state.sprint() == 0 { Length(6) } else { Fill(6) };
+        let lower = if cx.state.sprint().is_none() { Length(6) } else { Fill(6) };
         let [spec, contract] = Layout::vertical([Fill(5), lower]).areas(left);
         let [scores, cost] =
             Layout::vertical([Fill(1), Length((body.height / 4).clamp(10, 14))]).areas(right);

@@ -54,11 +54,11 @@ pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>, steps: &[&Step]) {
             }
             _ => {}
         }
-        if let Some(edited) = step.contract.as_deref().filter(|now| step.edited && before != Some(now)) {
+        if let Some(edited) = step.contract().filter(|now| step.was_edited() && before != Some(now)) {
             turn(page, "» ", "your edit:", theme.operator, &changes(before, edited));
             before = Some(edited);
         }
-        if let (true, Some(Answer::Reprompt(note))) = (talking, &step.answer) {
+        if let (true, Some(Answer::Reprompt(note))) = (talking, step.answer()) {
             turn(page, "» ", "you:", theme.operator, note);
         }
     }

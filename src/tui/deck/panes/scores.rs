@@ -4,7 +4,7 @@ use ratatui::text::{Line, Span};
 
 use crate::{
     run::{
-        FindingStatus, LedgerEntry, Role, Score, ScoreMark, Step, Verdict,
+        FindingStatus, LedgerEntry, Role, Score, ScoreMark, SprintId, Step, Verdict,
         words::{count, short},
     },
     settings::Theme,
@@ -50,10 +50,12 @@ pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
         );
     }
     let recent = |entry: &&LedgerEntry| {
-        entry.is_open() || state.step(entry.step).is_some_and(|step| step.task.sprint == latest.sprint)
+        entry.is_open() || state.step(entry.step).is_some_and(|step| step.sprint_number == latest.sprint)
     };
     findings(page, cx.facts.findings.iter().filter(recent).collect());
-    rounds(page, cx, latest.sprint);
+    if let Some(sprint) = state.step(latest.step).and_then(|step| step.task.sprint.as_ref()) {
+        rounds(page, cx, sprint);
+    }
 }
 
 /// One verdict, with the scores of `history` as its trend.
@@ -80,7 +82,7 @@ pub fn verdict(page: &mut Page<'_>, cx: &ViewContext<'_>, verdict: &Verdict, his
     for blocker in step.and_then(Step::grading).into_iter().flat_map(|grading| &grading.blockers) {
         page.entry(tick(Some(false), theme), safe(blocker, theme.fail));
     }
-    for ruling in step.into_iter().flat_map(|step| &step.rulings) {
+    for ruling in step.into_iter().flat_map(Step::rulings) {
         page.gap();
         page.entry(Span::styled("» ", theme.operator), safe(&format!("you: {ruling}"), theme.operator));
     }
@@ -195,7 +197,7 @@ pub fn findings(page: &mut Page<'_>, mut entries: Vec<&LedgerEntry>) {
     }
 }
 
-fn rounds(page: &mut Page<'_>, cx: &ViewContext<'_>, sprint: u32) {
+fn rounds(page: &mut Page<'_>, cx: &ViewContext<'_>, sprint: &SprintId) {
     let (state, theme) = (cx.state, cx.theme);
     let rounds = state.rounds(sprint);
     if rounds.len() < 2 {
@@ -208,7 +210,7 @@ fn rounds(page: &mut Page<'_>, cx: &ViewContext<'_>, sprint: u32) {
             vec![tick(Some(round.passed), theme), Span::styled(format!("{:>2} ", round.round), theme.faint)];
         row.extend(meter(round.weighted / 10.0, 10, theme.outcome(round.passed), theme));
         row.push(Span::styled(format!(" {:.1}", round.weighted), theme.text));
-        let tags = [(state.picked, " picked"), (best, " best")];
+        let tags = [(state.request().picked, " picked"), (best, " best")];
         row.extend(
             tags.iter()
                 .filter(|(step, _)| *step == Some(round.step))

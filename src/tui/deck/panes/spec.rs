@@ -3,7 +3,7 @@
 use ratatui::text::Span;
 
 use crate::{
-    run::{Feature, Plan, Planning, words::count},
+    run::{Feature, Plan, Role, SprintProgress, words::count},
     tui::{
         deck::{
             context::ViewContext,
@@ -17,16 +17,16 @@ pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     let setup = &cx.state.setup;
     let Some(planned) = cx.state.planned() else {
         page.note = "your prompt".to_owned();
-        page.markdown(&setup.prompt);
-        return page.promise(match setup.switches.planner {
-            Planning::Off => "No planner in this run: the prompt is the whole spec.",
-            _ => "The spec appears here when the planner has written it.",
+        page.markdown(&cx.state.request().prompt);
+        return page.promise(match setup.switches.uses(Role::Planner) {
+            false => "No planner in this run: the prompt is the whole spec.",
+            true => "The spec appears here when the planner has written it.",
         });
     };
-    match setup.switches.planner {
-        Planning::Checklist => checklist(page, cx, &planned.plan),
-        _ if setup.switches.sprints => sprints(page, cx, &planned.plan),
-        _ => features(page, cx, &planned.plan),
+    match (cx.has_checklist(), setup.switches.sprints) {
+        (true, _) => checklist(page, cx),
+        (false, true) => sprints(page, cx, &planned.plan),
+        (false, false) => features(page, cx, &planned.plan),
     }
     page.heading("The spec");
     page.markdown(&planned.spec);
@@ -51,10 +51,9 @@ fn sprints(page: &mut Page<'_>, cx: &ViewContext<'_>, plan: &Plan) {
     let (state, theme) = (cx.state, cx.theme);
     page.note = count(plan.sprints.len(), "sprint");
     let titles: std::collections::HashMap<_, _> = plan.features.iter().map(|f| (&f.id, &f.title)).collect();
-    for (number, sprint) in (1..).zip(&plan.sprints) {
-        let (done, current) = (number <= state.sprints_done(), number == state.sprint());
+    for SprintProgress { number, sprint, done, current } in state.sprint_progress() {
         progress_row(page, &number.to_string(), &sprint.title, done, current);
-        if page.roomy || current || state.sprint() == 0 {
+        if page.roomy || current || state.sprint().is_none() {
             for title in sprint.features.iter().filter_map(|id| titles.get(id)) {
                 page.entry(Span::styled("    · ", theme.faint), safe(title, theme.muted));
             }
@@ -62,19 +61,19 @@ fn sprints(page: &mut Page<'_>, cx: &ViewContext<'_>, plan: &Plan) {
     }
 }
 
-fn checklist(page: &mut Page<'_>, cx: &ViewContext<'_>, plan: &Plan) {
+fn checklist(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     let (state, theme) = (cx.state, cx.theme);
-    let (passing, total) = (state.passing.len(), plan.features.len());
+    let (passing, total) = (cx.facts.view.sprints_done, cx.facts.view.sprints);
     page.note = format!("{passing} of {total} pass");
-    page.row(meter(passing as f64 / total as f64, page.width, theme.pass, theme).to_vec(), "");
-    for (place, Feature { id, title, .. }) in (1..).zip(&plan.features) {
-        progress_row(page, id, title, state.passing.contains(id), place == state.sprint());
+    page.row(meter(f64::from(passing) / f64::from(total), page.width, theme.pass, theme).to_vec(), "");
+    for SprintProgress { sprint, done, current, .. } in state.sprint_progress() {
+        progress_row(page, &sprint.id, &sprint.title, done, current);
     }
 }
 
 fn features(page: &mut Page<'_>, cx: &ViewContext<'_>, plan: &Plan) {
     page.note = count(plan.features.len(), "feature");
     for Feature { id, title, .. } in &plan.features {
-        progress_row(page, id, title, cx.state.sprints_done() > 0, false);
+        progress_row(page, id, title, cx.facts.view.sprints_done > 0, false);
     }
 }

@@ -2,12 +2,13 @@
 
 use std::str::FromStr;
 
-use clap::ValueEnum;
 use color_eyre::eyre::{Result, bail, eyre};
+use strum::VariantArray;
 
+use super::one_of;
 use crate::{
     agent::preflight,
-    run::{Budget, ContextPolicy, Effort, Payer, PerRole, Role, RoleConfig, Switches},
+    run::{Budget, ContextPolicy, Effort, PerRole, Role, RoleConfig, Switches},
     settings::{AgentKind, Config, Paths},
 };
 
@@ -16,7 +17,7 @@ pub const PREFERRED: [&str; 5] = ["anthropic", "openai", "claude-code", "codex",
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Agents")]
-pub struct CastArgs {
+pub struct RoleChoices {
     /// anthropic, openai, openai-chat, claude-code, codex, gemini, or a name from the config
     /// [default: what is set up]
     #[arg(long, value_name = "NAME")]
@@ -25,13 +26,13 @@ pub struct CastArgs {
     #[arg(long, value_name = "ID")]
     pub model: Option<String>,
     /// How hard the model thinks
-    #[arg(long)]
+    #[arg(long, value_parser = one_of::<Effort>())]
     effort: Option<Effort>,
     /// One role's agent, as in evaluator=codex or planner=anthropic:claude-sonnet-5-6
     #[arg(long, value_name = "ROLE=AGENT[:MODEL]")]
-    cast: Vec<RoleChoice>,
+    pub cast: Vec<RoleChoice>,
     /// What happens to a full context [default: compact]
-    #[arg(long, value_name = "POLICY")]
+    #[arg(long, value_name = "POLICY", value_parser = one_of::<ContextPolicy>())]
     context: Option<ContextPolicy>,
     /// The size at which a context counts as full
     #[arg(long, value_name = "TOKENS", value_parser = clap::value_parser!(u64).range(1..))]
@@ -39,10 +40,10 @@ pub struct CastArgs {
 }
 
 #[derive(Clone)]
-struct RoleChoice {
-    role: Role,
-    agent: String,
-    model: Option<String>,
+pub struct RoleChoice {
+    pub role: Role,
+    pub agent: String,
+    pub model: Option<String>,
 }
 
 impl FromStr for RoleChoice {
@@ -50,15 +51,17 @@ impl FromStr for RoleChoice {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (role, choice) = text.split_once('=').ok_or("write it like evaluator=codex")?;
-        let role = <Role as ValueEnum>::from_str(role, true)
-            .map_err(|_| "the roles are planner, generator and evaluator")?;
+        let role = *Role::VARIANTS
+            .iter()
+            .find(|known| known.into_str().eq_ignore_ascii_case(role))
+            .ok_or("the roles are planner, generator and evaluator")?;
         let (agent, model) =
             choice.split_once(':').map_or((choice, None), |(agent, model)| (agent, Some(model)));
         Ok(Self { role, agent: agent.to_owned(), model: model.map(str::to_owned) })
     }
 }
 
-impl CastArgs {
+impl RoleChoices {
     pub fn of(agent: &str, model: &str) -> Self {
         Self { agent: Some(agent.to_owned()), model: Some(model.to_owned()), ..Self::default() }
     }
@@ -105,7 +108,7 @@ impl CastArgs {
             Some(name) => try_out(name),
             None => PREFERRED.iter().find_map(|name| try_out(name).ok()).ok_or_else(|| {
                 eyre!(
-                    "no model is set up. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or install Claude Code or Codex.\n\
+                    "no model is set up\nhint: Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or install Claude Code or Codex.\n\
                      To see a whole run with no model and no cost: sprintdeck demo"
                 )
             }),
@@ -117,10 +120,10 @@ impl CastArgs {
 pub fn require_price(role_config: &RoleConfig, budget: Budget, config: &Config, paths: &Paths) -> Result<()> {
     let kind = config.agent(&role_config.agent)?.kind;
     let priced_here = matches!(kind, AgentKind::Anthropic | AgentKind::OpenAi | AgentKind::OpenAiChat);
-    let capped = budget.cap_on(role_config.abilities.payer != Payer::ApiKey).is_some();
+    let capped = budget.cap_on(role_config.abilities.payer.is_notional()).is_some();
     match &role_config.model {
         Some(model) if priced_here && capped && config.model(model).price(0).is_none() => bail!(
-            "the price of {model} is unknown, so the budget could not be kept. Pass --budget none, or add its dollars \
+            "the price of {model} is unknown, so the budget could not be kept\nhint: Pass --budget none, or add its dollars \
              per million tokens to {}:\n\n[models.{model:?}]\nprice = {{ input = 3, output = 15, cache_read = 0.3 }}",
             paths.config_file().display()
         ),

@@ -1,48 +1,14 @@
-//! Gradings on the side, which measure the evaluator or compare runs.
+//! Measures the evaluator against the operator, by grading overridden rounds again.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::{Cost, Criteria, Item, Planned, RoleConfig, State, Step, StepId, StepKind, Usd, Verdict};
-
-/// Everything that one such grading is given.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Audit {
-    pub commit: String,
-    pub prompt: String,
-    pub planned: Option<Planned>,
-    pub items: Vec<Item>,
-    pub criteria: Criteria,
-    pub evaluator: RoleConfig,
-    /// The grading that is repeated, when calibrating.
-    pub case: Option<StepId>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct AuditJob {
-    pub audit: Audit,
-    pub step: Option<StepId>,
-    /// Why it was given up.
-    pub dropped: Option<String>,
-}
+use super::{Audit, Cost, Lane, State, StepId, Usd, Verdict};
 
 impl State {
-    /// The first audit that is neither done nor given up.
-    pub fn pending_audit(&self) -> Option<&AuditJob> {
-        self.audits.iter().find(|job| self.is_pending(job))
-    }
-
-    pub fn is_pending(&self, job: &AuditJob) -> bool {
-        job.dropped.is_none() && job.step.and_then(|id| self.step(id)).is_none_or(Step::is_open)
-    }
-
-    pub fn audit_of(&self, step: StepId) -> Option<&Audit> {
-        self.audits.iter().find(|job| job.step == Some(step)).map(|job| &job.audit)
-    }
-
     /// One audit for each grading that the operator overrode. Each gets the current criteria and
     /// every lesson but those drawn from its own commit.
     pub fn calibration(&self) -> Vec<Audit> {
-        let ruled = self.steps.iter().filter(|step| !step.rulings.is_empty());
+        let ruled = self.steps.iter().filter(|step| !step.rulings().is_empty());
         ruled
             .map(|step| {
                 let own = |id| self.step(id).is_some_and(|source| source.commit == step.commit);
@@ -53,9 +19,9 @@ impl State {
                 criteria.examples.retain(|example| left_out.iter().all(|lesson| lesson.example != *example));
                 Audit {
                     commit: step.commit.clone(),
-                    prompt: self.setup.prompt.clone(),
-                    planned: step.planned.as_deref().cloned(),
-                    items: step.asked.clone(),
+                    prompt: self.request().prompt.clone(),
+                    planned: step.planned().cloned(),
+                    items: step.asked.to_vec(),
                     criteria: criteria.taught(kept),
                     evaluator: self.setup.cast.evaluator.clone(),
                     case: Some(step.id),
@@ -66,21 +32,26 @@ impl State {
 
     /// What `gradings` more would cost at this run's average, if it has one.
     pub fn likely_cost(&self, gradings: usize) -> Option<Usd> {
-        let done: Vec<_> = self
-            .steps
-            .iter()
-            .filter(|step| step.kind() == StepKind::Grade && step.output.is_some())
-            .collect();
+        let done: Vec<_> = self.own_steps().filter(|step| step.grading().is_some()).collect();
         let total = done.iter().map(|step| step.cost).sum::<Cost>().known()?;
         (total.0 * rust_decimal::Decimal::from(gradings)).checked_div(done.len().into()).map(Usd)
     }
 
+    /// From the latest audit of each overridden grading.
+    pub fn latest_calibration(&self) -> Calibration {
+        let mut cases = std::collections::HashSet::new();
+        let is_latest =
+            |lane: &&Lane| lane.audit().and_then(|audit| audit.case).is_some_and(|case| cases.insert(case));
+        self.calibration_result(self.lanes.iter().rev().filter(is_latest))
+    }
+
     /// How the evaluator's first gradings, and then the given audits of them, compare with the operator.
-    pub fn calibration_result(&self, jobs: &[AuditJob]) -> Calibration {
+    pub fn calibration_result<'a>(&self, audits: impl IntoIterator<Item = &'a Lane>) -> Calibration {
         let mut result = Calibration::default();
-        for job in jobs {
+        for lane in audits {
             let verdict = |id: Option<StepId>| self.verdict(self.step(id?)?);
-            let (Some(ruled), Some(again)) = (verdict(job.audit.case), verdict(job.step)) else { continue };
+            let case = lane.audit().and_then(|audit| audit.case);
+            let (Some(ruled), Some(again)) = (verdict(case), verdict(lane.head())) else { continue };
             result.before.add(&ruled, &ruled);
             result.after.add(&ruled, &again);
         }

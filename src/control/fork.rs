@@ -1,0 +1,84 @@
+//! Starting a new run from a handoff of another.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use color_eyre::eyre::{OptionExt, Result, WrapErr, ensure};
+
+use super::{NewRun, bad_input};
+use crate::{
+    run::{Budget, Command, GatePolicies, GatePolicy, Project, Setup, State, StepId, decide, forked_history},
+    sandbox::Policy,
+    settings::Paths,
+    store::{JournalReader, RunDir},
+    workspace::{Origin, Workspace},
+};
+
+#[derive(clap::Args, Default)]
+pub struct ForkChoices {
+    /// A new or empty folder for the result [default: a branch of its own in the same project]
+    #[arg(long)]
+    pub dir: Option<PathBuf>,
+    /// The fork's own budget [default: as large as the run's]
+    #[arg(long, value_name = "USD")]
+    pub budget: Option<Budget>,
+    /// When to wait for you [default: as the run does; none with --headless]
+    #[arg(long, value_name = "POLICY")]
+    pub gates: Option<GatePolicy>,
+}
+
+/// A run that has the steps of `source` up to `at` and stands at that step's gate. The bill stays with `source`.
+pub async fn fork(paths: &Paths, source: &RunDir, at: StepId, choices: ForkChoices) -> Result<NewRun> {
+    let state = crate::store::load(source)?;
+    decide(&state, &Command::Rewind { to: at }).map_err(bad_input)?;
+    let mut setup = Setup {
+        project: project(choices.dir.as_deref(), &state).await.map_err(bad_input)?,
+        budget: choices.budget.unwrap_or(state.setup.budget),
+        gates: choices.gates.map_or(state.setup.gates, GatePolicies::all),
+        forked_from: Some(source.id().to_owned()),
+        left_changes: false,
+        ..state.setup
+    };
+    NewRun::create(paths, async |run| {
+        setup.id = run.id().to_owned();
+        if setup.criteria_file == source.criteria() {
+            fs::copy(source.criteria(), run.criteria()).wrap_err("cannot copy the run's criteria")?;
+            setup.criteria_file = source.relative(setup.criteria_file);
+        }
+        let policy = Policy::new(run.path(), run.path());
+        Workspace::new(run.path(), setup.project.clone(), run.id(), policy).adopt(source.path()).await?;
+        copy_steps(&source.transcripts(), &run.transcripts(), at)?;
+        copy_steps(&source.evidence(), &run.evidence(), at)?;
+        let mut journal = JournalReader::open(&source.journal())?;
+        let records = std::iter::from_fn(|| journal.next_record().transpose()).collect::<Result<_>>()?;
+        let history = forked_history(records, &setup, at).ok_or_eyre("the run changed while it was read")?;
+        Ok(history.into_iter().map(|record| record.events).collect())
+    })
+    .await
+}
+
+async fn project(dir: Option<&Path>, source: &State) -> Result<Project> {
+    let old = source.setup.project.clone();
+    let Some(dir) = dir else {
+        return Ok(Project { fresh: old.fresh && source.request().delivery.is_none(), ..old });
+    };
+    let new = Origin::inspect(dir).await?.project;
+    ensure!(new.fresh, "{} is not a new or empty folder", dir.display());
+    Ok(Project { subfolder: old.subfolder, ..new })
+}
+
+/// Copies the files whose names begin with the number of a step up to `last`.
+fn copy_steps(from: &Path, to: &Path, last: StepId) -> Result<()> {
+    for entry in fs::read_dir(from).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let step = name.to_str().and_then(|name| name.split(['.', '-']).next()?.parse::<StepId>().ok());
+        if step.is_some_and(|step| step <= last) {
+            fs::create_dir_all(to)
+                .and_then(|()| fs::copy(entry.path(), to.join(&name)))
+                .wrap_err_with(|| format!("cannot copy {}", entry.path().display()))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,17 @@
+//! Starting, resuming, forking and deleting a run. The command line and the screen both call these.
+
+mod create;
+mod delete;
+mod fork;
+mod input;
+mod resume;
+mod roles;
+mod start;
+
+pub use create::NewRun;
+pub use delete::{delete, stakes_of_deleting};
+pub use fork::{ForkChoices, fork};
+pub use input::{bad_input, one_of};
+pub use resume::{ResumeChoices, resume, resume_commands, wait_until_engine_leaves};
+pub use roles::{PREFERRED, RoleChoice, RoleChoices, require_price};
+pub use start::{CheckedRun, RunChoices, Supervision};

@@ -1,0 +1,207 @@
+//! Starting a run. Everything is checked before it exists, let alone spends.
+
+use std::path::{self, Path, PathBuf};
+
+use color_eyre::eyre::{Report, Result, ensure};
+
+use super::{NewRun, RoleChoices, bad_input, one_of, require_price};
+use crate::{
+    demo,
+    host::Engine,
+    run::{
+        Budget, Evaluation, Event, GatePolicies, GatePolicy, Limits, Mode, Planning, Setup, check_text,
+        without_secrets,
+    },
+    sandbox,
+    settings::{
+        Config, Paths, Prompts, SwitchChoices,
+        criteria::{self, Resolved},
+    },
+    tools::mcp,
+    workspace::Origin,
+};
+
+#[derive(clap::Args, Default)]
+pub struct RunChoices {
+    /// The harness [default: sprints]
+    #[arg(long, value_parser = one_of::<Mode>())]
+    pub mode: Option<Mode>,
+    /// fullstack, frontend, software, a set that you saved, or a file [default: fullstack; frontend for design]
+    #[arg(long, value_name = "NAME|FILE")]
+    pub criteria: Option<String>,
+    /// The most to spend, or none [default: 50]
+    #[arg(long, value_name = "USD")]
+    pub budget: Option<Budget>,
+    /// Builds per sprint [default: 5]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_rounds: Option<u32>,
+    /// The project's own check, such as its tests, run before each grading
+    #[arg(long, value_name = "COMMAND")]
+    check: Option<String>,
+    /// A config file to lay over your own
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    pub cast: RoleChoices,
+    #[command(flatten)]
+    switches: SwitchArgs,
+}
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Overrides of the mode's switches")]
+struct SwitchArgs {
+    /// What the planner writes
+    #[arg(long, value_parser = one_of::<Planning>())]
+    planner: Option<Planning>,
+    /// Build in sprints
+    #[arg(long, value_name = "on|off", value_parser = on_or_off)]
+    sprints: Option<bool>,
+    /// Agree a contract before building
+    #[arg(long, value_name = "on|off", value_parser = on_or_off)]
+    contract: Option<bool>,
+    /// When the evaluator grades
+    #[arg(long, value_parser = one_of::<Evaluation>())]
+    evaluator: Option<Evaluation>,
+    /// Use every round, and deliver the best
+    #[arg(long, value_name = "on|off", value_parser = on_or_off)]
+    all_rounds: Option<bool>,
+}
+
+fn on_or_off(text: &str) -> Result<bool, &'static str> {
+    match text {
+        "on" | "true" => Ok(true),
+        "off" | "false" => Ok(false),
+        _ => Err("write on or off"),
+    }
+}
+
+/// The choices that the demo shares with a real run.
+#[derive(Clone, Copy)]
+pub struct Supervision {
+    pub gates: Option<GatePolicy>,
+    pub sandbox: bool,
+    /// Nobody watches, so the gates ask nobody unless they are told to.
+    pub headless: bool,
+}
+
+impl Default for Supervision {
+    fn default() -> Self {
+        Self { gates: None, sandbox: true, headless: false }
+    }
+}
+
+/// A run that has passed every check, and does not exist yet.
+pub struct CheckedRun {
+    prompt: String,
+    setup: Setup,
+    criteria: Resolved,
+    config: Config,
+}
+
+impl CheckedRun {
+    pub async fn new(
+        paths: &Paths,
+        prompt: &str,
+        dir: &Path,
+        choices: RunChoices,
+        supervision: Supervision,
+    ) -> Result<Self> {
+        let config = Config::load(paths, choices.config.as_deref()).map_err(bad_input)?;
+        Self::check(prompt.trim(), dir, supervision, choices, config, paths).await.map_err(bad_input)
+    }
+
+    /// The demo is the same for everyone, so the user's config has no say in its set-up.
+    pub async fn demo(
+        paths: &Paths,
+        dir: Option<PathBuf>,
+        fast: bool,
+        supervision: Supervision,
+    ) -> Result<Self> {
+        let dir =
+            dir.unwrap_or_else(|| paths.data.join(format!("demos/moon-{:05}", fastrand::u32(..100_000))));
+        let choices = RunChoices {
+            criteria: Some(demo::CRITERIA.to_owned()),
+            cast: RoleChoices::of("demo", demo::model(fast)),
+            ..RunChoices::default()
+        };
+        Config::load(paths, None).map_err(bad_input)?;
+        let mut checked = Self::check(demo::PROMPT, &dir, supervision, choices, Config::default(), paths)
+            .await
+            .map_err(bad_input)?;
+        if !checked.setup.project.fresh {
+            return Err(bad_input("the demo needs a new or empty folder"));
+        }
+        checked.setup.demo = true;
+        Ok(checked)
+    }
+
+    async fn check(
+        prompt: &str,
+        dir: &Path,
+        supervision: Supervision,
+        choices: RunChoices,
+        config: Config,
+        paths: &Paths,
+    ) -> Result<Self> {
+        check_text("the prompt", prompt).map_err(Report::msg)?;
+        let mode = choices.mode.or(config.mode).unwrap_or(Mode::Sprints);
+        let SwitchArgs { planner, sprints, contract, evaluator, all_rounds } = choices.switches;
+        let switches = SwitchChoices { planner, sprints, contract, evaluator, all_rounds }
+            .over(config.switches.over(mode.switches()))
+            .made_consistent();
+        let cast = choices.cast.cast(&config, &switches)?;
+        let budget = choices.budget.or(config.budget).unwrap_or_default();
+        switches.roles().try_for_each(|role| require_price(&cast[role], budget, &config, paths))?;
+
+        let chosen = choices.criteria.as_deref().or(config.criteria.as_deref());
+        let criteria = criteria::resolve(paths, chosen.unwrap_or(criteria::default_for(mode)))?;
+        Prompts::load(paths)?;
+        let Origin { project, dirty } = Origin::inspect(dir).await?;
+        if criteria.criteria.browser && !switches.is_bare() {
+            mcp::browser_server(&config)?;
+        }
+        if supervision.sandbox {
+            sandbox::support().require()?;
+        }
+        let check = choices.check.or(config.check.clone()).filter(|command| !command.trim().is_empty());
+        ensure!(
+            check.as_ref().is_none_or(|command| Engine::secrets(&config).redact(command) == *command),
+            "the check command holds a secret from your environment, which cannot be stored\n\
+             hint: Name its variable in pass_env, and write $NAME in the command."
+        );
+        let unless_told = if supervision.headless { GatePolicy::Never } else { GatePolicy::Always };
+        let setup = Setup {
+            id: String::new(),
+            project,
+            mode,
+            switches,
+            cast,
+            limits: Limits {
+                max_rounds: choices.max_rounds.unwrap_or(config.limits.max_rounds),
+                ..config.limits
+            },
+            budget,
+            gates: supervision
+                .gates
+                .map_or_else(|| config.gates.over(GatePolicies::all(unless_told)), GatePolicies::all),
+            criteria_file: PathBuf::new(),
+            config_file: choices.config.map(path::absolute).transpose()?,
+            check,
+            sandbox: supervision.sandbox,
+            left_changes: dirty,
+            demo: false,
+            forked_from: None,
+        };
+        Ok(Self { prompt: prompt.to_owned(), setup, criteria, config })
+    }
+
+    pub async fn create(self, paths: &Paths) -> Result<NewRun> {
+        NewRun::create(paths, async |run| {
+            let criteria_file = run.relative(self.criteria.install(&run.criteria())?);
+            let setup = Setup { id: run.id().to_owned(), criteria_file, ..self.setup };
+            let events = Event::creation(setup, self.criteria.criteria, self.prompt);
+            Ok(vec![without_secrets(events, &Engine::secrets(&self.config))?])
+        })
+        .await
+    }
+}

@@ -1,0 +1,37 @@
+//! The two folders through which the harness and an agent pass files.
+
+use std::io::ErrorKind;
+
+use crate::{
+    run::{HANDOFF_BYTES, StepKind},
+    sandbox::Sandbox,
+};
+
+pub const IN: &str = ".sprintdeck/in";
+pub const OUT: &str = ".sprintdeck/out";
+
+/// The files that a step of this kind writes, by name.
+pub fn files(kind: StepKind) -> &'static [&'static str] {
+    match kind {
+        StepKind::Plan => &["spec.md", "plan.json"],
+        StepKind::Propose => &["contract.json"],
+        StepKind::Review => &["review.json"],
+        StepKind::Build => &["build.json"],
+        StepKind::Grade => &["verdict.json"],
+        StepKind::Check => &[],
+    }
+}
+
+/// A file that an agent wrote. The error is worded for it to act on.
+pub async fn text(sandbox: &Sandbox, path: &str) -> Result<String, String> {
+    let bytes = sandbox.read(path, HANDOFF_BYTES).await.map_err(|error| match error.kind() {
+        ErrorKind::NotFound => format!("{path} is missing"),
+        ErrorKind::FileTooLarge => format!("{path} is larger than the limit of {} MiB", HANDOFF_BYTES >> 20),
+        _ => format!("{path} cannot be read: {error}"),
+    })?;
+    let text = String::from_utf8(bytes).map_err(|error| format!("{path} is not UTF-8: {error}"))?;
+    match text.trim_start_matches('\u{feff}') {
+        text if text.trim().is_empty() => Err(format!("{path} is empty")),
+        text => Ok(text.to_owned()),
+    }
+}

@@ -1,0 +1,67 @@
+//! The history that a fork starts with.
+
+use super::{Event, Record, Setup, State, StepId, drop_audits};
+
+/// The records of a run that has the steps of `source` up to `at`, and stands at that step's gate.
+/// `None` if `source` begins no run.
+pub fn forked_history(source: Vec<Record>, setup: &Setup, at: StepId) -> Option<Vec<Record>> {
+    let mut history = Vec::new();
+    for Record { mut events, .. } in source {
+        if events.iter().any(|event| matches!(event, Event::StepStarted { step, .. } if *step > at)) {
+            break;
+        }
+        events.retain(is_inherited);
+        if let Some(Event::Created { setup: own, .. }) = events.first_mut() {
+            **own = setup.clone();
+        }
+        history.extend((!events.is_empty()).then(|| Record { at: Default::default(), events }));
+    }
+    let mut state = State::begin(history.first()?)?;
+    history[1..].iter().for_each(|record| state.apply(record));
+    let mut events = drop_audits(&state, "It belongs to the run that this one was forked from.");
+    events.push(Event::Rewound { lane: state.step(at)?.lane, to: at });
+    history.push(Record { at: Default::default(), events });
+    Some(history)
+}
+
+/// The work and the rulings on it carry over; the money, the settings and the source's own fate do not.
+fn is_inherited(event: &Event) -> bool {
+    match event {
+        Event::Created { .. }
+        | Event::Prepared { .. }
+        | Event::Requested { .. }
+        | Event::LaneOpened { .. }
+        | Event::LaneClosed { .. }
+        | Event::Rewound { .. }
+        | Event::StepStarted { .. }
+        | Event::ScreenshotKept { .. }
+        | Event::StepFinished { .. }
+        | Event::GateOpened { .. }
+        | Event::GateClosed { .. }
+        | Event::Overridden { .. }
+        | Event::PlanEdited { .. }
+        | Event::ContractEdited { .. }
+        | Event::CriteriaChanged { .. }
+        | Event::LessonDeleted { .. } => true,
+        Event::EngineStarted
+        | Event::Picked { .. }
+        | Event::Delivered { .. }
+        | Event::Ended { .. }
+        | Event::Paused { .. }
+        | Event::Resumed { .. }
+        | Event::CueHeard { .. }
+        | Event::HandoffRejected { .. }
+        | Event::ContextFilled { .. }
+        | Event::ContextCut { .. }
+        | Event::BrowserUsed { .. }
+        | Event::Held(_)
+        | Event::Spent { .. }
+        | Event::CriteriaFault { .. }
+        | Event::Steered { .. }
+        | Event::SteeringDelivered { .. }
+        | Event::BudgetSet { .. }
+        | Event::MaxRoundsSet { .. }
+        | Event::GatesSet { .. }
+        | Event::ProjectMoved { .. } => false,
+    }
+}

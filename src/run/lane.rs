@@ -1,0 +1,138 @@
+//! One line of work, with its own head, gate and pause.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::{Criteria, GateId, Item, LaneId, Planned, RequestId, RoleConfig, StepId, words::split_hint};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lane {
+    pub id: LaneId,
+    pub purpose: Purpose,
+    /// The steps that led to where it stands, oldest first. Those that a rewind left behind are not on it.
+    pub path: Vec<StepId>,
+    /// The gate after its head, once that has opened. It may have been answered.
+    pub gate: Option<GateId>,
+    pub pause: Option<Pause>,
+    /// Nothing more will be done in it.
+    pub closed: bool,
+    /// Why it was closed before its work was done.
+    pub dropped: Option<String>,
+    pub rewinds: u32,
+    /// The operator has seen what was wrong up to this step, and chose to continue.
+    pub excused_through: StepId,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// Plans, builds and delivers a request.
+    Main(RequestId),
+    Audit(Arc<Audit>),
+}
+
+/// An extra grading for `calibrate` or `compare --grade`, with everything that it is given. It decides nothing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Audit {
+    pub commit: String,
+    pub prompt: String,
+    pub planned: Option<Planned>,
+    pub items: Vec<Item>,
+    pub criteria: Criteria,
+    pub evaluator: RoleConfig,
+    /// The grading that is repeated, when calibrating.
+    pub case: Option<StepId>,
+}
+
+impl Lane {
+    pub fn new(id: LaneId, purpose: Purpose) -> Self {
+        Self {
+            id,
+            purpose,
+            path: Vec::new(),
+            gate: None,
+            pause: None,
+            closed: false,
+            dropped: None,
+            rewinds: 0,
+            excused_through: StepId::default(),
+        }
+    }
+
+    pub fn head(&self) -> Option<StepId> {
+        self.path.last().copied()
+    }
+
+    /// The request that it works on.
+    pub fn request(&self) -> Option<RequestId> {
+        match self.purpose {
+            Purpose::Main(request) => Some(request),
+            Purpose::Audit(_) => None,
+        }
+    }
+
+    pub fn audit(&self) -> Option<&Arc<Audit>> {
+        match &self.purpose {
+            Purpose::Main(_) => None,
+            Purpose::Audit(audit) => Some(audit),
+        }
+    }
+
+    pub fn is_paused_for(&self, cause: PauseCause) -> bool {
+        self.pause.as_ref().is_some_and(|pause| pause.cause == cause)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pause {
+    pub cause: PauseCause,
+    /// What happened, in whole sentences.
+    pub detail: String,
+    /// What to do about it.
+    #[serde(default)]
+    pub hint: Option<String>,
+}
+
+impl Pause {
+    /// `message` may end in a `hint:` line.
+    pub fn new(cause: PauseCause, message: impl AsRef<str>) -> Self {
+        let (detail, hint) = split_hint(message.as_ref());
+        Self { cause, detail: detail.to_owned(), hint: hint.map(str::to_owned) }
+    }
+
+    /// The detail, and any `hint:` line.
+    pub fn message(&self) -> String {
+        self.hint.iter().fold(self.detail.clone(), |detail, hint| format!("{detail}\nhint: {hint}"))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum PauseCause {
+    Operator,
+    /// The engine died or was told to quit.
+    Interrupted,
+    Budget,
+    /// A step outlasted the limit that stands in for the budget.
+    #[serde(rename = "time limit")]
+    #[strum(serialize = "time limit")]
+    TimeLimit,
+    /// A bad key, a billing error or the provider's own spend cap.
+    Account,
+    Outage,
+    /// The model declined, or the API rejected the request.
+    Refusal,
+    #[serde(rename = "no progress")]
+    #[strum(serialize = "no progress")]
+    NoProgress,
+    Handoff,
+    /// The contract is disputed and the gate's policy asks nobody.
+    Dispute,
+    /// The project's check cannot be run.
+    Check,
+    /// Something on this machine failed: the disk, git, a program.
+    Fault,
+}

@@ -1,0 +1,207 @@
+//! The plan, and the sprints that a run builds from it.
+
+use std::{collections::HashSet, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Contract, Item, Planning, SprintId, Switches, distinct, filled};
+
+/// The planner's two files.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Planned {
+    pub spec: String,
+    pub plan: Plan,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    pub title: String,
+    pub features: Vec<Feature>,
+    pub sprints: Vec<Sprint>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Feature {
+    pub id: String,
+    pub title: String,
+    /// How a person would check it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sprint {
+    /// Empty until `Plan::identify_sprints`, where the planner or the operator wrote none.
+    #[serde(default, deserialize_with = "SprintId::from_text_or_number")]
+    pub id: SprintId,
+    pub title: String,
+    pub features: Vec<String>,
+}
+
+impl From<&Feature> for Item {
+    fn from(feature: &Feature) -> Self {
+        Self { id: (*feature.id).into(), behaviour: feature.title.clone(), check: feature.steps.join("; ") }
+    }
+}
+
+impl Plan {
+    /// With `in_sprints`, a feature that no sprint holds is an error, since it would never be built.
+    pub fn validate(&self, in_sprints: bool) -> Result<(), String> {
+        filled("title", &self.title)?;
+        let ids = distinct("features", self.features.iter().map(|feature| &*feature.id))?;
+        if ids.is_empty() {
+            return Err("features is empty".to_owned());
+        }
+        for feature in &self.features {
+            filled(&format!("the title of feature {}", feature.id), &feature.title)?;
+        }
+        distinct("sprints", self.sprints.iter().map(|sprint| &*sprint.id).filter(|id| !id.is_empty()))?;
+        let mut scheduled = HashSet::new();
+        for (number, sprint) in (1..).zip(&self.sprints) {
+            filled(&format!("the title of sprint {number}"), &sprint.title)?;
+            if sprint.features.is_empty() {
+                return Err(format!("sprint {number} has no features"));
+            }
+            if let Some(unknown) = sprint.features.iter().find(|id| !ids.contains(id.as_str())) {
+                return Err(format!("sprint {number} names {unknown:?}, which is not in features"));
+            }
+            scheduled.extend(&sprint.features);
+        }
+        match self.features.iter().find(|feature| in_sprints && !scheduled.contains(&feature.id)) {
+            Some(feature) => Err(format!("feature {:?} is in no sprint", feature.id)),
+            None => Ok(()),
+        }
+    }
+
+    /// Gives each sprint that has no id that of the sprint in `before` that it plainly is, or else a new one.
+    pub fn identify_sprints(&mut self, before: &[Sprint]) {
+        type Likeness = fn(&Sprint, &Sprint) -> bool;
+        const BEST_FIRST: [Likeness; 4] = [
+            |a, b| a.features == b.features && a.title == b.title,
+            |a, b| a.features == b.features,
+            |a, b| a.title == b.title,
+            |a, b| a.features.iter().any(|feature| b.features.contains(feature)),
+        ];
+        let mut taken: HashSet<_> = self.sprints.iter().map(|sprint| sprint.id.clone()).collect();
+        for is_alike in BEST_FIRST {
+            for sprint in self.sprints.iter_mut().filter(|sprint| sprint.id.is_empty()) {
+                if let Some(old) = before.iter().find(|old| !taken.contains(&old.id) && is_alike(old, sprint))
+                {
+                    sprint.id = old.id.clone();
+                    taken.insert(old.id.clone());
+                }
+            }
+        }
+        taken.extend(before.iter().map(|old| old.id.clone()));
+        let free = (1..).map(SprintId::numbered).filter(|id| !taken.contains(id));
+        for (sprint, id) in self.sprints.iter_mut().filter(|sprint| sprint.id.is_empty()).zip(free) {
+            sprint.id = id;
+        }
+    }
+}
+
+/// What the work is held to at one point in a run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Terms {
+    pub planned: Option<Arc<Planned>>,
+    /// What is built in one go, in order. Every mode has these, so no later rule asks how they came about.
+    pub sprints: Arc<[Sprint]>,
+    /// That of the sprint in hand.
+    pub contract: Option<Arc<Contract>>,
+    /// The features that the sprint had when its contract was last written.
+    contract_features: Arc<[String]>,
+}
+
+impl Terms {
+    pub fn new(planned: Option<Arc<Planned>>, switches: &Switches) -> Self {
+        let features = planned.iter().flat_map(|planned| &planned.plan.features);
+        let sprints = match (&planned, switches.planner) {
+            (Some(_), Planning::Checklist) => features
+                .map(|feature| Sprint {
+                    id: (*feature.id).into(),
+                    title: feature.title.clone(),
+                    features: vec![feature.id.clone()],
+                })
+                .collect(),
+            (Some(planned), _) if switches.sprints => planned.plan.sprints.as_slice().into(),
+            _ => Arc::from([Sprint {
+                id: SprintId::numbered(1),
+                title: "The whole build".to_owned(),
+                features: features.map(|feature| feature.id.clone()).collect(),
+            }]),
+        };
+        Self { planned, sprints, contract: None, contract_features: Arc::default() }
+    }
+
+    pub fn set_plan(&mut self, planned: Arc<Planned>, switches: &Switches) {
+        let new = Self::new(Some(planned), switches);
+        (self.planned, self.sprints) = (new.planned, new.sprints);
+    }
+
+    pub fn set_contract(&mut self, contract: Arc<Contract>, sprint: Option<&SprintId>) {
+        self.contract_features = self.features(sprint).iter().map(|feature| feature.id.clone()).collect();
+        self.contract = Some(contract);
+    }
+
+    /// Whether the sprint has been given a feature since its contract was written, which no item then covers.
+    pub fn contract_misses_features(&self, sprint: &SprintId) -> bool {
+        let is_missed = |feature: &&Feature| !self.contract_features.contains(&feature.id);
+        self.contract.is_some() && self.features(Some(sprint)).iter().any(is_missed)
+    }
+
+    pub fn sprint(&self, id: &SprintId) -> Option<&Sprint> {
+        self.sprints.iter().find(|sprint| sprint.id == *id)
+    }
+
+    /// A sprint's place in the plan, from 1.
+    pub fn number_of(&self, id: &SprintId) -> Option<u32> {
+        Some(self.sprints.iter().position(|sprint| sprint.id == *id)? as u32 + 1)
+    }
+
+    /// The features of one sprint or, given none, of the whole plan.
+    pub fn features(&self, sprint: Option<&SprintId>) -> Vec<&Feature> {
+        let all = self.planned.iter().flat_map(|planned| &planned.plan.features);
+        let wanted: Option<HashSet<_>> =
+            sprint.and_then(|id| self.sprint(id)).map(|sprint| sprint.features.iter().collect());
+        all.filter(|feature| wanted.as_ref().is_none_or(|wanted| wanted.contains(&feature.id))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::run::parse_json;
+
+    fn plan(sprints: &str) -> Plan {
+        parse_json(&format!(r#"{{"title": "T", "features": [], "sprints": [{sprints}]}}"#)).unwrap()
+    }
+
+    fn ids_after_edit(edited: &str) -> Vec<String> {
+        let mut old =
+            plan(r#"{"title": "Add", "features": ["a"]}, {"title": "Cut", "features": ["b", "c"]}"#);
+        old.identify_sprints(&[]);
+        let mut new = plan(edited);
+        new.identify_sprints(&old.sprints);
+        new.sprints.iter().map(|sprint| sprint.id.to_string()).collect()
+    }
+
+    #[test]
+    fn a_sprint_written_without_its_id_is_known_by_its_features_or_title() {
+        let swapped = r#"{"title": "Cut", "features": ["c"]}, {"title": "Sum", "features": ["a"]}"#;
+        assert_eq!(ids_after_edit(swapped), ["S2", "S1"]);
+        let split = r#"{"title": "One", "features": ["b"]}, {"title": "Two", "features": ["c"]}"#;
+        assert_eq!(ids_after_edit(split), ["S2", "S3"]);
+    }
+
+    #[test]
+    fn a_new_sprint_never_takes_the_id_of_a_removed_one() {
+        assert_eq!(ids_after_edit(r#"{"title": "New", "features": ["d"]}"#), ["S3"]);
+    }
+
+    #[test]
+    fn a_written_id_stands_and_may_be_a_number() {
+        let written =
+            r#"{"id": 7, "title": "Add", "features": ["a"]}, {"id": null, "title": "X", "features": ["b"]}"#;
+        assert_eq!(ids_after_edit(written), ["7", "S2"]);
+    }
+}

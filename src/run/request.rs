@@ -1,0 +1,61 @@
+//! What the user asked for, and what came of it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr};
+
+use super::{LaneId, RequestId, StepId};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub id: RequestId,
+    pub prompt: String,
+    /// Its main lane, whose head holds its plan.
+    pub lane: LaneId,
+    /// The grading whose commit the operator chose to deliver.
+    pub picked: Option<StepId>,
+    pub delivery: Option<Delivery>,
+    pub ending: Option<Ending>,
+    /// When it last ended.
+    pub ended: Timestamp,
+}
+
+impl Request {
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.ending.as_ref().map(|ending| ending.outcome)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Delivery {
+    pub commit: String,
+    pub branch: String,
+    /// The project's folder holds the files, not only the branch.
+    pub checked_out: bool,
+    /// Why it went elsewhere than usual.
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ending {
+    pub outcome: Outcome,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum Outcome {
+    Passed,
+    Failed,
+    /// Nothing graded it.
+    Finished,
+    Stopped,
+}
+
+impl Outcome {
+    /// All that was asked for was built.
+    pub fn is_complete(self) -> bool {
+        matches!(self, Self::Passed | Self::Finished)
+    }
+}

@@ -1,0 +1,360 @@
+//! What must hold in every run. The books here are kept from the events alone, so that a fault in the fold
+//! or in a rule cannot hide itself.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use jiff::Timestamp;
+
+use crate::run::*;
+
+/// What the simulated runs must come to, between them.
+pub const SITUATIONS: &[&str] = &[
+    "a pass",
+    "a pass after a reordered plan",
+    "a failure",
+    "a timed approval",
+    "a return to a branch left behind",
+    "two lanes holding money",
+    "a pause for the budget",
+    "steering delivered",
+    "a promise to deliver",
+];
+
+struct SeenStep {
+    parent: Option<StepId>,
+    task: Task,
+    commit: String,
+    output: Option<Output>,
+    /// The lowest threshold that has been in force since it began.
+    threshold: f64,
+    /// What the operator has ever ruled on it that could make it pass.
+    raised_score: f64,
+    passed_by_operator: bool,
+    /// The features that the operator's pass was given on.
+    excused: HashSet<String>,
+    approved: bool,
+    /// What it was told of its parent's gate.
+    parents_gate: Option<GateRecord>,
+}
+
+type GateRecord = (Option<Answer>, Vec<Ruling>, Terms);
+
+fn gate_record(step: &Step) -> GateRecord {
+    (step.answer().cloned(), step.rulings().to_vec(), step.terms().clone())
+}
+
+pub struct Observer {
+    pub seen: BTreeSet<&'static str>,
+    switches: Switches,
+    policies: GatePolicies,
+    threshold: f64,
+    steps: HashMap<StepId, SeenStep>,
+    open_gate: Option<(GateId, GateKind, StepId, Timestamp)>,
+    answered: HashSet<GateId>,
+    /// The step whose gate was answered since the main lane last moved.
+    cleared: Option<StepId>,
+    picked: Option<StepId>,
+    delivered: Option<String>,
+    plan_was_edited: bool,
+    left_behind: HashMap<StepId, (GateRecord, Option<bool>)>,
+    cap: Option<Usd>,
+    /// The most that the provider may have billed, and the requests under way.
+    billed: Usd,
+    holds: HashMap<u64, (StepId, Usd)>,
+    steering: Vec<Addressee>,
+}
+
+impl Observer {
+    pub fn new(state: &State) -> Self {
+        Self {
+            seen: BTreeSet::new(),
+            switches: state.setup.switches,
+            policies: state.setup.gates,
+            threshold: state.criteria().criteria[0].threshold.get(),
+            steps: HashMap::new(),
+            open_gate: None,
+            answered: HashSet::new(),
+            cleared: None,
+            picked: None,
+            delivered: None,
+            plan_was_edited: false,
+            left_behind: HashMap::new(),
+            cap: state.setup.budget.cap,
+            billed: Usd::ZERO,
+            holds: HashMap::new(),
+            steering: Vec::new(),
+        }
+    }
+
+    pub fn before(&mut self, state: &State, record: &Record) {
+        for event in &record.events {
+            self.check_gates(state, event, record.at);
+            self.check_verdicts(state, event);
+            self.check_money(event);
+            self.check_steering(event);
+            if matches!(event, Event::Rewound { .. }) {
+                self.check_left_behind(state);
+            }
+        }
+    }
+
+    /// A rewind changes nothing on the branch left behind, so that going back there finds it as it was.
+    pub fn after(&mut self, state: &State, record: &Record) {
+        let Some(Event::Rewound { to, .. }) = record.events.first() else { return };
+        if self.left_behind.contains_key(to) {
+            self.seen.insert("a return to a branch left behind");
+        }
+        let path: HashSet<_> = self.lineage(*to).map(|(id, _)| id).collect();
+        for (_, step) in self.lineage(*to) {
+            let parent = step.parent.and_then(|id| state.step(id));
+            assert_eq!(parent.map(gate_record), step.parents_gate, "a rewind changed the way to step {to}");
+        }
+        self.left_behind.retain(|id, _| !path.contains(id));
+        self.check_left_behind(state);
+        for step in state.own_steps().filter(|step| !path.contains(&step.id)) {
+            self.left_behind
+                .insert(step.id, (gate_record(step), state.verdict(step).map(|verdict| verdict.passed)));
+        }
+    }
+
+    fn check_left_behind(&self, state: &State) {
+        for (id, then) in &self.left_behind {
+            let step = &state.steps[id.index()];
+            let now = (gate_record(step), state.verdict(step).map(|verdict| verdict.passed));
+            assert_eq!(now, *then, "step {id} changed after it was left behind");
+        }
+    }
+
+    /// Every run ends or waits for a person.
+    pub fn at_rest(&self, state: &State) {
+        assert!(state.has_ended() || state.pause().is_some() || self.open_gate.is_some(), "the run is stuck");
+        assert_eq!(state.pending_audits().count(), 0, "an audit is stuck");
+        if state.has_ended() {
+            self.check_left_behind(state);
+        }
+    }
+
+    /// What the view said that approving would do is what then happened.
+    pub fn check_promise(&mut self, promise: &str, then: &[Record]) {
+        let happened = |wanted: fn(&Event) -> bool| then.iter().flat_map(|record| &record.events).any(wanted);
+        let delivered = happened(|event| matches!(event, Event::Delivered { .. }));
+        let failed = happened(
+            |event| matches!(event, Event::Ended { ending, .. } if ending.outcome == Outcome::Failed),
+        );
+        let paused = happened(|event| matches!(event, Event::Paused { .. }));
+        let promised = ["deliver", "end as failed", "pause"].map(|words| promise.contains(words));
+        assert_eq!(promised, [delivered, failed, paused], "the view said {promise:?}");
+        self.seen.extend(delivered.then_some("a promise to deliver"));
+    }
+
+    fn lineage(&self, step: StepId) -> impl Iterator<Item = (StepId, &SeenStep)> {
+        std::iter::successors(Some(step), |id| self.steps[id].parent).map(|id| (id, &self.steps[&id]))
+    }
+
+    /// No gate is skipped or answered twice.
+    fn check_gates(&mut self, state: &State, event: &Event, now: Timestamp) {
+        match event {
+            Event::GatesSet { gates } => self.policies = *gates,
+            Event::GateOpened { gate, kind, step } => {
+                assert_eq!(self.open_gate.replace((*gate, *kind, *step, now)), None, "a lane has two gates");
+            }
+            Event::GateClosed { gate, answer, by_policy } => {
+                let (open, kind, step, opened) =
+                    self.open_gate.take().expect("a gate that was not open was answered");
+                assert!(
+                    open == *gate && self.answered.insert(open),
+                    "gate {gate} was answered late or twice"
+                );
+                match self.policies.get(kind) {
+                    _ if !by_policy => {}
+                    GatePolicy::Always => panic!("gate {gate} was passed without the operator"),
+                    GatePolicy::Failures => {
+                        assert!(!self.surely_failed(step), "a failure passed gate {gate} unseen")
+                    }
+                    GatePolicy::After(seconds) => {
+                        assert!(
+                            now.duration_since(opened).as_secs() >= seconds.into(),
+                            "gate {gate} did not wait"
+                        );
+                        self.seen.insert("a timed approval");
+                    }
+                    GatePolicy::Never => {}
+                }
+                self.cleared = Some(step);
+                self.steps.get_mut(&step).unwrap().approved |= *answer == Answer::Approve;
+            }
+            Event::Rewound { .. } => (self.open_gate, self.cleared, self.picked) = (None, None, None),
+            Event::Ended { .. } => self.open_gate = None,
+            Event::StepStarted { step, parents, task, .. } => {
+                let parent = parents.first().copied();
+                let has_gate = |step: &SeenStep| match (step.task.kind, task.kind) {
+                    (StepKind::Plan | StepKind::Build | StepKind::Grade, _) => true,
+                    (kind, next) => kind != StepKind::Check && next == StepKind::Build,
+                };
+                if let Some(parent) = parent {
+                    let is_clear = self.open_gate.is_none() && self.cleared.take() == Some(parent);
+                    assert!(
+                        is_clear || !has_gate(&self.steps[&parent]),
+                        "step {step} skipped the gate after {parent}"
+                    );
+                }
+                let seen = SeenStep {
+                    parent,
+                    task: task.clone(),
+                    commit: String::new(),
+                    output: None,
+                    threshold: self.threshold,
+                    raised_score: 0.0,
+                    passed_by_operator: false,
+                    excused: HashSet::new(),
+                    approved: false,
+                    parents_gate: parent.and_then(|id| state.step(id)).map(gate_record),
+                };
+                self.steps.insert(*step, seen);
+            }
+            _ => {}
+        }
+    }
+
+    fn surely_failed(&self, step: StepId) -> bool {
+        match &self.steps[&step].output {
+            Some(Output::Review(review)) => !review.agree,
+            Some(Output::Grading(_)) => self.proven_by(step).is_none(),
+            _ => false,
+        }
+    }
+
+    /// The features that a grading can vouch for; `None` if it cannot have passed.
+    fn proven_by(&self, id: StepId) -> Option<HashSet<String>> {
+        let step = &self.steps[&id];
+        let Some(Output::Grading(grading)) = &step.output else { return None };
+        let Assessment { scores, items, .. } = &grading.assessment;
+        let holding = items.iter().filter(|item| item.passed).map(|item| item.id.to_string());
+        let scored = scores[0].score.get().max(step.raised_score) >= step.threshold;
+        (scored || step.passed_by_operator).then(|| holding.chain(step.excused.clone()).collect())
+    }
+
+    /// Nothing is delivered or called passed without its own verdict.
+    fn check_verdicts(&mut self, state: &State, event: &Event) {
+        match event {
+            Event::StepFinished { step, commit, output } => {
+                let step = self.steps.get_mut(step).unwrap();
+                (step.commit, step.output) = (commit.clone(), Some(output.clone()));
+            }
+            Event::CriteriaChanged { criteria } => {
+                self.threshold = criteria.criteria[0].threshold.get();
+                self.steps.values_mut().for_each(|step| step.threshold = step.threshold.min(self.threshold));
+            }
+            Event::PlanEdited { .. } => self.plan_was_edited = true,
+            Event::Overridden { ruling, .. } => {
+                let id = self.open_gate.expect("an override came at no gate").2;
+                let step = self.steps.get_mut(&id).unwrap();
+                match ruling.changes[0] {
+                    Change::Score { score, .. } => step.raised_score = step.raised_score.max(score.get()),
+                    Change::Verdict { passed: true } => {
+                        let shown = state.steps[id.index()].items(&self.switches);
+                        step.excused.extend(shown.iter().map(|item| item.id.to_string()));
+                        step.passed_by_operator = true;
+                    }
+                    _ => {}
+                }
+            }
+            Event::Picked { step, .. } => self.picked = Some(*step),
+            Event::Delivered { delivery, .. } => {
+                assert_eq!(self.open_gate, None, "a commit was delivered past an open gate");
+                // A design run delivers its best round even if that failed.
+                let counts = |id| self.switches.all_rounds || self.proven_by(id).is_some();
+                let is_graded = self.gradings_of(&delivery.commit).any(counts);
+                assert!(
+                    is_graded || self.switches.evaluator == Evaluation::Off,
+                    "{} was not graded",
+                    delivery.commit
+                );
+                self.delivered = Some(delivery.commit.clone());
+            }
+            Event::Ended { ending, .. } if ending.outcome == Outcome::Passed => {
+                let features = state.planned().into_iter().flat_map(|planned| &planned.plan.features);
+                let proves_all = |last: StepId| {
+                    let counted = self.lineage(last).filter(|(id, step)| step.approved || *id == last);
+                    let proven: HashSet<_> =
+                        counted.filter_map(|(id, _)| self.proven_by(id)).flatten().collect();
+                    self.proven_by(last).is_some()
+                        && features.clone().all(|feature| proven.contains(&feature.id))
+                };
+                let delivered = self.delivered.as_ref().expect("it passed with nothing delivered");
+                assert!(
+                    self.gradings_of(delivered).any(proves_all),
+                    "it passed, and a feature has no verdict of its own"
+                );
+                self.seen.insert(if self.plan_was_edited {
+                    "a pass after a reordered plan"
+                } else {
+                    "a pass"
+                });
+            }
+            Event::Ended { ending, .. } if ending.outcome == Outcome::Failed => {
+                _ = self.seen.insert("a failure")
+            }
+            Event::Ended { ending, .. } if ending.outcome == Outcome::Finished => {
+                assert_eq!(self.switches.evaluator, Evaluation::Off, "a graded run ended with no verdict");
+            }
+            _ => {}
+        }
+    }
+
+    /// Those that the operator or a policy has accepted, or that the operator picked.
+    fn gradings_of(&self, commit: &str) -> impl Iterator<Item = StepId> {
+        let accepted = self.steps.iter().filter(|(id, step)| step.approved || self.picked == Some(**id));
+        accepted
+            .filter(move |(_, step)| step.task.kind == StepKind::Grade && step.commit == commit)
+            .map(|(id, _)| *id)
+    }
+
+    /// Spend never passes the cap, and no lane pauses for money that another has only held.
+    fn check_money(&mut self, event: &Event) {
+        match event {
+            Event::BudgetSet { budget } => self.cap = budget.cap,
+            Event::Held(hold) => {
+                assert_eq!(self.holds.insert(hold.id, (hold.step, hold.worst.usd.unwrap())), None);
+                let at_worst = self.billed + self.holds.values().map(|(_, usd)| *usd).sum();
+                assert!(
+                    self.cap.is_none_or(|cap| at_worst <= cap),
+                    "{at_worst} could be spent of {:?}",
+                    self.cap
+                );
+                self.seen.extend((self.holds.len() > 1).then_some("two lanes holding money"));
+            }
+            Event::Spent { hold, spend, .. } => {
+                let (held, spend) = (self.holds.remove(&hold.unwrap()).unwrap().1, spend.as_ref().unwrap());
+                self.billed += if spend.estimated { held } else { spend.usd.unwrap() };
+            }
+            Event::Paused { pause, .. } if pause.cause == PauseCause::Budget => {
+                assert!(self.holds.is_empty(), "it paused for money that was only held");
+                self.seen.insert("a pause for the budget");
+            }
+            _ => {}
+        }
+    }
+
+    /// Steering reaches only the agent that it was meant for.
+    fn check_steering(&mut self, event: &Event) {
+        match event {
+            Event::Steered { to, .. } => self.steering.push(*to),
+            Event::SteeringDelivered { step, messages } => {
+                let Task { kind, sprint, .. } = &self.steps[step].task;
+                for to in messages.iter().map(|id| self.steering[id.index()]) {
+                    let is_meant = match kind {
+                        StepKind::Plan => to.role == Role::Planner,
+                        StepKind::Propose | StepKind::Build => to.role == Role::Generator,
+                        StepKind::Review => to.role == Role::Evaluator || to.both_sides,
+                        StepKind::Grade => to.role == Role::Evaluator && sprint.is_some(),
+                        StepKind::Check => false,
+                    };
+                    assert!(is_meant, "a message for {to} reached a {kind} step");
+                }
+                self.seen.insert("steering delivered");
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! An operator who sends random commands, some of them late or senseless.
+
+use fastrand::Rng;
+
+use super::agents::{CRITERION, contract_for, feature, score, text};
+use crate::run::*;
+
+pub const POLICIES: &[GatePolicy] =
+    &[GatePolicy::Always, GatePolicy::Always, GatePolicy::Failures, GatePolicy::Never, GatePolicy::After(60)];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    Approve,
+    Reprompt,
+    Regrade,
+    Override,
+    EditPlan,
+    EditContract,
+    Steer,
+    Pause,
+    Resume,
+    Stop,
+    SetLimits,
+    SetGates,
+    Rewind,
+    Pick,
+    Calibrate,
+}
+
+use Action::*;
+
+impl Action {
+    /// The commoner ones stand here more than once.
+    pub const WEIGHTED: &[Self] = &[
+        Approve,
+        Approve,
+        Approve,
+        Approve,
+        Approve,
+        Approve,
+        Reprompt,
+        Regrade,
+        Override,
+        Override,
+        EditPlan,
+        EditPlan,
+        EditPlan,
+        EditContract,
+        Steer,
+        Pause,
+        Resume,
+        Resume,
+        Resume,
+        Stop,
+        SetLimits,
+        SetGates,
+        Rewind,
+        Rewind,
+        Pick,
+        Calibrate,
+        Calibrate,
+    ];
+
+    pub fn command(self, state: &State, dice: &mut Rng) -> Option<Command> {
+        let any_gate = GateId(dice.u32(..=state.next_gate_id().0));
+        let gate = state.oldest_gate().filter(|_| dice.u8(..8) > 0).map_or(any_gate, |gate| gate.id);
+        let step = StepId(dice.u32(1..=state.steps.len() as u32 + 1));
+        Some(match self {
+            Approve => Command::Answer { gate, answer: Answer::Approve },
+            Reprompt => Command::Answer { gate, answer: Answer::Reprompt(text()) },
+            Regrade => Command::Answer { gate, answer: Answer::Regrade },
+            Override => {
+                let change = match dice.u8(..4) {
+                    0 => Change::Score { criterion: CRITERION.to_owned(), score: score(dice.u8(5..10)) },
+                    1 => Change::Finding { id: "N1".into(), dismissed: dice.bool() },
+                    _ => Change::Verdict { passed: dice.bool() },
+                };
+                Command::Override { gate, ruling: Ruling { changes: vec![change], reason: text() } }
+            }
+            EditPlan => Command::EditPlan { gate, planned: edited(state, dice)? },
+            EditContract => Command::EditContract { gate, contract: contract_for(state.head()?) },
+            Steer => {
+                let usual = state.usual_addressee(state.main_lane());
+                let named = Addressee {
+                    role: dice.choice([Role::Planner, Role::Generator, Role::Evaluator])?,
+                    both_sides: false,
+                    ..usual
+                };
+                Command::Steer {
+                    to: if dice.bool() { usual } else { named },
+                    text: text(),
+                    interrupt: dice.bool(),
+                }
+            }
+            Pause => Command::Pause,
+            Resume => Command::Resume,
+            Stop => Command::Stop,
+            SetLimits => Command::SetLimits {
+                budget: dice.bool().then(|| Budget::chosen(Some(Usd::whole(dice.u32(1..30))))),
+                rounds: dice.bool().then(|| dice.u32(..5)),
+                resume: dice.bool(),
+            },
+            SetGates => Command::SetGates { gates: GatePolicies::all(*dice.choice(POLICIES)?) },
+            Rewind => Command::Rewind { to: step },
+            Pick => Command::Pick { step },
+            Calibrate => Command::Audit { audits: state.calibration() },
+        })
+    }
+}
+
+/// The plan reordered, or with a feature or sprint more or less. The ids of its sprints may be left out.
+fn edited(state: &State, dice: &mut Rng) -> Option<Planned> {
+    let mut planned = state.planned()?.clone();
+    let Plan { features, sprints, .. } = &mut planned.plan;
+    let (new, place) = (format!("E{}", state.records), dice.usize(..sprints.len()));
+    match dice.u8(..5) {
+        0 | 1 => {
+            sprints.reverse();
+            features.reverse();
+        }
+        2 => {
+            sprints[place].features.push(new.clone());
+            features.push(feature(new));
+        }
+        3 => {
+            sprints.insert(
+                place,
+                Sprint {
+                    id: SprintId::default(),
+                    title: format!("{} {new}", text()),
+                    features: vec![new.clone()],
+                },
+            );
+            features.insert(0, feature(new));
+        }
+        _ => {
+            let removed = sprints.remove(place);
+            features.retain(|feature| !removed.features.contains(&feature.id));
+        }
+    }
+    if dice.bool() {
+        sprints.iter_mut().for_each(|sprint| sprint.id = SprintId::default());
+    }
+    Some(planned)
+}

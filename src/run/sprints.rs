@@ -1,0 +1,108 @@
+//! How far each sprint has come, and which changes to the plan that still allows.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Evaluation, Outcome, Sprint, SprintId, State, Step, StepKind, Terms};
+
+/// A row of the plan as the operator sees it.
+#[derive(Clone, Copy, Debug)]
+pub struct SprintProgress<'a> {
+    pub number: u32,
+    pub sprint: &'a Sprint,
+    pub done: bool,
+    pub current: bool,
+}
+
+impl State {
+    /// The sprint in hand.
+    pub fn sprint(&self) -> Option<&SprintId> {
+        self.head()?.task.sprint.as_ref()
+    }
+
+    pub fn sprint_count(&self) -> u32 {
+        self.terms().sprints.len() as u32
+    }
+
+    /// A sprint's steps on the active path, oldest first.
+    pub fn steps_of<'a>(&'a self, sprint: &'a SprintId) -> impl DoubleEndedIterator<Item = &'a Step> + Clone {
+        self.active_path().filter(move |step| step.task.sprint.as_ref() == Some(sprint))
+    }
+
+    fn begun_sprints(&self) -> HashSet<&SprintId> {
+        self.active_path().filter_map(|step| step.task.sprint.as_ref()).collect()
+    }
+
+    /// The builds that each sprint has had.
+    pub(super) fn rounds_used(&self) -> HashMap<&SprintId, u32> {
+        let builds = self.active_path().filter(|step| step.kind() == StepKind::Build);
+        builds.filter_map(|step| Some((step.task.sprint.as_ref()?, step.task.round))).collect()
+    }
+
+    /// Whether the generator has marked the sprint as passing, in a run where it has to.
+    pub(super) fn is_ticked_off(&self, sprint: &SprintId) -> bool {
+        !self.setup.switches.has_checklist() || self.passing.contains(&**sprint)
+    }
+
+    pub fn done_sprints(&self) -> HashSet<&SprintId> {
+        let switches = &self.setup.switches;
+        let mut done: HashSet<_> = match switches.has_checklist() {
+            true => self
+                .terms()
+                .sprints
+                .iter()
+                .map(|sprint| &sprint.id)
+                .filter(|id| self.is_ticked_off(id))
+                .collect(),
+            false => self.begun_sprints(),
+        };
+        // The one in hand is done when the run leaves it, unless the generator's word is all that it takes.
+        let tick_is_enough = switches.has_checklist() && switches.evaluator != Evaluation::PerSprint;
+        if !tick_is_enough && !self.request().outcome().is_some_and(Outcome::is_complete) {
+            self.sprint().map(|sprint| done.remove(sprint));
+        }
+        done
+    }
+
+    pub fn sprint_progress(&self) -> Vec<SprintProgress<'_>> {
+        let done = self.done_sprints();
+        (1..)
+            .zip(self.terms().sprints.iter())
+            .map(|(number, sprint)| SprintProgress {
+                number,
+                sprint,
+                done: done.contains(&sprint.id),
+                current: self.sprint() == Some(&sprint.id),
+            })
+            .collect()
+    }
+
+    /// The first that has not begun or, with a checklist, the first failing feature that has tries left.
+    pub(super) fn next_sprint(&self) -> Option<&SprintId> {
+        let mut ids = self.terms().sprints.iter().map(|sprint| &sprint.id);
+        if !self.setup.switches.has_checklist() {
+            let begun = self.begun_sprints();
+            return ids.find(|id| !begun.contains(id));
+        }
+        let used = self.rounds_used();
+        ids.find(|id| {
+            !self.is_ticked_off(id) && used.get(id).is_none_or(|used| *used < self.setup.limits.max_rounds)
+        })
+    }
+
+    /// Sprints may move, but work that has begun must keep the sprint that it is recorded under.
+    pub(super) fn check_new_terms(&self, new: &Terms) -> Result<(), String> {
+        let (begun, unit) = (self.begun_sprints(), self.setup.switches.unit());
+        for row in self.sprint_progress().into_iter().filter(|row| begun.contains(&row.sprint.id)) {
+            let name = format!("{unit} {} ({})", row.number, row.sprint.title);
+            let features = |sprint: &Sprint| sprint.features.iter().cloned().collect::<HashSet<_>>();
+            match new.sprint(&row.sprint.id) {
+                None => return Err(format!("work has begun on {name}, so it must stay in the plan")),
+                Some(new) if !row.current && features(new) != features(row.sprint) => {
+                    return Err(format!("{name} is done, so its features cannot change"));
+                }
+                Some(_) => {}
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,248 @@
+//! The one view of a run. The screen, commands, notifications and reports render it, and hold no rules.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr};
+
+use super::{
+    Actions, Addressee, Answer, Cost, Delivery, Ending, Gate, GateId, GateKind, LaneId, Mode, Outcome, Pause,
+    PauseCause, PerRole, Role, Score, State, Step, StepId, StepKind, Usd,
+};
+
+/// The fields of `status --json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct View {
+    pub id: String,
+    pub state: Phase,
+    /// The oldest of `gates`.
+    pub gate: Option<GateView>,
+    /// Every gate that waits for a person.
+    pub gates: Vec<GateView>,
+    /// `None` when part of the cost is unknown; `cost` has the known part.
+    pub cost_usd: Option<Usd>,
+    pub budget_usd: Option<Usd>,
+    pub commit: Option<String>,
+    pub verdicts: Vec<VerdictView>,
+    pub title: String,
+    pub mode: Mode,
+    pub demo: bool,
+    pub dir: PathBuf,
+    pub created: Timestamp,
+    pub updated: Timestamp,
+    /// The latest step.
+    pub task: Option<TaskView>,
+    pub sprints: u32,
+    pub sprints_done: u32,
+    pub max_rounds: u32,
+    /// `sprint 3/10` and `round 2/5`, or `41/200 features`. The first is left out of a run with one sprint.
+    pub progress: Vec<String>,
+    pub cost: Cost,
+    pub cost_by_role: PerRole<Option<Usd>>,
+    /// No role's dollars change hands.
+    pub notional: bool,
+    /// The budget, if it can stop this run. Only one that the user chose stops notional dollars.
+    pub cap_usd: Option<Usd>,
+    pub criteria_version: u32,
+    pub criteria_fault: Option<String>,
+    pub steering_queued: usize,
+    /// Who would hear a message now.
+    pub steering_to: Addressee,
+    pub audits_pending: usize,
+    pub pause: Option<Pause>,
+    pub ending: Option<Ending>,
+    pub delivery: Option<Delivery>,
+    /// The run holds work that the project does not.
+    pub undelivered: bool,
+    /// One sentence on where things stand.
+    pub situation: String,
+    /// What can be done at `gate`, or with the run as a whole.
+    pub actions: Actions,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum Phase {
+    Running,
+    Waiting,
+    Paused,
+    Interrupted,
+    Passed,
+    Failed,
+    Finished,
+    Stopped,
+}
+
+impl Phase {
+    pub fn needs_operator(self) -> bool {
+        matches!(self, Self::Waiting | Self::Paused | Self::Interrupted)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GateView {
+    pub id: GateId,
+    pub kind: GateKind,
+    pub lane: LaneId,
+    pub step: StepId,
+    pub opened: Timestamp,
+    pub failure: bool,
+    /// When its policy will answer it, and whether with a regrade rather than an approval.
+    pub deadline: Option<Timestamp>,
+    pub regrades: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TaskView {
+    pub kind: StepKind,
+    pub sprint: u32,
+    pub round: u32,
+}
+
+impl From<&Step> for TaskView {
+    fn from(step: &Step) -> Self {
+        Self { kind: step.kind(), sprint: step.sprint_number, round: step.task.round }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct VerdictView {
+    pub sprint: u32,
+    pub round: u32,
+    pub commit: String,
+    pub passed: bool,
+    pub overridden: bool,
+    pub scores: BTreeMap<String, Score>,
+    pub weighted: f64,
+    pub step: StepId,
+    pub criteria_version: u32,
+    pub stale: bool,
+}
+
+impl State {
+    /// A run that should be working is interrupted when no engine holds it.
+    pub fn phase(&self, engine_alive: bool) -> Phase {
+        match (self.request().outcome(), self.pause()) {
+            (Some(Outcome::Passed), _) => Phase::Passed,
+            (Some(Outcome::Failed), _) => Phase::Failed,
+            (Some(Outcome::Finished), _) => Phase::Finished,
+            (Some(Outcome::Stopped), _) => Phase::Stopped,
+            (None, Some(pause)) if pause.cause == PauseCause::Interrupted => Phase::Interrupted,
+            (None, Some(_)) => Phase::Paused,
+            (None, None) if !engine_alive => Phase::Interrupted,
+            (None, None) if !self.waiting_gates().is_empty() => Phase::Waiting,
+            (None, None) => Phase::Running,
+        }
+    }
+
+    /// Why the request cannot continue, if a lane of it is paused.
+    pub fn pause(&self) -> Option<&Pause> {
+        self.request_lanes().find_map(|lane| lane.pause.as_ref())
+    }
+
+    pub fn view(&self, engine_alive: bool) -> View {
+        let gates = self.waiting_gates();
+        let (setup, request, notional) = (&self.setup, self.request(), self.is_notional());
+        let by = |role| self.cost_of(|step| step.kind().role() == role).known();
+        let sprints_done = self.done_sprints().len() as u32;
+        View {
+            id: setup.id.clone(),
+            state: self.phase(engine_alive),
+            gate: gates.first().map(|gate| self.gate_view(gate, engine_alive)),
+            gates: gates.iter().map(|gate| self.gate_view(gate, engine_alive)).collect(),
+            cost_usd: self.cost.known(),
+            budget_usd: setup.budget.cap,
+            commit: self.commit().map(str::to_owned),
+            verdicts: self.verdict_views(),
+            title: self.title(),
+            mode: setup.mode,
+            demo: setup.demo,
+            dir: setup.project.dir(),
+            created: self.created,
+            updated: self.updated,
+            task: self.head().map(TaskView::from),
+            sprints: self.sprint_count(),
+            sprints_done,
+            max_rounds: setup.limits.max_rounds,
+            progress: self.progress(sprints_done),
+            cost: self.cost,
+            cost_by_role: PerRole {
+                planner: by(Role::Planner),
+                generator: by(Role::Generator),
+                evaluator: by(Role::Evaluator),
+            },
+            notional,
+            cap_usd: setup.budget.cap_on(notional),
+            criteria_version: self.criteria_version(),
+            criteria_fault: self.criteria_fault.clone(),
+            steering_queued: self.steering.iter().filter(|steering| steering.delivered_in.is_none()).count(),
+            steering_to: self.usual_addressee(self.main_lane()),
+            audits_pending: self.pending_audits().count(),
+            pause: self.pause().cloned(),
+            ending: request.ending.clone(),
+            delivery: request.delivery.clone(),
+            undelivered: self.has_undelivered_work(),
+            situation: self.situation(),
+            actions: self.actions(gates.first().copied(), engine_alive),
+        }
+    }
+
+    fn gate_view(&self, gate: &Gate, engine_alive: bool) -> GateView {
+        let Gate { id, kind, lane, step, opened, failure, .. } = *gate;
+        let counts_down = engine_alive && self.is_lane_active(&self.lanes[lane.index()]);
+        let deadline = self.gate_deadline(gate).filter(|_| counts_down);
+        let regrades = self.policy_answer(&self.steps[step.index()]) == Answer::Regrade;
+        GateView { id, kind, lane, step, opened, failure, deadline, regrades }
+    }
+
+    fn verdict_views(&self) -> Vec<VerdictView> {
+        let views = self.verdicts().into_iter().map(|verdict| VerdictView {
+            sprint: verdict.sprint,
+            round: verdict.round,
+            passed: verdict.passed,
+            overridden: verdict.overridden,
+            scores: verdict.scores.iter().filter_map(|mark| Some((mark.id.clone(), mark.score()?))).collect(),
+            weighted: (verdict.weighted * 100.0).round() / 100.0,
+            step: verdict.step,
+            criteria_version: verdict.judged_under,
+            stale: verdict.stale,
+            commit: verdict.commit,
+        });
+        views.collect()
+    }
+
+    fn progress(&self, done: u32) -> Vec<String> {
+        let Some(step) = self.head().filter(|step| step.task.sprint.is_some()) else { return Vec::new() };
+        let sprints = self.sprint_count();
+        if self.setup.switches.has_checklist() {
+            return vec![format!("{done}/{sprints} features")];
+        }
+        let round = match step.is_negotiation() {
+            true => "contract".to_owned(),
+            false => format!("round {}/{}", step.task.round, self.setup.limits.max_rounds),
+        };
+        (sprints > 1)
+            .then(|| format!("sprint {}/{sprints}", step.sprint_number))
+            .into_iter()
+            .chain([round])
+            .collect()
+    }
+}
+
+impl View {
+    /// What to do about its pause.
+    pub fn hint(&self) -> Option<&str> {
+        self.pause.as_ref()?.hint.as_deref()
+    }
+
+    pub fn situation_and_hint(&self) -> String {
+        self.hint().into_iter().fold(self.situation.clone(), |situation, hint| format!("{situation} {hint}"))
+    }
+
+    /// `sprint 3/10, round 2/5`.
+    pub fn progress_line(&self) -> String {
+        if self.progress.is_empty() { "planning".to_owned() } else { self.progress.join(", ") }
+    }
+}
