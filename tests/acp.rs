@@ -4,10 +4,10 @@ use rust_decimal::Decimal;
 
 use crate::support::{cast::build, model::Wire, *};
 
-const SOLO: [&str; 4] = ["--agent", "codex", "--mode", "solo"];
+pub const SOLO: [&str; 4] = ["--agent", "codex", "--mode", "solo"];
 
 /// Answers the build's first request with `first`, and does the build with the second.
-fn after(first: impl Fn() -> Reply + Send + Sync + 'static) -> Rig {
+pub fn after(first: impl Fn() -> Reply + Send + Sync + 'static) -> Rig {
     let script = move |scene: &Scene| match scene.nth {
         0 => first(),
         1 => Reply::bash(build("+")),

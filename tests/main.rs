@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod acp;
+mod acp_login;
 mod browser;
 mod builtin;
 mod claude_code;

@@ -9,6 +9,7 @@ mod turn;
 
 use std::{path::PathBuf, sync::Arc};
 
+pub use acp::run_login_helper_if_asked;
 use async_trait::async_trait;
 use color_eyre::eyre::{Report, Result};
 use external::External;

@@ -31,6 +31,27 @@ pub enum AgentKind {
 pub(super) const READY: &[&str] =
     &["anthropic", "openai", "openai-chat", "claude-code", "codex", "gemini", "demo"];
 
+/// A login file that an ACP agent gets as a copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Login {
+    Codex,
+    Gemini,
+}
+
+impl Login {
+    /// Relative to the home folder.
+    pub fn file(self) -> &'static str {
+        match self {
+            Self::Codex => ".codex/auth.json",
+            Self::Gemini => ".gemini/oauth_creds.json",
+        }
+    }
+
+    pub fn path(self) -> PathBuf {
+        expand_home("~").join(self.file())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AgentConfig {
     pub name: String,
@@ -49,6 +70,7 @@ pub struct AgentConfig {
     /// What the sandbox opens for this agent's program. These paths may not exist.
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
+    pub logins: Vec<Login>,
     /// The ACP session mode to select.
     pub mode: Option<String>,
     /// The command that installs a ready agent's program.
@@ -73,6 +95,7 @@ impl AgentConfig {
             pass_env: Vec::new(),
             readable: Vec::new(),
             writable: Vec::new(),
+            logins: Vec::new(),
             mode: None,
             install: None,
             silence: Duration::from_secs(if matches!(kind, AgentKind::ClaudeCode | AgentKind::Acp) {
@@ -90,11 +113,10 @@ impl AgentConfig {
             model: model.map(str::to_owned),
             ..Self::blank(kind)
         };
-        // Only a login is writable: a program's settings can name commands that run outside the sandbox.
-        let program = |kind, command: &str, args: &[&str], writable: &[&str]| Self {
+        let program = |kind, command: &str, args: &[&str], logins: &[Login]| Self {
             command: command.to_owned(),
             args: args.iter().map(|arg| (*arg).to_owned()).collect(),
-            writable: writable.iter().map(expand_home).collect(),
+            logins: logins.to_vec(),
             ..Self::blank(kind)
         };
         Some(match name {
@@ -110,18 +132,31 @@ impl AgentConfig {
                 mode: Some("agent-full-access".to_owned()),
                 install: Some("npm install -g @agentclientprotocol/codex-acp@2.14.1"),
                 readable: vec![expand_home("~/.codex/config.toml")],
-                ..program(AgentKind::Acp, "codex-acp", &[], &["~/.codex/auth.json"])
+                ..program(AgentKind::Acp, "codex-acp", &[], &[Login::Codex])
             },
             "gemini" => Self {
                 install: Some("npm install -g @google/gemini-cli"),
                 // In a folder that it does not trust, it starts no MCP server and so has no browser.
                 env: [("GEMINI_CLI_TRUST_WORKSPACE".to_owned(), "true".to_owned())].into(),
                 readable: ["~/.gemini/settings.json", "~/.gemini/.env"].map(expand_home).into(),
-                ..program(AgentKind::Acp, "gemini", &["--acp"], &["~/.gemini/oauth_creds.json"])
+                ..program(AgentKind::Acp, "gemini", &["--acp"], &[Login::Gemini])
             },
             "demo" => Self::blank(AgentKind::Demo),
             _ => return None,
         })
+    }
+
+    /// A known login is copied even if the config lists it: opened as a single file, it cannot be renewed safely.
+    fn copy_listed_logins(&mut self) {
+        for login in [Login::Codex, Login::Gemini] {
+            let path = login.path();
+            let is_listed = self.readable.contains(&path) || self.writable.contains(&path);
+            self.readable.retain(|listed| *listed != path);
+            self.writable.retain(|listed| *listed != path);
+            if is_listed && !self.logins.contains(&login) {
+                self.logins.push(login);
+            }
+        }
     }
 }
 
@@ -174,6 +209,9 @@ impl AgentEntry {
         agent.pass_env.extend(self.pass_env);
         agent.readable.extend(self.readable);
         agent.writable.extend(self.writable);
+        if agent.kind == AgentKind::Acp {
+            agent.copy_listed_logins();
+        }
         agent.mode = self.mode.or(agent.mode);
         let seconds = |count: NonZeroU32| Duration::from_secs(count.get().into());
         agent.silence = self.silence_seconds.map_or(agent.silence, seconds);

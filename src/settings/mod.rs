@@ -13,7 +13,7 @@ mod theme;
 mod values;
 mod watch;
 
-pub use agents::{AgentConfig, AgentKind, McpServer};
+pub use agents::{AgentConfig, AgentKind, Login, McpServer};
 pub use assets::Shelf;
 pub use config::{Config, GateChoices, Notify, RoleSettings, SwitchChoices};
 pub use editor::editor;

@@ -2,6 +2,7 @@
 
 mod agents;
 pub mod cast;
+pub mod codex_login;
 pub mod model;
 pub mod process;
 mod registry;

@@ -15,6 +15,11 @@ pub fn wants_login(error: &Value) -> bool {
     error["code"] == AUTH_REQUIRED
 }
 
+/// Whether the API refused the credentials themselves, rather than the bill or the request.
+pub fn is_unauthorized(said: &str) -> bool {
+    said.contains("401 Unauthorized")
+}
+
 pub fn describe(error: &Value) -> String {
     let data = &error["data"];
     let parts = [&error["message"], data, &data["message"], &data["details"]];
@@ -39,6 +44,10 @@ pub fn of_set_up(error: &Value, definition: &AgentConfig) -> Setback {
     Halt::pause(cause, explain(error, definition)).into()
 }
 
+pub fn must_renew_login() -> Setback {
+    Setback::Broken("must renew its login".to_owned())
+}
+
 pub fn of_prompt(error: &Value, definition: &AgentConfig) -> Setback {
     if wants_login(error) {
         of_set_up(error, definition)
@@ -52,7 +61,7 @@ pub fn of_prompt(error: &Value, definition: &AgentConfig) -> Setback {
 
 /// An error of the model's API reaches us only as prose.
 pub fn in_words(said: String) -> Setback {
-    if ["401 Unauthorized", "402 Payment", "403 Forbidden"].iter().any(|status| said.contains(status)) {
+    if is_unauthorized(&said) || said.contains("402 Payment") || said.contains("403 Forbidden") {
         Halt::pause(PauseCause::Account, said).into()
     } else if said.contains("invalid_request_error") {
         Halt::pause(PauseCause::Refusal, said).into()

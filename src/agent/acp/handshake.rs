@@ -5,7 +5,7 @@ use std::{collections::VecDeque, path::Path, time::Duration};
 use color_eyre::eyre::{Result, bail, ensure, eyre};
 use serde_json::{Value, json};
 
-use super::failure;
+use super::{failure, login::LoginCopy};
 use crate::{
     agent::external::{self, Link},
     run::{Abilities, Payer, RoleConfig},
@@ -37,6 +37,7 @@ pub async fn examine(definition: &AgentConfig, config: &Config, sandboxed: bool)
 }
 
 async fn greet(definition: &AgentConfig, config: &Config, sandbox: &Sandbox) -> Result<()> {
+    LoginCopy::default().install(definition, config, sandbox).await?;
     let mut link = Link::open(sandbox, external::launch(definition, config)?).await?;
     let greeting = async {
         check_version(&call(&mut link, initialize(), definition).await?)?;

@@ -3,8 +3,10 @@
 mod failure;
 mod handshake;
 mod ledger;
+mod login;
 mod session;
 mod updates;
 
 pub use handshake::{examine, preflight};
+pub use login::run_login_helper_if_asked;
 pub use session::Acp;

@@ -10,6 +10,7 @@ use super::{
     failure,
     handshake::{self, MethodCall},
     ledger::Ledger,
+    login::LoginCopy,
     updates::ToolCalls,
 };
 use crate::{
@@ -37,6 +38,8 @@ pub struct Acp {
     awaited: HashMap<u64, Awaited>,
     calls: ToolCalls,
     ledger: Ledger,
+    /// Outlives the process.
+    login: LoginCopy,
 }
 
 enum Awaited {
@@ -50,9 +53,11 @@ enum Awaited {
 #[async_trait]
 impl Dialect for Acp {
     async fn prepare(&mut self, attempt: &mut Attempt) -> Result<Launch, Halt> {
-        *self = Self::default();
+        *self = Self { login: std::mem::take(&mut self.login), ..Self::default() };
         self.ledger.book_lost_turn(attempt)?;
-        Ok(external::launch(&attempt.settings.definition, &attempt.settings.config)?)
+        let (definition, config) = (&attempt.settings.definition, &attempt.settings.config);
+        self.login.install(definition, config, &attempt.turn.sandbox).await?;
+        Ok(external::launch(definition, config)?)
     }
 
     fn open(&mut self, link: &Link, text: String, attempt: &mut Attempt) -> Result<()> {
@@ -146,6 +151,12 @@ impl Acp {
             }
             // Steering that is not taken stays queued, and opens the next turn.
             (Awaited::Steering { .. }, _) => Ok(()),
+            (_, Some(error))
+                if (failure::wants_login(error) || failure::is_unauthorized(&failure::describe(error)))
+                    && self.login.note_refusal() =>
+            {
+                Err(failure::must_renew_login())
+            }
             (Awaited::Prompt, Some(error)) => Err(failure::of_prompt(error, definition)),
             (Awaited::Session, Some(error)) if attempt.session.is_some() && !failure::wants_login(error) => {
                 Err(attempt.session_lost(&failure::describe(error)))
@@ -184,6 +195,9 @@ impl Acp {
         self.mark_heard(attempt)?;
         self.ledger.end_turn(&result["usage"], attempt)?;
         match self.error.take() {
+            Some(said) if failure::is_unauthorized(&said) && self.login.note_refusal() => {
+                Err(failure::must_renew_login())
+            }
             Some(said) => Err(failure::in_words(said)),
             None if result["stopReason"] == "refusal" => {
                 Err(Halt::pause(PauseCause::Refusal, "The model declined to go on.").into())
@@ -224,6 +238,7 @@ impl Acp {
             }
             _ => return Ok(()),
         }
+        self.login.note_accepted();
         self.ledger.owe(attempt)?;
         self.mark_heard(attempt)
     }
