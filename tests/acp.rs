@@ -36,6 +36,7 @@ fn it_fails_then_passes_with_an_estimated_cost() {
         let work = rig.server.bill().into_iter().filter(|(request, _)| !request.tools().is_empty());
         assert_eq!(rig.cost(), work.map(|(request, tokens)| tokens.usd(request.model())).sum::<Decimal>());
         assert!(rig.cli(&["status"]).contains("~$"));
+        assert!(!rig.cli(&["log"]).contains("may be incomplete"), "every message is decoded");
         assert_eq!(rig.cli(&["log"]).matches("Done.").count(), 7, "each turn is shown once");
     });
 }
@@ -185,4 +186,38 @@ fn a_plain_agent_is_permitted_metered_and_steered_between_turns() {
     assert!(answers.contains("-32601") && answers.contains(r#""optionId":"go""#), "{answers}");
     assert!(second.contains("Use tabs") && second.contains("Build an adder"), "{second}");
     assert_eq!(rig.status()["cost_usd"], "0.2");
+}
+
+/// Runs an agent that does its step and ends the turn with `result`.
+fn run_ending_with(result: &str) -> (Rig, i32) {
+    let script = r#"
+say() { printf '{"jsonrpc":"2.0",%s}\n' "$1"; }
+read -r _; say '"id":1,"result":{"protocolVersion":1}'
+read -r _; say '"id":2,"result":{"sessionId":"s"}'
+read -r _; echo '{"summary":"Done."}' > .sprintdeck/out/build.json
+say '"method":"session/update","params":{"update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"Hi"}}}'
+say '"id":3,"result":'"$1"
+"#;
+    let rig = Rig::new();
+    let script = rig.write("bin/agent.sh", script);
+    let rig =
+        rig.config(&format!("[agents.mine]\nkind = 'acp'\ncommand = 'sh'\nargs = [{script:?}, {result:?}]"));
+    let code = rig.run(&["--agent", "mine", "--mode", "solo"]);
+    (rig, code)
+}
+
+#[test]
+fn a_renamed_token_count_gives_a_notice_and_an_unknown_cost() {
+    let (rig, code) =
+        run_ending_with(r#"{"stopReason":"end_turn","usage":{"totalTokens":9,"inputTokens":7,"out":2}}"#);
+    assert_eq!(code, 0);
+    assert!(rig.cli(&["log"]).contains("`outputTokens`"));
+    assert!(rig.cli(&["status"]).contains("unknown"));
+}
+
+#[test]
+fn a_turn_without_a_stop_reason_pauses_the_run() {
+    let (rig, code) = run_ending_with(r#"{"reason":"refusal"}"#);
+    assert_eq!(code, 4);
+    assert!(rig.log().contains("missing field `stopReason`"));
 }

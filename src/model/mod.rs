@@ -21,7 +21,6 @@ pub use anthropic::{Anthropic, count_usage};
 pub use chat::Chat;
 pub use client::Client;
 pub use failure::Failure;
-pub use fields::token_count;
 pub use http::Http;
 pub use intake::Watcher;
 pub use reply::{Call, Piece, Reply, Stop, Tally};

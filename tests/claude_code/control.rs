@@ -19,6 +19,7 @@ fn it_fails_then_passes_and_the_meter_equals_the_bill() {
         assert!(!rig.visits(Step::Grade)[1].request.contains("Working on it."), "a grading must start fresh");
         let log = rig.cli(&["log"]);
         assert!(log.contains("Working on it.") && log.contains("Bash"), "{log}");
+        assert!(!rig.cli(&["log"]).contains("may be incomplete"), "every message is decoded");
     });
 }
 

@@ -1,18 +1,20 @@
 //! What an ACP agent's errors mean for the run.
 
+use agent_client_protocol_schema::v1::{Error, ErrorCode};
+use serde::Deserialize;
 use serde_json::Value;
 
+use super::wire::{ErrorData, Extensible};
 use crate::{
     agent::{Halt, external::Setback},
     run::PauseCause,
     settings::AgentConfig,
 };
 
-const AUTH_REQUIRED: i64 = -32000;
-const QUOTA_EXCEEDED: i64 = -32003;
+const QUOTA_EXCEEDED: ErrorCode = ErrorCode::Other(-32003);
 
-pub fn wants_login(error: &Value) -> bool {
-    error["code"] == AUTH_REQUIRED
+pub fn wants_login(error: &Error) -> bool {
+    error.code == ErrorCode::AuthRequired
 }
 
 /// Whether the API refused the credentials themselves, rather than the bill or the request.
@@ -20,14 +22,22 @@ pub fn is_unauthorized(said: &str) -> bool {
     said.contains("401 Unauthorized")
 }
 
-pub fn describe(error: &Value) -> String {
-    let data = &error["data"];
-    let parts = [&error["message"], data, &data["message"], &data["details"]];
-    parts.iter().filter_map(|part| part.as_str()).collect::<Vec<_>>().join(": ")
+pub fn describe(error: &Error) -> String {
+    let (data, plain) = (data_of(error), error.data.as_ref().and_then(Value::as_str));
+    let parts = [Some(&*error.message), plain, text(data.message.as_ref()), text(data.details.as_ref())];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(": ")
+}
+
+fn text(field: Option<&Extensible<String>>) -> Option<&str> {
+    field?.known().map(String::as_str)
+}
+
+fn data_of(error: &Error) -> ErrorData {
+    error.data.as_ref().and_then(|data| ErrorData::deserialize(data).ok()).unwrap_or_default()
 }
 
 /// The error as a sentence, with the cure where there is one.
-pub fn explain(error: &Value, definition: &AgentConfig) -> String {
+pub fn explain(error: &Error, definition: &AgentConfig) -> String {
     let (name, said) = (&definition.name, describe(error));
     if !wants_login(error) {
         return format!("{name} refused: {said}");
@@ -39,7 +49,7 @@ pub fn explain(error: &Value, definition: &AgentConfig) -> String {
 }
 
 /// An error before the prompt, which trying again would not mend.
-pub fn of_set_up(error: &Value, definition: &AgentConfig) -> Setback {
+pub fn of_set_up(error: &Error, definition: &AgentConfig) -> Setback {
     let cause = if wants_login(error) { PauseCause::Account } else { PauseCause::Fault };
     Halt::pause(cause, explain(error, definition)).into()
 }
@@ -48,11 +58,12 @@ pub fn must_renew_login() -> Setback {
     Setback::Broken("must renew its login".to_owned())
 }
 
-pub fn of_prompt(error: &Value, definition: &AgentConfig) -> Setback {
+pub fn of_prompt(error: &Error, definition: &AgentConfig) -> Setback {
+    let data = data_of(error);
     if wants_login(error) {
         of_set_up(error, definition)
-    } else if error["code"] == QUOTA_EXCEEDED || error["data"]["errorKind"] == "rate_limit" {
-        let until = error["data"]["resetsAt"].as_str().and_then(|time| time.parse().ok());
+    } else if error.code == QUOTA_EXCEEDED || text(data.error_kind.as_ref()) == Some("rate_limit") {
+        let until = text(data.resets_at.as_ref()).and_then(|time| time.parse().ok());
         Setback::Limit { reason: describe(error), until }
     } else {
         in_words(describe(error))

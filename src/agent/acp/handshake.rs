@@ -2,19 +2,31 @@
 
 use std::{collections::VecDeque, path::Path, time::Duration};
 
+use agent_client_protocol_schema::{
+    ProtocolVersion,
+    v1::{
+        AgentCapabilities, InitializeResponse, RequestId, SessionConfigId, SessionConfigKind,
+        SessionConfigOptionCategory as Category, SessionConfigSelect, SessionConfigSelectOptions,
+    },
+};
 use color_eyre::eyre::{Result, bail, ensure, eyre};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{failure, login::LoginCopy};
+use super::{
+    failure,
+    login::LoginCopy,
+    wire::{Extensible, Message, OpenedSession},
+};
 use crate::{
-    agent::external::{self, Link},
+    agent::external::{self, Link, Malformed},
     run::{Abilities, Payer, RoleConfig},
     sandbox::Sandbox,
     settings::{AgentConfig, Config, McpServer},
     tools::{mcp, program::trial},
 };
 
-const PROTOCOL: u64 = 1;
+const PROTOCOL: ProtocolVersion = ProtocolVersion::V1;
 /// Programs known to take steering in mid-turn. Any other is asked when it starts.
 const STEERABLE: [&str; 2] = ["codex-acp", "claude-agent-acp"];
 
@@ -41,21 +53,33 @@ async fn greet(definition: &AgentConfig, config: &Config, sandbox: &Sandbox) -> 
     let mut link = Link::open(sandbox, external::launch(definition, config)?).await?;
     let greeting = async {
         check_version(&call(&mut link, initialize(), definition).await?)?;
-        call(&mut link, open_session(None, &Value::Null, sandbox.workdir(), &[]), definition).await
+        call::<OpenedSession>(
+            &mut link,
+            open_session(None, &AgentCapabilities::default(), sandbox.workdir(), &[]),
+            definition,
+        )
+        .await
     };
     let greeted = tokio::time::timeout(mcp::START_LIMIT, greeting).await;
     link.close(Duration::ZERO).await;
     greeted.map_err(|_| eyre!("It does not answer. Check that its arguments make it speak ACP."))?.map(drop)
 }
 
-async fn call(link: &mut Link, (method, params): MethodCall, definition: &AgentConfig) -> Result<Value> {
+async fn call<T: DeserializeOwned>(
+    link: &mut Link,
+    (method, params): MethodCall,
+    definition: &AgentConfig,
+) -> Result<T> {
     link.send(&json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params}));
+    let reject = |malformed: Malformed| malformed.into_error(&definition.name);
     loop {
-        let mut message = link.receive().await.map_err(|reason| eyre!("It {reason}"))?;
-        if message["id"] == method {
-            return match message.get("error") {
-                Some(error) => Err(eyre!(failure::explain(error, definition))),
-                None => Ok(message["result"].take()),
+        let line = link.receive().await.map_err(|reason| eyre!("It {reason}"))?;
+        if let Ok(Message::Answer { id: RequestId::Str(id), answer }) = Message::decode(&line)
+            && id == method
+        {
+            return match answer.error().map_err(reject)? {
+                Some(error) => Err(eyre!(failure::explain(&error, definition))),
+                None => answer.result(method).map_err(reject),
             };
         }
     }
@@ -67,25 +91,24 @@ pub fn initialize() -> MethodCall {
     ("initialize", json!({"protocolVersion": PROTOCOL, "clientCapabilities": {}, "clientInfo": client}))
 }
 
-pub fn check_version(greeting: &Value) -> Result<()> {
-    let version = &greeting["protocolVersion"];
+pub fn check_version(greeting: &InitializeResponse) -> Result<()> {
+    let version = greeting.protocol_version;
     ensure!(
-        *version == PROTOCOL,
+        version == PROTOCOL,
         "The agent speaks version {version} of ACP, and sprintdeck speaks {PROTOCOL}."
     );
     Ok(())
 }
 
 /// The method by which the agent takes up an earlier session, if it can.
-pub fn way_to_resume(greeting: &Value) -> Option<&'static str> {
-    let abilities = &greeting["agentCapabilities"];
-    let resume = abilities["sessionCapabilities"]["resume"].is_object().then_some("session/resume");
-    resume.or((abilities["loadSession"] == true).then_some("session/load"))
+pub fn way_to_resume(abilities: &AgentCapabilities) -> Option<&'static str> {
+    let resume = abilities.session_capabilities.resume.is_some().then_some("session/resume");
+    resume.or(abilities.load_session.then_some("session/load"))
 }
 
 pub fn open_session(
     earlier: Option<&str>,
-    greeting: &Value,
+    abilities: &AgentCapabilities,
     folder: &Path,
     servers: &[McpServer],
 ) -> MethodCall {
@@ -101,25 +124,25 @@ pub fn open_session(
         // Without it, Codex starts its first turn before the servers' tools are there.
         "_meta": {"mcpStartupAwaitTimeoutMs": mcp::START_LIMIT.as_millis() as u64},
     });
-    let Some((id, method)) = earlier.zip(way_to_resume(greeting)) else { return ("session/new", params) };
+    let Some((id, method)) = earlier.zip(way_to_resume(abilities)) else { return ("session/new", params) };
     params["sessionId"] = id.into();
     (method, params)
 }
 
 /// The requests that select the mode, model and effort. Effort is left out where the agent has no such level.
 pub fn choices(
-    opened: &Value,
+    opened: &OpenedSession,
     definition: &AgentConfig,
     role_config: &RoleConfig,
 ) -> Result<VecDeque<MethodCall>> {
-    let set = |option: &Value, value: &str| {
-        ("session/set_config_option", json!({"configId": option["id"], "value": value}))
+    let set = |id: &SessionConfigId, value: &str| {
+        ("session/set_config_option", json!({"configId": id, "value": value}))
     };
     let mode = definition.mode.as_ref().map(|mode| ("session/set_mode", json!({"modeId": mode})));
-    let model = match (&role_config.model, option(opened, "model")) {
+    let model = match (&role_config.model, option(opened, &Category::Model)) {
         (None, _) => None,
-        (Some(model), Some(option)) if option["currentValue"] == **model => None,
-        (Some(model), Some(option)) => {
+        (Some(model), Some((_, option))) if *option.current_value.0 == **model => None,
+        (Some(model), Some((id, option))) => {
             let offered = values(option);
             ensure!(
                 offered.contains(&&**model),
@@ -127,35 +150,52 @@ pub fn choices(
                 definition.name,
                 offered.join(", ")
             );
-            Some(set(option, model))
+            Some(set(id, model))
         }
-        (Some(model), None) if opened["models"].is_object() => {
+        (Some(model), None) if opened.models.is_some() => {
             Some(("session/set_model", json!({"modelId": model})))
         }
         (Some(model), None) => {
             bail!("{} offers no choice of model, so it cannot use {model}. Set none for it.", definition.name)
         }
     };
-    let effort = role_config.effort.zip(option(opened, "thought_level")).and_then(|(effort, option)| {
-        values(option).contains(&effort.into_str()).then(|| set(option, effort.into_str()))
-    });
+    let effort =
+        role_config.effort.zip(option(opened, &Category::ThoughtLevel)).and_then(|(effort, (id, option))| {
+            values(option).contains(&effort.into_str()).then(|| set(id, effort.into_str()))
+        });
     Ok([mode, model, effort].into_iter().flatten().collect())
 }
 
-pub fn current_model(opened: &Value) -> Option<&str> {
-    option(opened, "model")
-        .map_or(&opened["models"]["currentModelId"], |option| &option["currentValue"])
-        .as_str()
+pub fn current_model(opened: &OpenedSession) -> Option<&str> {
+    match option(opened, &Category::Model) {
+        Some((_, option)) => Some(&option.current_value.0),
+        None => opened.models.as_ref()?.current_model_id.as_deref(),
+    }
 }
 
-fn option<'a>(opened: &'a Value, category: &str) -> Option<&'a Value> {
-    opened["configOptions"].as_array()?.iter().find(|option| option["category"] == category)
+fn option<'a>(
+    opened: &'a OpenedSession,
+    category: &Category,
+) -> Option<(&'a SessionConfigId, &'a SessionConfigSelect)> {
+    opened.config_options.iter().flatten().filter_map(Extensible::known).find_map(|option| {
+        match &option.kind {
+            SessionConfigKind::Select(select) if option.category.as_ref() == Some(category) => {
+                Some((&option.id, select))
+            }
+            _ => None,
+        }
+    })
 }
 
-/// What an option can be set to. The choices may come in groups.
-fn values(option: &Value) -> Vec<&str> {
-    let choices = option["options"].as_array().into_iter().flatten();
-    choices
-        .flat_map(|choice| choice["value"].as_str().map_or_else(|| values(choice), |value| vec![value]))
-        .collect()
+/// What an option can be set to.
+fn values(option: &SessionConfigSelect) -> Vec<&str> {
+    match &option.options {
+        SessionConfigSelectOptions::Ungrouped(choices) => {
+            choices.iter().map(|choice| &*choice.value.0).collect()
+        }
+        SessionConfigSelectOptions::Grouped(groups) => {
+            groups.iter().flat_map(|group| &group.options).map(|choice| &*choice.value.0).collect()
+        }
+        _ => Vec::new(),
+    }
 }

@@ -1,11 +1,11 @@
 //! Books an ACP agent's turn from the little that it reports: dollars, else tokens, else nothing at all.
 
+use agent_client_protocol_schema::v1 as schema;
 use color_eyre::eyre::Result;
-use serde_json::Value;
 
+use super::wire::UsageUpdate;
 use crate::{
-    agent::external::{Attempt, dollars},
-    model::token_count,
+    agent::external::{Attempt, Dollars, Malformed, Tokens},
     run::{Spend, Usage, Usd},
 };
 
@@ -34,14 +34,16 @@ impl Ledger {
         self.book(Usage::default(), None, true, attempt)
     }
 
-    pub fn hear_usage(&mut self, update: &Value, session: &str, attempt: &mut Attempt) -> Result<()> {
-        if let Some((used, size)) = update["used"].as_u64().zip(update["size"].as_u64()) {
-            self.context = used;
-            attempt.gauge(used, size);
-        }
-        let Some(total) = dollars(&update["cost"]["amount"]).filter(|_| update["cost"]["currency"] == "USD")
-        else {
-            return Ok(());
+    pub fn hear_usage(&mut self, update: &UsageUpdate, session: &str, attempt: &mut Attempt) -> Result<()> {
+        self.context = update.used;
+        attempt.gauge(update.used, update.size);
+        let Some(cost) = update.cost.as_ref().filter(|cost| cost.currency == "USD") else { return Ok(()) };
+        let total = match Dollars::try_from(cost.amount) {
+            Ok(dollars) => dollars.0,
+            Err(problem) => {
+                attempt.report(&Malformed::new("usage_update", problem));
+                return Ok(());
+            }
         };
         // The total runs on from one process to the next, unless the agent lost it.
         let file = format!("total-{:08x}", crc32fast::hash(session.as_bytes()));
@@ -51,15 +53,24 @@ impl Ledger {
         attempt.keep(&file, &total.exact())
     }
 
-    /// `tokens` is the prompt's own count, or null if the turn broke off or the agent keeps none.
-    pub fn end_turn(&mut self, tokens: &Value, attempt: &Attempt) -> Result<()> {
-        if !tokens.is_object() {
+    /// `tokens` is the prompt's own count, unless the turn broke off or the agent keeps none.
+    pub fn end_turn(&mut self, tokens: Option<&schema::Usage>, attempt: &mut Attempt) -> Result<()> {
+        let Some(tokens) = tokens else {
             return if self.owes { self.book(Usage::default(), None, true, attempt) } else { Ok(()) };
+        };
+        let count = |tokens: u64| Tokens::from(tokens).0;
+        let usage = Usage {
+            input: count(tokens.input_tokens),
+            cache_read: tokens.cached_read_tokens.map_or(0, count),
+            cache_write: tokens.cached_write_tokens.map_or(0, count),
+            cache_write_1h: 0,
+            output: count(tokens.output_tokens),
+        };
+        // The cache's counts are optional, so only the total shows that one was renamed.
+        if count(tokens.total_tokens) > usage.prompt() + usage.output + tokens.thought_tokens.map_or(0, count)
+        {
+            attempt.report(&Malformed::new("usage", "its counts add up to less than `totalTokens`"));
         }
-        let count = |key: &str| token_count(&tokens[key]).unwrap_or(0);
-        let (input, output) = (count("inputTokens"), count("outputTokens"));
-        let (cache_read, cache_write) = (count("cachedReadTokens"), count("cachedWriteTokens"));
-        let usage = Usage { input, cache_read, cache_write, cache_write_1h: 0, output };
         if self.reports_dollars {
             return self.book(usage, Some(Usd::ZERO), false, attempt);
         }

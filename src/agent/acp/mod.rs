@@ -6,6 +6,7 @@ mod ledger;
 mod login;
 mod session;
 mod updates;
+mod wire;
 
 pub use handshake::{examine, preflight};
 pub use login::run_login_helper_if_asked;

@@ -2,6 +2,9 @@
 
 use std::collections::{HashMap, VecDeque};
 
+use agent_client_protocol_schema::v1::{
+    AgentCapabilities, Error, InitializeResponse, PermissionOptionKind, RequestId, StopReason,
+};
 use async_trait::async_trait;
 use color_eyre::eyre::Result;
 use serde_json::{Value, json};
@@ -12,21 +15,23 @@ use super::{
     ledger::Ledger,
     login::LoginCopy,
     updates::ToolCalls,
+    wire::{
+        self, Answer, Extensible, Message, OpenedSession, PermissionOption, SteeringAnswer, TurnEnd, Update,
+    },
 };
 use crate::{
     agent::{
         Halt,
-        external::{self, Attempt, Dialect, Link, Progress, Setback},
+        external::{self, Attempt, Dialect, Link, Malformed, Progress, Setback},
     },
     run::{Activity, PauseCause},
     sandbox::Launch,
 };
 
-const METHOD_NOT_FOUND: i64 = -32601;
-
 #[derive(Default)]
 pub struct Acp {
-    greeting: Value,
+    abilities: AgentCapabilities,
+    steerable: bool,
     session: String,
     /// What is still to be asked, one at a time, ending with the prompt.
     agenda: VecDeque<MethodCall>,
@@ -34,8 +39,8 @@ pub struct Acp {
     prompted: bool,
     /// What Codex said after its status turned to an error. It then ends the turn as if all were well.
     error: Option<String>,
-    last_id: u64,
-    awaited: HashMap<u64, Awaited>,
+    last_id: i64,
+    awaited: HashMap<RequestId, (&'static str, Awaited)>,
     calls: ToolCalls,
     ledger: Ledger,
     /// Outlives the process.
@@ -68,29 +73,29 @@ impl Dialect for Acp {
         Ok(())
     }
 
-    fn hear(&mut self, link: &Link, message: &Value, attempt: &mut Attempt) -> Result<Progress, Setback> {
-        let (id, params) = (&message["id"], &message["params"]);
-        match message["method"].as_str() {
+    fn hear(&mut self, link: &Link, line: &[u8], attempt: &mut Attempt) -> Result<Progress, Setback> {
+        let refuse = |id, error: Error| link.send(&json!({"jsonrpc": "2.0", "id": id, "error": error}));
+        match Message::decode(line) {
+            Ok(Message::Update(update)) if self.prompted => self.hear_update(update, attempt)?,
             // Loading a session replays its history, which is in the transcript already.
-            Some("session/update") if self.prompted => self.hear_update(&params["update"], attempt)?,
-            Some("session/request_permission") => {
-                self.calls.hear(&params["toolCall"], attempt)?;
-                link.send(
-                    &json!({"jsonrpc": "2.0", "id": id, "result": {"outcome": permit(params, attempt)}}),
-                );
+            Ok(Message::Update(_) | Message::Unknown) => {}
+            Ok(Message::AuthStatus { on_plan }) => attempt.notional = on_plan,
+            Ok(Message::Permission { id, request: Ok(request) }) => {
+                self.calls.hear(*request.tool_call, attempt)?;
+                let outcome = permit(&request.options, attempt);
+                link.send(&json!({"jsonrpc": "2.0", "id": id, "result": {"outcome": outcome}}));
             }
-            Some("_auth/status_update") => attempt.notional = params["authStatus"]["kind"] == "account",
-            Some(_) if id.is_null() => {}
-            Some(_) => link.send(&json!({
-                "jsonrpc": "2.0",
-                "id": id,
-                "error": {"code": METHOD_NOT_FOUND, "message": "Method not found"},
-            })),
-            None => {
-                if let Some(awaited) = id.as_u64().and_then(|id| self.awaited.remove(&id)) {
-                    self.hear_answer(link, awaited, message, attempt)?;
+            Ok(Message::Permission { id, request: Err(malformed) }) => {
+                attempt.report(&malformed);
+                refuse(id, Error::invalid_params());
+            }
+            Ok(Message::UnknownRequest { id }) => refuse(id, Error::method_not_found()),
+            Ok(Message::Answer { id, answer }) => {
+                if let Some((method, awaited)) = self.awaited.remove(&id) {
+                    self.hear_answer(link, method, awaited, &answer, attempt)?;
                 }
             }
+            Err(malformed) => attempt.report(&malformed),
         }
         Ok(if self.awaited.is_empty() { Progress::Done } else { Progress::Working })
     }
@@ -100,7 +105,7 @@ impl Dialect for Acp {
     }
 
     fn steer(&mut self, link: &Link, text: String, through: usize, attempt: &mut Attempt) {
-        if self.greeting["_meta"]["steering"]["supported"] != true {
+        if !self.steerable {
             return attempt.turn.show(Activity::Notice("This agent hears steering only when its turn ends"));
         }
         // Words that come too late must not start a turn that nobody waits for.
@@ -123,7 +128,7 @@ impl Dialect for Acp {
     }
 
     fn close(&mut self, attempt: &mut Attempt) -> Result<()> {
-        self.ledger.end_turn(&Value::Null, attempt)
+        self.ledger.end_turn(None, attempt)
     }
 }
 
@@ -133,73 +138,92 @@ impl Acp {
             params["sessionId"] = self.session.as_str().into();
         }
         self.last_id += 1;
-        self.awaited.insert(self.last_id, awaited);
+        self.awaited.insert(RequestId::Number(self.last_id), (method, awaited));
         link.send(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
     }
 
     fn hear_answer(
         &mut self,
         link: &Link,
+        method: &str,
         awaited: Awaited,
-        message: &Value,
+        answer: &Answer,
         attempt: &mut Attempt,
     ) -> Result<(), Setback> {
-        let (result, definition) = (&message["result"], &attempt.settings.definition);
-        match (awaited, message.get("error")) {
-            (Awaited::Steering { through }, _) if result["outcome"] == "injected" => {
-                Ok(attempt.turn.steering_delivered(through)?)
+        let reject = |malformed| attempt.reject(malformed);
+        if let Some(error) = answer.error().map_err(reject)? {
+            return self.hear_error(&awaited, &error, attempt);
+        }
+        match awaited {
+            Awaited::Greeting => {
+                Ok(self.hear_greeting(link, answer.result(method).map_err(reject)?, attempt)?)
             }
-            // Steering that is not taken stays queued, and opens the next turn.
-            (Awaited::Steering { .. }, _) => Ok(()),
-            (_, Some(error))
-                if (failure::wants_login(error) || failure::is_unauthorized(&failure::describe(error)))
-                    && self.login.note_refusal() =>
-            {
-                Err(failure::must_renew_login())
+            Awaited::Session => {
+                let opened: OpenedSession = answer.result(method).map_err(reject)?;
+                let earlier = attempt.session.clone().filter(|_| method != "session/new");
+                let id = opened.session_id.as_ref().map(ToString::to_string).or(earlier);
+                self.session =
+                    id.ok_or_else(|| reject(Malformed::new(method, "missing field `sessionId`")))?;
+                Ok(self.hear_session(link, &opened, attempt)?)
             }
-            (Awaited::Prompt, Some(error)) => Err(failure::of_prompt(error, definition)),
-            (Awaited::Session, Some(error)) if attempt.session.is_some() && !failure::wants_login(error) => {
-                Err(attempt.session_lost(&failure::describe(error)))
+            Awaited::Choice => Ok(self.proceed(link, attempt)?),
+            Awaited::Prompt => self.hear_end(&answer.result(method).map_err(reject)?, attempt),
+            Awaited::Steering { through } => {
+                match answer.result::<SteeringAnswer>(method) {
+                    Ok(steering) if steering.outcome == "injected" => {
+                        attempt.turn.steering_delivered(through)?
+                    }
+                    // Steering that is not taken stays queued, and opens the next turn.
+                    Ok(_) => {}
+                    Err(malformed) => attempt.report(&malformed),
+                }
+                Ok(())
             }
-            (_, Some(error)) => Err(failure::of_set_up(error, definition)),
-            (Awaited::Greeting, None) => Ok(self.hear_greeting(link, result, attempt)?),
-            (Awaited::Session, None) => Ok(self.hear_session(link, result, attempt)?),
-            (Awaited::Choice, None) => Ok(self.proceed(link, attempt)?),
-            (Awaited::Prompt, None) => self.hear_end(result, attempt),
         }
     }
 
-    fn hear_greeting(&mut self, link: &Link, greeting: &Value, attempt: &Attempt) -> Result<()> {
-        handshake::check_version(greeting)?;
-        self.greeting = greeting.clone();
+    fn hear_error(&mut self, awaited: &Awaited, error: &Error, attempt: &mut Attempt) -> Result<(), Setback> {
+        let (definition, said) = (&attempt.settings.definition, failure::describe(error));
+        let is_about_login = failure::wants_login(error) || failure::is_unauthorized(&said);
+        Err(match awaited {
+            Awaited::Steering { .. } => return Ok(()),
+            _ if is_about_login && self.login.note_refusal() => failure::must_renew_login(),
+            Awaited::Prompt => failure::of_prompt(error, definition),
+            Awaited::Session if attempt.session.is_some() && !failure::wants_login(error) => {
+                attempt.session_lost(&said)
+            }
+            Awaited::Greeting | Awaited::Session | Awaited::Choice => failure::of_set_up(error, definition),
+        })
+    }
+
+    fn hear_greeting(&mut self, link: &Link, greeting: InitializeResponse, attempt: &Attempt) -> Result<()> {
+        handshake::check_version(&greeting)?;
+        self.steerable = wire::supports_steering(greeting.meta.as_ref());
+        self.abilities = greeting.agent_capabilities;
         let (earlier, folder) = (attempt.session.as_deref(), attempt.turn.sandbox.workdir());
-        self.ask(
-            link,
-            handshake::open_session(earlier, greeting, folder, &attempt.settings.mcp),
-            Awaited::Session,
-        );
+        let open = handshake::open_session(earlier, &self.abilities, folder, &attempt.settings.mcp);
+        self.ask(link, open, Awaited::Session);
         Ok(())
     }
 
-    fn hear_session(&mut self, link: &Link, opened: &Value, attempt: &Attempt) -> Result<(), Halt> {
+    fn hear_session(&mut self, link: &Link, opened: &OpenedSession, attempt: &Attempt) -> Result<(), Halt> {
         let settings = attempt.settings;
-        self.session =
-            opened["sessionId"].as_str().or(attempt.session.as_deref()).unwrap_or_default().to_owned();
         let model = settings.role_config.model.as_deref().or(handshake::current_model(opened));
         self.ledger.model = model.unwrap_or(&settings.definition.name).to_owned();
         self.agenda = handshake::choices(opened, &settings.definition, &settings.role_config)?;
         self.proceed(link, attempt)
     }
 
-    fn hear_end(&mut self, result: &Value, attempt: &mut Attempt) -> Result<(), Setback> {
+    fn hear_end(&mut self, end: &TurnEnd, attempt: &mut Attempt) -> Result<(), Setback> {
         self.mark_heard(attempt)?;
-        self.ledger.end_turn(&result["usage"], attempt)?;
+        let usage = end.usage().inspect_err(|malformed| attempt.report(malformed)).unwrap_or_default();
+        self.ledger.end_turn(usage.as_ref(), attempt)?;
         match self.error.take() {
             Some(said) if failure::is_unauthorized(&said) && self.login.note_refusal() => {
                 Err(failure::must_renew_login())
             }
             Some(said) => Err(failure::in_words(said)),
-            None if result["stopReason"] == "refusal" => {
+            None if end.stop_reason == Extensible::Known(StopReason::Refusal) => {
                 Err(Halt::pause(PauseCause::Refusal, "The model declined to go on.").into())
             }
             None => Ok(()),
@@ -218,25 +242,24 @@ impl Acp {
         Ok(())
     }
 
-    fn hear_update(&mut self, update: &Value, attempt: &mut Attempt) -> Result<()> {
-        let text = update["content"]["text"].as_str().unwrap_or_default();
-        match update["sessionUpdate"].as_str().unwrap_or_default() {
-            "session_info_update" if update["_meta"]["codex"]["threadStatus"]["type"] == "systemError" => {
+    fn hear_update(&mut self, update: Update, attempt: &mut Attempt) -> Result<()> {
+        match update {
+            Update::SessionInfo { meta } if wire::reports_codex_error(meta.as_ref()) => {
                 self.error.get_or_insert_default();
                 return Ok(());
             }
-            "agent_message_chunk" if self.error.is_some() => {
-                self.error.get_or_insert_default().push_str(text.trim());
+            Update::AgentMessageChunk { content } if self.error.is_some() => {
+                self.error.get_or_insert_default().push_str(content.text().trim());
                 return Ok(());
             }
-            "agent_message_chunk" => attempt.turn.show(Activity::Text(text)),
-            "agent_thought_chunk" => attempt.turn.show(Activity::Thinking(text)),
-            "tool_call" | "tool_call_update" => self.calls.hear(update, attempt)?,
-            "usage_update" => {
+            Update::AgentMessageChunk { content } => attempt.turn.show(Activity::Text(content.text())),
+            Update::AgentThoughtChunk { content } => attempt.turn.show(Activity::Thinking(content.text())),
+            Update::ToolCall(call) => self.calls.hear(*call, attempt)?,
+            Update::Usage(usage) => {
                 self.mark_heard(attempt)?;
-                return self.ledger.hear_usage(update, &self.session, attempt);
+                return self.ledger.hear_usage(&usage, &self.session, attempt);
             }
-            _ => return Ok(()),
+            Update::SessionInfo { .. } | Update::Unknown => return Ok(()),
         }
         self.login.note_accepted();
         self.ledger.owe(attempt)?;
@@ -245,7 +268,7 @@ impl Acp {
 
     /// A session that the agent cannot take up again is not worth remembering.
     fn mark_heard(&self, attempt: &mut Attempt) -> Result<()> {
-        attempt.heard_in(handshake::way_to_resume(&self.greeting).map_or("", |_| &self.session))
+        attempt.heard_in(handshake::way_to_resume(&self.abilities).map_or("", |_| &self.session))
     }
 }
 
@@ -254,11 +277,11 @@ fn blocks(text: &str) -> Value {
 }
 
 /// The sandbox decides what a tool can do. Options are told apart by kind, since their ids differ.
-fn permit(request: &Value, attempt: &Attempt) -> Value {
-    let of_kind = |kind| request["options"].as_array()?.iter().find(|option| option["kind"] == kind);
-    match of_kind("allow_once").or_else(|| of_kind("allow_always")) {
+fn permit(options: &[PermissionOption], attempt: &Attempt) -> Value {
+    let of_kind = |kind| options.iter().find(|option| option.kind == Extensible::Known(kind));
+    match of_kind(PermissionOptionKind::AllowOnce).or_else(|| of_kind(PermissionOptionKind::AllowAlways)) {
         Some(option) if !attempt.is_stopping() => {
-            json!({"outcome": "selected", "optionId": option["optionId"]})
+            json!({"outcome": "selected", "optionId": option.option_id})
         }
         _ => json!({"outcome": "cancelled"}),
     }

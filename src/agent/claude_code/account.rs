@@ -16,9 +16,9 @@ use std::{
 };
 
 use color_eyre::eyre::{Result, WrapErr, bail, ensure, eyre};
-use serde_json::Value;
 use tokio::io::AsyncReadExt;
 
+use super::wire::AuthStatus;
 use crate::{
     agent::external,
     run::{Abilities, Payer},
@@ -78,14 +78,16 @@ async fn check_status(launch: Launch, sandbox: &Sandbox) -> Result<()> {
 }
 
 fn read_status(printed: &[u8]) -> Result<Payer> {
-    let status: Value = serde_json::from_slice(printed)
+    let status: AuthStatus = serde_json::from_slice(printed)
         .map_err(|_| eyre!("Claude Code did not report its login. Update it with `claude update`."))?;
-    if status["loggedIn"] != true {
+    if !status.logged_in {
         bail!("Claude Code is not signed in. {HOW_TO_SIGN_IN}");
     }
-    Ok(match status["authMethod"].as_str() {
-        _ if status["apiKeySource"].is_string() => Payer::ApiKey,
-        Some("claude.ai" | "oauth_token") if status["apiProvider"] == "firstParty" => Payer::Subscription,
+    Ok(match status.auth_method.as_deref() {
+        _ if status.api_key_source.is_some() => Payer::ApiKey,
+        Some("claude.ai" | "oauth_token") if status.api_provider.as_deref() == Some("firstParty") => {
+            Payer::Subscription
+        }
         _ => Payer::AgentLogin,
     })
 }

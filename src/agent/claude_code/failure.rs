@@ -1,9 +1,11 @@
 //! Tells a turn that failed from one that ended, whatever its result is labelled.
 
 use jiff::Timestamp;
-use serde_json::Value;
 
-use super::account::HOW_TO_SIGN_IN;
+use super::{
+    account::HOW_TO_SIGN_IN,
+    wire::{Assistant, RateLimit, TurnResult},
+};
 use crate::{
     agent::{Halt, external::Setback},
     run::PauseCause,
@@ -19,13 +21,13 @@ pub struct Clues {
 }
 
 impl Clues {
-    pub fn note_error(&mut self, message: &Value) {
-        message["error"].as_str().unwrap_or_default().clone_into(&mut self.error);
+    pub fn note_error(&mut self, message: &Assistant) {
+        message.error.as_deref().unwrap_or_default().clone_into(&mut self.error);
     }
 
-    pub fn note_limit(&mut self, info: &Value) {
-        self.limit_reached = info["status"] == "rejected";
-        self.resets = info["resetsAt"].as_i64().and_then(|second| Timestamp::from_second(second).ok());
+    pub fn note_limit(&mut self, info: &RateLimit) {
+        self.limit_reached = info.status == "rejected";
+        self.resets = info.resets_at.and_then(|second| Timestamp::from_second(second as i64).ok());
     }
 
     pub fn is_about_login(&self) -> bool {
@@ -33,14 +35,14 @@ impl Clues {
     }
 
     /// An API error comes with the subtype `success`, and only `is_error` gives it away.
-    pub fn setback_in(&self, result: &Value) -> Option<Setback> {
-        let refused = result["stop_reason"] == "refusal";
-        if result["is_error"] != true && result["subtype"] == "success" && !refused {
+    pub fn setback_in(&self, result: &TurnResult) -> Option<Setback> {
+        let refused = result.stop_reason.as_deref() == Some("refusal");
+        if !result.is_error && result.subtype == "success" && !refused {
             return None;
         }
         let reason = reason_in(result);
         let pause = |cause| Setback::Halt(Halt::pause(cause, format!("Claude Code: {reason}")));
-        Some(match (self.error.as_str(), result["api_error_status"].as_u64()) {
+        Some(match (self.error.as_str(), result.api_error_status) {
             _ if refused => pause(PauseCause::Refusal),
             (_, Some(429)) if self.limit_reached => Setback::Limit { reason, until: self.resets },
             ("billing_error", _) | (_, Some(402 | 403)) => pause(PauseCause::Account),
@@ -49,7 +51,7 @@ impl Clues {
             }
             (_, Some(408 | 409 | 429 | 500..)) => Setback::Outage(reason),
             ("invalid_request", _) | (_, Some(_)) => pause(PauseCause::Refusal),
-            _ if result["terminal_reason"] == "api_error" => Setback::Outage(reason),
+            _ if result.terminal_reason.as_deref() == Some("api_error") => Setback::Outage(reason),
             _ => Setback::Broken(format!("failed: {reason}")),
         })
     }
@@ -60,7 +62,7 @@ pub fn signed_out(reason: &str) -> Setback {
         .into()
 }
 
-pub fn reason_in(result: &Value) -> String {
-    let said = [&result["result"], &result["errors"][0], &result["subtype"]];
-    said.iter().filter_map(|said| said.as_str()).find(|said| !said.is_empty()).unwrap_or_default().to_owned()
+pub fn reason_in(result: &TurnResult) -> String {
+    let said = [result.result.as_ref(), result.errors.first()];
+    said.into_iter().flatten().find(|said| !said.is_empty()).unwrap_or(&result.subtype).clone()
 }

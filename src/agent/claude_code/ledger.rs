@@ -4,14 +4,13 @@
 //! show only in the program's running total, so whatever that total has beyond our sum is booked as well.
 
 use color_eyre::eyre::Result;
-use serde_json::Value;
 
+use super::wire::{Delta, ModelUsage, ReplyStart, ReplyUsage, RunningTotal, StreamEvent};
 use crate::{
     agent::{
         Quote, Reservation,
-        external::{Attempt, dollars},
+        external::{Attempt, Tokens},
     },
-    model::{Tally, count_usage, token_count},
     run::{Spend, Usage, Usd},
 };
 
@@ -33,7 +32,11 @@ pub struct Ledger {
 
 struct OpenReply {
     model: String,
-    tally: Tally,
+    usage: Usage,
+    /// The final count has arrived.
+    complete: bool,
+    /// Bytes of output so far.
+    seen: u64,
     hold: Option<Reservation>,
 }
 
@@ -48,31 +51,34 @@ impl Ledger {
         self.reply.is_some()
     }
 
-    pub fn hear_stream(&mut self, event: &Value, attempt: &mut Attempt) -> Result<()> {
-        if event["type"] == "message_start" {
-            return self.open(&event["message"], attempt);
+    pub fn hear_stream(&mut self, event: &StreamEvent, attempt: &mut Attempt) -> Result<()> {
+        match (event, &mut self.reply) {
+            (StreamEvent::MessageStart { message }, _) => self.open(message, attempt),
+            (StreamEvent::MessageDelta { delta, usage }, Some(reply)) => {
+                reply.usage = updated(reply.usage, usage);
+                reply.complete = delta.stop_reason.is_some();
+                self.close(attempt)
+            }
+            (StreamEvent::ContentBlockDelta { delta }, Some(reply)) => {
+                if let Delta::Text { text: piece }
+                | Delta::Thinking { thinking: piece }
+                | Delta::ToolInput { partial_json: piece } = delta
+                {
+                    reply.seen += piece.len() as u64;
+                }
+                attempt.turn.meter.streaming(reply.spend(attempt).usd.unwrap_or_default());
+                Ok(())
+            }
+            (StreamEvent::Unknown, _) | (_, None) => Ok(()),
         }
-        let Some(reply) = &mut self.reply else { return Ok(()) };
-        let delta = &event["delta"];
-        if event["type"] == "message_delta" {
-            count_usage(&event["usage"], &mut reply.tally);
-            // The program makes up a closing event for a reply that it aborts.
-            reply.tally.complete = delta["stop_reason"].is_string();
-            return self.close(attempt);
-        }
-        let piece = ["text", "thinking", "partial_json"].iter().find_map(|key| delta[key].as_str());
-        reply.tally.seen += piece.map_or(0, |piece| piece.len() as u64);
-        attempt.turn.meter.streaming(reply.spend(attempt).usd.unwrap_or_default());
-        Ok(())
     }
 
-    fn open(&mut self, message: &Value, attempt: &mut Attempt) -> Result<()> {
+    fn open(&mut self, message: &ReplyStart, attempt: &mut Attempt) -> Result<()> {
         self.close(attempt)?;
-        let (model, mut tally) = (message["model"].as_str().unwrap_or_default(), Tally::default());
-        count_usage(&message["usage"], &mut tally);
-        let (info, prompt) = (attempt.settings.config.model(model), tally.usage.prompt());
+        let (model, usage) = (message.model.as_str(), updated(Usage::default(), &message.usage));
+        let (info, prompt) = (attempt.settings.config.model(model), usage.prompt());
         attempt.gauge(prompt, info.window);
-        let worst = Usage { output: PRESUMED_OUTPUT, ..tally.usage };
+        let worst = Usage { output: PRESUMED_OUTPUT, ..usage };
         // The request is already made, so a budget that cannot hold it only acts at the next checkpoint.
         let hold = attempt.turn.meter.reserve(Quote {
             model,
@@ -80,7 +86,8 @@ impl Ledger {
             worst,
             notional: attempt.notional,
         });
-        self.reply = Some(OpenReply { model: model.to_owned(), tally, hold: hold.ok() });
+        self.reply =
+            Some(OpenReply { model: model.to_owned(), usage, complete: false, seen: 0, hold: hold.ok() });
         Ok(())
     }
 
@@ -89,7 +96,7 @@ impl Ledger {
         let Some(reply) = self.reply.take() else { return Ok(()) };
         // The program's total prices a model that we cannot.
         let spend = Some(reply.spend(attempt)).filter(|spend| spend.usd.is_some());
-        self.cut |= !reply.tally.complete;
+        self.cut |= !reply.complete;
         self.unseen |= spend.is_none();
         if let Some(spend) = &spend {
             self.covered.usd += spend.usd.unwrap_or_default();
@@ -102,10 +109,12 @@ impl Ledger {
     }
 
     /// Takes in the program's running total and its breakdown by model.
-    pub fn reconcile(&mut self, usd: &Value, models: &Value, attempt: &Attempt) -> Result<()> {
+    pub fn reconcile(&mut self, total: &RunningTotal, attempt: &Attempt) -> Result<()> {
         // Whether a total includes the reply under way cannot be known, so that one is left for the next.
-        let (Some(total), false) = (Total::read(usd, models), self.is_streaming()) else { return Ok(()) };
-        let extra = total.beyond(self.covered);
+        if self.is_streaming() {
+            return Ok(());
+        }
+        let extra = Total::of(total).beyond(self.covered);
         self.covered.usd += extra.usd;
         self.covered.usage += extra.usage;
         let is_earlier = !std::mem::replace(&mut self.knows_earlier_total, true) && attempt.session.is_some();
@@ -113,9 +122,9 @@ impl Ledger {
         if is_earlier || extra.usd == Usd::ZERO {
             return Ok(());
         }
-        let models = models.as_object().into_iter().flatten();
-        let guessed = models.clone().any(|(_, counts)| counts["costBasis"] == "unknown");
-        let model = models.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
+        let models = &total.model_usage;
+        let guessed = models.values().any(|counts| counts.cost_basis.as_deref() == Some("unknown"));
+        let model = models.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
         let (usd, usage, notional) = (Some(extra.usd), extra.usage, attempt.notional);
         attempt.turn.meter.book(Spend { model, usage, usd, estimated: cut || guessed, notional })
     }
@@ -123,7 +132,7 @@ impl Ledger {
 
 impl OpenReply {
     fn spend(&self, attempt: &Attempt) -> Spend {
-        let Tally { mut usage, complete, seen, .. } = self.tally;
+        let Self { mut usage, complete, seen, .. } = *self;
         if !complete {
             usage.output = usage.output.max(seen.div_ceil(BYTES_PER_TOKEN));
         }
@@ -133,18 +142,35 @@ impl OpenReply {
     }
 }
 
+/// A count that is reported replaces the earlier one.
+fn updated<Input: Copy + Into<Option<Tokens>>>(earlier: Usage, reported: &ReplyUsage<Input>) -> Usage {
+    let or = |count: Option<Tokens>, earlier| count.map_or(earlier, |count| count.0);
+    let written = or(reported.cache_creation_input_tokens, earlier.cache_write + earlier.cache_write_1h);
+    let for_an_hour = reported.cache_creation.as_ref().and_then(|written| written.ephemeral_1h_input_tokens);
+    let cache_write_1h = or(for_an_hour, earlier.cache_write_1h);
+    Usage {
+        input: or(reported.input_tokens.into(), earlier.input),
+        cache_read: or(reported.cache_read_input_tokens, earlier.cache_read),
+        cache_write: written.saturating_sub(cache_write_1h),
+        cache_write_1h,
+        output: reported.output_tokens.0,
+    }
+}
+
 impl Total {
-    fn read(usd: &Value, models: &Value) -> Option<Self> {
-        let usd = dollars(usd)?;
-        let sum = |key: &str| {
-            models.as_object().into_iter().flatten().filter_map(|(_, counts)| token_count(&counts[key])).sum()
+    fn of(total: &RunningTotal) -> Self {
+        let sum = |count: fn(&ModelUsage) -> Tokens| {
+            total.model_usage.values().map(|model| count(model).0).sum::<u64>()
         };
-        let (written, cache_write_1h): (u64, u64) =
-            (sum("cacheCreationInputTokens"), sum("cacheCreationEphemeral1hInputTokens"));
-        let (input, output, cache_read) =
-            (sum("inputTokens"), sum("outputTokens"), sum("cacheReadInputTokens"));
-        let cache_write = written.saturating_sub(cache_write_1h);
-        Some(Self { usd, usage: Usage { input, cache_read, cache_write, cache_write_1h, output } })
+        let cache_write_1h = sum(|model| model.cache_creation_ephemeral_1h_input_tokens);
+        let usage = Usage {
+            input: sum(|model| model.input_tokens),
+            cache_read: sum(|model| model.cache_read_input_tokens),
+            cache_write: sum(|model| model.cache_creation_input_tokens).saturating_sub(cache_write_1h),
+            cache_write_1h,
+            output: sum(|model| model.output_tokens),
+        };
+        Self { usd: total.total_cost_usd.0, usage }
     }
 
     fn beyond(self, other: Self) -> Self {

@@ -7,6 +7,7 @@ mod ledger;
 mod process;
 mod session;
 mod show;
+mod wire;
 
 pub use account::{examine, preflight};
 pub use session::ClaudeCode;

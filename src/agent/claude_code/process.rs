@@ -12,7 +12,11 @@ use color_eyre::eyre::Result;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{failure::Clues, ledger::Ledger};
+use super::{
+    failure::Clues,
+    ledger::Ledger,
+    wire::{ControlRequest, ControlResponse},
+};
 use crate::agent::external::{Attempt, Link, Progress};
 
 /// Asking for the total also fetches a plan's usage, so it is done rarely where no cap depends on it.
@@ -27,14 +31,14 @@ pub struct Process {
     /// Messages that have not reached the model yet, with where the steering in each ends.
     queued: HashMap<String, Option<usize>>,
     /// Hook calls that wait for the total.
-    checkpoints: Vec<Value>,
+    checkpoints: Vec<String>,
     asking_total: bool,
     asked_total: Option<Instant>,
     /// A result is not the end while a subagent works in the background.
     pub busy: bool,
     pub has_result: bool,
     /// The ids of those at work.
-    pub subagents: HashSet<Value>,
+    pub subagents: HashSet<String>,
     pub ledger: Ledger,
     pub clues: Clues,
 }
@@ -77,26 +81,25 @@ impl Process {
         self.queued.insert(id, steering);
     }
 
-    pub fn delivered(&mut self, id: &Value, attempt: &mut Attempt) -> Result<()> {
-        let Some(steering) = id.as_str().and_then(|id| self.queued.remove(id)) else { return Ok(()) };
+    pub fn delivered(&mut self, id: &str, attempt: &mut Attempt) -> Result<()> {
+        let Some(steering) = self.queued.remove(id) else { return Ok(()) };
         self.has_result = false;
         attempt.heard_in(&self.session)?;
         steering.map_or(Ok(()), |through| attempt.turn.steering_delivered(through))
     }
 
-    pub fn answer(&mut self, link: &Link, message: &Value, attempt: &mut Attempt) {
-        let (id, request) = (&message["request_id"], &message["request"]);
-        match request["subtype"].as_str() {
+    pub fn answer(&mut self, link: &Link, id: &str, request: &ControlRequest, attempt: &mut Attempt) {
+        match request {
             // The sandbox decides what a tool can do.
-            Some("can_use_tool") => {
-                reply(link, id, json!({"behavior": "allow", "updatedInput": request["input"]}))
+            ControlRequest::CanUseTool { input } => {
+                reply(link, id, json!({"behavior": "allow", "updatedInput": input}))
             }
-            Some("hook_callback") => {
-                self.checkpoints.push(id.clone());
+            ControlRequest::HookCallback {} => {
+                self.checkpoints.push(id.to_owned());
                 self.catch_up(link, attempt);
                 self.pass_checkpoints(link, attempt);
             }
-            _ => link.send(&json!({
+            ControlRequest::Unknown => link.send(&json!({
                 "type": "control_response",
                 "response": {"subtype": "error", "request_id": id, "error": "unsupported"},
             })),
@@ -126,10 +129,14 @@ impl Process {
         ask(link, json!({"subtype": "get_usage", "skip_behaviors": true}));
     }
 
-    pub fn hear_total(&mut self, link: &Link, total: &Value, attempt: &mut Attempt) -> Result<()> {
+    pub fn hear_total(&mut self, link: &Link, answer: ControlResponse, attempt: &mut Attempt) -> Result<()> {
         self.asking_total = false;
         self.ledger.unseen |= self.ledger.is_streaming();
-        self.ledger.reconcile(&total["total_cost_usd"], &total["model_usage"], attempt)?;
+        match answer.total() {
+            Ok(total) => self.ledger.reconcile(&total, attempt)?,
+            // The request is experimental, and the turn's result has the total too.
+            Err(malformed) => attempt.report(&malformed),
+        }
         if let Some(text) = self.opening.take() {
             self.say(link, &text, None);
         }
@@ -143,7 +150,7 @@ pub fn ask(link: &Link, request: Value) {
     link.send(&json!({"type": "control_request", "request_id": request["subtype"], "request": request}));
 }
 
-fn reply(link: &Link, id: &Value, response: Value) {
+fn reply(link: &Link, id: &str, response: Value) {
     link.send(&json!({
         "type": "control_response",
         "response": {"subtype": "success", "request_id": id, "response": response},

@@ -7,7 +7,7 @@ use std::{
 
 use async_trait::async_trait;
 use color_eyre::eyre::{Result, eyre};
-use serde_json::{Value, json};
+use serde_json::json;
 use uuid::Uuid;
 
 use super::{
@@ -15,11 +15,12 @@ use super::{
     launch::launch,
     process::{Process, ask},
     show,
+    wire::{self, Message, StreamEvent, System, TurnResult},
 };
 use crate::{
     agent::{
         Halt,
-        external::{Attempt, Dialect, Link, Progress, Setback},
+        external::{Attempt, Dialect, Link, Malformed, Progress, Setback},
     },
     run::{PauseCause, Payer},
     sandbox::Launch,
@@ -65,37 +66,54 @@ impl Dialect for ClaudeCode {
         Ok(())
     }
 
-    fn hear(&mut self, link: &Link, message: &Value, attempt: &mut Attempt) -> Result<Progress, Setback> {
+    fn hear(&mut self, link: &Link, line: &[u8], attempt: &mut Attempt) -> Result<Progress, Setback> {
         let process = &mut self.process;
-        let from_subagent = message["parent_tool_use_id"].is_string();
+        let message = match Message::decode(line) {
+            Ok(message) => message,
+            Err(malformed) if wire::is_essential(&malformed.kind) => return Err(attempt.reject(malformed)),
+            Err(malformed) => {
+                attempt.report(&malformed);
+                // The running total has whatever cost the message held.
+                process.ledger.unseen = true;
+                return Ok(process.progress());
+            }
+        };
+        let from_subagent = message.is_from_subagent();
         process.ledger.unseen |= from_subagent;
-        match message["type"].as_str().unwrap_or_default() {
-            "stream_event" if !from_subagent => {
+        match message {
+            Message::StreamEvent { .. } if from_subagent => {}
+            Message::StreamEvent { event, .. } => {
                 self.was_refused = false;
-                show::stream_event(&message["event"], attempt.turn);
-                process.ledger.hear_stream(&message["event"], attempt)?;
+                if let StreamEvent::ContentBlockDelta { delta } = &event {
+                    show::delta(delta, attempt.turn);
+                }
+                process.ledger.hear_stream(&event, attempt)?;
             }
-            "assistant" => {
-                process.clues.note_error(message);
-                show::finished_blocks(message, attempt);
+            Message::Assistant(assistant) => {
+                process.clues.note_error(&assistant);
+                show::finished_blocks(&assistant, attempt);
             }
-            "user" if message["isReplay"] == true => process.delivered(&message["uuid"], attempt)?,
-            "user" => show::tool_results(message, attempt)?,
-            "command_lifecycle" if message["state"] == "started" => {
-                process.delivered(&message["command_uuid"], attempt)?
+            Message::User(user) => match user.uuid.as_ref().filter(|_| user.is_replay) {
+                Some(id) => process.delivered(id, attempt)?,
+                None => show::tool_results(&user, attempt)?,
+            },
+            Message::CommandLifecycle { command_uuid, state } if state == "started" => {
+                process.delivered(&command_uuid, attempt)?
             }
-            "control_request" => process.answer(link, message, attempt),
-            "control_response" if message["response"]["request_id"] == "get_usage" => {
-                process.hear_total(link, &message["response"]["response"]["session"], attempt)?;
+            Message::ControlRequest { request_id, request } => {
+                process.answer(link, &request_id, &request, attempt)
             }
-            "rate_limit_event" => {
-                process.clues.note_limit(&message["rate_limit_info"]);
+            Message::ControlResponse { response } if response.request_id == "get_usage" => {
+                process.hear_total(link, response, attempt)?;
+            }
+            Message::RateLimitEvent { rate_limit_info } => {
+                process.clues.note_limit(&rate_limit_info);
                 // Extra usage beyond a plan is paid for in real dollars.
-                attempt.notional = process.on_plan && message["rate_limit_info"]["isUsingOverage"] != true;
+                attempt.notional = process.on_plan && rate_limit_info.is_using_overage != Some(true);
             }
-            "system" => self.hear_system(link, message, attempt)?,
-            "result" => return self.hear_result(message, attempt),
-            _ => {}
+            Message::System(system) => self.hear_system(link, system, attempt)?,
+            Message::Result(result) => return self.hear_result(&result, attempt),
+            Message::CommandLifecycle { .. } | Message::ControlResponse { .. } | Message::Unknown => {}
         }
         Ok(self.process.progress())
     }
@@ -124,49 +142,52 @@ impl Dialect for ClaudeCode {
 }
 
 impl ClaudeCode {
-    fn hear_system(&mut self, link: &Link, message: &Value, attempt: &mut Attempt) -> Result<()> {
-        match message["subtype"].as_str().unwrap_or_default() {
-            "init" => {
-                let mut servers = message["mcp_servers"].as_array().into_iter().flatten();
-                if let Some(server) = servers.find(|server| server["status"] == "failed") {
+    fn hear_system(&mut self, link: &Link, message: System, attempt: &mut Attempt) -> Result<()> {
+        match message {
+            System::Init { mcp_servers } => {
+                if let Some(server) = mcp_servers.iter().find(|server| server.status == "failed") {
                     attempt.stop(eyre!(
-                        "Claude Code could not start the MCP server {}. Run `sprintdeck doctor`.",
-                        server["name"]
+                        "Claude Code could not start the MCP server {:?}. Run `sprintdeck doctor`.",
+                        server.name
                     ));
                 }
             }
-            "session_state_changed" => self.process.busy = message["state"] != "idle",
+            System::SessionStateChanged { state } => self.process.busy = state != "idle",
             // Some requests, such as retries, follow no tool call and so no hook.
-            "status" if message["status"] == "requesting" => attempt.checkpoint(),
-            "api_retry" => {
-                show::retry(message, attempt.turn);
-                if message["error"] == "authentication_failed" {
+            System::Status { status } if status.as_deref() == Some("requesting") => attempt.checkpoint(),
+            System::ApiRetry(retry) => {
+                show::retry(&retry, attempt.turn);
+                if retry.error.as_deref() == Some("authentication_failed") {
                     attempt.stop(self.refused("the API answered 401"));
                 }
                 attempt.checkpoint();
             }
-            "compact_boundary" => {
-                attempt.turn.compacted(message["compact_metadata"]["pre_tokens"].as_u64().unwrap_or(0))?;
+            // The brief must be repeated even if the size cannot be read.
+            System::CompactBoundary { compact_metadata } => {
+                match compact_metadata.and_then(|compaction| compaction.pre_tokens) {
+                    Some(tokens) => attempt.turn.compacted(tokens.0)?,
+                    None => attempt.report(&Malformed::new("compact_boundary", "missing field `pre_tokens`")),
+                }
                 self.process.ledger.unseen = true;
                 self.process.say(link, attempt.task, None);
             }
-            "task_started" if message["task_type"] != "local_bash" => {
-                self.process.subagents.insert(message["task_id"].clone());
+            System::TaskStarted { task_id, task_type } if task_type.as_deref() != Some("local_bash") => {
+                self.process.subagents.insert(task_id);
             }
-            "task_notification" => {
-                self.process.ledger.unseen |= self.process.subagents.remove(&message["task_id"])
+            System::TaskNotification { task_id } => {
+                self.process.ledger.unseen |= self.process.subagents.remove(&task_id)
             }
-            _ => {}
+            System::Status { .. } | System::TaskStarted { .. } | System::Unknown => {}
         }
         Ok(())
     }
 
-    fn hear_result(&mut self, result: &Value, attempt: &mut Attempt) -> Result<Progress, Setback> {
+    fn hear_result(&mut self, result: &TurnResult, attempt: &mut Attempt) -> Result<Progress, Setback> {
         if !self.is_working() && attempt.session.is_some() {
             return Err(attempt.session_lost(&failure::reason_in(result)));
         }
         self.process.ledger.close(attempt)?;
-        self.process.ledger.reconcile(&result["total_cost_usd"], &result["modelUsage"], attempt)?;
+        self.process.ledger.reconcile(&result.total, attempt)?;
         self.process.has_result = true;
         match self.process.clues.setback_in(result) {
             _ if attempt.is_stopping() => Ok(Progress::Done),

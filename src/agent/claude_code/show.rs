@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use color_eyre::eyre::Result;
+use serde::Deserialize;
 use serde_json::Value;
 
+use super::wire::{Assistant, AssistantBlock, Delta, FileChange, Retry, User, UserBlock, UserContent};
 use crate::{
     agent::{
         Turn,
@@ -14,66 +16,61 @@ use crate::{
     tools::mcp,
 };
 
-pub fn stream_event(event: &Value, turn: &Turn) {
-    if let Some(text) = event["delta"]["text"].as_str() {
-        turn.show(Activity::Text(text));
-    } else if let Some(thinking) = event["delta"]["thinking"].as_str() {
-        turn.show(Activity::Thinking(thinking));
+pub fn delta(delta: &Delta, turn: &Turn) {
+    match delta {
+        Delta::Text { text } => turn.show(Activity::Text(text)),
+        Delta::Thinking { thinking } => turn.show(Activity::Thinking(thinking)),
+        Delta::ToolInput { .. } | Delta::Unknown => {}
     }
 }
 
-pub fn finished_blocks(message: &Value, attempt: &mut Attempt) {
-    for block in blocks(message) {
-        match (block["id"].as_str(), block["name"].as_str()) {
-            (Some(id), Some(name)) => {
+pub fn finished_blocks(assistant: &Assistant, attempt: &mut Attempt) {
+    for block in &assistant.message.content {
+        match block {
+            AssistantBlock::ToolUse { id, name, input } => {
                 let without_server = name.rsplit("__").next().unwrap_or(name);
-                attempt.calls.start(attempt.turn, id, without_server, &block["input"], "");
+                attempt.calls.start(attempt.turn, id, without_server, input, "");
             }
             // Without a break, the next block of text would run on in the same paragraph.
-            _ if block["type"] == "text" && message["error"].is_null() => {
-                attempt.turn.show(Activity::Text("\n\n"))
-            }
-            _ => {}
+            AssistantBlock::Text {} if assistant.error.is_none() => attempt.turn.show(Activity::Text("\n\n")),
+            AssistantBlock::Text {} | AssistantBlock::Unknown => {}
         }
     }
 }
 
-pub fn tool_results(message: &Value, attempt: &mut Attempt) -> Result<()> {
-    for block in blocks(message) {
-        let Some(id) = block["tool_use_id"].as_str() else { continue };
-        let (text, images) = mcp::read_content(&block["content"]);
-        let change = change_in(&message["tool_use_result"]);
+pub fn tool_results(user: &User, attempt: &mut Attempt) -> Result<()> {
+    let UserContent::Blocks(blocks) = &user.message.content else { return Ok(()) };
+    for block in blocks {
+        let UserBlock::ToolResult { tool_use_id, content, is_error } = block else { continue };
+        let (text, images) = mcp::read_content(content);
+        let change = change_in(&user.tool_use_result);
         let edit = change.as_ref().map(|(path, before, after)| ToolResult::Edit { path, before, after });
-        attempt.calls.finish(
-            attempt.turn,
-            id,
-            Finished { ok: block["is_error"] != true, text: &text, images, edit },
-        )?;
+        let finished = Finished { ok: *is_error != Some(true), text: &text, images, edit };
+        attempt.calls.finish(attempt.turn, tool_use_id, finished)?;
     }
     Ok(())
 }
 
 /// The file that an Edit or a Write changed, before and after.
 fn change_in(result: &Value) -> Option<(&str, &str, String)> {
-    let (path, whole) = (result["filePath"].as_str()?, result["originalFile"].as_str());
-    let Some(old) = result["oldString"].as_str() else {
-        return Some((path, whole.unwrap_or_default(), result["content"].as_str()?.to_owned()));
+    let change = FileChange::deserialize(result).ok()?;
+    let Some(old) = change.old_string else {
+        return Some((
+            change.file_path,
+            change.original_file.unwrap_or_default(),
+            change.content?.to_owned(),
+        ));
     };
-    let (before, times) = (whole.unwrap_or(old), if result["replaceAll"] == true { usize::MAX } else { 1 });
-    Some((path, before, before.replacen(old, result["newString"].as_str()?, times)))
+    let (before, times) =
+        (change.original_file.unwrap_or(old), if change.replace_all { usize::MAX } else { 1 });
+    Some((change.file_path, before, before.replacen(old, change.new_string?, times)))
 }
 
-pub fn retry(message: &Value, turn: &Turn) {
-    let wait = span(Duration::from_secs_f64(
-        message["retry_delay_ms"].as_f64().unwrap_or(0.0).clamp(0.0, 1e9) / 1000.0,
-    ));
-    let cause = message["error"].as_str().unwrap_or("an error").replace('_', " ");
+pub fn retry(retry: &Retry, turn: &Turn) {
+    let wait = span(Duration::from_secs_f64(retry.retry_delay_ms.clamp(0.0, 1e9) / 1000.0));
+    let cause = retry.error.as_deref().unwrap_or("an error").replace('_', " ");
     turn.show(Activity::Notice(&format!(
         "Claude Code tries again in {wait}: {cause}; try {}",
-        message["attempt"]
+        retry.attempt
     )));
-}
-
-fn blocks(message: &Value) -> impl Iterator<Item = &Value> {
-    message["message"]["content"].as_array().into_iter().flatten()
 }

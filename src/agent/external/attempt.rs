@@ -1,14 +1,14 @@
 //! The life of one process: it is told the message, watched, steered and ended.
 
-use std::{fs, path::PathBuf, pin::pin, time::Duration};
+use std::{collections::HashSet, fs, path::PathBuf, pin::pin, time::Duration};
 
 use async_trait::async_trait;
 use color_eyre::eyre::{Report, Result};
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::time::{Instant, MissedTickBehavior, interval};
 
-use super::{Link, calls::Calls};
+use super::{Link, Malformed, calls::Calls};
 use crate::{
     agent::{Halt, SessionConfig, Turn},
     run::{Activity, ContextPolicy, words::span},
@@ -36,7 +36,7 @@ pub trait Dialect: Default + Send + Sync + 'static {
     /// Begins the exchange that leads to the agent being told `text`.
     fn open(&mut self, link: &Link, text: String, attempt: &mut Attempt) -> Result<()>;
 
-    fn hear(&mut self, link: &Link, message: &Value, attempt: &mut Attempt) -> Result<Progress, Setback>;
+    fn hear(&mut self, link: &Link, line: &[u8], attempt: &mut Attempt) -> Result<Progress, Setback>;
 
     /// Whether the agent has been told the opening text, and can be steered.
     fn is_working(&self) -> bool;
@@ -98,6 +98,8 @@ pub struct Attempt<'a> {
     opening_steering: Option<usize>,
     context_full: bool,
     stopping: Option<Setback>,
+    /// The kinds of message that were reported as malformed.
+    reported: HashSet<String>,
 }
 
 impl<'a> Attempt<'a> {
@@ -113,6 +115,7 @@ impl<'a> Attempt<'a> {
             opening_steering: None,
             context_full: false,
             stopping: None,
+            reported: HashSet::new(),
         }
     }
 
@@ -156,9 +159,9 @@ impl<'a> Attempt<'a> {
                     self.mind_silence(last_heard.elapsed(), dialect.is_working());
                     dialect.tick(link, self);
                 }
-                message = link.receive() => {
+                line = link.receive() => {
                     last_heard = Instant::now();
-                    if dialect.hear(link, &message.map_err(Setback::Broken)?, self)? == Progress::Done {
+                    if dialect.hear(link, &line.map_err(Setback::Broken)?, self)? == Progress::Done {
                         return Ok(());
                     }
                 }
@@ -215,6 +218,20 @@ impl<'a> Attempt<'a> {
         ));
         self.keep(SESSION_FILE, "")
             .map_or_else(Setback::from, |()| Setback::Broken(format!("could not resume: {reason}")))
+    }
+
+    /// Says that a message was skipped. Once for each kind, since a stream can have thousands.
+    pub fn report(&mut self, malformed: &Malformed) {
+        if self.reported.insert(malformed.kind.clone()) {
+            let problem = malformed.describe(&self.settings.definition.name);
+            self.turn
+                .show(Activity::Notice(&format!("The transcript or the cost may be incomplete: {problem}")));
+        }
+    }
+
+    /// Pauses the run, for a message that cannot be skipped.
+    pub fn reject(&self, malformed: Malformed) -> Setback {
+        malformed.into_error(&self.settings.definition.name).into()
     }
 
     /// Stores a note with the conversation, for later attempts and engines. An empty one counts as none.

@@ -6,7 +6,10 @@ use color_eyre::eyre::Result;
 use futures_util::StreamExt;
 use serde_json::Value;
 use tokio::{io::AsyncWriteExt, net::unix::pipe::Receiver, sync::mpsc};
-use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
+use tokio_util::{
+    bytes::Bytes,
+    codec::{AnyDelimiterCodec, FramedRead},
+};
 
 use crate::{
     sandbox::{Launch, Sandbox},
@@ -38,15 +41,13 @@ impl Link {
         let _ = self.outbox.send(format!("{message}\n"));
     }
 
-    /// The next message, or a phrase for why there will be none. Cancel-safe.
-    pub async fn receive(&mut self) -> Result<Value, String> {
+    /// The next line, or a phrase for why there will be none. Cancel-safe.
+    pub async fn receive(&mut self) -> Result<Bytes, String> {
         loop {
             match self.lines.next().await {
+                Some(Ok(line)) if line.trim_ascii_start().starts_with(b"{") => return Ok(line),
                 // Launchers and plug-ins print lines of their own.
-                Some(Ok(line)) => match serde_json::from_slice(&line) {
-                    Ok(message @ Value::Object(_)) => return Ok(message),
-                    _ => continue,
-                },
+                Some(Ok(_)) => {}
                 Some(Err(_)) => return Err(format!("wrote a line of more than {} MiB", LINE_LIMIT >> 20)),
                 None => return Err(format!("ended: {}", self.program.last_words())),
             }

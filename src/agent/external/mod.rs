@@ -2,6 +2,7 @@
 
 mod attempt;
 mod calls;
+mod decode;
 mod link;
 mod program;
 
@@ -10,17 +11,17 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 pub use attempt::{Attempt, Dialect, Progress, Setback};
 pub use calls::Finished;
+pub use decode::{Dollars, Malformed, Tokens};
 use jiff::Timestamp;
 pub use link::Link;
 pub use program::{environment, grants, launch, locate};
-use rust_decimal::{Decimal, prelude::FromPrimitive};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Agent, Halt, Message, SessionConfig, Turn};
 use crate::{
     model::Backoff,
     run::{
-        PauseCause, Usd,
+        PauseCause,
         text::one_line,
         words::{between, clip},
     },
@@ -81,11 +82,6 @@ impl<D: Dialect> Agent for External<D> {
             turn.wait(&clip(&one_line(&reason), 200), wait).await?;
         }
     }
-}
-
-/// An amount that a program has summed in floating point, without the noise of that.
-pub fn dollars(amount: &Value) -> Option<Usd> {
-    Decimal::from_f64(amount.as_f64()?)?.round_dp(9).try_into().ok()
 }
 
 /// The setbacks since the agent last got something done.
