@@ -67,7 +67,9 @@ pub fn decide(state: &State, command: &Command) -> Result<Vec<Event>, String> {
                 );
             }
             let graded = state.own_steps().find(|other| other.id == step && other.grading().is_some());
-            graded.ok_or(format!("step {step} is not a graded round"))?;
+            if !state.holds_whole_plan(graded.ok_or(format!("step {step} is not a graded round"))?) {
+                return Err(format!("step {step} came before part of the plan was built"));
+            }
             vec![Event::Picked { request: state.request().id, step }]
         }
         Command::Audit { audits } => open_audits(state, audits)?,

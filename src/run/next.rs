@@ -211,7 +211,7 @@ impl Flow<'_> {
             let detail = format!("Sprint {} did not pass in {rounds}. {shortfall}", step.sprint_number);
             return self.end(Outcome::Failed, detail);
         };
-        self.deliver(&best.commit).or_else(|| self.out_of_tries()).unwrap_or_else(|| {
+        self.deliver(&best.commit).unwrap_or_else(|| {
             let why =
                 if state.request().picked == Some(best.step) { "the operator's pick" } else { "the best" };
             let detail = format!(

@@ -89,6 +89,26 @@ impl State {
         })
     }
 
+    /// Whether every sprint of the plan, as that now stands, had been built by `step`.
+    pub(super) fn holds_whole_plan(&self, step: &Step) -> bool {
+        let builds = self.lineage(step).filter_map(|step| Some((step.task.sprint.as_ref()?, step.built()?)));
+        let is_built = |sprint: &Sprint| match self.setup.switches.has_checklist() {
+            true => builds
+                .clone()
+                .flat_map(|(_, built)| built.flips.iter().rev())
+                .find(|(id, _)| **id == *sprint.id)
+                .is_some_and(|(_, passes)| *passes),
+            false => builds.clone().any(|(id, _)| *id == sprint.id),
+        };
+        let was_as_large = |now: &Sprint| {
+            step.terms()
+                .sprint(&now.id)
+                .is_some_and(|then| now.features.iter().all(|id| then.features.contains(id)))
+        };
+        !step.task.sprint.as_ref().is_some_and(|sprint| step.terms().contract_misses_features(sprint))
+            && self.terms().sprints.iter().all(|sprint| was_as_large(sprint) && is_built(sprint))
+    }
+
     /// Sprints may move, but work that has begun must keep the sprint that it is recorded under.
     pub(super) fn check_new_terms(&self, new: &Terms) -> Result<(), String> {
         let (begun, unit) = (self.begun_sprints(), self.setup.switches.unit());

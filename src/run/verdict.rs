@@ -162,16 +162,20 @@ impl State {
 
     /// The best round of `sprint`: passing rounds first, then by weighted score, then the latest.
     pub fn best_round(&self, sprint: &SprintId) -> Option<Verdict> {
-        self.rounds(sprint)
-            .into_iter()
-            .max_by(|a, b| a.passed.cmp(&b.passed).then(a.weighted.total_cmp(&b.weighted)))
+        best(self.rounds(sprint))
     }
 
-    /// The round that a design run delivers: the operator's pick, or else the best.
+    /// The round that a design run delivers: the operator's pick, or else the best that has the whole plan in it.
     pub fn chosen_round(&self, sprint: &SprintId) -> Option<Verdict> {
-        let picked = self.request().picked.and_then(|id| self.step(id));
-        let picked = picked.filter(|step| step.task.sprint.as_ref() == Some(sprint));
-        picked.and_then(|step| self.verdict(step)).or_else(|| self.best_round(sprint))
+        let picked =
+            self.request().picked.and_then(|id| self.step(id)).filter(|step| self.holds_whole_plan(step));
+        picked.and_then(|step| self.verdict(step)).or_else(|| {
+            best(
+                self.rounds(sprint)
+                    .into_iter()
+                    .filter(|round| self.holds_whole_plan(&self.steps[round.step.index()])),
+            )
+        })
     }
 
     /// The grading of the best round in each sprint that had several.
@@ -187,6 +191,10 @@ impl State {
         step.review().is_some_and(|review| !review.agree)
             || self.verdict(step).is_some_and(|verdict| !verdict.passed)
     }
+}
+
+fn best(rounds: impl IntoIterator<Item = Verdict>) -> Option<Verdict> {
+    rounds.into_iter().max_by(|a, b| a.passed.cmp(&b.passed).then(a.weighted.total_cmp(&b.weighted)))
 }
 
 fn ruled_dismissed(finding: &Finding, changes: &[&Change]) -> Option<bool> {

@@ -63,7 +63,13 @@ fn simulate(cases: u32, check: impl Fn(World) + Sync) {
     let all: Vec<_> = (0..).zip(all_switches()).collect();
     let play = |(number, switches): &(u64, Switches)| {
         let rng_seed = RngSeed::Fixed(seed * 100 + number);
-        let config = ProptestConfig { cases, rng_seed, failure_persistence: None, ..Default::default() };
+        let config = ProptestConfig {
+            cases,
+            rng_seed,
+            max_shrink_iters: 2000,
+            failure_persistence: None,
+            ..Default::default()
+        };
         let played = TestRunner::new(config).run(&scenarios(*switches), |scenario| {
             check(World::play(&scenario));
             Ok(())

@@ -103,7 +103,11 @@ impl Action {
             SetGates => Command::SetGates { gates: GatePolicies::all(*dice.choice(POLICIES)?) },
             Rewind => Command::Rewind { to: step },
             Pick => Command::Pick { step },
-            Calibrate => Command::Audit { audits: state.calibration() },
+            Calibrate => {
+                // Their lessons are drawn from text that a real journal would already have blanked.
+                let untaught = |audit: Audit| Audit { criteria: state.criteria().clone(), ..audit };
+                Command::Audit { audits: state.calibration().into_iter().map(untaught).collect() }
+            }
         })
     }
 }
