@@ -129,6 +129,22 @@ fn only_passes_may_change_in_the_feature_list() {
 }
 
 #[test]
+fn ticking_the_feature_of_another_step_goes_back_even_with_no_evaluator() {
+    let rig = Rig::with(initializer(3).on(Step::Build, |scene| {
+        let edit = match scene.visit {
+            0 => "sed -i s/false/true/ feature_list.json".to_owned(),
+            _ => format!("git checkout feature_list.json; {FLIP_FIRST}"),
+        };
+        scene.run(&[&format!("{edit}; {}", busy_build())])
+    }));
+    assert_eq!(rig.run(&["--mode", "features"]), 0);
+    assert_eq!(steps(&rig), "plan build build build");
+    for id in ["F2", "F3"] {
+        assert_says(&rig.told(Step::Build, 1), &format!("feature \"{id}\" is not this step's"));
+    }
+}
+
+#[test]
 fn each_switch_removes_its_part_of_the_loop() {
     for (flags, features, wanted) in [
         (&["--contract", "off"][..], 0, "plan build grade build grade"),

@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     run::{
-        Approach, Assessment, BuildReport, Built, Contract, Criteria, Cue, Evaluation, Grading, Output, Plan,
-        Planned, Review, State, Step, StepKind, Switches, parse_json,
+        Approach, Assessment, BuildReport, Built, Contract, Criteria, Cue, Grading, Output, Plan, Planned,
+        Review, State, Step, StepKind, Switches, parse_json,
     },
     sandbox::Sandbox,
 };
@@ -52,12 +52,8 @@ pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Resu
             let chose = expected.switches.all_rounds && step.task.round > 1;
             report.approach = chose.then_some(report.approach.unwrap_or(Approach::Refine));
             let flips = checklist::flips(sandbox, &expected.checklist).await?;
-            // Only the step's own feature is about to be graded, so no other may slip through with it.
             let own = step.features().first().map(|feature| &feature.id);
-            let graded_singly = expected.switches.evaluator == Evaluation::PerSprint;
-            if let Some((id, _)) =
-                flips.iter().find(|(id, passes)| graded_singly && *passes && Some(id) != own)
-            {
+            if let Some((id, _)) = flips.iter().find(|(id, passes)| *passes && Some(id) != own) {
                 return Err(format!("feature {id:?} is not this step's, so its `passes` must stay false"));
             }
             Output::Build(Built { report, changed: false, flips })
