@@ -147,3 +147,25 @@ fn both_sides_hear_an_operator_who_joins_the_negotiation() {
     assert!(rig.scenes(Step::Propose)[1].request.contains("Overflow matters to me"));
     assert_says(&rig.told(Step::Review, 0), "Overflow matters to me");
 }
+
+#[test]
+fn one_correction_names_every_error_of_every_file() {
+    let faulty = changed(|v| {
+        v["scores"] = json!([{"criterion": "functionality", "score": 90}]);
+        v["items"] = json!([{"id": "F9", "passed": "maybe", "evidence": "None."}]);
+    });
+    let first = |command: String| {
+        move |scene: &Scene| if scene.visit == 0 { scene.run(&[&command]) } else { scene.usual() }
+    };
+    let rig = Rig::with(
+        Cast::flawless().on(Step::Plan, first(put("plan.json", "{}"))).on(Step::Grade, first(faulty)),
+    );
+    assert_eq!(rig.run(&[]), 0);
+    for error in ["spec.md is missing", "missing field `title`", "missing field `sprints`"] {
+        assert_says(&rig.told(Step::Plan, 1), error);
+    }
+    for error in ["90 is out", "field `reason`", "\"maybe\"", "criterion \"craft\"", "item \"F1\"", "\"F9\""]
+    {
+        assert_says(&rig.told(Step::Grade, 1), error);
+    }
+}

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::exchange;
 use crate::{
-    run::{Plan, parse_json},
+    run::{Feature, Plan, all_valid},
     sandbox::Sandbox,
 };
 
@@ -24,7 +24,7 @@ pub struct Entry {
 }
 
 pub fn entries(plan: &Plan, passing: &HashSet<String>) -> Vec<Entry> {
-    let entry = |feature: &crate::run::Feature| Entry {
+    let entry = |feature: &Feature| Entry {
         id: feature.id.clone(),
         title: feature.title.clone(),
         steps: feature.steps.clone(),
@@ -46,35 +46,51 @@ pub async fn begin(sandbox: &Sandbox, plan: &Plan) -> Result<()> {
 
 /// Brings the file in line with the journal, which the operator's edits change first.
 pub async fn write(sandbox: &Sandbox, entries: &[Entry]) -> Result<()> {
-    if entries.is_empty() || read(sandbox).await.is_ok_and(|found| found == entries) {
+    if entries.is_empty()
+        || exchange::json(sandbox, LIST, |_| Ok(())).await.is_ok_and(|found: Vec<Entry>| found == entries)
+    {
         return Ok(());
     }
     let json = serde_json::to_string_pretty(entries)? + "\n";
     sandbox.write(LIST, json.as_bytes()).await.wrap_err_with(|| format!("{LIST} cannot be written"))
 }
 
-async fn read(sandbox: &Sandbox) -> Result<Vec<Entry>, String> {
-    parse_json(&exchange::text(sandbox, LIST).await?).map_err(|error| format!("{LIST}: {error}"))
-}
-
-/// The features whose `passes` the agent changed.
-pub async fn flips(sandbox: &Sandbox, before: &[Entry]) -> Result<Vec<(String, bool)>, String> {
+/// The features whose `passes` the agent changed. It may set that of its `own` to true, and any to false.
+pub async fn flips(
+    sandbox: &Sandbox,
+    before: &[Entry],
+    own: &[&Feature],
+) -> Result<Vec<(String, bool)>, String> {
     if before.is_empty() {
         return Ok(Vec::new());
     }
-    let after = read(sandbox).await?;
-    let altered = before.iter().enumerate().find(|(place, was)| {
-        after
-            .get(*place)
-            .is_none_or(|now| (&now.id, &now.title, &now.steps) != (&was.id, &was.title, &was.steps))
-    });
-    let fault = match (altered, after.get(before.len())) {
-        (Some((_, was)), _) => format!("feature {:?} was changed, moved or removed", was.id),
-        (None, Some(extra)) => format!("feature {:?} was added", extra.id),
-        (None, None) => {
-            let flipped = after.into_iter().zip(before).filter(|(now, was)| now.passes != was.passes);
-            return Ok(flipped.map(|(now, _)| (now.id, now.passes)).collect());
+    let after = exchange::json(sandbox, LIST, |after: &Vec<Entry>| validate(before, after, own)).await?;
+    let flipped = after.into_iter().zip(before).filter(|(now, was)| now.passes != was.passes);
+    Ok(flipped.map(|(now, _)| (now.id, now.passes)).collect())
+}
+
+fn validate(before: &[Entry], after: &[Entry], own: &[&Feature]) -> Result<(), String> {
+    let altered =
+        |fault: String| Err(format!("only `passes` may change, but {fault}; put it back as it was"));
+    let find = |list: &[Entry], id: &str| list.iter().position(|entry| entry.id == id);
+    let mut results = Vec::new();
+    for was in before {
+        let (id, now) = (&was.id, find(after, &was.id).map(|place| &after[place]));
+        match now {
+            None => results.push(altered(format!("feature {id:?} was removed"))),
+            Some(now) if (&now.title, &now.steps) != (&was.title, &was.steps) => {
+                results.push(altered(format!("feature {id:?} was changed")));
+            }
+            Some(_) => {}
         }
-    };
-    Err(format!("{LIST}: only `passes` may change, but {fault}; put it back as it was"))
+        if now.is_some_and(|now| now.passes && !was.passes) && own.iter().all(|feature| feature.id != *id) {
+            results.push(Err(format!("feature {id:?} is not this step's, so its `passes` must stay false")));
+        }
+    }
+    let added = after.iter().filter(|now| find(before, &now.id).is_none());
+    results.extend(added.map(|now| altered(format!("feature {:?} was added", now.id))));
+    if !after.iter().filter_map(|now| find(before, &now.id)).is_sorted_by(|a, b| a < b) {
+        results.push(altered("features were moved or repeated".to_owned()));
+    }
+    all_valid(results)
 }

@@ -8,12 +8,12 @@ use super::{
     app::{self, App},
     brief::Brief,
     checklist::{self, Entry},
-    exchange::{OUT, text},
+    exchange::{self, OUT, text},
 };
 use crate::{
     run::{
         Approach, Assessment, BuildReport, Built, Contract, Criteria, Cue, Grading, Output, Plan, Planned,
-        Review, State, Step, StepKind, Switches, parse_json,
+        Review, State, Step, StepKind, Switches, both_valid,
     },
     sandbox::Sandbox,
 };
@@ -48,14 +48,11 @@ pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Resu
         }
         StepKind::Review => Output::Review(json(sandbox, "review.json", Review::validate).await?),
         StepKind::Build => {
-            let mut report = json(sandbox, "build.json", BuildReport::validate).await?;
+            let report = json(sandbox, "build.json", BuildReport::validate).await;
+            let flips = checklist::flips(sandbox, &expected.checklist, &step.features()).await;
+            let (mut report, flips) = both_valid(report, flips)?;
             let chose = expected.switches.all_rounds && step.task.round > 1;
             report.approach = chose.then_some(report.approach.unwrap_or(Approach::Refine));
-            let flips = checklist::flips(sandbox, &expected.checklist).await?;
-            let own = step.features().first().map(|feature| &feature.id);
-            if let Some((id, _)) = flips.iter().find(|(id, passes)| *passes && Some(id) != own) {
-                return Err(format!("feature {id:?} is not this step's, so its `passes` must stay false"));
-            }
             Output::Build(Built { report, changed: false, flips })
         }
         StepKind::Grade | StepKind::Check => {
@@ -73,13 +70,15 @@ pub async fn notes(sandbox: &Sandbox) -> Result<String, String> {
 }
 
 async fn plan(sandbox: &Sandbox, step: &Step, switches: &Switches) -> Result<Planned, String> {
-    let spec = text(sandbox, &format!("{OUT}/spec.md")).await?;
-    let mut plan = json(sandbox, "plan.json", |plan: &Plan| plan.validate(switches.plans_sprints())).await?;
+    let spec = text(sandbox, &format!("{OUT}/spec.md")).await;
+    let plan = json(sandbox, "plan.json", |plan: &Plan| plan.validate(switches.plans_sprints())).await;
+    let script = match switches.has_checklist() {
+        true => text(sandbox, app::SCRIPT).await.map(drop).or_else(|error| ask_once(step, error)),
+        false => Ok(()),
+    };
+    let ((spec, mut plan), ()) = both_valid(both_valid(spec, plan), script)?;
     plan.identify_sprints(&[]);
     if switches.has_checklist() {
-        if let Err(error) = text(sandbox, app::SCRIPT).await {
-            ask_once(step, error)?;
-        }
         checklist::begin(sandbox, &plan).await.map_err(|error| format!("{error:#}"))?;
     }
     Ok(Planned { spec, plan })
@@ -87,7 +86,10 @@ async fn plan(sandbox: &Sandbox, step: &Step, switches: &Switches) -> Result<Pla
 
 async fn grading(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<Grading, String> {
     let validate = |assessment: &Assessment| assessment.validate(&expected.criteria, &step.asked);
-    let mut assessment = json(sandbox, "verdict.json", validate).await?;
+    let lacks_browser = expected.criteria.browser && !step.used_browser && expected.app.finding().is_none();
+    // That is the evaluator's lapse, so it gets a chance before the generator pays for it.
+    let browsed = if lacks_browser { ask_once(step, NO_BROWSER.to_owned()) } else { Ok(()) };
+    let (mut assessment, ()) = both_valid(json(sandbox, "verdict.json", validate).await, browsed)?;
     for finding in &mut assessment.findings {
         finding.screenshot.take_if(|name| !step.screenshots.contains(name));
     }
@@ -95,9 +97,7 @@ async fn grading(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<
     if let Some(finding) = expected.app.finding() {
         blockers.push(finding.title.clone());
         assessment.findings.insert(0, finding);
-    } else if expected.criteria.browser && !step.used_browser {
-        // That is the evaluator's lapse, so it gets a chance before the generator pays for it.
-        ask_once(step, NO_BROWSER.to_owned())?;
+    } else if lacks_browser {
         blockers.push("No browser was used".to_owned());
     }
     Ok(Grading { assessment, blockers })
@@ -105,7 +105,7 @@ async fn grading(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<
 
 /// For a lapse that the run can live with: it goes back to the agent, unless that has just been tried.
 fn ask_once(step: &Step, error: String) -> Result<(), String> {
-    if matches!(&step.cue, Cue::Correction(last) if *last == error) { Ok(()) } else { Err(error) }
+    if matches!(&step.cue, Cue::Correction(last) if last.contains(&error)) { Ok(()) } else { Err(error) }
 }
 
 async fn json<T: DeserializeOwned>(
@@ -113,7 +113,5 @@ async fn json<T: DeserializeOwned>(
     name: &str,
     validate: impl FnOnce(&T) -> Result<(), String>,
 ) -> Result<T, String> {
-    let path = format!("{OUT}/{name}");
-    let value = parse_json(&text(sandbox, &path).await?).and_then(|value| validate(&value).map(|()| value));
-    value.map_err(|error| format!("{path}: {error}"))
+    exchange::json(sandbox, &format!("{OUT}/{name}"), validate).await
 }

@@ -2,8 +2,10 @@
 
 use std::io::ErrorKind;
 
+use serde::de::DeserializeOwned;
+
 use crate::{
-    run::{HANDOFF_BYTES, StepKind},
+    run::{HANDOFF_BYTES, StepKind, parse_valid_json},
     sandbox::Sandbox,
 };
 
@@ -34,4 +36,15 @@ pub async fn text(sandbox: &Sandbox, path: &str) -> Result<String, String> {
         text if text.trim().is_empty() => Err(format!("{path} is empty")),
         text => Ok(text.to_owned()),
     }
+}
+
+/// A JSON file that an agent wrote. The error has a line for each fault.
+pub async fn json<T: DeserializeOwned>(
+    sandbox: &Sandbox,
+    path: &str,
+    validate: impl FnOnce(&T) -> Result<(), String>,
+) -> Result<T, String> {
+    parse_valid_json(&text(sandbox, path).await?, validate).map_err(|errors| {
+        errors.lines().map(|error| format!("{path}: {error}")).collect::<Vec<_>>().join("\n")
+    })
 }

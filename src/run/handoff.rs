@@ -1,22 +1,14 @@
-//! The files that agents hand over, and what makes each valid.
+//! The files that agents hand over, and what makes each valid. An error has a line for each fault.
 
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
-use super::{Criteria, FindingId, ItemId, Score};
+use super::{Criteria, FindingId, ItemId, Score, all_valid};
 
 /// The largest handoff file that is read.
 pub const HANDOFF_BYTES: u64 = 4 << 20;
-
-/// Reads JSON that an agent or the operator wrote. The error names the field and the line.
-pub fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    let mut json = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
-    let value = serde_path_to_error::deserialize(&mut json).map_err(|error| error.to_string())?;
-    json.end().map_err(|error| error.to_string())?;
-    Ok(value)
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Contract {
@@ -51,14 +43,18 @@ impl Contract {
     }
 
     pub fn validate(&self) -> Result<(), String> {
-        filled("goal", &self.goal)?;
-        if distinct("items", self.items.iter().map(|item| &*item.id))?.is_empty() {
-            return Err("items is empty".to_owned());
-        }
-        self.items.iter().try_for_each(|item| {
-            filled(&format!("the behaviour of item {}", item.id), &item.behaviour)?;
-            filled(&format!("the check of item {}", item.id), &item.check)
-        })
+        let whole = [
+            filled("goal", &self.goal),
+            require(!self.items.is_empty(), || "items is empty".to_owned()),
+            distinct("items", self.items.iter().map(|item| &*item.id)),
+        ];
+        let items = self.items.iter().flat_map(|item| {
+            [
+                filled(&format!("the behaviour of item {}", item.id), &item.behaviour),
+                filled(&format!("the check of item {}", item.id), &item.check),
+            ]
+        });
+        all_valid(whole.into_iter().chain(items))
     }
 }
 
@@ -79,7 +75,10 @@ impl Review {
         if !self.agree && self.objections.is_empty() {
             return Err("agree is false but objections is empty; say what must change".to_owned());
         }
-        self.objections.iter().try_for_each(|objection| filled("an objection's text", &objection.text))
+        let objections = self.objections.iter().enumerate();
+        all_valid(
+            objections.map(|(at, objection)| filled(&format!("objections[{at}].text"), &objection.text)),
+        )
     }
 }
 
@@ -149,46 +148,47 @@ pub struct Finding {
 
 impl Assessment {
     pub fn validate(&self, criteria: &Criteria, items: &[Item]) -> Result<(), String> {
-        let scored = distinct("scores", self.scores.iter().map(|score| &*score.criterion))?;
-        covers("scores", "criterion", scored, criteria.criteria.iter().map(|criterion| &*criterion.id))?;
-        if !items.is_empty() {
-            let checked = distinct("items", self.items.iter().map(|item| &*item.id))?;
-            covers("items", "item", checked, items.iter().map(|item| &*item.id))?;
-        }
-        self.findings.iter().try_for_each(|finding| filled("a finding's title", &finding.title))
+        let scored = self.scores.iter().map(|score| &*score.criterion);
+        let answered = self.items.iter().map(|item| &*item.id).filter(|_| !items.is_empty());
+        let findings = self.findings.iter().enumerate();
+        all_valid([
+            covers("scores", "criterion", scored, criteria.criteria.iter().map(|criterion| &*criterion.id)),
+            covers("items", "item", answered, items.iter().map(|item| &*item.id)),
+            all_valid(findings.map(|(at, finding)| filled(&format!("findings[{at}].title"), &finding.title))),
+        ])
     }
+}
+
+pub(super) fn require(holds: bool, error: impl FnOnce() -> String) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(error()) }
 }
 
 pub(super) fn filled(what: &str, text: &str) -> Result<(), String> {
     if text.trim().is_empty() { Err(format!("{what} is empty")) } else { Ok(()) }
 }
 
-pub(super) fn distinct<'a>(
-    list: &str,
-    ids: impl Iterator<Item = &'a str>,
-) -> Result<HashSet<&'a str>, String> {
+pub(super) fn distinct<'a>(list: &str, ids: impl Iterator<Item = &'a str>) -> Result<(), String> {
     let mut seen = HashSet::new();
-    for id in ids {
+    all_valid(ids.map(|id| {
         filled(&format!("an id in {list}"), id)?;
-        if !seen.insert(id) {
-            return Err(format!("{list} has {id:?} twice"));
-        }
-    }
-    Ok(seen)
+        require(seen.insert(id), || format!("{list} has {id:?} twice"))
+    }))
 }
 
 fn covers<'a>(
     list: &str,
     noun: &str,
-    mut given: HashSet<&'a str>,
-    wanted: impl Iterator<Item = &'a str>,
+    given: impl Iterator<Item = &'a str> + Clone,
+    wanted: impl Iterator<Item = &'a str> + Clone,
 ) -> Result<(), String> {
-    let missing: Vec<_> = wanted.filter(|id| !given.remove(id)).map(|id| format!("{id:?}")).collect();
-    if !missing.is_empty() {
-        return Err(format!("{list} has no entry for {noun} {}", missing.join(", ")));
-    }
-    match given.iter().min() {
-        Some(unknown) => Err(format!("{list} has an entry for {unknown:?}, but there is no such {noun}")),
-        None => Ok(()),
-    }
+    let (has, known): (HashSet<_>, HashSet<_>) = (given.clone().collect(), wanted.clone().collect());
+    let missing: Vec<_> = wanted.filter(|id| !has.contains(id)).map(|id| format!("{id:?}")).collect();
+    let unknown = given.clone().filter(|id| !known.contains(id));
+    all_valid([
+        distinct(list, given),
+        require(missing.is_empty(), || format!("{list} has no entry for {noun} {}", missing.join(", "))),
+        all_valid(
+            unknown.map(|id| Err(format!("{list} has an entry for {id:?}, but there is no such {noun}"))),
+        ),
+    ])
 }

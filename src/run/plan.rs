@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Contract, Item, Planning, SprintId, Switches, distinct, filled};
+use super::{Contract, Item, Planning, SprintId, Switches, all_valid, distinct, filled, require};
 
 /// The planner's two files.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,30 +47,28 @@ impl From<&Feature> for Item {
 impl Plan {
     /// With `in_sprints`, a feature that no sprint holds is an error, since it would never be built.
     pub fn validate(&self, in_sprints: bool) -> Result<(), String> {
-        filled("title", &self.title)?;
-        let ids = distinct("features", self.features.iter().map(|feature| &*feature.id))?;
-        if ids.is_empty() {
-            return Err("features is empty".to_owned());
-        }
+        let ids: HashSet<_> = self.features.iter().map(|feature| &feature.id).collect();
+        let mut results = vec![
+            filled("title", &self.title),
+            require(!ids.is_empty(), || "features is empty".to_owned()),
+            distinct("features", self.features.iter().map(|feature| &*feature.id)),
+            distinct("sprints", self.sprints.iter().map(|sprint| &*sprint.id).filter(|id| !id.is_empty())),
+        ];
         for feature in &self.features {
-            filled(&format!("the title of feature {}", feature.id), &feature.title)?;
+            results.push(filled(&format!("the title of feature {}", feature.id), &feature.title));
         }
-        distinct("sprints", self.sprints.iter().map(|sprint| &*sprint.id).filter(|id| !id.is_empty()))?;
-        let mut scheduled = HashSet::new();
         for (number, sprint) in (1..).zip(&self.sprints) {
-            filled(&format!("the title of sprint {number}"), &sprint.title)?;
-            if sprint.features.is_empty() {
-                return Err(format!("sprint {number} has no features"));
-            }
-            if let Some(unknown) = sprint.features.iter().find(|id| !ids.contains(id.as_str())) {
-                return Err(format!("sprint {number} names {unknown:?}, which is not in features"));
-            }
-            scheduled.extend(&sprint.features);
+            results.push(filled(&format!("the title of sprint {number}"), &sprint.title));
+            results.push(require(!sprint.features.is_empty(), || format!("sprint {number} has no features")));
+            let unknown = sprint.features.iter().filter(|id| !ids.contains(id));
+            results.extend(
+                unknown.map(|id| Err(format!("sprint {number} names {id:?}, which is not in features"))),
+            );
         }
-        match self.features.iter().find(|feature| in_sprints && !scheduled.contains(&feature.id)) {
-            Some(feature) => Err(format!("feature {:?} is in no sprint", feature.id)),
-            None => Ok(()),
-        }
+        let scheduled: HashSet<_> = self.sprints.iter().flat_map(|sprint| &sprint.features).collect();
+        let left_out = self.features.iter().filter(|feature| in_sprints && !scheduled.contains(&feature.id));
+        results.extend(left_out.map(|feature| Err(format!("feature {:?} is in no sprint", feature.id))));
+        all_valid(results)
     }
 
     /// Gives each sprint that has no id that of the sprint in `before` that it plainly is, or else a new one.
