@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::symlink, path::Path, time::Duration};
 
 use sprintdeck::{
     run::{Criteria, Effort, Example, Role, Usd},
-    settings::{AgentKind, Config, Paths, Shelf, Source, Watch, criteria, watch},
+    settings::{AgentKind, AssetKind, Config, Paths, Source, Watch, criteria, watch},
 };
 use tempfile::TempDir;
 use tokio::time::timeout;
@@ -111,7 +111,7 @@ fn the_config_extends_the_catalogue_one_model_at_a_time() {
 #[test]
 fn each_built_in_set_has_a_failing_and_a_passing_example_for_every_criterion() {
     for (name, browser) in [("fullstack", true), ("frontend", true), ("software", false)] {
-        let set = criteria::parse(&Shelf::Criteria.built_in(name).unwrap()).unwrap();
+        let set = criteria::parse(&AssetKind::Criteria.built_in(name).unwrap()).unwrap();
         assert_eq!(set.browser, browser);
         let passes = |build: &[Example]| {
             let score =

@@ -10,7 +10,7 @@ use sprintdeck::run::{Activity, StepId, ToolResult};
 use sprintdeck::settings::Theme;
 use sprintdeck::store::transcript::TranscriptWriter;
 use sprintdeck::tui::input::Motion;
-use sprintdeck::tui::text::{Chapter, Query, TranscriptView};
+use sprintdeck::tui::text::{Query, StepSection, TranscriptView};
 use tempfile::TempDir;
 
 use crate::cleaning::{hostile_text, is_harmless, secrets, seeded};
@@ -30,7 +30,7 @@ impl Viewer {
         let mut viewer = Self { view, size: Size::new(width, height), folder };
         let chapter = |(id, activities): (u32, &&[Activity])| {
             record(&viewer.path(id), activities.iter().copied());
-            Chapter {
+            StepSection {
                 id: StepId(id),
                 title: format!("step {id}"),
                 path: viewer.path(id),

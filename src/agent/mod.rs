@@ -66,11 +66,11 @@ pub fn preflight(
 }
 
 /// The thorough check, also free: reaches the API with its key, or starts the program in a sandbox.
-pub async fn examine(definition: &AgentConfig, config: &Config, sandboxed: bool) -> Result<()> {
+pub async fn probe(definition: &AgentConfig, config: &Config, sandboxed: bool) -> Result<()> {
     match definition.kind {
-        AgentKind::ClaudeCode => claude_code::examine(definition, config, sandboxed).await,
-        AgentKind::Acp => acp::examine(definition, config, sandboxed).await,
-        _ => builtin::examine(definition).await,
+        AgentKind::ClaudeCode => claude_code::probe(definition, config, sandboxed).await,
+        AgentKind::Acp => acp::probe(definition, config, sandboxed).await,
+        _ => builtin::probe(definition).await,
     }
 }
 

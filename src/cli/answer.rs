@@ -97,7 +97,7 @@ pub async fn regrade(at: &AtGate, paths: &Paths) -> Result<()> {
     at.answer(paths, Answer::Regrade, "The commit will be graded again.").await
 }
 
-pub async fn overrule(args: OverrideArgs, paths: &Paths) -> Result<()> {
+pub async fn override_verdict(args: OverrideArgs, paths: &Paths) -> Result<()> {
     let (run, _, gate) = args.at.find(paths)?;
     let items = |ids: Vec<ItemId>, passed| ids.into_iter().map(move |id| Change::Item { id, passed });
     let findings =

@@ -12,7 +12,9 @@ use super::{
     bad_input,
     terminal::{say, say_table},
 };
-use crate::settings::{Colours, Config, ModelInfo, Paths, Prompts, Shelf, Theme, criteria, write_atomically};
+use crate::settings::{
+    AssetKind, Colours, Config, ModelInfo, Paths, Prompts, Theme, criteria, write_atomically,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,23 +60,23 @@ pub fn run(args: Args, paths: &Paths) -> Result<()> {
 
 fn list(paths: &Paths) {
     let mut rows = vec![vec!["NAME".to_owned(), "IN USE".to_owned()]];
-    for shelf in Shelf::VARIANTS {
-        for name in shelf.names(paths) {
-            let file = shelf.user_file(paths, &name);
+    for kind in AssetKind::VARIANTS {
+        for name in kind.names(paths) {
+            let file = kind.user_file(paths, &name);
             let used = if file.exists() { file.display().to_string() } else { "built-in".to_owned() };
-            rows.push(vec![format!("{shelf}/{name}"), used]);
+            rows.push(vec![format!("{kind}/{name}"), used]);
         }
     }
     say_table(&rows);
 }
 
 /// The built-in files that `wanted` names, as one file or as a folder.
-fn matching(wanted: &str) -> Result<Vec<(Shelf, &'static str, &'static str)>> {
-    let named = |(shelf, name, _): &(Shelf, &str, &str)| {
-        Path::new(shelf.into_str()).join(name).starts_with(wanted.trim_end_matches(shelf.extension()))
+fn matching(wanted: &str) -> Result<Vec<(AssetKind, &'static str, &'static str)>> {
+    let named = |(kind, name, _): &(AssetKind, &str, &str)| {
+        Path::new(kind.into_str()).join(name).starts_with(wanted.trim_end_matches(kind.extension()))
     };
     let all =
-        Shelf::VARIANTS.iter().flat_map(|shelf| shelf.built_ins().map(|(name, text)| (*shelf, name, text)));
+        AssetKind::VARIANTS.iter().flat_map(|kind| kind.built_ins().map(|(name, text)| (*kind, name, text)));
     let found: Vec<_> = all.filter(named).collect();
     ensure!(!found.is_empty(), "nothing built in is called {wanted:?}; `sprintdeck assets` lists the names");
     Ok(found)
@@ -90,7 +92,7 @@ fn show(wanted: &str) -> Result<()> {
 fn copy(names: &[String], force: bool, paths: &Paths) -> Result<()> {
     let found = names.iter().map(|name| matching(name)).collect::<Result<Vec<_>>>()?;
     let files: Vec<_> =
-        found.concat().into_iter().map(|(shelf, name, text)| (shelf.user_file(paths, name), text)).collect();
+        found.concat().into_iter().map(|(kind, name, text)| (kind.user_file(paths, name), text)).collect();
     place(&files, force)
 }
 
@@ -144,10 +146,10 @@ pub fn config(args: ConfigArgs, paths: &Paths) -> Result<()> {
 fn check(paths: &Paths, explicit: Option<&Path>) -> Result<()> {
     let config = Config::load(paths, explicit)?;
     Prompts::load(paths)?;
-    for name in Shelf::Criteria.user_names(paths).iter().chain(&config.criteria) {
+    for name in AssetKind::Criteria.user_names(paths).iter().chain(&config.criteria) {
         criteria::resolve(paths, name)?;
     }
-    for name in Shelf::Themes.user_names(paths).iter().chain(&config.theme) {
+    for name in AssetKind::Themes.user_names(paths).iter().chain(&config.theme) {
         Theme::load(paths, name, Colours::from_env())?;
     }
     let absent =

@@ -8,7 +8,7 @@ use strum::VariantArray;
 use super::{
     free_text,
     target::Target,
-    terminal::{parting, say, say_table},
+    terminal::{exit_summary, say, say_table},
 };
 use crate::{
     control::{one_of, wait_until_engine_leaves},
@@ -33,7 +33,7 @@ pub async fn stop(target: &Target, paths: &Paths) -> Result<()> {
     let run = target.to_steer(paths)?;
     link::send(&run, Command::Stop).await?;
     wait_until_engine_leaves(&run, Duration::from_secs(15)).await;
-    say(parting(&store::load(&run)?, run.has_engine()).join("\n"));
+    say(exit_summary(&store::load(&run)?, run.has_engine()).join("\n"));
     Ok(())
 }
 

@@ -20,11 +20,11 @@ pub struct Args {
 
 pub fn run(args: &Args, paths: &Paths) -> Result<()> {
     let run = args.target.to_change(paths)?;
-    let stakes = control::stakes_of_deleting(&run)?;
+    let warning = control::deletion_warning(&run)?;
     if !args.yes && !is_interactive() {
-        return Err(bad_input(format!("{stakes}\nhint: Pass --yes to delete it.")));
+        return Err(bad_input(format!("{warning}\nhint: Pass --yes to delete it.")));
     }
-    if args.yes || confirm(&format!("{} Delete it?", one_line(&stakes)))? {
+    if args.yes || confirm(&format!("{} Delete it?", one_line(&warning)))? {
         control::delete(&run)?;
         say(format!("Deleted run {}.", run.id()));
     }

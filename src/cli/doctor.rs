@@ -95,12 +95,12 @@ async fn confinement() -> Result<String> {
 async fn check_agents(config: &Config, sandboxed: bool, findings: &mut Findings) {
     let configured = config.configured_agents();
     for name in &configured {
-        findings.need(name, examine(name, config, sandboxed).await);
+        findings.need(name, probe(name, config, sandboxed).await);
     }
     if configured.is_empty() {
         let mut any_works = false;
         for name in PREFERRED {
-            let outcome = examine(name, config, sandboxed).await;
+            let outcome = probe(name, config, sandboxed).await;
             any_works |= outcome.is_ok();
             print(name, outcome, "--");
         }
@@ -113,12 +113,12 @@ async fn check_agents(config: &Config, sandboxed: bool, findings: &mut Findings)
     }
 }
 
-async fn examine(name: &str, config: &Config, sandboxed: bool) -> Result<String> {
+async fn probe(name: &str, config: &Config, sandboxed: bool) -> Result<String> {
     let definition = config.agent(name)?;
     let roles = Role::VARIANTS.iter().map(|role| config.role(*role));
     let model = roles.filter(|role| role.agent.as_deref() == Some(name)).find_map(|role| role.model);
     let (model, abilities) = agent::preflight(&definition, model, config)?;
-    agent::examine(&definition, config, sandboxed).await?;
+    agent::probe(&definition, config, sandboxed).await?;
     let facts = [
         model,
         Some(format!("paid by: {}", abilities.payer)),

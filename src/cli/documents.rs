@@ -26,7 +26,7 @@ enum Editable {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Showable {
+enum DocumentKind {
     Spec,
     Plan,
     Contract,
@@ -37,7 +37,7 @@ enum Showable {
 #[derive(clap::Args)]
 pub struct ShowArgs {
     /// The spec is Markdown; the rest is JSON
-    document: Showable,
+    document: DocumentKind,
     #[command(flatten)]
     target: Target,
 }
@@ -55,17 +55,17 @@ pub struct EditArgs {
 pub fn show(args: &ShowArgs, paths: &Paths) -> Result<()> {
     let state = store::load(&args.target.to_read(paths)?)?;
     match args.document {
-        Showable::Spec => say(planned(&state)?.spec.trim_end()),
-        Showable::Plan => say_json(&planned(&state)?.plan)?,
-        Showable::Contract => say_json(state.contract().ok_or_else(|| missing("contract"))?)?,
-        Showable::Verdict => say_json(
+        DocumentKind::Spec => say(planned(&state)?.spec.trim_end()),
+        DocumentKind::Plan => say_json(&planned(&state)?.plan)?,
+        DocumentKind::Contract => say_json(state.contract().ok_or_else(|| missing("contract"))?)?,
+        DocumentKind::Verdict => say_json(
             &state
                 .active_path()
                 .rev()
                 .find_map(|step| state.verdict(step))
                 .ok_or_else(|| missing("verdict"))?,
         )?,
-        Showable::Findings => say_json(&state.findings())?,
+        DocumentKind::Findings => say_json(&state.findings())?,
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-pub struct Presence {
+pub struct LaunchArgs {
     /// No screen: the engine is this process, and prints progress lines
     #[arg(long)]
     pub headless: bool,
@@ -24,7 +24,7 @@ pub struct Presence {
     pub detach: bool,
 }
 
-impl Presence {
+impl LaunchArgs {
     pub fn wants_screen(&self) -> bool {
         !self.headless && !self.detach
     }

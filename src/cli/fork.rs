@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use color_eyre::eyre::Result;
 
-use super::{engine::Presence, target::Target, timeline::handoff};
+use super::{engine::LaunchArgs, target::Target, timeline::handoff};
 use crate::{
     control::{self, ForkChoices},
     run::GatePolicy,
@@ -22,12 +22,12 @@ pub struct Args {
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
-    presence: Presence,
+    launch_args: LaunchArgs,
 }
 
 pub async fn run(mut args: Args, paths: &Paths) -> Result<ExitCode> {
     let source = args.target.to_read(paths)?;
     let at = handoff(&store::load(&source)?, &args.at)?.id;
-    args.choices.gates = args.choices.gates.or(args.presence.headless.then_some(GatePolicy::Never));
-    args.presence.launch(paths, control::fork(paths, &source, at, args.choices).await?).await
+    args.choices.gates = args.choices.gates.or(args.launch_args.headless.then_some(GatePolicy::Never));
+    args.launch_args.launch(paths, control::fork(paths, &source, at, args.choices).await?).await
 }

@@ -159,7 +159,7 @@ async fn dispatch(verb: Option<Verb>, paths: &Paths) -> Result<ExitCode> {
         Verb::Stop(target) => control::stop(&target, paths).await,
         Verb::Approve(at) => answer::approve(&at, paths).await,
         Verb::Reprompt(args) => answer::reprompt(args, paths).await,
-        Verb::Override(args) => answer::overrule(args, paths).await,
+        Verb::Override(args) => answer::override_verdict(args, paths).await,
         Verb::Regrade(at) => answer::regrade(&at, paths).await,
         Verb::Steer(args) => control::steer(args, paths).await,
         Verb::Budget(args) => control::budget(&args, paths).await,

@@ -6,7 +6,7 @@ use color_eyre::eyre::Result;
 use jiff::Timestamp;
 use tokio::time::{Instant, timeout_at};
 
-use super::terminal::{parting, say};
+use super::terminal::{exit_summary, say};
 use crate::{
     link::Follower,
     run::{
@@ -46,7 +46,7 @@ pub async fn follow(mut follower: Follower, goes_on: impl Fn(&State) -> bool) ->
         }
         shown = follower.live.wait().cloned();
     }
-    say(parting(&follower.state, follower.engine_alive).join("\n"));
+    say(exit_summary(&follower.state, follower.engine_alive).join("\n"));
     Ok(ExitCode::from(match follower.phase() {
         Phase::Passed | Phase::Finished => 0,
         Phase::Failed | Phase::Stopped => 3,

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use color_eyre::eyre::Result;
 
 use super::{
-    engine::{self, Presence},
+    engine::{self, LaunchArgs},
     progress,
     target::Target,
     terminal,
@@ -24,14 +24,14 @@ pub struct Args {
     #[command(flatten)]
     choices: ResumeChoices,
     #[command(flatten)]
-    presence: Presence,
+    launch_args: LaunchArgs,
 }
 
 pub async fn run(args: Args, paths: &Paths) -> Result<ExitCode> {
     let run = args.target.to_change(paths)?;
-    if !args.presence.headless {
+    if !args.launch_args.headless {
         control::resume(&run, &args.choices).await?;
-        return args.presence.watch(paths, run).await;
+        return args.launch_args.watch(paths, run).await;
     }
     let (mut follower, commands) = control::resume_commands(&run, &args.choices).await?;
     if let Some(lock) = run.lock()? {

@@ -4,7 +4,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use color_eyre::eyre::Result;
 
-use super::{bad_input, engine::Presence, free_text, terminal};
+use super::{bad_input, engine::LaunchArgs, free_text, terminal};
 use crate::{
     control::{CheckedRun, RunChoices, Supervision},
     run::{GatePolicy, TEXT_BYTES},
@@ -48,7 +48,7 @@ struct Common {
     #[arg(long)]
     no_sandbox: bool,
     #[command(flatten)]
-    presence: Presence,
+    launch_args: LaunchArgs,
 }
 
 #[derive(clap::Args)]
@@ -79,13 +79,13 @@ pub async fn demo(args: DemoArgs, paths: &Paths) -> Result<ExitCode> {
 
 impl Common {
     fn supervision(&self) -> Supervision {
-        Supervision { gates: self.gates, sandbox: !self.no_sandbox, headless: self.presence.headless }
+        Supervision { gates: self.gates, sandbox: !self.no_sandbox, headless: self.launch_args.headless }
     }
 
     async fn start(&self, checked: CheckedRun, paths: &Paths) -> Result<ExitCode> {
-        if self.presence.wants_screen() {
+        if self.launch_args.wants_screen() {
             terminal::require_screen("Pass --headless or --detach.")?;
         }
-        self.presence.launch(paths, checked.create(paths).await?).await
+        self.launch_args.launch(paths, checked.create(paths).await?).await
     }
 }

@@ -73,12 +73,12 @@ pub async fn attach(paths: &Paths, run: RunDir) -> Result<()> {
         store::JournalReader::open(&run.journal())?.begin()?.setup.config_file.filter(|file| file.exists());
     let config = Config::load(paths, explicit.as_deref()).map_err(bad_input)?;
     crate::tui::attach(paths, &config, run.clone()).await?;
-    say(parting(&store::load(&run)?, run.has_engine()).join("\n"));
+    say(exit_summary(&store::load(&run)?, run.has_engine()).join("\n"));
     Ok(())
 }
 
 /// How the run stands, and what to do next.
-pub fn parting(state: &State, engine_alive: bool) -> Vec<String> {
+pub fn exit_summary(state: &State, engine_alive: bool) -> Vec<String> {
     let view = state.view(engine_alive);
     let (id, phase) = (&view.id, view.state);
     let notional =

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// What deleting a run would lose, as a sentence, or why it cannot be deleted.
-pub fn stakes_of_deleting(run: &RunDir) -> Result<String> {
+pub fn deletion_warning(run: &RunDir) -> Result<String> {
     let id = run.id();
     match store::view(run) {
         Ok(view) => match view.actions.check(OperatorAction::Delete) {

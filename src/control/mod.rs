@@ -9,7 +9,7 @@ mod roles;
 mod start;
 
 pub use create::NewRun;
-pub use delete::{delete, stakes_of_deleting};
+pub use delete::{delete, deletion_warning};
 pub use fork::{ForkChoices, fork};
 pub use input::{bad_input, one_of};
 pub use resume::{ResumeChoices, resume, resume_commands, wait_until_engine_leaves};

@@ -31,18 +31,18 @@ pub struct Notifier {
     folder: PathBuf,
     secrets: Secrets,
     /// `None` until a state has been seen.
-    last: Option<Vec<Occasion>>,
+    last: Option<Vec<Trigger>>,
     sending: JoinSet<()>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Occasion {
+enum Trigger {
     Gate(GateId),
     Paused,
     Ended(Phase),
 }
 
-impl Occasion {
+impl Trigger {
     fn all_in(state: &State) -> Vec<Self> {
         match state.phase(true) {
             Phase::Running => Vec::new(),
@@ -69,18 +69,18 @@ impl Notifier {
 
     /// Sends in the background if `state` is news. The first state is not: an earlier engine told of it.
     pub fn observe(&mut self, state: &State) {
-        let now = Occasion::all_in(state);
+        let now = Trigger::all_in(state);
         let Some(before) = self.last.replace(now.clone()) else { return };
-        for occasion in now.into_iter().filter(|occasion| !before.contains(occasion)) {
+        for trigger in now.into_iter().filter(|trigger| !before.contains(trigger)) {
             while self.sending.try_join_next().is_some() {}
-            self.announce(occasion, &state.view(true));
+            self.announce(trigger, &state.view(true));
         }
     }
 
     /// For an error that ends the engine, which the journal may be in no state to record.
     pub fn report_failure(&mut self, state: &State, error: &Report) {
         let situation = format!("Its engine failed: {}", self.secrets.redact(&error_text(error)));
-        self.announce(Occasion::Paused, &View { situation, ..state.view(false) });
+        self.announce(Trigger::Paused, &View { situation, ..state.view(false) });
     }
 
     /// Gives what is under way a few seconds, then ends it.
@@ -89,8 +89,8 @@ impl Notifier {
         self.sending.shutdown().await;
     }
 
-    fn announce(&mut self, occasion: Occasion, run: &View) {
-        let (event, phrase) = occasion.words();
+    fn announce(&mut self, trigger: Trigger, run: &View) {
+        let (event, phrase) = trigger.words();
         let (title, body) = (format!("{} {phrase}", inert(&run.title)), inert(&run.situation_and_hint()));
         let json = json!({ "event": event, "text": format!("{title}. {body}"), "run": run }).to_string();
         if self.settings.desktop {

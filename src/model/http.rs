@@ -35,7 +35,7 @@ impl Http {
     }
 
     /// Tries the address and the key, for free. Many gateways have no list of models, and that is no fault.
-    pub async fn examine(&self) -> Result<(), Failure> {
+    pub async fn probe(&self) -> Result<(), Failure> {
         let get = self.prepare(Method::GET, self.wire.models_path()).await?;
         match accepted(get.timeout(CONNECT_LIMIT).send().await.map_err(unsent)?).await {
             Err(failure @ Failure::Account(_)) => Err(failure),

@@ -11,7 +11,7 @@ use serde_json::Value;
 use sse_stream::SseByteStream;
 use tokio_util::bytes::Bytes;
 
-use super::{Failure, Reply, Tally, Watcher, intake::Intake, wire::Decoder};
+use super::{Failure, Reply, Tally, Watcher, sink::ReplySink, wire::Decoder};
 
 /// The largest event. A whole reply of 128,000 tokens is well under a tenth of it.
 const EVENT_LIMIT: usize = 8 << 20;
@@ -29,13 +29,13 @@ pub(super) async fn read(
         if too_large { Err(io::Error::from(io::ErrorKind::FileTooLarge)) } else { Ok(chunk) }
     });
     let mut events = pin!(SseByteStream::new(bounded));
-    let mut intake = Intake::new(tally, watcher);
+    let mut sink = ReplySink::new(tally, watcher);
     while let Some(event) = events.next().await {
         since_event.store(0, Relaxed);
         let ended = match event.map_err(broken)?.data.as_deref().map(str::trim) {
             None | Some("") => false,
             Some("[DONE]") => true,
-            Some(data) => decoder.take(parse(data)?, &mut intake)?,
+            Some(data) => decoder.take(parse(data)?, &mut sink)?,
         };
         if ended {
             break;

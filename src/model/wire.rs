@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Answer, Failure, Reply, Request, intake::Intake, request::append};
+use super::{Answer, Failure, Reply, Request, request::append, sink::ReplySink};
 
 pub trait Wire: Send + Sync {
     /// Stored with a conversation, which cannot move to another wire.
@@ -36,7 +36,7 @@ pub trait Wire: Send + Sync {
 
 pub trait Decoder: Send {
     /// Takes one event, and says whether it was the last.
-    fn take(&mut self, event: Value, intake: &mut Intake) -> Result<bool, Failure>;
+    fn take(&mut self, event: Value, sink: &mut ReplySink) -> Result<bool, Failure>;
 
     /// `None` if the stream ended before the reply did.
     fn finish(self: Box<Self>) -> Option<Reply>;

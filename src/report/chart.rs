@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::stages::{Outlay, phase_of};
+use super::phases::{StepTotals, phase_of};
 use crate::run::{Cost, Criterion, ScoreMark, State, Verdict, words::span};
 
 const MOST_LABELS: usize = 8;
@@ -112,7 +112,7 @@ fn score_dots(chart: &mut Chart, (x, y): (f64, f64), verdict: &Verdict, mark: &S
 
 /// The running total over working time, coloured by phase.
 pub(super) fn cost(state: &State) -> Option<Chart> {
-    let total = Outlay::own(state).sum.usd.to_f64();
+    let total = StepTotals::own(state).sum.usd.to_f64();
     let time: std::time::Duration = state.own_steps().map(|step| step.worked).sum();
     if total <= 0.0 || time.is_zero() {
         return None;

@@ -10,9 +10,9 @@ use strum::VariantArray;
 
 use super::{
     Conditions,
+    phases::{PhaseTotals, StepTotals, phase_totals},
     render::render,
-    stages::{Outlay, Stage, stages},
-    story::{cost_notes, player, switch_words},
+    run_report::{cost_notes, describe_role, switch_words},
 };
 use crate::{
     run::{
@@ -26,13 +26,13 @@ use crate::{
 /// The fields of `compare --json`.
 #[derive(Serialize)]
 pub struct Comparison {
-    runs: Vec<Entrant>,
+    runs: Vec<ComparedRun>,
     /// Who gave the runs' `grade`s, and on which criteria.
     graded_by: Option<String>,
 }
 
 #[derive(Serialize)]
-struct Entrant {
+struct ComparedRun {
     id: String,
     title: String,
     mode: Mode,
@@ -41,22 +41,22 @@ struct Entrant {
     switches: Switches,
     cast: PerRole<RoleConfig>,
     #[serde(flatten)]
-    own: Outlay,
+    own: StepTotals,
     cost_notes: Vec<String>,
-    phases: Vec<Stage>,
+    phases: Vec<PhaseTotals>,
     rounds: usize,
     findings: usize,
     findings_fixed: usize,
-    audits: Outlay,
+    audits: StepTotals,
     grade: Option<Verdict>,
 }
 
 /// A heading, and rows of a label and a cell for each run.
 type Section = (&'static str, Vec<(String, Vec<String>)>);
 
-impl Entrant {
+impl ComparedRun {
     fn of(run: &RunDir, state: &State, grade: Option<Verdict>) -> Self {
-        let (findings, own) = (state.findings(), Outlay::own(state));
+        let (findings, own) = (state.findings(), StepTotals::own(state));
         Self {
             id: state.setup.id.clone(),
             title: state.title(),
@@ -67,7 +67,7 @@ impl Entrant {
             cast: state.setup.cast.clone(),
             cost_notes: cost_notes(&own),
             own,
-            phases: stages(state),
+            phases: phase_totals(state),
             rounds: state
                 .steps
                 .iter()
@@ -75,13 +75,13 @@ impl Entrant {
                 .count(),
             findings: findings.len(),
             findings_fixed: findings.iter().filter(|entry| entry.status == FindingStatus::Fixed).count(),
-            audits: Outlay::audits(state),
+            audits: StepTotals::audits(state),
             grade,
         }
     }
 }
 
-fn outlay_cell(outlay: &Outlay) -> String {
+fn totals_cell(outlay: &StepTotals) -> String {
     if outlay.steps == 0 { "-".to_owned() } else { format!("{} in {}", outlay.cost, outlay.time) }
 }
 
@@ -93,15 +93,15 @@ impl Comparison {
             runs: runs
                 .iter()
                 .enumerate()
-                .map(|(index, (run, state))| Entrant::of(run, state, grade(index)))
+                .map(|(index, (run, state))| ComparedRun::of(run, state, grade(index)))
                 .collect(),
             graded_by: graded
                 .as_ref()
-                .map(|(terms, _)| format!("{}, on {}", player(&terms.evaluator), terms.criteria.name)),
+                .map(|(terms, _)| format!("{}, on {}", describe_role(&terms.evaluator), terms.criteria.name)),
         }
     }
 
-    fn row(&self, label: &str, cell: impl Fn(&Entrant) -> String) -> (String, Vec<String>) {
+    fn row(&self, label: &str, cell: impl Fn(&ComparedRun) -> String) -> (String, Vec<String>) {
         (one_line(label), self.runs.iter().map(|run| one_line(&cell(run))).collect())
     }
 
@@ -122,7 +122,7 @@ impl Comparison {
             .chain([self.row("context", |run| run.cast.generator.context.to_string())]);
         let cast = Role::VARIANTS.iter().map(|role| {
             self.row(role.into_str(), |run| {
-                if run.switches.uses(*role) { player(&run.cast[*role]) } else { "-".to_owned() }
+                if run.switches.uses(*role) { describe_role(&run.cast[*role]) } else { "-".to_owned() }
             })
         });
         let sections = [
@@ -134,18 +134,18 @@ impl Comparison {
         sections.into_iter().chain(self.grade_section(first)).collect()
     }
 
-    fn cost_rows(&self, first: &Entrant) -> Vec<(String, Vec<String>)> {
+    fn cost_rows(&self, first: &ComparedRun) -> Vec<(String, Vec<String>)> {
         let phases = first.phases.iter().enumerate();
         let phases =
-            phases.map(|(at, stage)| self.row(stage.phase, |run| outlay_cell(&run.phases[at].outlay)));
+            phases.map(|(at, totals)| self.row(totals.phase, |run| totals_cell(&run.phases[at].outlay)));
         let totals = [
-            self.row("total", |run| outlay_cell(&run.own)),
-            self.row("audits, not in total", |run| outlay_cell(&run.audits)),
+            self.row("total", |run| totals_cell(&run.own)),
+            self.row("audits, not in total", |run| totals_cell(&run.audits)),
         ];
         phases.chain(totals).filter(|(_, cells)| cells.iter().any(|cell| cell != "-")).collect()
     }
 
-    fn grade_section(&self, first: &Entrant) -> Option<Section> {
+    fn grade_section(&self, first: &ComparedRun) -> Option<Section> {
         let row = |label: &str, cell: &dyn Fn(&Verdict) -> String| {
             self.row(label, |run| run.grade.as_ref().map(cell).unwrap_or_default())
         };

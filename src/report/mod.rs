@@ -3,18 +3,18 @@
 mod blind;
 mod chart;
 mod comparison;
+mod phases;
 mod pictures;
 mod render;
+mod run_report;
 mod sprints;
-mod stages;
-mod story;
 
 pub use blind::Conditions;
 use color_eyre::eyre::Result;
 pub use comparison::Comparison;
 use minijinja::{context, value::Serde};
 
-use self::{pictures::Pictures, story::Story};
+use self::{pictures::Pictures, run_report::RunReport};
 use crate::{run::State, store::RunDir};
 
 /// The whole run as one HTML page.
@@ -22,7 +22,7 @@ pub fn page(run: &RunDir, state: &State) -> Result<String> {
     render::render(
         "run.html",
         context! {
-            run => Serde(Story::of(state, run.has_engine())),
+            run => Serde(RunReport::of(state, run.has_engine())),
             pictures => Serde(Pictures::gather(run, state)),
             score_charts => Serde(chart::scores(state)),
             cost_chart => Serde(chart::cost(state)),
@@ -32,5 +32,5 @@ pub fn page(run: &RunDir, state: &State) -> Result<String> {
 
 /// A description for a pull request.
 pub fn markdown(run: &RunDir, state: &State) -> Result<String> {
-    render::render("run.md", context! { run => Serde(Story::of(state, run.has_engine())) })
+    render::render("run.md", context! { run => Serde(RunReport::of(state, run.has_engine())) })
 }

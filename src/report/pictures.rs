@@ -8,7 +8,7 @@ use std::{
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::Serialize;
 
-use super::story::open_first;
+use super::run_report::open_first;
 use crate::{
     run::{FindingId, State, StepId},
     store::RunDir,

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::stages::Outlay;
+use super::phases::StepTotals;
 use crate::run::{BuildReport, Checked, Contract, Item, Review, State, Step, Verdict};
 
 #[derive(Serialize)]
 pub(super) struct Sprint<'a> {
     number: u32,
     title: String,
-    outlay: Outlay,
+    outlay: StepTotals,
     drafts: Vec<Draft<'a>>,
     /// As it last stood, with the operator's edits.
     contract: Option<&'a Contract>,
@@ -36,7 +36,7 @@ struct Round<'a> {
     number: u32,
     rewound: bool,
     commit: &'a str,
-    outlay: Outlay,
+    outlay: StepTotals,
     builds: Vec<&'a BuildReport>,
     check: Option<&'a Checked>,
     gradings: Vec<Graded>,
@@ -71,7 +71,7 @@ fn sprint<'a>(state: &'a State, number: u32, steps: &[&'a Step]) -> Sprint<'a> {
             .and_then(|step| step.sprint())
             .map(|sprint| sprint.title.clone())
             .unwrap_or_default(),
-        outlay: Outlay::of(steps.iter().copied()),
+        outlay: StepTotals::of(steps.iter().copied()),
         drafts: talks.chunk_by(together).filter_map(|steps| draft(state, steps)).collect(),
         contract: standing().next().and_then(|step| step.contract()),
         edited: standing().any(|step| step.was_edited()),
@@ -116,7 +116,7 @@ fn round<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Round<'a>> {
         number: last.task.round,
         rewound: state.is_rewound(last),
         commit: &last.commit,
-        outlay: Outlay::of(steps.iter().copied()),
+        outlay: StepTotals::of(steps.iter().copied()),
         builds: steps.iter().filter_map(|step| Some(&step.built()?.report)).collect(),
         check: steps.iter().rev().find_map(|step| step.checked()),
         gradings: steps.iter().filter_map(graded).collect(),

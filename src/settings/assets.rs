@@ -19,13 +19,13 @@ const DEEPEST_FOLDER: usize = 4;
 /// A kind of asset. An asset's name is its path on the shelf, without the extension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "lowercase", const_into_str)]
-pub enum Shelf {
+pub enum AssetKind {
     Prompts,
     Criteria,
     Themes,
 }
 
-impl Shelf {
+impl AssetKind {
     pub fn extension(self) -> &'static str {
         if self == Self::Prompts { ".md" } else { ".toml" }
     }

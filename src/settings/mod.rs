@@ -14,7 +14,7 @@ mod values;
 mod watch;
 
 pub use agents::{AgentConfig, AgentKind, Login, McpServer};
-pub use assets::Shelf;
+pub use assets::AssetKind;
 pub use config::{Config, GateChoices, Notify, RoleSettings, SwitchChoices};
 pub use editor::editor;
 pub use models::{ModelInfo, Thinking};

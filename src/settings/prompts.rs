@@ -9,7 +9,7 @@ use color_eyre::eyre::{Report, Result, ensure, eyre};
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
 use serde::Serialize;
 
-use super::{Paths, Shelf, Source};
+use super::{AssetKind, Paths, Source};
 
 /// Cheap to clone. The user's copies are read once, so an edit cannot change a conversation under way.
 #[derive(Clone, Debug)]
@@ -21,9 +21,9 @@ pub struct Prompts {
 impl Prompts {
     /// Fails on a user's copy that is broken, misnamed or uses a variable that no prompt is given.
     pub fn load(paths: &Paths) -> Result<Self> {
-        let read = |name: String| Shelf::Prompts.read(paths, &name).map(|source| (name, source));
+        let read = |name: String| AssetKind::Prompts.read(paths, &name).map(|source| (name, source));
         let prompts =
-            Self::with(Shelf::Prompts.user_names(paths).into_iter().map(read).collect::<Result<_>>()?)?;
+            Self::with(AssetKind::Prompts.user_names(paths).into_iter().map(read).collect::<Result<_>>()?)?;
         if !prompts.copies.is_empty() {
             let known = Self::built_in()?.variables()?;
             prompts.copies.iter().try_for_each(|(name, source)| prompts.check(name, source, &known))?;
@@ -66,7 +66,7 @@ impl Prompts {
     /// Every name that a built-in prompt reads.
     fn variables(&self) -> Result<HashSet<String>> {
         let mut known: HashSet<_> = self.environment.globals().map(|(name, _)| name.to_owned()).collect();
-        for (name, _) in Shelf::Prompts.built_ins() {
+        for (name, _) in AssetKind::Prompts.built_ins() {
             known.extend(self.variables_of(name)?);
         }
         Ok(known)
@@ -79,7 +79,7 @@ impl Prompts {
         {
             return Err(source.error_at(offset, format!("there is no prompt {absent:?} to include")));
         }
-        if Shelf::Prompts.built_in(name).is_none() {
+        if AssetKind::Prompts.built_in(name).is_none() {
             let mut included = self.copies.values().flat_map(|copy| includes(&copy.text));
             ensure!(
                 included.any(|(_, other)| other == name),
@@ -114,7 +114,7 @@ impl Prompts {
 /// An `include` may give a name with or without its extension.
 fn find(copies: &BTreeMap<String, Source>, name: &str) -> Option<Source> {
     let name = name.strip_suffix(".md").unwrap_or(name);
-    copies.get(name).cloned().or_else(|| Shelf::Prompts.built_in(name))
+    copies.get(name).cloned().or_else(|| AssetKind::Prompts.built_in(name))
 }
 
 /// The prompts that `text` names in its tags, each with its place.

@@ -7,7 +7,7 @@ use ratatui::style::{Color, Modifier, Style};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Paths, Shelf, Source};
+use super::{AssetKind, Paths, Source};
 use crate::run::Role;
 
 macro_rules! meanings {
@@ -81,13 +81,16 @@ impl Theme {
 
     /// The built-in dark theme in true colour.
     pub fn dark() -> Self {
-        let source = Shelf::Themes.built_in(Self::DEFAULT);
+        let source = AssetKind::Themes.built_in(Self::DEFAULT);
         source.and_then(|source| Self::parse(source, Colours::True).ok()).unwrap_or_default()
     }
 
     /// The user's theme of this name, or the built-in one. Without colour it is always `mono`.
     pub fn load(paths: &Paths, name: &str, colours: Colours) -> Result<Self> {
-        Self::parse(Shelf::Themes.read(paths, if colours == Colours::None { "mono" } else { name })?, colours)
+        Self::parse(
+            AssetKind::Themes.read(paths, if colours == Colours::None { "mono" } else { name })?,
+            colours,
+        )
     }
 
     pub fn role(&self, role: Role) -> Style {
@@ -106,10 +109,12 @@ impl Theme {
         let own: ThemeFile = source.parse()?;
         let parent = own.inherits.as_ref().map(|name| {
             let cause = format!("there is no built-in theme {:?}", name.get_ref());
-            Shelf::Themes.built_in(name.get_ref()).ok_or_else(|| source.error_at(name.span().start, cause))
+            AssetKind::Themes
+                .built_in(name.get_ref())
+                .ok_or_else(|| source.error_at(name.span().start, cause))
         });
         let mut layers = Vec::new();
-        for source in Shelf::Themes.built_in(Self::DEFAULT).into_iter().chain(parent.transpose()?) {
+        for source in AssetKind::Themes.built_in(Self::DEFAULT).into_iter().chain(parent.transpose()?) {
             layers.push((source.parse::<ThemeFile>()?, source));
         }
         layers.push((own, source));
@@ -194,7 +199,7 @@ mod tests {
     #[test]
     fn the_built_in_themes_can_be_read() {
         for (name, least) in [("dark", 4.5), ("light", 4.5), ("high-contrast", 7.0)] {
-            let t = Theme::parse(Shelf::Themes.built_in(name).unwrap(), Colours::True).unwrap();
+            let t = Theme::parse(AssetKind::Themes.built_in(name).unwrap(), Colours::True).unwrap();
             for text in
                 [t.text, t.muted, t.accent, t.pass, t.fail, t.warn, t.operator, t.planner, t.evaluator]
             {

@@ -41,7 +41,7 @@ impl Program {
     }
 
     /// The end of what it wrote to standard error.
-    pub fn last_words(&self) -> String {
+    pub fn stderr_tail(&self) -> String {
         let size = self.errors.metadata().map_or(0, |file| file.len());
         let mut tail = vec![0; size.min(LAST_WORDS) as usize];
         match self.errors.read_exact_at(&mut tail, size.saturating_sub(LAST_WORDS)) {

@@ -16,7 +16,7 @@ use super::{
     input::{Input, Key},
     terminal::{Terminal, release},
 };
-use crate::settings::{Colours, Config, Paths, Shelf, Theme, Watch, editor, watch};
+use crate::settings::{AssetKind, Colours, Config, Paths, Theme, Watch, editor, watch};
 
 pub struct Shell {
     pub terminal: Terminal,
@@ -43,7 +43,7 @@ impl Shell {
             theme_fault: None,
             theme_name,
             // A system that is out of watches loses only the live reload.
-            themes: watch(&Shelf::Themes.folder(paths)).ok(),
+            themes: watch(&AssetKind::Themes.folder(paths)).ok(),
             paths: paths.clone(),
             resized: signal(SignalKind::window_change())?,
             suspended: signal(SignalKind::from_raw(libc::SIGTSTP))?,
@@ -87,7 +87,7 @@ impl Shell {
 
     /// Changes to the next theme until the program ends, and returns its name.
     pub fn next_theme(&mut self) -> &str {
-        let names = Shelf::Themes.names(&self.paths);
+        let names = AssetKind::Themes.names(&self.paths);
         let next = names.iter().find(|name| **name > self.theme_name).or(names.first());
         self.theme_name = next.cloned().unwrap_or_default();
         self.reload_theme();

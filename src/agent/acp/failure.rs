@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::wire::{ErrorData, Extensible};
 use crate::{
-    agent::{Halt, external::Setback},
+    agent::{Halt, external::AttemptError},
     run::PauseCause,
     settings::AgentConfig,
 };
@@ -49,34 +49,34 @@ pub fn explain(error: &Error, definition: &AgentConfig) -> String {
 }
 
 /// An error before the prompt, which trying again would not mend.
-pub fn of_set_up(error: &Error, definition: &AgentConfig) -> Setback {
+pub fn of_set_up(error: &Error, definition: &AgentConfig) -> AttemptError {
     let cause = if wants_login(error) { PauseCause::Account } else { PauseCause::Fault };
     Halt::pause(cause, explain(error, definition)).into()
 }
 
-pub fn must_renew_login() -> Setback {
-    Setback::Broken("must renew its login".to_owned())
+pub fn must_renew_login() -> AttemptError {
+    AttemptError::Broken("must renew its login".to_owned())
 }
 
-pub fn of_prompt(error: &Error, definition: &AgentConfig) -> Setback {
+pub fn of_prompt(error: &Error, definition: &AgentConfig) -> AttemptError {
     let data = data_of(error);
     if wants_login(error) {
         of_set_up(error, definition)
     } else if error.code == QUOTA_EXCEEDED || text(data.error_kind.as_ref()) == Some("rate_limit") {
         let until = text(data.resets_at.as_ref()).and_then(|time| time.parse().ok());
-        Setback::Limit { reason: describe(error), until }
+        AttemptError::Limit { reason: describe(error), until }
     } else {
-        in_words(describe(error))
+        of_text(describe(error))
     }
 }
 
 /// An error of the model's API reaches us only as prose.
-pub fn in_words(said: String) -> Setback {
+pub fn of_text(said: String) -> AttemptError {
     if is_unauthorized(&said) || said.contains("402 Payment") || said.contains("403 Forbidden") {
         Halt::pause(PauseCause::Account, said).into()
     } else if said.contains("invalid_request_error") {
         Halt::pause(PauseCause::Refusal, said).into()
     } else {
-        Setback::Outage(said)
+        AttemptError::Outage(said)
     }
 }

@@ -41,7 +41,7 @@ pub fn preflight(definition: &AgentConfig, model: Option<String>) -> Result<(Opt
 }
 
 /// Opens a session and sends no prompt, which costs nothing.
-pub async fn examine(definition: &AgentConfig, config: &Config, sandboxed: bool) -> Result<()> {
+pub async fn probe(definition: &AgentConfig, config: &Config, sandboxed: bool) -> Result<()> {
     trial(external::grants(definition), config, sandboxed, async |sandbox| {
         greet(definition, config, sandbox).await
     })

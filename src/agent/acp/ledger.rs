@@ -10,13 +10,13 @@ use crate::{
 };
 
 /// Names the model while a turn is unbooked, so that an engine's death cannot make that turn look free.
-const DEBT_FILE: &str = "unbooked";
+const UNBOOKED_FILE: &str = "unbooked";
 
 #[derive(Default)]
 pub struct Ledger {
     pub model: String,
     /// The model has been at work, and that is not booked yet.
-    owes: bool,
+    unbooked: bool,
     /// The size of the latest prompt, on which a price can depend.
     context: u64,
     reports_dollars: bool,
@@ -24,17 +24,21 @@ pub struct Ledger {
 
 impl Ledger {
     /// Call it when the model shows any sign of work.
-    pub fn owe(&mut self, attempt: &Attempt) -> Result<()> {
-        if std::mem::replace(&mut self.owes, true) { Ok(()) } else { attempt.keep(DEBT_FILE, &self.model) }
+    pub fn mark_unbooked(&mut self, attempt: &Attempt) -> Result<()> {
+        if std::mem::replace(&mut self.unbooked, true) {
+            Ok(())
+        } else {
+            attempt.keep(UNBOOKED_FILE, &self.model)
+        }
     }
 
     pub fn book_lost_turn(&mut self, attempt: &Attempt) -> Result<()> {
-        let Some(model) = attempt.kept(DEBT_FILE) else { return Ok(()) };
+        let Some(model) = attempt.kept(UNBOOKED_FILE) else { return Ok(()) };
         self.model = model;
         self.book(Usage::default(), None, true, attempt)
     }
 
-    pub fn hear_usage(&mut self, update: &UsageUpdate, session: &str, attempt: &mut Attempt) -> Result<()> {
+    pub fn on_usage(&mut self, update: &UsageUpdate, session: &str, attempt: &mut Attempt) -> Result<()> {
         self.context = update.used;
         attempt.gauge(update.used, update.size);
         let Some(cost) = update.cost.as_ref().filter(|cost| cost.currency == "USD") else { return Ok(()) };
@@ -56,7 +60,7 @@ impl Ledger {
     /// `tokens` is the prompt's own count, unless the turn broke off or the agent keeps none.
     pub fn end_turn(&mut self, tokens: Option<&schema::Usage>, attempt: &mut Attempt) -> Result<()> {
         let Some(tokens) = tokens else {
-            return if self.owes { self.book(Usage::default(), None, true, attempt) } else { Ok(()) };
+            return if self.unbooked { self.book(Usage::default(), None, true, attempt) } else { Ok(()) };
         };
         let count = |tokens: u64| Tokens::from(tokens).0;
         let usage = Usage {
@@ -80,7 +84,7 @@ impl Ledger {
     }
 
     fn book(&mut self, usage: Usage, usd: Option<Usd>, estimated: bool, attempt: &Attempt) -> Result<()> {
-        self.owes = false;
+        self.unbooked = false;
         attempt.turn.meter.book(Spend {
             model: self.model.clone(),
             usage,
@@ -88,6 +92,6 @@ impl Ledger {
             estimated,
             notional: attempt.notional,
         })?;
-        attempt.keep(DEBT_FILE, "")
+        attempt.keep(UNBOOKED_FILE, "")
     }
 }

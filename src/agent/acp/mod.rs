@@ -8,6 +8,6 @@ mod session;
 mod updates;
 mod wire;
 
-pub use handshake::{examine, preflight};
+pub use handshake::{preflight, probe};
 pub use login::run_login_helper_if_asked;
 pub use session::Acp;

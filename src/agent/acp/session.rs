@@ -22,7 +22,7 @@ use super::{
 use crate::{
     agent::{
         Halt,
-        external::{self, Attempt, Dialect, Link, Malformed, Progress, Setback},
+        external::{self, Attempt, AttemptError, Dialect, Link, Malformed, Progress},
     },
     run::{Activity, PauseCause},
     sandbox::Launch,
@@ -73,15 +73,20 @@ impl Dialect for Acp {
         Ok(())
     }
 
-    fn hear(&mut self, link: &Link, line: &[u8], attempt: &mut Attempt) -> Result<Progress, Setback> {
+    fn on_message(
+        &mut self,
+        link: &Link,
+        line: &[u8],
+        attempt: &mut Attempt,
+    ) -> Result<Progress, AttemptError> {
         let refuse = |id, error: Error| link.send(&json!({"jsonrpc": "2.0", "id": id, "error": error}));
         match Message::decode(line) {
-            Ok(Message::Update(update)) if self.prompted => self.hear_update(update, attempt)?,
+            Ok(Message::Update(update)) if self.prompted => self.on_update(update, attempt)?,
             // Loading a session replays its history, which is in the transcript already.
             Ok(Message::Update(_) | Message::Unknown) => {}
             Ok(Message::AuthStatus { on_plan }) => attempt.notional = on_plan,
             Ok(Message::Permission { id, request: Ok(request) }) => {
-                self.calls.hear(*request.tool_call, attempt)?;
+                self.calls.on_message(*request.tool_call, attempt)?;
                 let outcome = permit(&request.options, attempt);
                 link.send(&json!({"jsonrpc": "2.0", "id": id, "result": {"outcome": outcome}}));
             }
@@ -92,7 +97,7 @@ impl Dialect for Acp {
             Ok(Message::UnknownRequest { id }) => refuse(id, Error::method_not_found()),
             Ok(Message::Answer { id, answer }) => {
                 if let Some((method, awaited)) = self.awaited.remove(&id) {
-                    self.hear_answer(link, method, awaited, &answer, attempt)?;
+                    self.on_answer(link, method, awaited, &answer, attempt)?;
                 }
             }
             Err(malformed) => attempt.report(&malformed),
@@ -142,21 +147,21 @@ impl Acp {
         link.send(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
     }
 
-    fn hear_answer(
+    fn on_answer(
         &mut self,
         link: &Link,
         method: &str,
         awaited: Awaited,
         answer: &Answer,
         attempt: &mut Attempt,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), AttemptError> {
         let reject = |malformed| attempt.reject(malformed);
         if let Some(error) = answer.error().map_err(reject)? {
-            return self.hear_error(&awaited, &error, attempt);
+            return self.on_error(&awaited, &error, attempt);
         }
         match awaited {
             Awaited::Greeting => {
-                Ok(self.hear_greeting(link, answer.result(method).map_err(reject)?, attempt)?)
+                Ok(self.on_greeting(link, answer.result(method).map_err(reject)?, attempt)?)
             }
             Awaited::Session => {
                 let opened: OpenedSession = answer.result(method).map_err(reject)?;
@@ -164,10 +169,10 @@ impl Acp {
                 let id = opened.session_id.as_ref().map(ToString::to_string).or(earlier);
                 self.session =
                     id.ok_or_else(|| reject(Malformed::new(method, "missing field `sessionId`")))?;
-                Ok(self.hear_session(link, &opened, attempt)?)
+                Ok(self.on_session(link, &opened, attempt)?)
             }
             Awaited::Choice => Ok(self.proceed(link, attempt)?),
-            Awaited::Prompt => self.hear_end(&answer.result(method).map_err(reject)?, attempt),
+            Awaited::Prompt => self.on_end(&answer.result(method).map_err(reject)?, attempt),
             Awaited::Steering { through } => {
                 match answer.result::<SteeringAnswer>(method) {
                     Ok(steering) if steering.outcome == "injected" => {
@@ -182,7 +187,12 @@ impl Acp {
         }
     }
 
-    fn hear_error(&mut self, awaited: &Awaited, error: &Error, attempt: &mut Attempt) -> Result<(), Setback> {
+    fn on_error(
+        &mut self,
+        awaited: &Awaited,
+        error: &Error,
+        attempt: &mut Attempt,
+    ) -> Result<(), AttemptError> {
         let (definition, said) = (&attempt.settings.definition, failure::describe(error));
         let is_about_login = failure::wants_login(error) || failure::is_unauthorized(&said);
         Err(match awaited {
@@ -196,7 +206,7 @@ impl Acp {
         })
     }
 
-    fn hear_greeting(&mut self, link: &Link, greeting: InitializeResponse, attempt: &Attempt) -> Result<()> {
+    fn on_greeting(&mut self, link: &Link, greeting: InitializeResponse, attempt: &Attempt) -> Result<()> {
         handshake::check_version(&greeting)?;
         self.steerable = wire::supports_steering(greeting.meta.as_ref());
         self.abilities = greeting.agent_capabilities;
@@ -206,7 +216,7 @@ impl Acp {
         Ok(())
     }
 
-    fn hear_session(&mut self, link: &Link, opened: &OpenedSession, attempt: &Attempt) -> Result<(), Halt> {
+    fn on_session(&mut self, link: &Link, opened: &OpenedSession, attempt: &Attempt) -> Result<(), Halt> {
         let settings = attempt.settings;
         let model = settings.role_config.model.as_deref().or(handshake::current_model(opened));
         self.ledger.model = model.unwrap_or(&settings.definition.name).to_owned();
@@ -214,7 +224,7 @@ impl Acp {
         self.proceed(link, attempt)
     }
 
-    fn hear_end(&mut self, end: &TurnEnd, attempt: &mut Attempt) -> Result<(), Setback> {
+    fn on_end(&mut self, end: &TurnEnd, attempt: &mut Attempt) -> Result<(), AttemptError> {
         self.mark_heard(attempt)?;
         let usage = end.usage().inspect_err(|malformed| attempt.report(malformed)).unwrap_or_default();
         self.ledger.end_turn(usage.as_ref(), attempt)?;
@@ -222,7 +232,7 @@ impl Acp {
             Some(said) if failure::is_unauthorized(&said) && self.login.note_refusal() => {
                 Err(failure::must_renew_login())
             }
-            Some(said) => Err(failure::in_words(said)),
+            Some(said) => Err(failure::of_text(said)),
             None if end.stop_reason == Extensible::Known(StopReason::Refusal) => {
                 Err(Halt::pause(PauseCause::Refusal, "The model declined to go on.").into())
             }
@@ -242,7 +252,7 @@ impl Acp {
         Ok(())
     }
 
-    fn hear_update(&mut self, update: Update, attempt: &mut Attempt) -> Result<()> {
+    fn on_update(&mut self, update: Update, attempt: &mut Attempt) -> Result<()> {
         match update {
             Update::SessionInfo { meta } if wire::reports_codex_error(meta.as_ref()) => {
                 self.error.get_or_insert_default();
@@ -254,15 +264,15 @@ impl Acp {
             }
             Update::AgentMessageChunk { content } => attempt.turn.show(Activity::Text(content.text())),
             Update::AgentThoughtChunk { content } => attempt.turn.show(Activity::Thinking(content.text())),
-            Update::ToolCall(call) => self.calls.hear(*call, attempt)?,
+            Update::ToolCall(call) => self.calls.on_message(*call, attempt)?,
             Update::Usage(usage) => {
                 self.mark_heard(attempt)?;
-                return self.ledger.hear_usage(&usage, &self.session, attempt);
+                return self.ledger.on_usage(&usage, &self.session, attempt);
             }
             Update::SessionInfo { .. } | Update::Unknown => return Ok(()),
         }
         self.login.note_accepted();
-        self.ledger.owe(attempt)?;
+        self.ledger.mark_unbooked(attempt)?;
         self.mark_heard(attempt)
     }
 

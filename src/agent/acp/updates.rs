@@ -29,7 +29,7 @@ struct Known {
 }
 
 impl ToolCalls {
-    pub fn hear(&mut self, update: ToolCallUpdate, attempt: &mut Attempt) -> Result<()> {
+    pub fn on_message(&mut self, update: ToolCallUpdate, attempt: &mut Attempt) -> Result<()> {
         let id = &*update.tool_call_id.0;
         let known = self.0.entry(id.to_owned()).or_insert_with(|| Known {
             call: ToolCall::new(update.tool_call_id.clone(), ""),

@@ -45,7 +45,7 @@ impl PromptSize {
 }
 
 #[derive(Clone, Copy)]
-pub struct Tariff<'a> {
+pub struct Pricing<'a> {
     pub model: &'a str,
     pub info: &'a ModelInfo,
     pub long_cache: bool,
@@ -54,7 +54,7 @@ pub struct Tariff<'a> {
     pub notional: bool,
 }
 
-impl<'a> Tariff<'a> {
+impl<'a> Pricing<'a> {
     pub fn price(&self, prompt_tokens: u64) -> Option<Price> {
         let price = self.info.price(prompt_tokens)?;
         let rate = |usd: Usd| if self.regional { Usd(usd.0 * Decimal::new(11, 1)) } else { usd };

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{
     cost_policy,
-    model_session::{Ask, Heard},
+    model_session::{Ask, RequestOutcome},
     work::Work,
 };
 use crate::{
@@ -38,7 +38,7 @@ impl Work<'_> {
         let window = &self.conversation.window;
         let tokens = window.size.tokens();
         let pays =
-            || self.model.tariff().price(tokens).is_some_and(|price| cost_policy::cut_pays(tokens, &price));
+            || self.model.pricing().price(tokens).is_some_and(|price| cost_policy::cut_pays(tokens, &price));
         let is_break = self.message.natural_break && window.rests && pays();
         self.settings.role_config.context == ContextPolicy::Compact && (is_break || self.is_full())
     }
@@ -60,13 +60,13 @@ impl Work<'_> {
         let ask = Ask { aside: Some(&question), max_tokens: SUMMARY_OUTPUT };
         let summary = match self.model.ask(self.conversation, ask, self.turn).await? {
             // Text beside a call is a remark on that call, not a summary.
-            Heard::Reply(reply, _)
+            RequestOutcome::Reply(reply, _)
                 if matches!(reply.stop, Stop::Done | Stop::Length) && reply.calls.is_empty() =>
             {
                 Some(reply.text).filter(|text| !text.trim().is_empty())
             }
-            Heard::Reply(..) => None,
-            Heard::Unsendable(failure) => {
+            RequestOutcome::Reply(..) => None,
+            RequestOutcome::Unsendable(failure) => {
                 self.learn_from(&failure);
                 None
             }
@@ -83,7 +83,7 @@ impl Work<'_> {
         let is_news =
             matches!(failure, Failure::Overflow { window: Some(stated), .. } if *stated < assumed_window);
         if is_news && window.size.tokens() < self.limit() {
-            return self.set_back(why);
+            return self.count_failed_request(why);
         }
         if window.first_prompt.is_none() {
             let detail = format!(
@@ -91,7 +91,7 @@ impl Work<'_> {
             );
             return Err(Halt::pause(PauseCause::Refusal, self.turn.redact(&detail)));
         }
-        self.set_back(why)?;
+        self.count_failed_request(why)?;
         Ok(self.restart(None).await?)
     }
 
@@ -112,7 +112,7 @@ impl Work<'_> {
         let (counted, told) = (usage.prompt(), self.conversation.window.told as u64);
         if counted > 0
             && told > counted.max(1000) * MOST_BYTES_PER_TOKEN
-            && !std::mem::replace(&mut self.doubts_server, true)
+            && !std::mem::replace(&mut self.warned_of_truncation, true)
         {
             self.turn.show(Activity::Notice(&format!(
                 "The server counted only {counted} tokens in {told} bytes, so it may be dropping part of \

@@ -8,7 +8,7 @@ use std::{
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{billing::Tariff, conversation::Conversation, keep_alive::KeepAlive, provider};
+use super::{billing::Pricing, conversation::Conversation, keep_alive::KeepAlive, provider};
 use crate::{
     agent::{Halt, Meter, SessionConfig, Turn},
     model::{Backoff, Client, Failure, Options, Piece, Reply, Request, Stop, Tally},
@@ -39,7 +39,7 @@ pub struct Ask<'a> {
     pub max_tokens: u64,
 }
 
-pub enum Heard {
+pub enum RequestOutcome {
     Reply(Reply, Usage),
     /// The conversation cannot be sent as it is, but a new window might.
     Unsendable(Failure),
@@ -64,10 +64,10 @@ impl ModelSession {
         Ok(Self { client, info, keep_alive, options, notional, regional: AtomicBool::new(false) })
     }
 
-    pub fn tariff(&self) -> Tariff<'_> {
+    pub fn pricing(&self) -> Pricing<'_> {
         let Self { options, info, notional, .. } = self;
         let regional = self.regional.load(Relaxed);
-        Tariff { model: &options.model, info, long_cache: options.long_cache, regional, notional: *notional }
+        Pricing { model: &options.model, info, long_cache: options.long_cache, regional, notional: *notional }
     }
 
     pub fn request<'a>(
@@ -91,7 +91,7 @@ impl ModelSession {
         conversation: &mut Conversation,
         ask: Ask<'_>,
         turn: &Turn,
-    ) -> Result<Heard, Halt> {
+    ) -> Result<RequestOutcome, Halt> {
         let mut backoff = Backoff::default();
         loop {
             turn.checkpoint()?;
@@ -102,7 +102,7 @@ impl ModelSession {
             }
             let mut tally = Tally::default();
             let (reason, retry_after) = match self.attempt(conversation, ask, turn, &mut tally).await? {
-                Ok(reply) => return Ok(Heard::Reply(reply, tally.usage)),
+                Ok(reply) => return Ok(RequestOutcome::Reply(reply, tally.usage)),
                 Err(Failure::Transient { reason, retry_after }) => (reason, retry_after),
                 Err(failure) => return give_up(failure, turn),
             };
@@ -127,7 +127,7 @@ impl ModelSession {
         ask.aside.inspect(|aside| size.add_text(aside.len()));
         let room = self.info.window.saturating_sub(size.at_most()).max(LEAST_OUTPUT);
         let wanted = ask.max_tokens.min(self.info.max_output).min(room);
-        let reservation = turn.reserve(self.tariff().quote(size, wanted)).await?;
+        let reservation = turn.reserve(self.pricing().quote(size, wanted)).await?;
         let max_tokens = reservation.max_tokens;
 
         let began = Instant::now();
@@ -137,7 +137,7 @@ impl ModelSession {
             heard_at = Instant::now();
             if heard_at >= meter_due {
                 meter_due = heard_at + METER_INTERVAL;
-                turn.meter.streaming(self.tariff().so_far(tally, size, max_tokens));
+                turn.meter.streaming(self.pricing().so_far(tally, size, max_tokens));
             }
         };
         let request = self.request(conversation, Ask { max_tokens, ..ask });
@@ -155,7 +155,7 @@ impl ModelSession {
 
         self.regional.fetch_or(tally.regional, Relaxed);
         let cut_after = (!matches!(result, Ok(Ok(_)))).then(|| heard_at - began);
-        turn.meter.settle(reservation, self.tariff().spend(tally, size, max_tokens, cut_after))?;
+        turn.meter.settle(reservation, self.pricing().spend(tally, size, max_tokens, cut_after))?;
         match result {
             Ok(Ok(reply)) if reply.stop == Stop::Length && max_tokens < wanted => {
                 Err(turn.meter.over_budget())
@@ -186,7 +186,7 @@ impl ModelSession {
         done: &CancellationToken,
     ) {
         let size = conversation.window.size;
-        if let Some(price) = self.tariff().price(size.tokens()).filter(|_| size.cached > 0) {
+        if let Some(price) = self.pricing().price(size.tokens()).filter(|_| size.cached > 0) {
             self.keep_alive.run(&price, meter, done, || self.renew(conversation, meter, done)).await;
         }
     }
@@ -198,7 +198,7 @@ impl ModelSession {
         done: &CancellationToken,
     ) -> Option<Result<Tally, Failure>> {
         let size = conversation.window.size;
-        let reservation = meter.reserve(self.tariff().quote(size, 0)).ok()?;
+        let reservation = meter.reserve(self.pricing().quote(size, 0)).ok()?;
         meter.sync().await.ok()?;
         let request = self.request(conversation, Ask { aside: None, max_tokens: 0 });
         let mut tally = Tally::default();
@@ -210,7 +210,7 @@ impl ModelSession {
             result = self.client.renew_cache(request, &mut tally) => Some(result),
             () = overdue => None,
         };
-        meter.settle(reservation, self.tariff().spend(&tally, size, 0, None)).ok()?;
+        meter.settle(reservation, self.pricing().spend(&tally, size, 0, None)).ok()?;
         Some(result?.map(|()| tally))
     }
 }
@@ -223,10 +223,10 @@ fn show(piece: Piece, ask: Ask, turn: &Turn) {
     }
 }
 
-fn give_up(failure: Failure, turn: &Turn) -> Result<Heard, Halt> {
+fn give_up(failure: Failure, turn: &Turn) -> Result<RequestOutcome, Halt> {
     let (cause, detail) = match failure {
         Failure::Overflow { .. } | Failure::StaleThinking(_) | Failure::ImagesUnsupported(_) => {
-            return Ok(Heard::Unsendable(failure));
+            return Ok(RequestOutcome::Unsendable(failure));
         }
         Failure::Transient { reason, .. } => (
             PauseCause::Outage,

@@ -33,9 +33,9 @@ pub fn preflight(
 }
 
 /// Asks the API whether it takes the key. Nothing is spent.
-pub async fn examine(definition: &AgentConfig) -> Result<()> {
+pub async fn probe(definition: &AgentConfig) -> Result<()> {
     let name = &definition.name;
-    match (http(definition)?.examine().await, &definition.key_env) {
+    match (http(definition)?.probe().await, &definition.key_env) {
         (Ok(()), _) => Ok(()),
         (Err(Failure::Account(why)), Some(variable)) => {
             bail!("The key is refused ({why}). Check {variable}.")

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     conversation::Conversation,
-    model_session::{Ask, Heard, ModelSession},
+    model_session::{Ask, ModelSession, RequestOutcome},
     repeats::Repeats,
 };
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
 /// Room for a long file. It is held against the budget for every request, so more is asked only when needed.
 const USUAL_OUTPUT: u64 = 32_000;
 /// How many replies in a row may come to nothing before the run pauses.
-const MOST_SETBACKS: u32 = 4;
+const MAX_FAILED_REQUESTS: u32 = 4;
 
 pub struct Work<'a> {
     pub settings: &'a SessionConfig,
@@ -29,9 +29,9 @@ pub struct Work<'a> {
     pub turn: &'a Turn,
     pub repeats: Repeats,
     /// The operator has been told that the server may be dropping context.
-    pub doubts_server: bool,
+    pub warned_of_truncation: bool,
     max_tokens: u64,
-    setbacks: u32,
+    failed_requests: u32,
 }
 
 impl<'a> Work<'a> {
@@ -52,9 +52,9 @@ impl<'a> Work<'a> {
             message,
             turn,
             repeats,
-            doubts_server: false,
+            warned_of_truncation: false,
             max_tokens: USUAL_OUTPUT,
-            setbacks: 0,
+            failed_requests: 0,
         }
     }
 
@@ -93,8 +93,8 @@ impl<'a> Work<'a> {
             self.make_room().await?;
             let ask = Ask { aside: None, max_tokens: self.max_tokens };
             match self.model.ask(self.conversation, ask, self.turn).await? {
-                Heard::Reply(reply, usage) => self.weigh(reply, usage).await?,
-                Heard::Unsendable(failure) => self.salvage(&failure).await?,
+                RequestOutcome::Reply(reply, usage) => self.weigh(reply, usage).await?,
+                RequestOutcome::Unsendable(failure) => self.salvage(&failure).await?,
             }
         }
     }
@@ -103,22 +103,22 @@ impl<'a> Work<'a> {
     async fn weigh(&mut self, reply: Reply, usage: Usage) -> Result<(), Halt> {
         self.check_all_was_read(&usage);
         match &reply.stop {
-            Stop::Done if reply.is_empty() && self.setbacks == 0 => {
-                self.set_back("the reply was empty")?;
+            Stop::Done if reply.is_empty() && self.failed_requests == 0 => {
+                self.count_failed_request("the reply was empty")?;
                 self.tell("go-on", json!({"empty": true}))?;
             }
             Stop::Paused if reply.calls.is_empty() => {
                 self.conversation.add_reply(reply, usage)?;
                 // With no server tool under way, a history that ends in a reply is refused as a prefill.
                 self.tell("go-on", json!({"empty": false}))?;
-                self.set_back("the server paused the reply")?;
+                self.count_failed_request("the server paused the reply")?;
             }
             Stop::Done | Stop::Paused => {
-                self.setbacks = 0;
+                self.failed_requests = 0;
                 self.conversation.add_reply(reply, usage)?;
             }
             Stop::Length => {
-                self.set_back("the reply reached its output limit, so none of its calls ran")?;
+                self.count_failed_request("the reply reached its output limit, so none of its calls ran")?;
                 self.max_tokens = u64::MAX;
                 self.tell("cut-off", json!({}))?;
             }
@@ -126,7 +126,7 @@ impl<'a> Work<'a> {
                 let detail = "the reply reached the end of the context window".to_owned();
                 self.salvage(&Failure::Overflow { window: None, detail }).await?;
             }
-            Stop::Void(reason) => self.set_back(&format!("the reply ended with `{reason}`"))?,
+            Stop::Void(reason) => self.count_failed_request(&format!("the reply ended with `{reason}`"))?,
             Stop::Refusal(reason) => {
                 let detail = format!(
                     "The model declined to go on ({reason}). Steer it another way or rewind, then resume."
@@ -137,11 +137,11 @@ impl<'a> Work<'a> {
         Ok(())
     }
 
-    pub fn set_back(&mut self, what: &str) -> Result<(), Halt> {
-        self.setbacks += 1;
-        if self.setbacks >= MOST_SETBACKS {
+    pub fn count_failed_request(&mut self, what: &str) -> Result<(), Halt> {
+        self.failed_requests += 1;
+        if self.failed_requests >= MAX_FAILED_REQUESTS {
             let detail = format!(
-                "{MOST_SETBACKS} requests in a row came to nothing: {what}. Steer the agent, or resume to try again."
+                "{MAX_FAILED_REQUESTS} requests in a row came to nothing: {what}. Steer the agent, or resume to try again."
             );
             return Err(Halt::pause(PauseCause::NoProgress, self.turn.redact(&detail)));
         }

@@ -62,7 +62,7 @@ pub fn payer(definition: &AgentConfig, config: &Config) -> Result<Payer> {
 }
 
 /// Checks that the program also runs, and is signed in, where it will have to work.
-pub async fn examine(definition: &AgentConfig, config: &Config, sandboxed: bool) -> Result<()> {
+pub async fn probe(definition: &AgentConfig, config: &Config, sandboxed: bool) -> Result<()> {
     let launch = Launch { args: STATUS.map(Into::into).into(), ..confined(definition, config)? };
     let mut grants = external::grants(definition);
     grants.readable.extend(files(definition));
@@ -73,7 +73,7 @@ async fn check_status(launch: Launch, sandbox: &Sandbox) -> Result<()> {
     let (program, _, mut output) = Program::start(sandbox, launch).await?;
     let mut said = Vec::new();
     tokio::time::timeout(STATUS_LIMIT, output.read_to_end(&mut said)).await??;
-    ensure!(!said.is_empty(), "It does not run in the sandbox: {}", program.last_words());
+    ensure!(!said.is_empty(), "It does not run in the sandbox: {}", program.stderr_tail());
     read_status(&said).map(drop).wrap_err("In the sandbox")
 }
 

@@ -7,20 +7,20 @@ use super::{
     wire::{Assistant, RateLimit, TurnResult},
 };
 use crate::{
-    agent::{Halt, external::Setback},
+    agent::{Halt, external::AttemptError},
     run::PauseCause,
 };
 
 /// What the program said of its trouble before the result.
 #[derive(Default)]
-pub struct Clues {
+pub struct ErrorSigns {
     /// Its name for the kind of API error.
     error: String,
     limit_reached: bool,
     resets: Option<Timestamp>,
 }
 
-impl Clues {
+impl ErrorSigns {
     pub fn note_error(&mut self, message: &Assistant) {
         message.error.as_deref().unwrap_or_default().clone_into(&mut self.error);
     }
@@ -35,29 +35,29 @@ impl Clues {
     }
 
     /// An API error comes with the subtype `success`, and only `is_error` gives it away.
-    pub fn setback_in(&self, result: &TurnResult) -> Option<Setback> {
+    pub fn error_in(&self, result: &TurnResult) -> Option<AttemptError> {
         let refused = result.stop_reason.as_deref() == Some("refusal");
         if !result.is_error && result.subtype == "success" && !refused {
             return None;
         }
         let reason = reason_in(result);
-        let pause = |cause| Setback::Halt(Halt::pause(cause, format!("Claude Code: {reason}")));
+        let pause = |cause| AttemptError::Halt(Halt::pause(cause, format!("Claude Code: {reason}")));
         Some(match (self.error.as_str(), result.api_error_status) {
             _ if refused => pause(PauseCause::Refusal),
-            (_, Some(429)) if self.limit_reached => Setback::Limit { reason, until: self.resets },
+            (_, Some(429)) if self.limit_reached => AttemptError::Limit { reason, until: self.resets },
             ("billing_error", _) | (_, Some(402 | 403)) => pause(PauseCause::Account),
             _ if reason.contains("spend limit") || reason.contains("spend_limit") => {
                 pause(PauseCause::Account)
             }
-            (_, Some(408 | 409 | 429 | 500..)) => Setback::Outage(reason),
+            (_, Some(408 | 409 | 429 | 500..)) => AttemptError::Outage(reason),
             ("invalid_request", _) | (_, Some(_)) => pause(PauseCause::Refusal),
-            _ if result.terminal_reason.as_deref() == Some("api_error") => Setback::Outage(reason),
-            _ => Setback::Broken(format!("failed: {reason}")),
+            _ if result.terminal_reason.as_deref() == Some("api_error") => AttemptError::Outage(reason),
+            _ => AttemptError::Broken(format!("failed: {reason}")),
         })
     }
 }
 
-pub fn signed_out(reason: &str) -> Setback {
+pub fn signed_out(reason: &str) -> AttemptError {
     Halt::pause(PauseCause::Account, format!("Claude Code was not let in ({reason}). {HOW_TO_SIGN_IN}"))
         .into()
 }

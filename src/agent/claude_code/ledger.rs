@@ -51,7 +51,7 @@ impl Ledger {
         self.reply.is_some()
     }
 
-    pub fn hear_stream(&mut self, event: &StreamEvent, attempt: &mut Attempt) -> Result<()> {
+    pub fn on_stream(&mut self, event: &StreamEvent, attempt: &mut Attempt) -> Result<()> {
         match (event, &mut self.reply) {
             (StreamEvent::MessageStart { message }, _) => self.open(message, attempt),
             (StreamEvent::MessageDelta { delta, usage }, Some(reply)) => {

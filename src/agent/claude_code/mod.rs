@@ -9,5 +9,5 @@ mod session;
 mod show;
 mod wire;
 
-pub use account::{examine, preflight};
+pub use account::{preflight, probe};
 pub use session::ClaudeCode;

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{
-    failure::Clues,
+    failure::ErrorSigns,
     ledger::Ledger,
     wire::{ControlRequest, ControlResponse},
 };
@@ -40,7 +40,7 @@ pub struct Process {
     /// The ids of those at work.
     pub subagents: HashSet<String>,
     pub ledger: Ledger,
-    pub clues: Clues,
+    pub error_signs: ErrorSigns,
 }
 
 impl Process {
@@ -129,7 +129,7 @@ impl Process {
         ask(link, json!({"subtype": "get_usage", "skip_behaviors": true}));
     }
 
-    pub fn hear_total(&mut self, link: &Link, answer: ControlResponse, attempt: &mut Attempt) -> Result<()> {
+    pub fn on_total(&mut self, link: &Link, answer: ControlResponse, attempt: &mut Attempt) -> Result<()> {
         self.asking_total = false;
         self.ledger.unseen |= self.ledger.is_streaming();
         match answer.total() {

@@ -20,7 +20,7 @@ use super::{
 use crate::{
     agent::{
         Halt,
-        external::{Attempt, Dialect, Link, Malformed, Progress, Setback},
+        external::{Attempt, AttemptError, Dialect, Link, Malformed, Progress},
     },
     run::{PauseCause, Payer},
     sandbox::Launch,
@@ -66,7 +66,12 @@ impl Dialect for ClaudeCode {
         Ok(())
     }
 
-    fn hear(&mut self, link: &Link, line: &[u8], attempt: &mut Attempt) -> Result<Progress, Setback> {
+    fn on_message(
+        &mut self,
+        link: &Link,
+        line: &[u8],
+        attempt: &mut Attempt,
+    ) -> Result<Progress, AttemptError> {
         let process = &mut self.process;
         let message = match Message::decode(line) {
             Ok(message) => message,
@@ -87,10 +92,10 @@ impl Dialect for ClaudeCode {
                 if let StreamEvent::ContentBlockDelta { delta } = &event {
                     show::delta(delta, attempt.turn);
                 }
-                process.ledger.hear_stream(&event, attempt)?;
+                process.ledger.on_stream(&event, attempt)?;
             }
             Message::Assistant(assistant) => {
-                process.clues.note_error(&assistant);
+                process.error_signs.note_error(&assistant);
                 show::finished_blocks(&assistant, attempt);
             }
             Message::User(user) => match user.uuid.as_ref().filter(|_| user.is_replay) {
@@ -104,15 +109,15 @@ impl Dialect for ClaudeCode {
                 process.answer(link, &request_id, &request, attempt)
             }
             Message::ControlResponse { response } if response.request_id == "get_usage" => {
-                process.hear_total(link, response, attempt)?;
+                process.on_total(link, response, attempt)?;
             }
             Message::RateLimitEvent { rate_limit_info } => {
-                process.clues.note_limit(&rate_limit_info);
+                process.error_signs.note_limit(&rate_limit_info);
                 // Extra usage beyond a plan is paid for in real dollars.
                 attempt.notional = process.on_plan && rate_limit_info.is_using_overage != Some(true);
             }
-            Message::System(system) => self.hear_system(link, system, attempt)?,
-            Message::Result(result) => return self.hear_result(&result, attempt),
+            Message::System(system) => self.on_system(link, system, attempt)?,
+            Message::Result(result) => return self.on_result(&result, attempt),
             Message::CommandLifecycle { .. } | Message::ControlResponse { .. } | Message::Unknown => {}
         }
         Ok(self.process.progress())
@@ -142,7 +147,7 @@ impl Dialect for ClaudeCode {
 }
 
 impl ClaudeCode {
-    fn hear_system(&mut self, link: &Link, message: System, attempt: &mut Attempt) -> Result<()> {
+    fn on_system(&mut self, link: &Link, message: System, attempt: &mut Attempt) -> Result<()> {
         match message {
             System::Init { mcp_servers } => {
                 if let Some(server) = mcp_servers.iter().find(|server| server.status == "failed") {
@@ -182,25 +187,27 @@ impl ClaudeCode {
         Ok(())
     }
 
-    fn hear_result(&mut self, result: &TurnResult, attempt: &mut Attempt) -> Result<Progress, Setback> {
+    fn on_result(&mut self, result: &TurnResult, attempt: &mut Attempt) -> Result<Progress, AttemptError> {
         if !self.is_working() && attempt.session.is_some() {
             return Err(attempt.session_lost(&failure::reason_in(result)));
         }
         self.process.ledger.close(attempt)?;
         self.process.ledger.reconcile(&result.total, attempt)?;
         self.process.has_result = true;
-        match self.process.clues.setback_in(result) {
+        match self.process.error_signs.error_in(result) {
             _ if attempt.is_stopping() => Ok(Progress::Done),
-            Some(_) if self.process.clues.is_about_login() => Err(self.refused(&failure::reason_in(result))),
-            Some(setback) => Err(setback),
+            Some(_) if self.process.error_signs.is_about_login() => {
+                Err(self.refused(&failure::reason_in(result)))
+            }
+            Some(failed) => Err(failed),
             None => Ok(self.process.progress()),
         }
     }
 
     /// A plan's login may only have expired, and the next start renews it.
-    fn refused(&mut self, reason: &str) -> Setback {
+    fn refused(&mut self, reason: &str) -> AttemptError {
         match self.process.on_plan && !std::mem::replace(&mut self.was_refused, true) {
-            true => Setback::Broken("must renew its login".to_owned()),
+            true => AttemptError::Broken("must renew its login".to_owned()),
             false => failure::signed_out(reason),
         }
     }

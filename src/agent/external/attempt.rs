@@ -36,7 +36,12 @@ pub trait Dialect: Default + Send + Sync + 'static {
     /// Begins the exchange that leads to the agent being told `text`.
     fn open(&mut self, link: &Link, text: String, attempt: &mut Attempt) -> Result<()>;
 
-    fn hear(&mut self, link: &Link, line: &[u8], attempt: &mut Attempt) -> Result<Progress, Setback>;
+    fn on_message(
+        &mut self,
+        link: &Link,
+        line: &[u8],
+        attempt: &mut Attempt,
+    ) -> Result<Progress, AttemptError>;
 
     /// Whether the agent has been told the opening text, and can be steered.
     fn is_working(&self) -> bool;
@@ -58,7 +63,7 @@ pub enum Progress {
     Done,
 }
 
-pub enum Setback {
+pub enum AttemptError {
     Halt(Halt),
     /// A plan's allowance is used up.
     Limit {
@@ -71,13 +76,13 @@ pub enum Setback {
     Broken(String),
 }
 
-impl From<Halt> for Setback {
+impl From<Halt> for AttemptError {
     fn from(halt: Halt) -> Self {
         Self::Halt(halt)
     }
 }
 
-impl From<Report> for Setback {
+impl From<Report> for AttemptError {
     fn from(error: Report) -> Self {
         Self::Halt(error.into())
     }
@@ -97,7 +102,7 @@ pub struct Attempt<'a> {
     /// Where the steering that went out with the opening text ends.
     opening_steering: Option<usize>,
     context_full: bool,
-    stopping: Option<Setback>,
+    stopping: Option<AttemptError>,
     /// The kinds of message that were reported as malformed.
     reported: HashSet<String>,
 }
@@ -119,7 +124,7 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    pub(super) async fn run(&mut self, dialect: &mut impl Dialect, text: &str) -> Result<(), Setback> {
+    pub(super) async fn run(&mut self, dialect: &mut impl Dialect, text: &str) -> Result<(), AttemptError> {
         self.session = self.kept(SESSION_FILE);
         let launch = dialect.prepare(self).await?;
         let mut link = Link::open(&self.turn.sandbox, launch).await?;
@@ -137,7 +142,7 @@ impl<'a> Attempt<'a> {
         dialect: &mut impl Dialect,
         link: &mut Link,
         text: &str,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), AttemptError> {
         let (opening, turn) = (self.opening(text), self.turn);
         dialect.open(link, opening, self)?;
         let (mut steered, mut aborted, mut ticks) =
@@ -156,12 +161,12 @@ impl<'a> Attempt<'a> {
                     if interrupted.is_some_and(|since| since.elapsed() > GRACE) {
                         return Ok(());
                     }
-                    self.mind_silence(last_heard.elapsed(), dialect.is_working());
+                    self.reset_silence_timer(last_heard.elapsed(), dialect.is_working());
                     dialect.tick(link, self);
                 }
                 line = link.receive() => {
                     last_heard = Instant::now();
-                    if dialect.hear(link, &line.map_err(Setback::Broken)?, self)? == Progress::Done {
+                    if dialect.on_message(link, &line.map_err(AttemptError::Broken)?, self)? == Progress::Done {
                         return Ok(());
                     }
                 }
@@ -185,14 +190,14 @@ impl<'a> Attempt<'a> {
         parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 
-    fn mind_silence(&mut self, silence: Duration, working: bool) {
+    fn reset_silence_timer(&mut self, silence: Duration, working: bool) {
         let slack = match working {
             false => mcp::START_LIMIT,
             true if self.calls.any_open() => Duration::from_secs(self.settings.limits.command_seconds),
             true => Duration::ZERO,
         };
         if silence > self.settings.definition.silence + slack {
-            self.stop(Setback::Broken(format!("said nothing for {}", span(silence))));
+            self.stop(AttemptError::Broken(format!("said nothing for {}", span(silence))));
         }
     }
 
@@ -212,12 +217,12 @@ impl<'a> Attempt<'a> {
     }
 
     /// The next attempt begins a new session, with the whole brief.
-    pub fn session_lost(&mut self, reason: &str) -> Setback {
+    pub fn session_lost(&mut self, reason: &str) -> AttemptError {
         self.turn.show(Activity::Notice(
             "The agent's earlier conversation is lost; it starts again from the brief",
         ));
         self.keep(SESSION_FILE, "")
-            .map_or_else(Setback::from, |()| Setback::Broken(format!("could not resume: {reason}")))
+            .map_or_else(AttemptError::from, |()| AttemptError::Broken(format!("could not resume: {reason}")))
     }
 
     /// Says that a message was skipped. Once for each kind, since a stream can have thousands.
@@ -230,7 +235,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// Pauses the run, for a message that cannot be skipped.
-    pub fn reject(&self, malformed: Malformed) -> Setback {
+    pub fn reject(&self, malformed: Malformed) -> AttemptError {
         malformed.into_error(&self.settings.definition.name).into()
     }
 
@@ -268,7 +273,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// Has the agent interrupted. The first reason given is the attempt's outcome.
-    pub fn stop(&mut self, reason: impl Into<Setback>) {
+    pub fn stop(&mut self, reason: impl Into<AttemptError>) {
         self.stopping.get_or_insert(reason.into());
     }
 

@@ -49,7 +49,7 @@ impl Link {
                 // Launchers and plug-ins print lines of their own.
                 Some(Ok(_)) => {}
                 Some(Err(_)) => return Err(format!("wrote a line of more than {} MiB", LINE_LIMIT >> 20)),
-                None => return Err(format!("ended: {}", self.program.last_words())),
+                None => return Err(format!("ended: {}", self.program.stderr_tail())),
             }
         }
     }

@@ -9,7 +9,7 @@ mod program;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-pub use attempt::{Attempt, Dialect, Progress, Setback};
+pub use attempt::{Attempt, AttemptError, Dialect, Progress};
 pub use calls::Finished;
 pub use decode::{Dollars, Malformed, Tokens};
 use jiff::Timestamp;
@@ -63,14 +63,14 @@ impl<D: Dialect> Agent for External<D> {
         loop {
             turn.checkpoint()?;
             let (mut attempt, began) = (Attempt::new(&self.settings, turn, &message.task), Instant::now());
-            let setback = match attempt.run(&mut self.dialect, &text).await {
+            let failed = match attempt.run(&mut self.dialect, &text).await {
                 Ok(()) if turn.steering().is_none() => return Ok(()),
                 // Steering that the turn did not take in is all that the next one has to say.
                 Ok(()) => {
                     text.clear();
                     continue;
                 }
-                Err(setback) => setback,
+                Err(failed) => failed,
             };
             if attempt.heard {
                 text = self.settings.prompts.render("external/again", json!({"message": message.text}))?;
@@ -78,7 +78,7 @@ impl<D: Dialect> Agent for External<D> {
             if attempt.calls.finished_any() && began.elapsed() > HEALTHY {
                 recovery = Recovery::default();
             }
-            let (reason, wait) = recovery.plan(setback, &self.settings.definition.name)?;
+            let (reason, wait) = recovery.plan(failed, &self.settings.definition.name)?;
             turn.wait(&clip(&one_line(&reason), 200), wait).await?;
         }
     }
@@ -94,23 +94,23 @@ struct Recovery {
 
 impl Recovery {
     /// Why to wait before the next attempt and for how long, unless there should be none.
-    fn plan(&mut self, setback: Setback, agent: &str) -> Result<(String, Duration), Halt> {
-        match setback {
-            Setback::Halt(halt) => Err(halt),
-            Setback::Limit { reason, until } => {
+    fn plan(&mut self, failed: AttemptError, agent: &str) -> Result<(String, Duration), Halt> {
+        match failed {
+            AttemptError::Halt(halt) => Err(halt),
+            AttemptError::Limit { reason, until } => {
                 *self = Self { limits: self.limits + 1, ..Self::default() };
                 let margin = (LIMIT_MARGIN * 2u32.pow(self.limits.min(10) - 1)).min(LIMIT_RECHECK);
                 Ok((reason, until.map_or(LIMIT_RECHECK, |until| between(Timestamp::now(), until) + margin)))
             }
-            Setback::Outage(reason) => match self.backoff.next_wait(None, false) {
+            AttemptError::Outage(reason) => match self.backoff.next_wait(None, false) {
                 Some(wait) => Ok((reason, wait)),
                 None => Err(Halt::pause(PauseCause::Outage, format!("{agent} keeps failing: {reason}"))),
             },
-            Setback::Broken(reason) if self.restarts < RESTARTS => {
+            AttemptError::Broken(reason) if self.restarts < RESTARTS => {
                 self.restarts += 1;
                 Ok((format!("restarting {agent}, which {reason}"), Duration::from_secs(self.restarts.into())))
             }
-            Setback::Broken(reason) => {
+            AttemptError::Broken(reason) => {
                 let detail = format!("{agent} was restarted {RESTARTS} times in vain. It {reason}");
                 Err(Halt::pause(PauseCause::Fault, detail))
             }

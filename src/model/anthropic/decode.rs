@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::model::{
     Call, Failure, Piece, Reply, Stop, Tally,
     fields::{text, token_count},
-    intake::Intake,
+    sink::ReplySink,
     wire::Decoder,
 };
 
@@ -28,21 +28,21 @@ struct Block {
 }
 
 impl Decoder for Message {
-    fn take(&mut self, mut event: Value, intake: &mut Intake) -> Result<bool, Failure> {
+    fn take(&mut self, mut event: Value, sink: &mut ReplySink) -> Result<bool, Failure> {
         let index = event["index"].as_u64().unwrap_or_default();
         match text(&event["type"]) {
-            "message_start" => count_usage(&event["message"]["usage"], intake.tally),
+            "message_start" => count_usage(&event["message"]["usage"], sink.tally),
             "content_block_start" if event["content_block"].is_object() => {
-                self.blocks.insert(index, Block::open(event["content_block"].take(), intake)?);
+                self.blocks.insert(index, Block::open(event["content_block"].take(), sink)?);
             }
             "content_block_delta" => {
                 let orphan = || Failure::passing("the reply is garbled (a delta has no block)");
-                self.blocks.get_mut(&index).ok_or_else(orphan)?.extend(&event["delta"], intake)?;
+                self.blocks.get_mut(&index).ok_or_else(orphan)?.extend(&event["delta"], sink)?;
             }
             "content_block_stop" if event["incomplete"] == true => drop(self.blocks.remove(&index)),
-            "message_delta" => self.end(&event, intake.tally),
+            "message_delta" => self.end(&event, sink.tally),
             "message_stop" => self.whole = true,
-            "error" => return Err(intake.error(&event["error"])),
+            "error" => return Err(sink.error(&event["error"])),
             _ => {}
         }
         Ok(self.whole)
@@ -85,24 +85,24 @@ impl Message {
 }
 
 impl Block {
-    fn open(start: Value, intake: &mut Intake) -> Result<Self, Failure> {
-        intake.admit(start.to_string().len() + size_of::<Self>())?;
+    fn open(start: Value, sink: &mut ReplySink) -> Result<Self, Failure> {
+        sink.admit(start.to_string().len() + size_of::<Self>())?;
         let mut streamed = String::new();
-        intake.add(Piece::Text(text(&start["text"])), &mut streamed)?;
-        intake.add(Piece::Thinking(text(&start["thinking"])), &mut streamed)?;
+        sink.add(Piece::Text(text(&start["text"])), &mut streamed)?;
+        sink.add(Piece::Thinking(text(&start["thinking"])), &mut streamed)?;
         Ok(Self { start, streamed })
     }
 
-    fn extend(&mut self, delta: &Value, intake: &mut Intake) -> Result<(), Failure> {
+    fn extend(&mut self, delta: &Value, sink: &mut ReplySink) -> Result<(), Failure> {
         match text(&delta["type"]) {
-            "text_delta" => intake.add(Piece::Text(text(&delta["text"])), &mut self.streamed),
-            "thinking_delta" => intake.add(Piece::Thinking(text(&delta["thinking"])), &mut self.streamed),
+            "text_delta" => sink.add(Piece::Text(text(&delta["text"])), &mut self.streamed),
+            "thinking_delta" => sink.add(Piece::Thinking(text(&delta["thinking"])), &mut self.streamed),
             "input_json_delta" => {
-                intake.add(Piece::Arguments(text(&delta["partial_json"])), &mut self.streamed)
+                sink.add(Piece::Arguments(text(&delta["partial_json"])), &mut self.streamed)
             }
             "signature_delta" => {
                 self.start["signature"] = delta["signature"].clone();
-                intake.admit(text(&delta["signature"]).len())
+                sink.admit(text(&delta["signature"]).len())
             }
             _ => Ok(()),
         }

@@ -7,7 +7,7 @@ use crate::{
     model::{
         Call, Failure, Piece, Reply, Stop,
         fields::{inclusive_usage, text},
-        intake::Intake,
+        sink::ReplySink,
         wire::Decoder,
     },
     run::Usd,
@@ -35,23 +35,23 @@ struct Draft {
 }
 
 impl Decoder for Completion {
-    fn take(&mut self, event: Value, intake: &mut Intake) -> Result<bool, Failure> {
+    fn take(&mut self, event: Value, sink: &mut ReplySink) -> Result<bool, Failure> {
         let (usage, choice) = (&event["usage"], &event["choices"][0]);
-        intake.final_count(inclusive_usage(
+        sink.final_count(inclusive_usage(
             &usage["prompt_tokens"],
             &usage["prompt_tokens_details"],
             &usage["completion_tokens"],
         ));
-        intake.tally.charged = charged(usage).or(intake.tally.charged);
+        sink.tally.charged = charged(usage).or(sink.tally.charged);
         if let Some(error) = [&event["error"], &choice["error"]].into_iter().find(|error| !error.is_null()) {
-            return Err(intake.error(error));
+            return Err(sink.error(error));
         }
-        self.extend(&choice["delta"], intake)?;
+        self.extend(&choice["delta"], sink)?;
         match text(&choice["finish_reason"]) {
             "" => {}
             "length" => self.stop = Some(Stop::Length),
             "content_filter" => self.stop = Some(Stop::Refusal("content_filter".to_owned())),
-            "error" | "abort" => return Err(intake.error(&Value::Null)),
+            "error" | "abort" => return Err(sink.error(&Value::Null)),
             // Some say `stop` although they have made calls.
             _ => self.stop = Some(Stop::Done),
         }
@@ -77,35 +77,35 @@ impl Decoder for Completion {
 }
 
 impl Completion {
-    fn extend(&mut self, delta: &Value, intake: &mut Intake) -> Result<(), Failure> {
+    fn extend(&mut self, delta: &Value, sink: &mut ReplySink) -> Result<(), Failure> {
         if let Some(field) =
             ["reasoning", "reasoning_content"].into_iter().find(|field| !text(&delta[field]).is_empty())
         {
             self.reasoning_field = Some(field);
-            intake.add(Piece::Thinking(text(&delta[field])), &mut self.reasoning)?;
+            sink.add(Piece::Thinking(text(&delta[field])), &mut self.reasoning)?;
         }
         for detail in delta["reasoning_details"].as_array().into_iter().flatten() {
-            self.add_detail(detail, intake)?;
+            self.add_detail(detail, sink)?;
         }
-        intake.add(Piece::Text(text(&delta["content"])), &mut self.text)?;
-        intake.add(Piece::Text(text(&delta["refusal"])), &mut self.refusal)?;
-        delta["tool_calls"].as_array().into_iter().flatten().try_for_each(|call| self.add_call(call, intake))
+        sink.add(Piece::Text(text(&delta["content"])), &mut self.text)?;
+        sink.add(Piece::Text(text(&delta["refusal"])), &mut self.refusal)?;
+        delta["tool_calls"].as_array().into_iter().flatten().try_for_each(|call| self.add_call(call, sink))
     }
 
     /// The fragments of one block are joined, since its signature covers them all.
-    fn add_detail(&mut self, detail: &Value, intake: &mut Intake) -> Result<(), Failure> {
+    fn add_detail(&mut self, detail: &Value, sink: &mut ReplySink) -> Result<(), Failure> {
         let continues = |last: &&mut Value| {
             let same = ["type", "index"].into_iter().all(|key| last[key] == detail[key]);
             same && detail["type"] != "reasoning.encrypted" && text(&last["signature"]).is_empty()
         };
         let Some(last) = self.details.last_mut().filter(continues) else {
             self.details.extend(detail.is_object().then(|| detail.clone()));
-            return intake.admit(detail.to_string().len());
+            return sink.admit(detail.to_string().len());
         };
         for (key, value) in detail.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             match (key.as_str(), &mut last[key]) {
                 ("text" | "summary", Value::String(so_far)) => {
-                    intake.admit(text(value).len())?;
+                    sink.admit(text(value).len())?;
                     so_far.push_str(text(value));
                 }
                 (_, field) => field.clone_from(value),
@@ -114,7 +114,7 @@ impl Completion {
         Ok(())
     }
 
-    fn add_call(&mut self, fragment: &Value, intake: &mut Intake) -> Result<(), Failure> {
+    fn add_call(&mut self, fragment: &Value, sink: &mut ReplySink) -> Result<(), Failure> {
         let (index, id, function) =
             (fragment["index"].as_u64(), text(&fragment["id"]), &fragment["function"]);
         let name = text(&function["name"]);
@@ -125,20 +125,18 @@ impl Completion {
                 if id.is_empty() { name.is_empty() || !draft.is_whole() } else { id == draft.id }
             });
         if known.is_none() {
-            intake.admit(1024 + id.len())?;
+            sink.admit(1024 + id.len())?;
             self.calls.push(Draft { index, id: id.to_owned(), ..Draft::default() });
         }
         let at = known.unwrap_or(self.calls.len() - 1);
         let draft = &mut self.calls[at];
         if draft.name.is_empty() {
-            intake.admit(name.len())?;
+            sink.admit(name.len())?;
             name.clone_into(&mut draft.name);
         }
         match &function["arguments"] {
-            whole @ Value::Object(_) => {
-                intake.add(Piece::Arguments(&whole.to_string()), &mut draft.arguments)
-            }
-            part => intake.add(Piece::Arguments(text(part)), &mut draft.arguments),
+            whole @ Value::Object(_) => sink.add(Piece::Arguments(&whole.to_string()), &mut draft.arguments),
+            part => sink.add(Piece::Arguments(text(part)), &mut draft.arguments),
         }
     }
 }

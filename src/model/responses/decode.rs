@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::model::{
     Call, Failure, Piece, Reply, Stop,
     fields::{inclusive_usage, text},
-    intake::Intake,
+    sink::ReplySink,
     wire::Decoder,
 };
 
@@ -19,23 +19,23 @@ pub struct Response {
 }
 
 impl Decoder for Response {
-    fn take(&mut self, mut event: Value, intake: &mut Intake) -> Result<bool, Failure> {
+    fn take(&mut self, mut event: Value, sink: &mut ReplySink) -> Result<bool, Failure> {
         let (delta, response) = (text(&event["delta"]), &event["response"]);
         let usage = &response["usage"];
-        intake.final_count(inclusive_usage(
+        sink.final_count(inclusive_usage(
             &usage["input_tokens"],
             &usage["input_tokens_details"],
             &usage["output_tokens"],
         ));
         match text(&event["type"]) {
-            "response.output_text.delta" | "response.refusal.delta" => intake.show(Piece::Text(delta)),
+            "response.output_text.delta" | "response.refusal.delta" => sink.show(Piece::Text(delta)),
             "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
-                intake.show(Piece::Thinking(delta));
+                sink.show(Piece::Thinking(delta));
             }
-            "response.reasoning_summary_part.done" => intake.show(Piece::Thinking("\n\n")),
-            "response.function_call_arguments.delta" => intake.show(Piece::Arguments(delta)),
+            "response.reasoning_summary_part.done" => sink.show(Piece::Thinking("\n\n")),
+            "response.function_call_arguments.delta" => sink.show(Piece::Arguments(delta)),
             // Only here is an item's encrypted reasoning sure to be whole.
-            "response.output_item.done" => self.keep(event["item"].take(), intake)?,
+            "response.output_item.done" => self.keep(event["item"].take(), sink)?,
             "response.completed" => self.stop = Some(self.refusal.take().map_or(Stop::Done, Stop::Refusal)),
             "response.incomplete" => {
                 self.stop = Some(match text(&response["incomplete_details"]["reason"]) {
@@ -44,8 +44,8 @@ impl Decoder for Response {
                     other => Stop::Void(other.to_owned()),
                 });
             }
-            "response.failed" => return Err(intake.error(&response["error"])),
-            "error" => return Err(intake.error(event.get("error").unwrap_or(&event))),
+            "response.failed" => return Err(sink.error(&response["error"])),
+            "error" => return Err(sink.error(event.get("error").unwrap_or(&event))),
             _ => {}
         }
         Ok(self.stop.is_some())
@@ -57,10 +57,10 @@ impl Decoder for Response {
 }
 
 impl Response {
-    fn keep(&mut self, mut item: Value, intake: &mut Intake) -> Result<(), Failure> {
+    fn keep(&mut self, mut item: Value, sink: &mut ReplySink) -> Result<(), Failure> {
         let size = item.to_string().len();
         match text(&item["type"]) {
-            "message" if !intake.keeps_prose(size) => return Ok(()),
+            "message" if !sink.keeps_prose(size) => return Ok(()),
             "message" => {
                 for part in item["content"].as_array().into_iter().flatten() {
                     self.text.push_str(text(&part["text"]));
@@ -68,14 +68,14 @@ impl Response {
                 }
             }
             "function_call" => {
-                intake.admit(size)?;
+                sink.admit(size)?;
                 let call = Call::parse(text(&item["call_id"]), text(&item["name"]), text(&item["arguments"]));
                 if call.input.is_err() {
                     item["arguments"] = call.replayed_input().to_string().into();
                 }
                 self.calls.push(call);
             }
-            _ => intake.admit(size)?,
+            _ => sink.admit(size)?,
         }
         self.items.push(item);
         Ok(())

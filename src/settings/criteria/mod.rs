@@ -9,7 +9,7 @@ use color_eyre::eyre::{Result, WrapErr, ensure};
 pub use edit::{edited, update};
 pub use format::parse;
 
-use super::{Paths, Shelf, Source, expand_home, write_atomically};
+use super::{AssetKind, Paths, Source, expand_home, write_atomically};
 use crate::run::{Criteria, Mode};
 
 pub fn load(path: &Path) -> Result<Criteria> {
@@ -52,12 +52,12 @@ impl Resolved {
 
 /// Reads and checks what `--criteria` names. A set's name wins over a file of the same name.
 pub fn resolve(paths: &Paths, name_or_file: &str) -> Result<Resolved> {
-    let is_set = || Shelf::Criteria.names(paths).iter().any(|name| name == name_or_file);
+    let is_set = || AssetKind::Criteria.names(paths).iter().any(|name| name == name_or_file);
     if !is_set() && (is_file_name(name_or_file) || Path::new(name_or_file).is_file()) {
         let file = path::absolute(expand_home(name_or_file))?;
         return Ok(Resolved { criteria: load(&file)?, origin: Origin::File(file) });
     }
-    let source = Shelf::Criteria.read(paths, name_or_file)?;
+    let source = AssetKind::Criteria.read(paths, name_or_file)?;
     Ok(Resolved { criteria: parse(&source)?, origin: Origin::Named(source.text) })
 }
 
@@ -71,7 +71,7 @@ pub fn save(paths: &Paths, name: &str, criteria: &Criteria, like: &Path, replace
         !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_'),
         "{name:?} cannot name a set; use letters, digits, - and _"
     );
-    let file = Shelf::Criteria.user_file(paths, name);
+    let file = AssetKind::Criteria.user_file(paths, name);
     ensure!(replace || !file.exists(), "{} exists; choose another name, or add --force", file.display());
     let blank = Source { path: file.clone(), text: String::new() };
     let text =

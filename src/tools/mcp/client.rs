@@ -119,7 +119,7 @@ impl Servers {
                 }
             }
             Err(_) if service.is_transport_closed() => {
-                failure(format!("The MCP server {server} has stopped: {}", program.last_words()))
+                failure(format!("The MCP server {server} has stopped: {}", program.stderr_tail()))
             }
             Err(error) => failure(format!("The MCP server {server} refused the call: {error}")),
         }
@@ -141,7 +141,7 @@ async fn connect(server: &McpServer, sandbox: &Sandbox) -> Result<(Connection, V
     let name = server.name.clone();
     match tokio::time::timeout(START_LIMIT, greet).await {
         Ok(Some((service, tools))) => Ok((Connection { name, service, program }, tools)),
-        _ => Err(eyre!("the MCP server {name} did not start: {}", program.last_words())),
+        _ => Err(eyre!("the MCP server {name} did not start: {}", program.stderr_tail())),
     }
 }
 

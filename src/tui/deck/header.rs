@@ -37,19 +37,19 @@ pub fn draw(buf: &mut Buffer, row: Rect, cx: &ViewContext<'_>) {
     left.extend(fit(safe(&view.title, theme.strong), room.min(36)));
     left.extend(tags);
 
-    let stages = stages(cx);
+    let phases = phases(cx);
     // Room is kept for the longest time, so that the stages stand still as the clock goes.
     let kept = right.width() + "59m 59s".len().saturating_sub(clock.len());
-    let free = left.width() + 2..width.saturating_sub(kept + stages.width() + 1);
+    let free = left.width() + 2..width.saturating_sub(kept + phases.width() + 1);
     put(buf, row, &spread(left, right, width));
     if !free.is_empty() {
-        let x = ((width - stages.width()) / 2).clamp(free.start, free.end) as u16;
-        put(buf, Rect { x: row.x + x, width: stages.width() as u16, ..row }, &stages);
+        let x = ((width - phases.width()) / 2).clamp(free.start, free.end) as u16;
+        put(buf, Rect { x: row.x + x, width: phases.width() as u16, ..row }, &phases);
     }
 }
 
 /// `plan ✓ ─ contract ✓ ─ build ● ─ grade ○`, of the parts that this run uses.
-fn stages(cx: &ViewContext<'_>) -> Line<'static> {
+fn phases(cx: &ViewContext<'_>) -> Line<'static> {
     let (state, theme) = (cx.state, cx.theme);
     let switches = &state.setup.switches;
     let at = state.head().map(|step| match step.kind() {

@@ -7,7 +7,7 @@ use strum::VariantArray;
 use crate::{
     control::{RoleChoice, RunChoices, Supervision},
     run::{Budget, Mode, Role},
-    settings::{Config, Paths, Shelf, expand_home},
+    settings::{AssetKind, Config, Paths, expand_home},
     tui::widgets::{Field, Form},
 };
 
@@ -61,7 +61,7 @@ impl Draft {
                 .help("The model's id. Leave it empty for the config's or the agent's own."),
             or_usual("Evaluator", agents())
                 .help("Who grades the work. Another vendor's agent is a harder judge."),
-            or_usual("Criteria", Shelf::Criteria.names(paths)).help(
+            or_usual("Criteria", AssetKind::Criteria.names(paths)).help(
                 "The default is the config's, or else fullstack (frontend in design mode). \
                  Choose software if there is no screen.",
             ),

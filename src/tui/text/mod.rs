@@ -12,5 +12,5 @@ pub use diff::DiffView;
 pub use markdown::markdown;
 pub use query::{Query, mark};
 pub use task::Waker;
-pub use transcript::{Chapter, TranscriptView};
+pub use transcript::{StepSection, TranscriptView};
 pub use wrap::wrap;

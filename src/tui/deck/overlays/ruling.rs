@@ -151,7 +151,7 @@ impl RulingForm {
     }
 
     /// Asks a copy of the run, so that the form can never promise what the harness would not decide.
-    fn foresee(&mut self, cx: &ViewContext<'_>) {
+    fn preview_verdict(&mut self, cx: &ViewContext<'_>) {
         let state = cx.state.after(vec![Event::Overridden { gate: cx.gate, ruling: self.ruling() }]);
         if let Some(verdict) = state.step(self.step).and_then(|step| state.verdict(step)) {
             self.outcome = verdict;
@@ -167,7 +167,7 @@ impl RulingForm {
             (_, Some(digit @ '0'..='9')) => row.type_digit(digit as u32 - '0' as u32),
             _ => return,
         }
-        self.foresee(cx);
+        self.preview_verdict(cx);
     }
 }
 

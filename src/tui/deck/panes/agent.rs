@@ -15,7 +15,7 @@ use crate::{
         deck::{context::ViewContext, page::Page},
         input::Motion,
         terminal::Terminal,
-        text::{Chapter, TranscriptView, Waker},
+        text::{StepSection, TranscriptView, Waker},
         widgets::{put, put_all, scrollbar},
     },
 };
@@ -37,13 +37,13 @@ impl AgentPane {
     pub fn update(&mut self, room: Rect, cx: &ViewContext<'_>) -> bool {
         let current = Some((cx.facts.revision, cx.phase));
         if std::mem::replace(&mut self.listed, current) != current {
-            let chapter = |step: &Step| Chapter {
+            let section = |step: &Step| StepSection {
                 id: step.id,
                 title: step.label(),
                 path: cx.run.transcript(step.id),
                 open: step.is_open() && (cx.phase == Phase::Running || step.audit.is_some()),
             };
-            self.view.set_steps(cx.state.steps.iter().map(chapter).collect());
+            self.view.set_steps(cx.state.steps.iter().map(section).collect());
         }
         !room.is_empty() && self.view.update(room.as_size(), cx.theme)
     }

@@ -36,19 +36,22 @@ pub(super) fn rows(
         Kind::Remark => vec![fit(vec![margin("", theme.faint), safe(patch.text(entry), theme.faint)], width)],
         Kind::Code { number } => {
             let (sign, code) = patch.code(entry);
-            let (ink, wash) = sign_styles(sign, theme);
-            let token = |(bytes, ink): &Token| {
-                Span::styled(&code[bytes.clone()], ink.map_or(theme.text, |ink| ink(theme)))
+            let (foreground, background) = sign_styles(sign, theme);
+            let token = |(bytes, foreground): &Token| {
+                Span::styled(
+                    &code[bytes.clone()],
+                    foreground.map_or(theme.text, |foreground| foreground(theme)),
+                )
             };
             let spans = if tokens.is_empty() {
                 vec![Span::styled(&code, theme.text)]
             } else {
                 tokens.iter().map(token).collect()
             };
-            let sign = Span::styled(format!(" {sign} "), ink);
+            let sign = Span::styled(format!(" {sign} "), foreground);
             let lead = [Span::styled(format!("{number:>NUMBER$}"), theme.faint), sign.clone()];
             let rows = wrap_after(&lead, &[" ".repeat(NUMBER).into(), sign], &spans, width);
-            rows.into_iter().map(|row| row.style(wash)).collect()
+            rows.into_iter().map(|row| row.style(background)).collect()
         }
     }
 }
@@ -73,9 +76,9 @@ pub fn sign_styles(sign: &str, theme: &Theme) -> (Style, Style) {
 
 /// `+4 −1`
 pub fn counts(added: usize, removed: usize, theme: &Theme) -> Vec<Span<'static>> {
-    let ink = |lines, style| if lines > 0 { style } else { theme.faint };
+    let foreground = |lines, style| if lines > 0 { style } else { theme.faint };
     vec![
-        Span::styled(format!("+{added}"), ink(added, theme.added)),
-        Span::styled(format!(" −{removed}"), ink(removed, theme.removed)),
+        Span::styled(format!("+{added}"), foreground(added, theme.added)),
+        Span::styled(format!(" −{removed}"), foreground(removed, theme.removed)),
     ]
 }

@@ -13,12 +13,12 @@ use crate::settings::Theme;
 /// Grammars can take seconds over minified code.
 const LONGEST_PARSED: usize = 500;
 
-pub(super) type Ink = fn(&Theme) -> Style;
-pub(super) type Token = (Range<usize>, Option<Ink>);
+pub(super) type StyleFn = fn(&Theme) -> Style;
+pub(super) type Token = (Range<usize>, Option<StyleFn>);
 pub(super) type Tokens = Vec<Token>;
 
 /// The first that fits a scope decides.
-const INKS: [(&str, Option<Ink>); 15] = [
+const SCOPE_STYLES: [(&str, Option<StyleFn>); 15] = [
     ("comment", Some(|theme| theme.syntax_comment)),
     ("string", Some(|theme| theme.syntax_string)),
     ("constant", Some(|theme| theme.syntax_number)),
@@ -38,13 +38,16 @@ const INKS: [(&str, Option<Ink>); 15] = [
 
 pub(super) struct Grammars {
     set: SyntaxSet,
-    inks: Vec<(Scope, Option<Ink>)>,
+    scope_styles: Vec<(Scope, Option<StyleFn>)>,
 }
 
 impl Grammars {
     pub fn load() -> Self {
-        let inks = INKS.iter().filter_map(|(scope, ink)| Some((Scope::new(scope).ok()?, *ink))).collect();
-        Self { set: two_face::syntax::extra_no_newlines(), inks }
+        let scope_styles = SCOPE_STYLES
+            .iter()
+            .filter_map(|(scope, foreground)| Some((Scope::new(scope).ok()?, *foreground)))
+            .collect();
+        Self { set: two_face::syntax::extra_no_newlines(), scope_styles }
     }
 
     /// The tokens of each of `lines`, which come with whether the diff removes them.
@@ -71,8 +74,12 @@ impl Grammars {
         let mut tokens = Vec::new();
         for (range, change) in ScopeRangeIterator::new(&changes, text) {
             scopes.apply(change).ok()?;
-            let ink = |scope: &Scope| self.inks.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope));
-            tokens.push((range, scopes.as_slice().iter().rev().find_map(ink).and_then(|(_, ink)| *ink)));
+            let foreground =
+                |scope: &Scope| self.scope_styles.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope));
+            tokens.push((
+                range,
+                scopes.as_slice().iter().rev().find_map(foreground).and_then(|(_, foreground)| *foreground),
+            ));
         }
         Some(tokens)
     }

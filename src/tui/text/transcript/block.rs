@@ -13,11 +13,11 @@ const MOST_TABLE_ROWS: usize = 200;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Place {
     pub step: StepId,
-    pub spot: Spot,
+    pub anchor: Anchor,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Spot {
+pub(super) enum Anchor {
     Title,
     Log(u64),
     /// Inside the fold that the log has at `fold`.
@@ -36,7 +36,7 @@ pub(super) struct Block {
     /// Nothing that is written later can change it.
     pub settled: bool,
     /// Where the next block will be, once there is one.
-    pub next: Spot,
+    pub next: Anchor,
 }
 
 pub(super) enum Content {

@@ -4,7 +4,7 @@ use std::io;
 
 use super::{
     TranscriptView,
-    block::{Place, Spot},
+    block::{Anchor, Place},
     window::{Handle, Position},
 };
 
@@ -39,7 +39,7 @@ impl TranscriptView {
         let rows = &self.window.rows;
         let selected = rows.iter().position(|row| self.is_selected(row));
         let inside =
-            || rows.first().filter(|row| matches!(row.at.place.spot, Spot::Detail { .. })).map(|_| 0);
+            || rows.first().filter(|row| matches!(row.at.place.anchor, Anchor::Detail { .. })).map(|_| 0);
         self.activate(
             selected.or_else(|| rows.iter().rposition(|row| row.handle().is_some())).or_else(inside)?,
         )
@@ -57,10 +57,10 @@ impl TranscriptView {
         if let Some(Handle::Screenshot(name)) = row.handle() {
             return Some(name.clone());
         }
-        let Place { step, spot: Spot::Log(at) | Spot::Detail { fold: at, .. } } = row.at.place else {
+        let Place { step, anchor: Anchor::Log(at) | Anchor::Detail { fold: at, .. } } = row.at.place else {
             return None;
         };
-        let place = Place { step, spot: Spot::Log(at) };
+        let place = Place { step, anchor: Anchor::Log(at) };
         let (top, in_view) = (self.window.rows[0].at, row.handle().is_some());
         self.selected = Some(place);
         self.act(|Self { window, .. }| {
@@ -85,7 +85,7 @@ impl TranscriptView {
     }
 
     fn folded_text(&mut self, place: Place) -> io::Result<String> {
-        let (history, Spot::Log(at)) = (&mut self.window.history, place.spot) else {
+        let (history, Anchor::Log(at)) = (&mut self.window.history, place.anchor) else {
             return Ok(String::new());
         };
         let range = history.inside(place.step, at)?.0;

@@ -7,7 +7,7 @@ use std::{
     path::PathBuf,
 };
 
-use super::block::{Block, Content, Place, Spot, is_table_row, line_or_table, table_start};
+use super::block::{Anchor, Block, Content, Place, is_table_row, line_or_table, table_start};
 use crate::{
     run::StepId,
     store::transcript::{Fold, Kind, Line, LineReader, detail_path},
@@ -19,7 +19,7 @@ const SMALL_EDIT: usize = 8;
 
 /// One step's part of the view.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Chapter {
+pub struct StepSection {
     pub id: StepId,
     pub title: String,
     pub path: PathBuf,
@@ -33,17 +33,17 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub fn open(chapter: &Chapter) -> io::Result<Self> {
+    pub fn open(section: &StepSection) -> io::Result<Self> {
         Ok(Self {
-            log: LineReader::open(chapter.path.clone())?,
-            detail: LineReader::open(detail_path(&chapter.path))?,
+            log: LineReader::open(section.path.clone())?,
+            detail: LineReader::open(detail_path(&section.path))?,
         })
     }
 }
 
 #[derive(Default)]
 pub(super) struct History {
-    chapters: Vec<Chapter>,
+    sections: Vec<StepSection>,
     files: HashMap<StepId, Files>,
     /// What the operator opened or closed, by where each fold began.
     chosen: HashMap<(StepId, u64), bool>,
@@ -52,24 +52,24 @@ pub(super) struct History {
 }
 
 impl History {
-    pub fn chapters(&self) -> &[Chapter] {
-        &self.chapters
+    pub fn sections(&self) -> &[StepSection] {
+        &self.sections
     }
 
-    pub fn set_chapters(&mut self, chapters: Vec<Chapter>) {
-        self.chapters = chapters;
+    pub fn set_sections(&mut self, sections: Vec<StepSection>) {
+        self.sections = sections;
         self.files.clear();
     }
 
     pub fn index(&self, step: StepId) -> Option<usize> {
-        self.chapters.iter().rposition(|chapter| chapter.id == step)
+        self.sections.iter().rposition(|section| section.id == step)
     }
 
     /// Says whether any transcript in use has grown.
     pub fn refresh(&mut self) -> io::Result<bool> {
         let mut grown = false;
-        for chapter in self.chapters.iter().filter(|chapter| chapter.open).chain(self.chapters.last()) {
-            if let Some(files) = self.files.get_mut(&chapter.id)
+        for section in self.sections.iter().filter(|section| section.open).chain(self.sections.last()) {
+            if let Some(files) = self.files.get_mut(&section.id)
                 && files.log.refresh()?
             {
                 files.detail.refresh()?;
@@ -79,8 +79,8 @@ impl History {
         Ok(grown)
     }
 
-    fn chapter(&self, step: StepId) -> io::Result<&Chapter> {
-        Ok(&self.chapters[self.index(step).ok_or(io::ErrorKind::NotFound)?])
+    fn section(&self, step: StepId) -> io::Result<&StepSection> {
+        Ok(&self.sections[self.index(step).ok_or(io::ErrorKind::NotFound)?])
     }
 
     pub fn files(&mut self, step: StepId) -> io::Result<&mut Files> {
@@ -90,16 +90,16 @@ impl History {
         Ok(match self.files.entry(step) {
             Entry::Occupied(files) => files.into_mut(),
             Entry::Vacant(slot) => {
-                let chapter = self.chapters.iter().rfind(|chapter| chapter.id == step);
-                slot.insert(Files::open(chapter.ok_or(io::ErrorKind::NotFound)?)?)
+                let section = self.sections.iter().rfind(|section| section.id == step);
+                slot.insert(Files::open(section.ok_or(io::ErrorKind::NotFound)?)?)
             }
         })
     }
 
     /// How much of its step lies before `place`, from 0 to 1.
     pub fn share_before(&self, place: Place) -> f64 {
-        match (place.spot, self.files.get(&place.step)) {
-            (Spot::Log(at) | Spot::Detail { fold: at, .. }, Some(files)) => {
+        match (place.anchor, self.files.get(&place.step)) {
+            (Anchor::Log(at) | Anchor::Detail { fold: at, .. }, Some(files)) => {
                 at as f64 / files.log.end().max(1) as f64
             }
             _ => 0.0,
@@ -108,19 +108,19 @@ impl History {
 
     /// The title of the chapter at `index`.
     pub fn start_of(&self, index: usize) -> Option<Place> {
-        self.chapters.get(index).map(|chapter| Place { step: chapter.id, spot: Spot::Title })
+        self.sections.get(index).map(|section| Place { step: section.id, anchor: Anchor::Title })
     }
 
-    /// Just past the last of the first `chapters` chapters.
-    pub fn end_of(&mut self, chapters: usize) -> io::Result<Option<Place>> {
-        let Some(step) = self.chapters[..chapters].last().map(|chapter| chapter.id) else { return Ok(None) };
-        Ok(Some(Place { step, spot: Spot::Log(self.files(step)?.log.end()) }))
+    /// Just past the last of the first `sections` chapters.
+    pub fn end_of(&mut self, sections: usize) -> io::Result<Option<Place>> {
+        let Some(step) = self.sections[..sections].last().map(|section| section.id) else { return Ok(None) };
+        Ok(Some(Place { step, anchor: Anchor::Log(self.files(step)?.log.end()) }))
     }
 
     /// `place`, or the next title if it is past the end of its step.
     pub fn onward(&mut self, place: Place) -> io::Result<Option<Place>> {
-        Ok(match place.spot {
-            Spot::Log(at) if at >= self.files(place.step)?.log.end() => {
+        Ok(match place.anchor {
+            Anchor::Log(at) if at >= self.files(place.step)?.log.end() => {
                 self.index(place.step).and_then(|index| self.start_of(index + 1))
             }
             _ => Some(place),
@@ -128,47 +128,47 @@ impl History {
     }
 
     /// Where the block that ends at or runs over `place` starts.
-    pub fn before(&mut self, Place { step, spot }: Place) -> io::Result<Option<Place>> {
-        let spot = match spot {
-            Spot::Title => {
+    pub fn before(&mut self, Place { step, anchor }: Place) -> io::Result<Option<Place>> {
+        let anchor = match anchor {
+            Anchor::Title => {
                 let Some(end) = self.end_of(self.index(step).unwrap_or(0))? else { return Ok(None) };
                 return self.before(end);
             }
-            Spot::Log(at) => match self.files(step)?.log.line_before(at)? {
-                None => Spot::Title,
+            Anchor::Log(at) => match self.files(step)?.log.line_before(at)? {
+                None => Anchor::Title,
                 Some(line) => match self.content(step, &line)? {
                     Content::Fold { fold, open: true, .. } => {
-                        let spot = Spot::Detail { fold: line.bytes.start, at: fold.detail.end };
-                        return self.before(Place { step, spot });
+                        let anchor = Anchor::Detail { fold: line.bytes.start, at: fold.detail.end };
+                        return self.before(Place { step, anchor });
                     }
-                    _ => Spot::Log(table_start(&mut self.files(step)?.log, line, 0)?),
+                    _ => Anchor::Log(table_start(&mut self.files(step)?.log, line, 0)?),
                 },
             },
-            Spot::Detail { fold, at } => {
+            Anchor::Detail { fold, at } => {
                 let (start, detail) = (self.inside(step, fold)?.0.start, &mut self.files(step)?.detail);
                 match detail.line_before(at)?.filter(|line| at > start && line.bytes.start >= start) {
-                    Some(line) => Spot::Detail { fold, at: table_start(detail, line, start)? },
-                    None => Spot::Log(fold),
+                    Some(line) => Anchor::Detail { fold, at: table_start(detail, line, start)? },
+                    None => Anchor::Log(fold),
                 }
             }
         };
-        Ok(Some(Place { step, spot }))
+        Ok(Some(Place { step, anchor }))
     }
 
-    pub fn block(&mut self, Place { step, spot }: Place) -> io::Result<Block> {
-        let live = self.chapter(step)?.open;
+    pub fn block(&mut self, Place { step, anchor }: Place) -> io::Result<Block> {
+        let live = self.section(step)?.open;
         let block = |content, next| Block { content, above: None, live, settled: true, next };
-        match spot {
-            Spot::Title => {
-                let (text, first) = (self.chapter(step)?.title.clone(), self.index(step) == Some(0));
-                Ok(block(Content::Title { text, first }, Spot::Log(0)))
+        match anchor {
+            Anchor::Title => {
+                let (text, first) = (self.section(step)?.title.clone(), self.index(step) == Some(0));
+                Ok(block(Content::Title { text, first }, Anchor::Log(0)))
             }
-            Spot::Log(at) => self.log_block(step, at, live),
-            Spot::Detail { fold, at } => {
+            Anchor::Log(at) => self.log_block(step, at, live),
+            Anchor::Detail { fold, at } => {
                 let (range, after) = self.inside(step, fold)?;
                 let lines = line_or_table(&mut self.files(step)?.detail, at..range.end)?;
                 let more = lines.last().map(|line| line.bytes.end).filter(|end| *end < range.end);
-                let next = more.map_or(Spot::Log(after), |at| Spot::Detail { fold, at });
+                let next = more.map_or(Anchor::Log(after), |at| Anchor::Detail { fold, at });
                 Ok(block(Content::Lines { lines, inside: true }, next))
             }
         }
@@ -179,7 +179,7 @@ impl History {
         let (above, end_of_log) = (log.line_before(at)?, log.end());
         let lines = line_or_table(log, at..end_of_log)?;
         let last = lines.last().ok_or(io::ErrorKind::UnexpectedEof)?;
-        let (mut next, mut settled) = (Spot::Log(last.bytes.end), last.bytes.end < end_of_log);
+        let (mut next, mut settled) = (Anchor::Log(last.bytes.end), last.bytes.end < end_of_log);
         // The last line of a table is not known to be so until another has been seen whole.
         settled &= !is_table_row(last) || log.line_at(last.bytes.end)?.is_some_and(|line| line.whole);
         let live = live && !(last.kind == Kind::ToolStarted && log.was_left_behind(last)?);
@@ -190,7 +190,7 @@ impl History {
         if let Content::Fold { kind, fold, open } = &content {
             settled &= *kind != Kind::ToolStarted;
             if *open && !fold.detail.is_empty() {
-                next = Spot::Detail { fold: at, at: fold.detail.start };
+                next = Anchor::Detail { fold: at, at: fold.detail.start };
             }
         }
         Ok(Block { content, above, live, settled, next })
@@ -221,14 +221,16 @@ impl History {
 
     /// Where the block that holds the line at `place` starts.
     pub fn holder(&mut self, place: Place) -> io::Result<Place> {
-        let spot = match place.spot {
-            Spot::Detail { fold, at } => Spot::Detail { fold, at: at + 1 },
-            Spot::Log(at) if self.files(place.step)?.log.line_at(at)?.as_ref().is_some_and(is_table_row) => {
-                Spot::Log(at + 1)
+        let anchor = match place.anchor {
+            Anchor::Detail { fold, at } => Anchor::Detail { fold, at: at + 1 },
+            Anchor::Log(at)
+                if self.files(place.step)?.log.line_at(at)?.as_ref().is_some_and(is_table_row) =>
+            {
+                Anchor::Log(at + 1)
             }
             _ => return Ok(place),
         };
-        Ok(self.before(Place { spot, ..place })?.unwrap_or(place))
+        Ok(self.before(Place { anchor, ..place })?.unwrap_or(place))
     }
 
     /// Opens or closes the fold at `at`, and says whether it is now open.

@@ -33,14 +33,18 @@ pub(super) fn rows(block: &Block, width: usize, theme: &Theme) -> Vec<Line<'stat
         Content::Fold { kind, fold, open } => (*kind, vec![look.fold(*kind, fold, *open, block.live)]),
         Content::Hidden => (Kind::ToolStarted, Vec::new()),
     };
-    if block.above.as_ref().is_some_and(|above| !above.text.is_empty() && voice(above.kind) != voice(kind)) {
+    if block
+        .above
+        .as_ref()
+        .is_some_and(|above| !above.text.is_empty() && spacing_group(above.kind) != spacing_group(kind))
+    {
         rows.insert(0, Line::default());
     }
     rows
 }
 
 /// Kinds with the same voice follow each other with no gap.
-fn voice(kind: Kind) -> Kind {
+fn spacing_group(kind: Kind) -> Kind {
     match kind {
         Kind::Code => Kind::Text,
         Kind::ToolFinished | Kind::Screenshot => Kind::ToolStarted,
@@ -139,15 +143,16 @@ impl Look<'_> {
         if sign == "@" {
             return vec![fit(Span::styled(text.to_owned(), self.theme.faint), self.width)];
         }
-        let (ink, wash) = sign_styles(sign, self.theme);
+        let (foreground, background) = sign_styles(sign, self.theme);
         let rows = wrap_after(
-            &[Span::styled(format!("{sign} "), ink)],
+            &[Span::styled(format!("{sign} "), foreground)],
             &["  ".into()],
-            &[Span::styled(rest, ink)],
+            &[Span::styled(rest, foreground)],
             self.width,
         );
-        let washed = |row| pad(row, self.width).into_iter().map(|span| span.patch_style(wash)).collect();
-        rows.into_iter().map(washed).collect()
+        let filled =
+            |row| pad(row, self.width).into_iter().map(|span| span.patch_style(background)).collect();
+        rows.into_iter().map(filled).collect()
     }
 
     fn fold(self, kind: Kind, fold: &Fold, open: bool, live: bool) -> Line<'static> {

@@ -4,7 +4,7 @@ use std::io;
 
 use super::{
     TranscriptView,
-    block::{Place, Spot},
+    block::{Anchor, Place},
     search::Search,
     window::{Position, Window},
 };
@@ -33,9 +33,9 @@ impl TranscriptView {
 
     fn start_search(&mut self, origin: Option<(Place, bool)>) {
         let (Some(query), Some((from, forward))) = (self.query.clone(), origin) else { return };
-        let chapters = self.window.history.chapters().to_vec();
+        let sections = self.window.history.sections().to_vec();
         let search = move |unwanted: &dyn Fn() -> bool| {
-            Search { query: &query, forward, unwanted }.run(&chapters, from)
+            Search { query: &query, forward, unwanted }.run(&sections, from)
         };
         self.searching = Some(Task::spawn(&self.waker, search));
     }
@@ -46,7 +46,7 @@ impl TranscriptView {
         match (self.found.filter(|(_, block)| rows.iter().any(|row| row.at.place == *block)), rows.first()) {
             (Some((found, _)), _) => Ok(Some(found)),
             (None, Some(first)) if forward => Ok(history.before(first.at.place)?.or(Some(first.at.place))),
-            _ if top.is_none() => history.end_of(history.chapters().len()),
+            _ if top.is_none() => history.end_of(history.sections().len()),
             _ => Ok(rows.last().map(|row| row.at.place)),
         }
     }
@@ -57,7 +57,7 @@ impl TranscriptView {
             return Ok(());
         };
         window.history.searched =
-            if let Spot::Detail { fold, .. } = found.spot { Some((found.step, fold)) } else { None };
+            if let Anchor::Detail { fold, .. } = found.anchor { Some((found.step, fold)) } else { None };
         window.forget();
         let place = window.history.holder(found)?;
         let row = window.drawn(place)?.rows.iter().position(|row| query.is_in(&row.to_string())).unwrap_or(0);

@@ -17,7 +17,7 @@ use ratatui::{
     widgets::Widget,
 };
 
-pub use self::history::Chapter;
+pub use self::history::StepSection;
 use self::{
     block::Place,
     window::{Position, Row, Window},
@@ -63,12 +63,12 @@ impl TranscriptView {
         }
     }
 
-    pub fn set_steps(&mut self, chapters: Vec<Chapter>) {
-        if chapters == self.window.history.chapters() {
+    pub fn set_steps(&mut self, sections: Vec<StepSection>) {
+        if sections == self.window.history.sections() {
             return;
         }
         let window = &mut self.window;
-        window.history.set_chapters(chapters);
+        window.history.set_sections(sections);
         window.top = window.top.filter(|top| window.history.index(top.place.step).is_some());
         self.found = self.found.filter(|(found, _)| window.history.index(found.step).is_some());
         window.forget();
@@ -103,16 +103,16 @@ impl TranscriptView {
         self.changed |= lines.len() != self.window.rows.len();
         lines.resize(self.window.rows.len(), Line::default());
         for (line, row) in lines.iter_mut().zip(&self.window.rows) {
-            let dressed = self.dressed(row);
-            if *line != *dressed {
-                *line = dressed.into_owned();
+            let highlighted = self.highlighted(row);
+            if *line != *highlighted {
+                *line = highlighted.into_owned();
                 self.changed = true;
             }
         }
         self.lines = lines;
     }
 
-    fn dressed<'r>(&self, row: &'r Row) -> Cow<'r, Line<'static>> {
+    fn highlighted<'r>(&self, row: &'r Row) -> Cow<'r, Line<'static>> {
         let (theme, mut line) = (&self.window.theme, Cow::Borrowed(row.line()));
         if let Some(query) = &self.query {
             let current = self.found.is_some_and(|(_, block)| block == row.at.place);
@@ -131,7 +131,7 @@ impl TranscriptView {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.window.history.chapters().is_empty()
+        self.window.history.sections().is_empty()
     }
 
     pub fn is_following(&self) -> bool {
@@ -140,7 +140,7 @@ impl TranscriptView {
 
     /// The step at the top of the view or, while it follows, the last.
     pub fn step(&self) -> Option<StepId> {
-        let last = || self.window.history.chapters().last().map(|chapter| chapter.id);
+        let last = || self.window.history.sections().last().map(|section| section.id);
         self.window.top.map(|top| top.place.step).or_else(last)
     }
 
@@ -165,7 +165,7 @@ impl TranscriptView {
     pub fn show_step(&mut self, step: StepId) {
         let history = &self.window.history;
         let Some(index) = history.index(step) else { return };
-        let is_last = index + 1 == history.chapters().len();
+        let is_last = index + 1 == history.sections().len();
         let top = history.start_of(index).map(|place| Position { place, row: usize::from(index > 0) });
         self.window.top = top;
         self.act(|view| if is_last { view.window.move_to(top) } else { view.window.lay_out() });
@@ -174,7 +174,7 @@ impl TranscriptView {
     /// Roughly how far down the history the view is, as a part and a whole, for a scrollbar.
     pub fn position(&self) -> (usize, usize) {
         let history = &self.window.history;
-        let whole = history.chapters().len() * PARTS_OF_A_STEP;
+        let whole = history.sections().len() * PARTS_OF_A_STEP;
         let part = |Position { place, .. }| {
             let within = history.share_before(place) * PARTS_OF_A_STEP as f64;
             history.index(place.step).unwrap_or(0) * PARTS_OF_A_STEP + within as usize

@@ -3,8 +3,8 @@
 use std::{io, ops::Range};
 
 use super::{
-    block::{Place, Spot},
-    history::{Chapter, Files},
+    block::{Anchor, Place},
+    history::{Files, StepSection},
 };
 use crate::{
     store::transcript::{Kind, Line, LineReader},
@@ -22,26 +22,26 @@ pub(super) struct Search<'a> {
 
 impl Search<'_> {
     /// The first match beyond `from`, going round the ends.
-    pub fn run(&self, chapters: &[Chapter], from: Place) -> io::Result<Option<Place>> {
-        let count = chapters.len();
-        let Some(first) = chapters.iter().position(|chapter| chapter.id == from.step) else {
+    pub fn run(&self, sections: &[StepSection], from: Place) -> io::Result<Option<Place>> {
+        let count = sections.len();
+        let Some(first) = sections.iter().position(|section| section.id == from.step) else {
             return Ok(None);
         };
         for turn in 0..=count {
-            let chapter = &chapters[if self.forward { first + turn } else { first + count - turn } % count];
-            if let Some(spot) = self.in_chapter(chapter, (turn == 0).then_some(from.spot))? {
-                return Ok(Some(Place { step: chapter.id, spot }));
+            let section = &sections[if self.forward { first + turn } else { first + count - turn } % count];
+            if let Some(anchor) = self.in_section(section, (turn == 0).then_some(from.anchor))? {
+                return Ok(Some(Place { step: section.id, anchor }));
             }
         }
         Ok(None)
     }
 
-    fn in_chapter(&self, chapter: &Chapter, from: Option<Spot>) -> io::Result<Option<Spot>> {
-        let (mut log, mut files) = (LineReader::open(chapter.path.clone())?, Files::open(chapter)?);
-        let from = from.map(|spot| match spot {
-            Spot::Title => (None, None),
-            Spot::Log(at) => (Some(at), None),
-            Spot::Detail { fold, at } => (Some(fold), Some(at)),
+    fn in_section(&self, section: &StepSection, from: Option<Anchor>) -> io::Result<Option<Anchor>> {
+        let (mut log, mut files) = (LineReader::open(section.path.clone())?, Files::open(section)?);
+        let from = from.map(|anchor| match anchor {
+            Anchor::Title => (None, None),
+            Anchor::Log(at) => (Some(at), None),
+            Anchor::Detail { fold, at } => (Some(fold), Some(at)),
         });
         let range = match from {
             Some((at, _)) if self.forward => at.unwrap_or(0)..log.end(),
@@ -56,14 +56,19 @@ impl Search<'_> {
     }
 
     /// `from` is set for the line that the search starts on, and holds the offset if it starts inside its fold.
-    fn in_line(&self, files: &mut Files, line: &Line, from: Option<Option<u64>>) -> io::Result<Option<Spot>> {
+    fn in_line(
+        &self,
+        files: &mut Files,
+        line: &Line,
+        from: Option<Option<u64>>,
+    ) -> io::Result<Option<Anchor>> {
         let (at, fold) = (line.bytes.start, line.fold());
         let face_is_ahead = from.is_none_or(|within| within.is_some() && !self.forward);
         let Some(fold) = fold else {
-            return Ok((face_is_ahead && !line.kind.is_fold()).then_some(Spot::Log(at)));
+            return Ok((face_is_ahead && !line.kind.is_fold()).then_some(Anchor::Log(at)));
         };
         let face = (face_is_ahead && self.query.is_in(&format!("{} {}", fold.name, fold.subject)))
-            .then_some(Spot::Log(at));
+            .then_some(Anchor::Log(at));
         let range = match (from, self.forward) {
             (Some(Some(within)), true) => {
                 files.detail.line_at(within)?.map_or(within, |line| line.bytes.end)..fold.detail.end
@@ -74,8 +79,8 @@ impl Search<'_> {
         };
         let found = match face.filter(|_| self.forward) {
             None => {
-                let spot = |line: Line| Ok(Some(Spot::Detail { fold: at, at: line.bytes.start }));
-                self.scan(&mut files.detail, range, false, spot)?.or(face)
+                let anchor = |line: Line| Ok(Some(Anchor::Detail { fold: at, at: line.bytes.start }));
+                self.scan(&mut files.detail, range, false, anchor)?.or(face)
             }
             face => face,
         };
@@ -88,8 +93,8 @@ impl Search<'_> {
         file: &mut LineReader,
         mut range: Range<u64>,
         folds: bool,
-        mut visit: impl FnMut(Line) -> io::Result<Option<Spot>>,
-    ) -> io::Result<Option<Spot>> {
+        mut visit: impl FnMut(Line) -> io::Result<Option<Anchor>>,
+    ) -> io::Result<Option<Anchor>> {
         range.end = range.end.min(file.end());
         while !range.is_empty() && !(self.unwanted)() {
             let block = self.take_block(file, &mut range)?;

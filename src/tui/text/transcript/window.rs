@@ -5,7 +5,7 @@ use std::{collections::HashMap, io, rc::Rc};
 use ratatui::{layout::Size, text::Line};
 
 use super::{
-    block::{Content, Place, Spot},
+    block::{Anchor, Content, Place},
     history::History,
     look,
 };
@@ -16,7 +16,7 @@ pub(super) struct Drawn {
     pub rows: Vec<Line<'static>>,
     /// Its last row can be selected.
     pub handle: Option<Handle>,
-    next: Spot,
+    next: Anchor,
 }
 
 pub(super) enum Handle {
@@ -117,7 +117,7 @@ impl Window {
             let shown = (skip..block.rows.len()).take(most + 1);
             self.rows.extend(shown.map(|row| Row { at: Position { place, row }, block: Rc::clone(&block) }));
             skip = skip.saturating_sub(block.rows.len());
-            next = self.history.onward(Place { spot: block.next, ..place })?;
+            next = self.history.onward(Place { anchor: block.next, ..place })?;
         }
         Ok(self.rows.len() <= most)
     }
@@ -131,7 +131,7 @@ impl Window {
             && self.rows.len() >= height
         {
             self.rows.drain(..self.rows.len() - height);
-        } else if let Some(place) = self.history.end_of(self.history.chapters().len())? {
+        } else if let Some(place) = self.history.end_of(self.history.sections().len())? {
             let top = self.above(Position { place, row: 0 }, height)?;
             self.fill(top, height)?;
         } else {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::run::{Cost, State, Step, StepKind, Usd, words::span};
 
-const STAGES: [(&str, &[StepKind]); 5] = [
+const PHASES: [(&str, &[StepKind]); 5] = [
     ("plan", &[StepKind::Plan]),
     ("contract", &[StepKind::Propose, StepKind::Review]),
     ("build", &[StepKind::Build]),
@@ -16,7 +16,7 @@ const STAGES: [(&str, &[StepKind]); 5] = [
 
 /// What some steps took.
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct Outlay {
+pub(super) struct StepTotals {
     pub steps: usize,
     pub seconds: u64,
     /// `None` when part of the cost is unknown.
@@ -28,7 +28,7 @@ pub(super) struct Outlay {
     pub sum: Cost,
 }
 
-impl Outlay {
+impl StepTotals {
     pub fn of<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Self {
         let (mut count, mut time, mut sum) = (0, Duration::ZERO, Cost::default());
         for step in steps {
@@ -58,19 +58,19 @@ impl Outlay {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct Stage {
+pub(super) struct PhaseTotals {
     pub phase: &'static str,
     #[serde(flatten)]
-    pub outlay: Outlay,
+    pub outlay: StepTotals,
 }
 
 /// Every phase in order, used or not.
-pub(super) fn stages(state: &State) -> Vec<Stage> {
+pub(super) fn phase_totals(state: &State) -> Vec<PhaseTotals> {
     let outlay =
-        |kinds: &[StepKind]| Outlay::of(state.own_steps().filter(|step| kinds.contains(&step.kind())));
-    STAGES.into_iter().map(|(phase, kinds)| Stage { phase, outlay: outlay(kinds) }).collect()
+        |kinds: &[StepKind]| StepTotals::of(state.own_steps().filter(|step| kinds.contains(&step.kind())));
+    PHASES.into_iter().map(|(phase, kinds)| PhaseTotals { phase, outlay: outlay(kinds) }).collect()
 }
 
 pub(super) fn phase_of(step: &Step) -> &'static str {
-    STAGES.iter().find(|(_, kinds)| kinds.contains(&step.kind())).map_or("", |(phase, _)| phase)
+    PHASES.iter().find(|(_, kinds)| kinds.contains(&step.kind())).map_or("", |(phase, _)| phase)
 }

@@ -14,14 +14,14 @@ const STRUCTURE_LIMIT: usize = 4 << 20;
 pub type Watcher<'a> = dyn FnMut(Piece, &Tally) + Send + 'a;
 
 /// Where a decoder puts what it reads.
-pub struct Intake<'a, 'w> {
+pub struct ReplySink<'a, 'w> {
     pub tally: &'a mut Tally,
     watcher: &'a mut Watcher<'w>,
     prose_room: usize,
     structure_room: usize,
 }
 
-impl<'a, 'w> Intake<'a, 'w> {
+impl<'a, 'w> ReplySink<'a, 'w> {
     pub fn new(tally: &'a mut Tally, watcher: &'a mut Watcher<'w>) -> Self {
         Self { tally, watcher, prose_room: PROSE_LIMIT, structure_room: STRUCTURE_LIMIT }
     }

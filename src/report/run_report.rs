@@ -3,15 +3,15 @@
 use serde::Serialize;
 
 use super::{
+    phases::{PhaseTotals, StepTotals, phase_totals},
     sprints::{Sprint, sprints},
-    stages::{Outlay, Stage, stages},
 };
 use crate::run::{
     Answer, Criteria, LedgerEntry, Planned, Role, RoleConfig, State, StepId, Switches, Usd, View,
 };
 
 #[derive(Serialize)]
-pub(super) struct Story<'a> {
+pub(super) struct RunReport<'a> {
     summary: View,
     date: String,
     prompt: &'a str,
@@ -19,10 +19,10 @@ pub(super) struct Story<'a> {
     /// What one sprint is called in this run.
     unit: &'static str,
     budget: Option<String>,
-    total: Outlay,
-    audits: Outlay,
+    total: StepTotals,
+    audits: StepTotals,
     cost_notes: Vec<String>,
-    stages: Vec<Stage>,
+    stages: Vec<PhaseTotals>,
     sprints: Vec<Sprint<'a>>,
     findings: Vec<LedgerEntry>,
     interventions: Vec<Intervention>,
@@ -42,9 +42,9 @@ struct Intervention {
     text: String,
 }
 
-impl<'a> Story<'a> {
+impl<'a> RunReport<'a> {
     pub fn of(state: &'a State, engine_alive: bool) -> Self {
-        let (setup, total) = (&state.setup, Outlay::own(state));
+        let (setup, total) = (&state.setup, StepTotals::own(state));
         let changes = state.criteria_versions.windows(2).map(|pair| pair[1].changes_since(&pair[0]));
         let used = setup.switches.roles();
         Self {
@@ -56,8 +56,8 @@ impl<'a> Story<'a> {
             budget: setup.budget.cap.map(|cap| cap.to_string()),
             cost_notes: cost_notes(&total),
             total,
-            audits: Outlay::audits(state),
-            stages: stages(state).into_iter().filter(|stage| stage.outlay.steps > 0).collect(),
+            audits: StepTotals::audits(state),
+            stages: phase_totals(state).into_iter().filter(|totals| totals.outlay.steps > 0).collect(),
             sprints: sprints(state),
             findings: open_first(state),
             interventions: interventions(state),
@@ -66,7 +66,7 @@ impl<'a> Story<'a> {
             switches: switch_words(&setup.switches)
                 .map(|(name, value)| format!("{name}: {value}"))
                 .join(" · "),
-            cast: used.map(|role| (role, player(&setup.cast[role]))).collect(),
+            cast: used.map(|role| (role, describe_role(&setup.cast[role]))).collect(),
         }
     }
 }
@@ -77,7 +77,7 @@ pub(super) fn open_first(state: &State) -> Vec<LedgerEntry> {
     findings
 }
 
-pub(super) fn cost_notes(total: &Outlay) -> Vec<String> {
+pub(super) fn cost_notes(total: &StepTotals) -> Vec<String> {
     let cost = total.sum;
     let notes = [
         (
@@ -94,7 +94,7 @@ pub(super) fn cost_notes(total: &Outlay) -> Vec<String> {
 }
 
 /// `anthropic, claude-opus-5-6, high effort`.
-pub(super) fn player(role_config: &RoleConfig) -> String {
+pub(super) fn describe_role(role_config: &RoleConfig) -> String {
     let effort = role_config.effort.map(|effort| format!("{effort} effort"));
     [
         Some(role_config.agent.clone()),
