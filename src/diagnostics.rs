@@ -16,7 +16,7 @@ pub fn init() {
     let Some(filter) = setting.to_str().and_then(filter) else {
         eprintln!(
             "warning: {VARIABLE} is not a log level or filter, so the diagnostic log is off\n\
-             hint: set it to `debug`, or to a list such as `info,{OUR_CRATE}::model=debug`"
+             hint: Set it to `debug`, or to a list such as `info,{OUR_CRATE}::model=debug`"
         );
         return;
     };

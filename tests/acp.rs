@@ -141,12 +141,12 @@ fn the_model_is_chosen_from_those_on_offer() {
 }
 
 #[test]
-fn a_program_that_keeps_dying_pauses_the_run_with_its_last_words() {
+fn a_program_that_keeps_dying_pauses_the_run_with_its_stderr() {
     let agent =
         "[agents.mine]\nkind = 'acp'\ncommand = 'sh'\nargs = ['-c', 'echo not JSON; echo no such flag >&2']";
     let rig = Rig::new().config(agent);
     assert_eq!(rig.run(&["--agent", "mine", "--mode", "solo"]), 4);
-    assert!(rig.log().contains("restarted 3 times in vain. It ended: no such flag"));
+    assert!(rig.log().contains("restarted 3 times without success. It ended: no such flag"));
 }
 
 /// The least that the protocol asks of an agent: no steering and no sessions to resume. It does report dollars.
@@ -178,7 +178,7 @@ fn a_plain_agent_is_permitted_metered_and_steered_between_turns() {
     let engine = rig.start(&["--agent", "plain", "--mode", "solo"]);
     wait_until("the edit", || rig.try_cli(&["log"]).stdout.contains("+hello"));
     rig.cli(&["steer", "Use tabs"]);
-    wait_until("the notice", || rig.cli(&["log"]).contains("hears steering only when its turn ends"));
+    wait_until("the notice", || rig.cli(&["log"]).contains("receives steering only when its turn ends"));
     rig.write(&signal, "");
     assert_eq!(engine.wait(), 0);
 

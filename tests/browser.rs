@@ -60,7 +60,7 @@ fn clicking_rig() -> Rig {
     browser_rig(Cast::new().on(Step::Build, build_page).on(Step::Grade, grade_by_clicking))
 }
 
-fn assert_dead_button_is_found_and_mended(rig: &Rig, evaluator: &str) {
+fn assert_dead_button_is_found_and_fixed(rig: &Rig, evaluator: &str) {
     assert_eq!(rig.run(&["--mode", "marathon", "--cast", &format!("evaluator={evaluator}")]), 0);
     assert_eq!(rig.passes(), [false, true]);
     assert!(rig.sh("cat index.html").contains("onclick"));
@@ -77,7 +77,7 @@ fn assert_dead_button_is_found_and_mended(rig: &Rig, evaluator: &str) {
 fn the_built_in_evaluator_finds_a_dead_button() {
     offline(|| {
         let rig = clicking_rig();
-        assert_dead_button_is_found_and_mended(&rig, "anthropic:claude-opus-5-6");
+        assert_dead_button_is_found_and_fixed(&rig, "anthropic:claude-opus-5-6");
         assert!(rig.visits(Step::Build)[0].request.tools().contains(&"browser_click"));
         assert_eq!(rig.sh("git ls-files"), "index.html\ninit.sh\n");
     });
@@ -85,7 +85,7 @@ fn the_built_in_evaluator_finds_a_dead_button() {
 
 #[test]
 fn claude_code_finds_a_dead_button() {
-    offline(|| assert_dead_button_is_found_and_mended(&clicking_rig().with_claude_code(""), "claude-code"));
+    offline(|| assert_dead_button_is_found_and_fixed(&clicking_rig().with_claude_code(""), "claude-code"));
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn codex_finds_a_dead_button() {
         let rig = clicking_rig().with_codex();
         // A model that Codex knows would have to search for the browser's tools first.
         rig.sh("sed -i s/gpt-5.5/unlisted/ ~/.codex/config.toml");
-        assert_dead_button_is_found_and_mended(&rig, "codex");
+        assert_dead_button_is_found_and_fixed(&rig, "codex");
     });
 }
 

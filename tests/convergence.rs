@@ -21,7 +21,7 @@ fn ledger(rig: &Rig) -> Vec<String> {
 }
 
 #[test]
-fn findings_are_new_repeated_fixed_or_dismissed_for_good() {
+fn findings_are_new_repeated_fixed_or_dismissed_permanently() {
     let reworded = json!({"id": "N1", "title": "Still crashes", "detail": "As before"});
     let rig = Rig::with(grading_in_turn(
         busy(),
@@ -103,7 +103,7 @@ fn a_failure_from_before_the_run_is_not_blamed_but_one_beside_it_is() {
 }
 
 #[test]
-fn flat_scores_pause_the_run_until_the_operator_goes_on() {
+fn flat_scores_pause_the_run_until_the_operator_continues() {
     let failing = verdict(4, 8, false);
     let verdicts = vec![failing.clone(), failing.clone(), failing.clone(), failing, verdict(9, 8, true)];
     let rig = Rig::with(grading_in_turn(busy(), verdicts));

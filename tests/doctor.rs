@@ -3,9 +3,11 @@
 use crate::support::*;
 
 #[track_caller]
-fn assert_line(report: &str, mark: &str, subject: &str, detail: &str) {
+fn assert_entry(report: &str, mark: &str, subject: &str, detail: &str) {
+    // An entry continues on indented lines, such as its hint.
+    let entries = report.replace("\n ", " ");
     let fits = |line: &str| line.split_whitespace().take(2).eq([mark, subject]) && line.contains(detail);
-    assert!(report.lines().any(fits), "no `{mark} {subject} … {detail}` in:\n{report}");
+    assert!(entries.lines().any(fits), "no `{mark} {subject} … {detail}` in:\n{report}");
 }
 
 #[test]
@@ -16,19 +18,19 @@ fn it_checks_every_part_and_spends_nothing() {
         let rig = Rig::new().config(&format!("agent = 'anthropic'\n{server}"));
         let rig = rig.with_claude_code_on_a_plan().with_codex().with_playwright();
         let report = rig.cli(&["doctor"]);
-        assert_line(&report, "ok", "git", "git version");
-        assert_line(&report, "ok", "sandbox", "Landlock");
-        assert_line(&report, "ok", "anthropic", "API key");
-        assert_line(&report, "ok", "claude-code", "subscription");
-        assert_line(&report, "ok", "codex", "time limit");
-        assert_line(&report, "ok", "mcp", "tools for the planner");
-        assert_line(&report, "ok", "browser", "chromium loaded a page");
+        assert_entry(&report, "ok", "git", "git version");
+        assert_entry(&report, "ok", "sandbox", "Landlock");
+        assert_entry(&report, "ok", "anthropic", "API key");
+        assert_entry(&report, "ok", "claude-code", "subscription");
+        assert_entry(&report, "ok", "codex", "time limit");
+        assert_entry(&report, "ok", "mcp", "tools for the planner");
+        assert_entry(&report, "ok", "browser", "chromium loaded a page");
         assert!(rig.server.requests().is_empty());
     });
 }
 
 #[test]
-fn it_says_how_to_mend_each_failure() {
+fn it_says_how_to_fix_each_failure() {
     offline(|| {
         let config = "agent = 'anthropic'\nbrowser = '/nowhere/chrome'\n[evaluator]\nagent = 'gemini'\n\
                       [agents.mute]\nkind = 'acp'\ncommand = 'sh'\nargs = ['-c', 'echo Node is too old >&2']";
@@ -36,11 +38,11 @@ fn it_says_how_to_mend_each_failure() {
             Rig::new().config(config).with_claude_code_signed_out("").env("ANTHROPIC_API_KEY", "a-wrong-key");
         let Output { code, stdout: report, .. } = rig.try_cli(&["doctor"]);
         assert_eq!(code, 1);
-        assert_line(&report, "FAIL", "anthropic", "ANTHROPIC_API_KEY");
-        assert_line(&report, "FAIL", "claude-code", "claude auth login");
-        assert_line(&report, "FAIL", "gemini", "npm install -g @google/gemini-cli");
-        assert_line(&report, "FAIL", "mute", "Node is too old");
-        assert_line(&report, "FAIL", "browser", "apt install chromium");
+        assert_entry(&report, "FAIL", "anthropic", "ANTHROPIC_API_KEY");
+        assert_entry(&report, "FAIL", "claude-code", "claude auth login");
+        assert_entry(&report, "FAIL", "gemini", "npm install -g @google/gemini-cli");
+        assert_entry(&report, "FAIL", "mute", "Node is too old");
+        assert_entry(&report, "FAIL", "browser", "apt install chromium");
     });
 }
 
@@ -50,8 +52,8 @@ fn it_names_what_a_bare_machine_lacks() {
     let bare = rig.bin.join("nothing").display().to_string();
     let Output { code, stdout: report, .. } = rig.env("PATH", bare).try_cli(&["doctor"]);
     assert_eq!(code, 1);
-    assert_line(&report, "FAIL", "config", "config.toml:1");
-    assert_line(&report, "FAIL", "git", "apt install git");
-    assert_line(&report, "--", "anthropic", "ANTHROPIC_API_KEY");
-    assert_line(&report, "FAIL", "agents", "sprintdeck demo");
+    assert_entry(&report, "FAIL", "config", "config.toml:1");
+    assert_entry(&report, "FAIL", "git", "hint: Install it (on Debian: `sudo apt install git`)");
+    assert_entry(&report, "--", "anthropic", "ANTHROPIC_API_KEY");
+    assert_entry(&report, "FAIL", "agents", "sprintdeck demo");
 }

@@ -39,7 +39,7 @@ fn a_faulty_verdict_goes_back_with_the_exact_error() {
 }
 
 #[test]
-fn three_faulty_handoffs_pause_the_run_with_the_text_kept_for_mending() {
+fn three_faulty_handoffs_pause_the_run_with_the_text_kept_for_fixing() {
     let rig = Rig::with(Cast::flawless().runs(Step::Grade, put("verdict.json", "It all passes.")));
     assert_eq!(rig.run(&[]), 4);
     let status = rig.status();
@@ -52,7 +52,7 @@ fn three_faulty_handoffs_pause_the_run_with_the_text_kept_for_mending() {
     assert_eq!(std::fs::read_to_string(&kept).unwrap(), "It all passes.");
     std::fs::write(&kept, format!("\u{feff}{:#}", verdict(7, 6, true)).replace('\n', "\r\n")).unwrap();
     assert_eq!(rig.spawn(&["resume", "--headless"]).wait(), 0);
-    assert_eq!(rig.visits(Step::Grade).len(), 3, "a mended handoff was paid for again");
+    assert_eq!(rig.visits(Step::Grade).len(), 3, "a fixed handoff was paid for again");
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn at_the_limit_of_drafts_the_objections_go_to_the_operator() {
 }
 
 #[test]
-fn with_nobody_at_the_gates_a_disputed_contract_pauses_and_resuming_talks_on() {
+fn with_nobody_at_the_gates_a_disputed_contract_pauses_and_resuming_negotiates_further() {
     let rig = Rig::with(objecting_until(3)).config("[limits]\nmax_drafts = 2");
     assert_eq!(rig.run(&[]), 4);
     assert_says(&rig.log(), "Still open: Try negative numbers too");
@@ -130,7 +130,7 @@ fn an_agreed_contract_is_frozen_against_the_generator() {
 }
 
 #[test]
-fn both_sides_hear_an_operator_who_joins_the_negotiation() {
+fn both_sides_receive_an_operator_who_joins_the_negotiation() {
     let latch = Latch::default();
     let held = latch.clone();
     let rig = Rig::with(Cast::flawless().on(Step::Propose, move |scene| match scene.nth {

@@ -52,7 +52,7 @@ fn every_passed_sprint_is_delivered_and_the_generator_keeps_its_conversation() {
 }
 
 #[test]
-fn running_out_of_rounds_is_a_failure_that_more_rounds_can_mend() {
+fn running_out_of_rounds_is_a_failure_that_more_rounds_can_fix() {
     let rig = Rig::new();
     assert_eq!(rig.run(&["--max-rounds", "1"]), 3);
     assert_eq!(rig.status()["state"], "failed");
@@ -71,7 +71,7 @@ fn a_detached_run_is_listed_answered_stopped_and_resumed() {
     assert_eq!(rig.gate("plan")["id"], id);
     assert_says(&rig.cli(&["list"]), &format!("{id}  waiting"));
     assert_says(&rig.cli(&["status", "--run", &id[..3]]), "Plan: Adder, 1 feature in 1 sprint.");
-    assert_says(&rig.refused(&["resume", "--detach"]), "already going");
+    assert_says(&rig.refused(&["resume", "--detach"]), "already running");
     assert_says(&rig.refused(&["delete", "--yes"]), "is live");
 
     assert_says(&rig.cli(&["stop"]), "stopped");
@@ -117,7 +117,7 @@ fn a_hangup_changes_nothing_and_a_terminate_can_be_resumed() {
 }
 
 #[test]
-fn a_detached_run_goes_on_when_its_budget_is_raised() {
+fn a_detached_run_continues_when_its_budget_is_raised() {
     let rig = Rig::with(Cast::flawless());
     rig.cli(&rig.run_args(&["--detach", "--gates", "none", "--budget", "0.05"]));
     assert_eq!(rig.state("paused")["pause"]["cause"], "budget");
@@ -142,7 +142,7 @@ fn an_unknown_price_is_asked_for_under_a_cap_and_never_shown_as_zero() {
 }
 
 #[test]
-fn bad_orders_are_refused_before_a_run_exists() {
+fn bad_options_are_refused_before_a_run_exists() {
     let rig = Rig::new();
     let huge = rig.write("huge.md", "a".repeat(300 << 10));
     for (args, cause) in [
@@ -183,7 +183,7 @@ fn deleting_says_what_would_be_lost_and_leaves_the_project() {
 }
 
 #[test]
-fn a_run_goes_on_after_its_data_folder_has_moved() {
+fn a_run_continues_after_its_data_folder_has_moved() {
     let mut rig = Rig::new();
     rig.write("deck/criteria/mine.toml", CRITERIA);
     assert_eq!(rig.run(&["--criteria", "mine", "--max-rounds", "1"]), 3);

@@ -1,4 +1,4 @@
-//! Criteria that change while a run goes on, from an editor and from the command line.
+//! Criteria that change during a run, from an editor and from the command line.
 
 use std::fs;
 

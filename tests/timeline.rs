@@ -66,7 +66,7 @@ fn rewinding_an_unattended_run_that_has_ended_spends_nothing_unasked() {
 }
 
 #[test]
-fn a_fork_goes_on_from_a_commit_with_a_bill_and_a_branch_of_its_own() {
+fn a_fork_continues_from_a_commit_with_a_bill_and_a_branch_of_its_own() {
     let rig = Rig::with(Cast::new().on(Step::Build, |scene| match scene.visit {
         2 => scene.run(&[&busy_build()]),
         _ => scene.usual(),

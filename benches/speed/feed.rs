@@ -13,7 +13,7 @@ use crate::support::model::http::Connection;
 
 pub const LINE: usize = 100;
 const FILLER: &str =
-    "reads the failing test, follows it into the parser, mends the guard and runs the suite again";
+    "reads the failing test, follows it into the parser, fixes the guard and runs the suite again";
 /// Where the API allows it, the reply is a series of messages of about this size, as real ones are.
 const MESSAGE: usize = 2000;
 

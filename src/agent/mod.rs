@@ -32,7 +32,7 @@ pub trait Agent: Send {
         Grants::default()
     }
 
-    /// Tells it `message` and lets it work until it ends its turn with no steering left unheard.
+    /// Tells it `message` and lets it work until it ends its turn with no steering left undelivered.
     /// The future is never dropped early: the agent watches `turn` for halts, and books what it spent.
     async fn turn(&mut self, message: &Message, turn: &Turn) -> Result<(), Halt>;
 
@@ -40,7 +40,7 @@ pub trait Agent: Send {
     /// A later turn comes with a new sandbox.
     async fn leave(&mut self, _turn: &Turn) {}
 
-    /// Runs while the conversation waits for its next step, to keep the provider's cache from lapsing.
+    /// Runs while the conversation waits for its next step, to keep the provider's cache from expiring.
     async fn keep_cache_alive(&mut self, _meter: &Meter, _needed_again: &CancellationToken) {}
 }
 

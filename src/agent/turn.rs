@@ -102,7 +102,7 @@ impl Turn {
         self.recorder.record(unheard.then_some(Event::CueHeard { step: self.step }))
     }
 
-    /// The operator's queued words, ready to send as one message, and the number to pass to `steering_delivered`.
+    /// The operator's queued steering, ready to send as one message, and the number to pass to `steering_delivered`.
     pub fn steering(&self) -> Option<(String, usize)> {
         self.recorder.read(|state| self.queued_after(state, 0))
     }

@@ -61,13 +61,13 @@ pub struct OverrideArgs {
     /// This contract item does not hold
     #[arg(long, value_name = "ID")]
     fail_item: Vec<ItemId>,
-    /// Dismiss a finding for good
+    /// Dismiss a finding permanently
     #[arg(long, value_name = "ID")]
     dismiss: Vec<FindingId>,
     /// Open a dismissed or fixed finding again
     #[arg(long, value_name = "ID")]
     reopen: Vec<FindingId>,
-    /// Why. The generator hears it, and the evaluator learns from it
+    /// Why. The generator is told it, and the evaluator learns from it
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: String,
     #[command(flatten)]

@@ -78,13 +78,16 @@ fn matching(wanted: &str) -> Result<Vec<(AssetKind, &'static str, &'static str)>
     let all =
         AssetKind::VARIANTS.iter().flat_map(|kind| kind.built_ins().map(|(name, text)| (*kind, name, text)));
     let found: Vec<_> = all.filter(named).collect();
-    ensure!(!found.is_empty(), "nothing built in is called {wanted:?}; `sprintdeck assets` lists the names");
+    ensure!(
+        !found.is_empty(),
+        "nothing built in is called {wanted:?}\nhint: `sprintdeck assets` lists the names."
+    );
     Ok(found)
 }
 
 fn show(wanted: &str) -> Result<()> {
     let found = matching(wanted)?;
-    ensure!(found.len() == 1, "{wanted} is a folder; `sprintdeck assets` lists its files");
+    ensure!(found.len() == 1, "{wanted} is a folder\nhint: `sprintdeck assets` lists its files.");
     found.iter().for_each(|(.., text)| say(text.trim_end()));
     Ok(())
 }
@@ -100,7 +103,11 @@ fn copy(names: &[String], force: bool, paths: &Paths) -> Result<()> {
 fn place(files: &[(PathBuf, &str)], force: bool) -> Result<()> {
     for (file, text) in files {
         let changed = file.exists() && std::fs::read(file).ok().as_deref() != Some(text.as_bytes());
-        ensure!(force || !changed, "{} has changes of yours; --force replaces it", file.display());
+        ensure!(
+            force || !changed,
+            "{} has changes of yours\nhint: Pass --force to replace it.",
+            file.display()
+        );
     }
     for (file, text) in files {
         write_atomically(file, text)?;
@@ -119,7 +126,7 @@ pub struct ConfigArgs {
 enum ConfigVerb {
     /// Check your config, prompts, criteria and themes, and say where they are
     Check {
-        /// A config file to lay over your own, as `run --config` does
+        /// A config file that overrides your own, as `run --config` does
         file: Option<PathBuf>,
     },
     /// Write a commented config.toml to start from

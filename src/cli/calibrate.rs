@@ -71,7 +71,7 @@ pub async fn audit_and_wait(run: &RunDir, audits: Vec<Audit>) -> Result<(State, 
         let lanes = follower.state.lanes.iter().skip(earlier).filter(|lane| lane.audit().is_some());
         let lanes: Vec<_> = lanes.take(wanted).cloned().collect();
         if let Some(reason) = lanes.iter().find_map(|lane| lane.dropped.as_ref()) {
-            bail!("the gradings of run {} were given up. {reason}", run.id());
+            bail!("the gradings of run {} were cancelled. {reason}", run.id());
         }
         if lanes.iter().all(|lane| lane.closed) {
             return Ok((follower.state, lanes));

@@ -103,7 +103,7 @@ fn load(ids: &[String], paths: &Paths) -> Result<Vec<(RunDir, State)>> {
 }
 
 impl Grading {
-    /// One for each run. Everything is checked first, so that no run is paid for in vain.
+    /// One for each run. Everything is checked first, so that no run is paid for needlessly.
     fn audits(&self, runs: &Runs, paths: &Paths) -> Result<Vec<Audit>> {
         let (first_run, first) = runs.first().ok_or_eyre("there is no run to grade")?;
         let mut criteria = match &self.criteria {

@@ -39,10 +39,10 @@ pub async fn stop(target: &Target, paths: &Paths) -> Result<()> {
 
 #[derive(clap::Args)]
 pub struct SteerArgs {
-    /// What to tell it. In a negotiation both sides hear it
+    /// What to tell it. In a negotiation both sides receive it
     #[arg(allow_hyphen_values = true, value_parser = free_text)]
     text: String,
-    /// Who is to hear it [default: the agent at work, or else the generator]
+    /// Who receives it [default: the agent at work, or else the generator]
     #[arg(long, value_name = "ROLE", value_parser = one_of::<Role>())]
     to: Option<Role>,
     /// Cut short the reply or command under way
@@ -73,7 +73,7 @@ pub struct BudgetArgs {
     target: Target,
 }
 
-/// A run whose engine waits for money goes on at once. One with no engine is left for `resume`,
+/// A run whose engine waits for money continues at once. One with no engine is left for `resume`,
 /// whose caller chooses how it runs.
 pub async fn budget(args: &BudgetArgs, paths: &Paths) -> Result<()> {
     let run = args.target.to_steer(paths)?;

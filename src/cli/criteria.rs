@@ -136,7 +136,7 @@ impl Edit {
                 || self.weight.is_some()
                 || self.name.is_some()
                 || self.description.is_some(),
-            "say what to change, with --threshold, --weight, --name or --description"
+            "no change was given\nhint: Pass --threshold, --weight, --name or --description."
         );
         let criterion = &mut set.criteria[place];
         criterion.threshold = self.threshold.unwrap_or(criterion.threshold);
@@ -149,7 +149,7 @@ impl Edit {
     fn add(&self, set: &mut Criteria) -> Result<()> {
         ensure!(
             set.get(&self.id).is_none(),
-            "there is a criterion {:?} already; `criteria set` changes it",
+            "there is a criterion {:?} already\nhint: Change it with `criteria set`.",
             self.id
         );
         ensure!(self.description.is_some(), "a new criterion needs a --description");

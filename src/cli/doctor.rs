@@ -1,4 +1,4 @@
-//! `doctor`: checks all that a run needs without spending anything, and says how to mend what fails.
+//! `doctor`: checks all that a run needs without spending anything, and says how to fix what fails.
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -11,7 +11,10 @@ use super::terminal::say;
 use crate::{
     agent,
     control::PREFERRED,
-    run::{Role, words::count},
+    run::{
+        Role,
+        words::{count, error_text},
+    },
     sandbox::{self, Grants, Launch, Sandbox},
     settings::{Config, Paths},
     tools::{mcp, program::trial},
@@ -19,7 +22,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A config file to lay over your own
+    /// A config file that overrides your own
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
@@ -37,7 +40,7 @@ impl Findings {
 }
 
 fn print(subject: &str, outcome: Result<String>, if_bad: &str) {
-    let (mark, detail) = outcome.map_or_else(|error| (if_bad, format!("{error:#}")), |detail| ("ok", detail));
+    let (mark, detail) = outcome.map_or_else(|error| (if_bad, error_text(&error)), |detail| ("ok", detail));
     say(format!("{mark:<4}  {subject:<11} {}", detail.replace('\n', &format!("\n{:18}", ""))));
 }
 
@@ -64,7 +67,7 @@ pub async fn run(args: &Args, paths: &Paths) -> ExitCode {
 }
 
 async fn git() -> Result<String> {
-    let advice = "git is not installed. Install it (on Debian: `sudo apt install git`).";
+    let advice = "git is not installed.\nhint: Install it (on Debian: `sudo apt install git`).";
     let output = Command::new("git").arg("--version").output().await.map_err(|_| eyre!(advice))?;
     ensure!(output.status.success(), advice);
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
@@ -76,7 +79,7 @@ async fn confinement() -> Result<String> {
     trial(Grants::default(), &Config::default(), true, async |sandbox| {
         let ended = sandbox.spawn(Launch::new("bash", ["-c", "true"])).await;
         let ended = ended
-            .map_err(|error| eyre!("bash does not start in the sandbox ({error}). Install it."))?
+            .map_err(|error| eyre!("bash does not start in the sandbox ({error}).\nhint: Install it."))?
             .wait()
             .await;
         ensure!(ended.success(), "bash fails in the sandbox with {ended}.");
@@ -107,7 +110,7 @@ async fn check_agents(config: &Config, sandboxed: bool, findings: &mut Findings)
         if !any_works {
             findings.need(
                 "agents",
-                Err(eyre!("None is ready. Set up one of the above; `sprintdeck demo` needs none.")),
+                Err(eyre!("None is ready.\nhint: Set up one of the above; `sprintdeck demo` needs none.")),
             );
         }
     }
@@ -123,7 +126,7 @@ async fn probe(name: &str, config: &Config, sandboxed: bool) -> Result<String> {
         model,
         Some(format!("paid by: {}", abilities.payer)),
         (!abilities.meters_cost).then(|| "no live cost, so a time limit holds each step".to_owned()),
-        (!abilities.steers_mid_turn).then(|| "may hear steering only between turns".to_owned()),
+        (!abilities.steers_mid_turn).then(|| "may receive steering only between turns".to_owned()),
     ];
     Ok(facts.into_iter().flatten().collect::<Vec<_>>().join("; "))
 }

@@ -29,7 +29,7 @@ impl LaunchArgs {
         !self.headless && !self.detach
     }
 
-    /// Sets a run going that has just been created.
+    /// Starts a run that has just been created.
     pub async fn launch(&self, paths: &Paths, new: NewRun) -> Result<ExitCode> {
         let follower = Follower::open(new.run.clone())?;
         let preamble = follower.state.preamble().join("\n");
@@ -52,7 +52,7 @@ impl LaunchArgs {
     }
 }
 
-/// `resuming` holds the commands that set an old run going again.
+/// `resuming` holds the commands that resume an existing run.
 pub async fn headless(
     paths: &Paths,
     follower: Follower,

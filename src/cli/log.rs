@@ -19,7 +19,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Keep printing until the run, or the step, comes to rest
+    /// Keep printing until the run, or the step, stops
     #[arg(long, short)]
     follow: bool,
     /// Only this step; `timeline` gives the numbers

@@ -57,7 +57,7 @@ enum Verb {
     Run(Box<start::RunArgs>),
     /// List the runs, newest first
     List(status::ListArgs),
-    /// Say where a run stands
+    /// Show a run's status
     Status(status::StatusArgs),
     /// Print or follow what the agents said and did
     Log(log::Args),

@@ -62,7 +62,7 @@ fn print(state: &State, record: &Record) -> bool {
     !lines.is_empty()
 }
 
-/// The stamp comes first on every line, so an agent's words can never pass for a CI command.
+/// The stamp comes first on every line, so an agent's text can never pass for a CI command.
 fn stamped(state: &State, at: Timestamp, line: &str) -> String {
     let seconds = between(state.created, at).as_secs();
     format!(

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     run::{
         OperatorAction, Usd, VerdictView, View,
-        words::{between, short, span},
+        words::{between, error_text, short, span},
     },
     settings::Paths,
     store,
@@ -105,7 +105,7 @@ fn verdict(verdict: &VerdictView) -> String {
 
 pub fn list(args: &ListArgs, paths: &Paths) -> Result<()> {
     let unreadable = |(run, view): (store::RunDir, Result<View>)| {
-        view.inspect_err(|error| warn(format!("run {} cannot be read: {error:#}", run.id()))).ok()
+        view.inspect_err(|error| warn(format!("run {} cannot be read: {}", run.id(), error_text(error)))).ok()
     };
     let views: Vec<_> = store::views(&paths.data).into_iter().filter_map(unreadable).collect();
     if args.json {

@@ -1,4 +1,4 @@
-//! The command line's dealings with the terminal: printing, asking, and opening a screen.
+//! Terminal I/O for the command line: printing, asking, and opening a screen.
 
 use std::{
     fmt::Display,
@@ -15,7 +15,7 @@ use crate::{
     store::{self, RunDir},
 };
 
-/// Prints text that may hold an agent's words. A closed pipe or terminal is no reason to stop.
+/// Prints text that may hold an agent's text. A closed pipe or terminal is no reason to stop.
 pub fn say(text: impl Display) {
     writeln!(io::stdout(), "{}", text::plain(&text.to_string())).ok();
 }

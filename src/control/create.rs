@@ -1,4 +1,4 @@
-//! Brings a run's folder into being.
+//! Creates a run's folder.
 
 use std::fs;
 
@@ -35,7 +35,7 @@ impl NewRun {
         Ok(Self { run, lock })
     }
 
-    /// Sets it going in the background.
+    /// Starts it in the background.
     pub fn detach(self) -> Result<RunDir> {
         link::start_engine(&self.run, self.lock).map(|()| self.run)
     }

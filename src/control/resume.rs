@@ -1,4 +1,4 @@
-//! Setting a run going again.
+//! Resuming a run.
 
 use std::{path::PathBuf, time::Duration};
 

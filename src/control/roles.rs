@@ -66,7 +66,7 @@ impl RoleChoices {
         Self { agent: Some(agent.to_owned()), model: Some(model.to_owned()), ..Self::default() }
     }
 
-    /// A role that the switches leave out borrows the generator's config, so that it needs no set-up.
+    /// A role that the switches leave out uses the generator's role config, so that it needs no set-up.
     pub fn cast(&self, config: &Config, switches: &Switches) -> Result<PerRole<RoleConfig>> {
         let generator = self.role_config(config, Role::Generator)?;
         // Asking an external program who pays takes a while, so the same choice is tried out once.

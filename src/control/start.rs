@@ -38,7 +38,7 @@ pub struct RunChoices {
     /// The project's own check, such as its tests, run before each grading
     #[arg(long, value_name = "COMMAND")]
     check: Option<String>,
-    /// A config file to lay over your own
+    /// A config file that overrides your own
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]

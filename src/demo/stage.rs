@@ -1,4 +1,4 @@
-//! Lets a script be written as straight-line code, although it is called afresh for every reply.
+//! Lets a script be written as straight-line code, although it is called again for every reply.
 //!
 //! A beat whose calls the conversation already holds gives back their results. The first that it
 //! does not hold stops the script, and becomes the reply.

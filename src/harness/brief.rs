@@ -43,7 +43,7 @@ impl Brief {
     pub fn new(state: &State, step: &Step) -> Self {
         let setup = &state.setup;
         let (task, switches, prompt, criteria, history) = match &step.audit {
-            // The run's history, mode and rulings would each sway an audit, so it hears none of them.
+            // The run's history, mode and rulings would each sway an audit, so it is told none of them.
             Some(audit) => {
                 let task = TaskView { kind: StepKind::Grade, sprint: 1, round: 1 };
                 (task, Mode::Marathon.switches(), &audit.prompt, audit.criteria.clone(), History::default())

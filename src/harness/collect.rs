@@ -100,14 +100,14 @@ async fn grading(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<
         blockers.push(finding.title.clone());
         assessment.findings.insert(0, finding);
     } else if expected.criteria.browser && !step.used_browser {
-        // That is the evaluator's lapse, so it gets a chance before the generator pays for it.
+        // That is the evaluator's mistake, so it gets a chance before the generator pays for it.
         ask_once(step, NO_BROWSER.to_owned())?;
         blockers.push("No browser was used".to_owned());
     }
     Ok(Grading { assessment, blockers })
 }
 
-/// For a lapse that the run can live with: it goes back to the agent, unless that has just been tried.
+/// For a mistake that the run can live with: it goes back to the agent, unless that has just been tried.
 fn ask_once(step: &Step, error: String) -> Result<(), String> {
     if matches!(&step.cue, Cue::Correction(last) if *last == error) { Ok(()) } else { Err(error) }
 }

@@ -27,7 +27,7 @@ pub struct Dialogue<'a> {
 }
 
 impl Dialogue<'_> {
-    /// `None` means that the context was reset, and the step goes on in a new conversation.
+    /// `None` means that the context was reset, and the step continues in a new conversation.
     pub async fn hold(mut self) -> Result<Option<Output>, Halt> {
         let sandbox = &self.turn.sandbox;
         let step = self.harness.step(self.step)?;

@@ -115,7 +115,7 @@ impl History {
     }
 }
 
-/// Steering and re-prompts reach one side at first; this is how the other side hears them too.
+/// Steering and re-prompts reach one side at first; this is how the other side receives them too.
 fn remarks(state: &State, step: &Step, talks: &[&Step]) -> Vec<String> {
     let in_talks = |id| talks.iter().any(|other| other.id == id);
     let steered = state.steering.iter().filter(|steering| steering.delivered_in.is_some_and(in_talks));

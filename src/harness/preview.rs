@@ -8,7 +8,7 @@ use super::{
     script::Script,
 };
 use crate::{
-    run::{GateId, PauseCause, Preview, State},
+    run::{GateId, PauseCause, Preview, State, words::error_line},
     sandbox::Sandbox,
     workspace::Checkout,
 };
@@ -36,7 +36,7 @@ impl Harness {
                 let started = self.start_preview().await;
                 let preview = match &started {
                     Ok((preview, _running)) => preview.clone(),
-                    Err(error) => Preview::Failed { log: format!("{error:#}") },
+                    Err(error) => Preview::Failed { log: error_line(&error) },
                 };
                 self.recorder.announce(|live| live.preview = Some(preview));
                 std::future::pending::<()>().await;

@@ -25,10 +25,10 @@ impl Harness {
             Role::Evaluator => Checkout::Evaluator,
             Role::Planner | Role::Generator => Checkout::Generator,
         };
-        // An audit's folder does not outlast this call.
+        // An audit's folder does not outlive this call.
         if step.is_untouched() || checkout == Checkout::Audit {
             if checkout == Checkout::Generator {
-                // Better to hear that the project has moved before the work than at its delivery.
+                // Better to learn that the project has moved before the work than at its delivery.
                 workspace.check_project(self.last_delivered().as_deref()).await?;
             }
             workspace.checkout(checkout, &step.commit).await?;

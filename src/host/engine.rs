@@ -11,8 +11,9 @@ use crate::{
     harness::Harness,
     link::{IncomingCommand, Server},
     run::{
-        Command, Event, PauseCause, Refusal, State, decide, quitting, recovery, text::Secrets,
-        words::error_text,
+        Command, Event, PauseCause, Refusal, State, decide, quitting, recovery,
+        text::Secrets,
+        words::{error_line, error_text},
     },
     sandbox::{self, Policy},
     settings::{self, Config, Paths, Prompts, criteria},
@@ -30,7 +31,7 @@ pub enum EngineMode {
     Detached,
     /// Someone waits for its exit code, so it stays only through the operator's own pause.
     Headless,
-    /// It came to take a command and leaves again, unless that sets the run going.
+    /// It came to take a command and leaves again, unless that resumes the run.
     Standby,
 }
 
@@ -70,7 +71,7 @@ impl Engine {
         })();
         let (prompts, server, recorder) = match started {
             Ok(started) => started,
-            // Whoever sends a command hears of it directly.
+            // Whoever sends a command gets its result directly.
             Err(error) if hold => return Err(error),
             Err(error) => {
                 state = store::load(&run).unwrap_or(state);
@@ -103,7 +104,7 @@ impl Engine {
     pub fn handle_command(&self, command: &Command) -> Result<()> {
         let events = self.recorder.read(|state| decide(state, command)).map_err(Refusal)?;
         if events.iter().any(|event| matches!(event, Event::Resumed { .. })) {
-            // A missing key is better heard of now than in a run that pauses again at once.
+            // A missing key is better reported now than in a run that pauses again at once.
             let setup = self.recorder.read(|state| state.setup.clone());
             let confirmed = setup
                 .switches
@@ -120,7 +121,7 @@ impl Engine {
         self.recorder.record(events)
     }
 
-    /// The client hears back once the command is on the disk, which no lane waits for.
+    /// The client is answered once the command is on the disk, which no lane waits for.
     fn answer(&self, incoming: IncomingCommand) {
         let (handled, recorder) = (self.handle_command(&incoming.command), self.recorder.clone());
         tracing::info!(accepted = handled.is_ok(), "command");
@@ -208,7 +209,7 @@ impl Engine {
         let event = self.recorder.read(|state| match criteria::load(&state.setup.criteria_file) {
             Ok(criteria) if criteria != *state.criteria() => Some(Event::CriteriaChanged { criteria }),
             loaded => {
-                let error = loaded.err().map(|error| format!("{error:#}"));
+                let error = loaded.err().map(|error| error_line(&error));
                 (error != state.criteria_fault).then_some(Event::CriteriaFault { error })
             }
         });

@@ -1,4 +1,4 @@
-//! The engine's process: it holds a run's lock, serves its clients and keeps its harness going.
+//! The engine's process: it holds a run's lock, serves its clients and runs its harness.
 
 mod engine;
 mod notify;

@@ -16,7 +16,7 @@ use crate::{
     run::{
         GateId, Phase, State, View,
         text::{Secrets, one_line},
-        words::{clip, error_text},
+        words::{clip, error_line},
     },
     settings::Notify,
     store::RunDir,
@@ -79,7 +79,7 @@ impl Notifier {
 
     /// For an error that ends the engine, which the journal may be in no state to record.
     pub fn report_failure(&mut self, state: &State, error: &Report) {
-        let situation = format!("Its engine failed: {}", self.secrets.redact(&error_text(error)));
+        let situation = format!("Its engine failed: {}", self.secrets.redact(&error_line(error)));
         self.announce(Trigger::Paused, &View { situation, ..state.view(false) });
     }
 
@@ -112,7 +112,7 @@ impl Notifier {
         self.sending.spawn(async move {
             let cause = match timeout(HOOK_LIMIT, work).await {
                 Ok(Ok(())) => return,
-                Ok(Err(error)) => format!("{error:#}"),
+                Ok(Err(error)) => error_line(&error),
                 Err(_) => format!("it took more than {} seconds", HOOK_LIMIT.as_secs()),
             };
             writeln!(io::stderr(), "warning: the notify {hook} failed: {cause}").ok();

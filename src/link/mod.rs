@@ -1,6 +1,6 @@
-//! Both ends of the engine's socket: commands go in, and word of every change comes out.
+//! Both ends of the engine's socket: commands go in, and change notifications come out.
 //!
-//! Only that word crosses the socket. Clients read the journal and the transcripts themselves,
+//! Only the notification crosses the socket. Clients read the journal and the transcripts themselves,
 //! so a slow one never holds the engine up.
 
 mod client;

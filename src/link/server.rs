@@ -20,7 +20,7 @@ use crate::{
     store::RunDir,
 };
 
-/// No screen draws more often than this, so more word of changes would only wake it for nothing.
+/// No screen draws more often than this, so more notifications would only wake it for nothing.
 const NOTICE_GAP: Duration = Duration::from_millis(4);
 
 pub struct IncomingCommand {

@@ -204,7 +204,7 @@ mod tests {
     }
 
     #[test]
-    fn the_server_has_the_last_word_on_retrying() {
+    fn the_server_decides_on_retrying() {
         assert!(matches!(failure(500, &[("x-should-retry", "false")], json!({})), Failure::Rejected(_)));
         assert!(matches!(failure(400, &[("x-should-retry", "true")], json!({})), Failure::Transient { .. }));
     }

@@ -25,7 +25,7 @@ impl Reply {
 pub enum Stop {
     /// The reply is whole. It ends the turn unless it has calls.
     Done,
-    /// The server broke off a long turn, which can go on.
+    /// The server broke off a long turn, which can continue.
     Paused,
     /// Cut off at `max_tokens`.
     Length,

@@ -57,7 +57,7 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn it_outlasts_half_an_hour_and_then_gives_up() {
+    async fn it_retries_for_half_an_hour_and_then_gives_up() {
         for (billed, most_tries) in [(false, 55), (true, 18)] {
             let waits = endless_outage(None, billed).await;
             let minutes = waits.iter().sum::<Duration>().as_secs() / 60;

@@ -137,7 +137,7 @@ impl Comparison {
     fn cost_rows(&self, first: &ComparedRun) -> Vec<(String, Vec<String>)> {
         let phases = first.phases.iter().enumerate();
         let phases =
-            phases.map(|(at, totals)| self.row(totals.phase, |run| totals_cell(&run.phases[at].outlay)));
+            phases.map(|(at, entry)| self.row(entry.phase, |run| totals_cell(&run.phases[at].outlay)));
         let totals = [
             self.row("total", |run| totals_cell(&run.own)),
             self.row("audits, not in total", |run| totals_cell(&run.audits)),

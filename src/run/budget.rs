@@ -17,7 +17,7 @@ const LEAST_USEFUL_OUTPUT: u64 = 1024;
 pub struct Quote<'a> {
     pub model: &'a str,
     pub price: Option<Price>,
-    /// The whole prompt as the dearest kind of input it could be billed as, and the output that is wanted.
+    /// The whole prompt as the most expensive kind of input it could be billed as, and the output that is wanted.
     pub worst: Usage,
     pub notional: bool,
 }
@@ -85,7 +85,7 @@ impl State {
         Some(budget.cap_on(notional)? - budget.counted(&self.cost) - budget.counted(&self.unconfirmed) - held)
     }
 
-    /// No role's dollars change hands.
+    /// No role is billed by the token.
     pub fn is_notional(&self) -> bool {
         self.setup.switches.roles().all(|role| self.setup.cast[role].abilities.payer.is_notional())
     }

@@ -36,7 +36,7 @@ pub enum Command {
     },
     /// Takes hold before the next request, so no reply is paid for and thrown away.
     Pause,
-    /// Continues after a pause, a stop or a failure for want of rounds.
+    /// Continues after a pause, a stop or a failure from running out of rounds.
     Resume,
     Stop,
     SetLimits {

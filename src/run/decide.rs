@@ -179,10 +179,10 @@ fn edited_plan(state: &State, gate: &Gate, mut edited: Planned) -> Result<Arc<Pl
     Ok(edited)
 }
 
-/// A message that its addressee can never hear would stay queued in silence.
+/// A message that its addressee can never receive would stay queued in silence.
 fn check_addressee(state: &State, to: Addressee) -> Result<(), String> {
     unended(state)?;
-    let lane = state.request_lanes().find(|lane| lane.id == to.lane).ok_or("that line of work is over")?;
+    let lane = state.request_lanes().find(|lane| lane.id == to.lane).ok_or("that lane is closed")?;
     let has_planned =
         state.head_of(lane).is_some_and(|head| head.kind() != StepKind::Plan && !head.is_baseline());
     match to.role {
@@ -206,7 +206,7 @@ fn resume(state: &State) -> Result<Vec<Event>, String> {
             disputed.map(|gate| closed(gate, Answer::Reprompt("Settle the open objections.".to_owned()))),
         );
     }
-    if events.is_empty() { Err("the run is already going".to_owned()) } else { Ok(events) }
+    if events.is_empty() { Err("the run is already running".to_owned()) } else { Ok(events) }
 }
 
 fn set_limits(

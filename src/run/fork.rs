@@ -24,7 +24,7 @@ pub fn forked_history(source: Vec<Record>, setup: &Setup, at: StepId) -> Option<
     Some(history)
 }
 
-/// The work and the rulings on it carry over; the money, the settings and the source's own fate do not.
+/// The work and the rulings on it carry over; the money, the settings and the source's outcome do not.
 fn is_inherited(event: &Event) -> bool {
     match event {
         Event::Created { .. }

@@ -116,7 +116,7 @@ pub enum PauseCause {
     /// The engine died or was told to quit.
     Interrupted,
     Budget,
-    /// A step outlasted the limit that stands in for the budget.
+    /// A step exceeded the limit that stands in for the budget.
     #[serde(rename = "time limit")]
     #[strum(serialize = "time limit")]
     TimeLimit,

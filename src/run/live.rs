@@ -1,4 +1,4 @@
-//! What a running engine knows that is too fleeting for the journal.
+//! What a running engine knows that is too short-lived for the journal.
 
 use std::{collections::BTreeMap, path::PathBuf};
 

@@ -166,7 +166,7 @@ pub struct Spend {
     pub usd: Option<Usd>,
     /// The reply was cut off before its final count arrived.
     pub estimated: bool,
-    /// A subscription pays, so no dollars change hands.
+    /// A subscription pays, so nothing is billed by the token.
     pub notional: bool,
 }
 

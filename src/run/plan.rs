@@ -106,7 +106,7 @@ pub struct Terms {
     pub planned: Option<Arc<Planned>>,
     /// What is built in one go, in order. Every mode has these, so no later rule asks how they came about.
     pub sprints: Arc<[Sprint]>,
-    /// That of the sprint in hand.
+    /// That of the current sprint.
     pub contract: Option<Arc<Contract>>,
     /// The features that the sprint had when its contract was last written.
     contract_features: Arc<[String]>,

@@ -88,7 +88,7 @@ impl<T> ops::Index<Role> for PerRole<T> {
     }
 }
 
-/// Who plays a role.
+/// The agent and model for one role.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RoleConfig {
     /// A built-in agent's name, or one from the config.
@@ -107,7 +107,7 @@ pub struct Abilities {
     pub payer: Payer,
     /// It reports dollars as it works. If not, a time limit per step stands in for the cap.
     pub meters_cost: bool,
-    /// It hears steering in mid-turn, not only when its turn ends.
+    /// It receives steering in mid-turn, not only when its turn ends.
     pub steers_mid_turn: bool,
 }
 
@@ -131,7 +131,7 @@ pub enum Payer {
 }
 
 impl Payer {
-    /// No dollars change hands, so amounts are list prices and only a cap that the user chose stops them.
+    /// Nothing is billed by the token, so amounts are list prices and only a cap that the user chose stops them.
     pub fn is_notional(self) -> bool {
         matches!(self, Self::Subscription | Self::Nobody)
     }
@@ -167,9 +167,9 @@ pub enum Effort {
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", const_into_str)]
 pub enum ContextPolicy {
-    /// The same agent goes on behind a summary.
+    /// The same agent continues from a summary.
     Compact,
-    /// A fresh agent goes on from `handoff.md`.
+    /// A fresh agent continues from `handoff.md`.
     Reset,
 }
 

@@ -14,7 +14,7 @@ pub struct SprintProgress<'a> {
 }
 
 impl State {
-    /// The sprint in hand.
+    /// The current sprint.
     pub fn sprint(&self) -> Option<&SprintId> {
         self.head()?.task.sprint.as_ref()
     }
@@ -55,7 +55,7 @@ impl State {
                 .collect(),
             false => self.begun_sprints(),
         };
-        // The one in hand is done when the run leaves it, unless the generator's word is all that it takes.
+        // The current one is done when the run leaves it, unless the generator's claim is all that it takes.
         let tick_is_enough = switches.has_checklist() && switches.evaluator != Evaluation::PerSprint;
         if !tick_is_enough && !self.request().outcome().is_some_and(Outcome::is_complete) {
             self.sprint().map(|sprint| done.remove(sprint));

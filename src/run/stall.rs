@@ -19,7 +19,7 @@ pub fn stall(state: &State, lane: &Lane, sprint: &SprintId) -> Option<Pause> {
     Some(Pause::new(PauseCause::NoProgress, format!("{sign}\nhint: {hint}")))
 }
 
-/// Such a check would let every build through or none, so the operator hears of it before anything is spent.
+/// Such a check would let every build through or none, so the operator is told before anything is spent.
 pub fn unrunnable_check(lane: &Lane, baseline: &Step) -> Option<Pause> {
     let checked =
         baseline.checked().filter(|checked| checked.unrunnable && baseline.id > lane.excused_through)?;

@@ -193,7 +193,7 @@ impl State {
         })
     }
 
-    /// Who hears steering that names nobody: the agent at work, or else the generator.
+    /// Who receives steering that names nobody: the agent at work, or else the generator.
     pub fn usual_addressee(&self, lane: &Lane) -> Addressee {
         let switches = &self.setup.switches;
         let both_sides = self.is_negotiating(lane) && switches.uses(Role::Evaluator);
@@ -207,7 +207,7 @@ impl State {
         Addressee { lane: lane.id, role, both_sides }
     }
 
-    /// The queued messages that the agent of `step` is to hear.
+    /// The queued messages that the agent of `step` is to receive.
     pub fn steering_for<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a Steering> {
         self.steering.iter().filter(|said| said.delivered_in.is_none() && said.to.is_at_work_in(step))
     }

@@ -12,7 +12,7 @@ pub struct Steering {
     pub to: Addressee,
     pub text: String,
     pub interrupt: bool,
-    /// The step whose agent heard it; `None` while it is queued.
+    /// The step whose agent received it; `None` while it is queued.
     pub delivered_in: Option<StepId>,
 }
 

@@ -143,7 +143,7 @@ pub struct Step {
     /// Every gate that has opened after it, and which of them its lane last went through or stands at.
     pub gates: Vec<Gate>,
     pub(super) gate_in_force: usize,
-    /// It was left unfinished for good.
+    /// It was abandoned unfinished.
     pub abandoned: bool,
 }
 

@@ -40,14 +40,14 @@ pub struct View {
     pub progress: Vec<String>,
     pub cost: Cost,
     pub cost_by_role: PerRole<Option<Usd>>,
-    /// No role's dollars change hands.
+    /// No role is billed by the token.
     pub notional: bool,
     /// The budget, if it can stop this run. Only one that the user chose stops notional dollars.
     pub cap_usd: Option<Usd>,
     pub criteria_version: u32,
     pub criteria_fault: Option<String>,
     pub steering_queued: usize,
-    /// Who would hear a message now.
+    /// Who would receive a message now.
     pub steering_to: Addressee,
     pub audits_pending: usize,
     pub pause: Option<Pause>,

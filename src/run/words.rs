@@ -26,6 +26,19 @@ pub fn error_text(error: &color_eyre::Report) -> String {
     hints.into_iter().flatten().next_back().map(|hint| format!("{problem}{HINT}{hint}")).unwrap_or(problem)
 }
 
+/// A message with the first line of any advice as a second sentence. Unlike `as_sentences`, it leaves the
+/// start as it is, since that may be a path.
+pub fn inline_hint(message: &str) -> String {
+    let (problem, hint) = split_hint(message);
+    let hint = hint.and_then(|hint| hint.lines().next());
+    hint.map_or_else(|| problem.to_owned(), |hint| format!("{}. {hint}", problem.trim_end_matches('.')))
+}
+
+/// `error_text` without a `hint:` line, for an error that is shown inside a longer message.
+pub fn error_line(error: &color_eyre::Report) -> String {
+    inline_hint(&error_text(error))
+}
+
 /// The first seven digits of a commit.
 pub fn short(commit: &str) -> &str {
     commit.get(..7).unwrap_or(commit)

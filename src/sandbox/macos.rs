@@ -40,7 +40,7 @@ pub fn support() -> Support {
     }
 }
 
-/// Confines this process and all that it starts, for good.
+/// Confines this process and all that it starts, irreversibly.
 pub fn confine(rules: &[Rule]) -> Result<()> {
     let profile = CString::new(BASE_PROFILE.to_owned() + &rules.iter().map(clause).collect::<String>())?;
     let mut error = std::ptr::null_mut();

@@ -135,7 +135,7 @@ struct Signals(libc::sigset_t);
 
 impl Signals {
     fn block() -> Self {
-        // The executor inherits this handler and so shrugs off a polite `kill`; its programs start without it.
+        // The executor inherits this handler and so ignores a plain `kill`; its programs start without it.
         extern "C" fn ignore(_: libc::c_int) {}
         // SAFETY: the set is initialised before use, and the handler does nothing.
         unsafe {

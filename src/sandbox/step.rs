@@ -179,7 +179,7 @@ async fn set_up(lifeline: &mut UnixStream, setup: &Setup) -> Result<()> {
     match BufReader::new(lifeline).lines().next_line().await? {
         Some(answer) if answer.is_empty() => Ok(()),
         Some(problem) => bail!(problem),
-        None => bail!("its helper process ended without a word"),
+        None => bail!("its helper process ended without reporting an error"),
     }
 }
 

@@ -17,8 +17,8 @@ impl Support {
     pub fn require(&self) -> Result<()> {
         if let Err(reason) = &self.mechanism {
             bail!(
-                "This system cannot sandbox agents: {reason}. \
-                 Pass --no-sandbox to let them run with all of your own rights."
+                "This system cannot sandbox agents: {reason}.\n\
+                 hint: Pass --no-sandbox to let them run with all of your own rights."
             );
         }
         Ok(())

@@ -73,9 +73,9 @@ pub struct AgentConfig {
     pub logins: Vec<Login>,
     /// The ACP session mode to select.
     pub mode: Option<String>,
-    /// The command that installs a ready agent's program.
+    /// The command that installs a predefined agent's program.
     pub install: Option<&'static str>,
-    /// How long the agent or its API may say nothing before it is given up for hung.
+    /// How long the agent or its API may say nothing before it is treated as hung.
     pub silence: Duration,
     /// How long the provider keeps a cached prompt.
     pub cache_lifetime: Duration,
@@ -183,7 +183,7 @@ pub(super) struct AgentEntry {
 }
 
 impl AgentEntry {
-    /// This entry laid over the ready agent of the same name, or else over the defaults of its kind.
+    /// This entry laid over the predefined agent of the same name, or else over the defaults of its kind.
     pub(super) fn resolve(self, name: &str) -> Result<AgentConfig> {
         let ready = AgentConfig::ready(name).filter(|ready| self.kind.is_none_or(|kind| kind == ready.kind));
         let mut agent = match (ready, self.kind) {

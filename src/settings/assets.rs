@@ -16,7 +16,7 @@ const EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/assets.rs"
 /// Keeps a circle of symlinks from being followed for ever.
 const DEEPEST_FOLDER: usize = 4;
 
-/// A kind of asset. An asset's name is its path on the shelf, without the extension.
+/// A kind of asset. An asset's name is its path within its kind's folder, without the extension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "lowercase", const_into_str)]
 pub enum AssetKind {

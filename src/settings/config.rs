@@ -204,7 +204,7 @@ impl Config {
         }
     }
 
-    /// The agents to choose from: the ready ones, then the user's own.
+    /// The agents to choose from: the predefined ones, then the user's own.
     pub fn agent_names(&self) -> Vec<&str> {
         let own = self.agents.keys().map(String::as_str).filter(|name| !READY.contains(name));
         READY.iter().copied().filter(|name| *name != "demo").chain(own).collect()

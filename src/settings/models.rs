@@ -160,10 +160,9 @@ impl<const LONG: bool> TryFrom<GivenRates> for Rates<LONG> {
         }
         let GivenRates { input, output, .. } = given;
         // Cache reads are most of a long build's tokens and their discount varies, so it is never guessed.
-        let cache_read = given
-            .cache_read
-            .or((input == Usd::ZERO).then_some(input))
-            .ok_or("missing key `cache_read`; give the same as `input` if cached tokens cost no less")?;
+        let cache_read = given.cache_read.or((input == Usd::ZERO).then_some(input)).ok_or(
+            "missing key `cache_read`\nhint: Give the same as `input` if cached tokens cost no less.",
+        )?;
         let cache_write = given.cache_write.unwrap_or(Usd(input.0 * Decimal::new(125, 2)));
         let cache_write_1h = given.cache_write_1h.unwrap_or(input + input);
         Ok(Self {

@@ -23,7 +23,7 @@ impl Paths {
             return Ok(Self { config: home.clone(), data: home });
         }
         let folders = ProjectDirs::from("", "", "sprintdeck")
-            .ok_or_eyre("there is no home folder to keep runs in; set HOME or SPRINTDECK_HOME")?;
+            .ok_or_eyre("there is no home folder to keep runs in\nhint: Set HOME or SPRINTDECK_HOME.")?;
         Ok(Self { config: path::absolute(folders.config_dir())?, data: path::absolute(folders.data_dir())? })
     }
 

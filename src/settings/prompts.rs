@@ -83,7 +83,7 @@ impl Prompts {
             let mut included = self.copies.values().flat_map(|copy| includes(&copy.text));
             ensure!(
                 included.any(|(_, other)| other == name),
-                "{}:1: no prompt has this name or includes this file; `sprintdeck assets` lists the names",
+                "{}:1: no prompt has this name or includes this file\nhint: `sprintdeck assets` lists the names.",
                 source.path.display()
             );
             return Ok(());

@@ -11,6 +11,8 @@ use atomic_write_file::AtomicWriteFile;
 use color_eyre::eyre::{Report, Result, WrapErr, ensure, eyre};
 use serde::de::DeserializeOwned;
 
+use crate::run::words::split_hint;
+
 /// The most that a config, criteria, theme or prompt file may hold, in bytes.
 const SETTINGS_LIMIT: u64 = 1024 * 1024;
 /// Serde's words, and those of someone who writes TOML.
@@ -43,7 +45,7 @@ fn read_as_saved(path: &Path, limit: u64) -> Result<String> {
     ensure!(bytes.len() as u64 <= limit, "{name} is larger than the limit of {} KiB", limit / 1024);
     String::from_utf8(bytes).map_err(|error| {
         let line = line_at(error.as_bytes(), error.utf8_error().valid_up_to());
-        eyre!("{name}:{line}: this is not UTF-8 text; save the file as UTF-8")
+        eyre!("{name}:{line}: this is not UTF-8 text\nhint: Save the file as UTF-8.")
     })
 }
 
@@ -110,7 +112,8 @@ impl Source {
         let line = self.text.lines().nth(line_at(self.text.as_bytes(), offset) - 1).unwrap_or_default();
         // Text copied from a web page has these, and nobody can see them.
         let unseen = if line.contains('\u{a0}') { "; this line has a no-break space" } else { "" };
-        self.error_at(offset, cause + unseen)
+        let (problem, hint) = cause.split_at(split_hint(&cause).0.len());
+        self.error_at(offset, format!("{problem}{unseen}{hint}"))
     }
 
     /// `file:line: cause`, for the line that holds the byte at `offset`.

@@ -161,7 +161,9 @@ fn style(text: &str, palette: &BTreeMap<&str, Color>, colours: Colours) -> Resul
 fn colour(word: &str, palette: &BTreeMap<&str, Color>, colours: Colours) -> Result<Color, String> {
     let colour = palette.get(word).copied().or_else(|| word.parse().ok());
     match (colour, colours) {
-        (None, _) => Err(format!("{word:?} is not a colour; write \"#rrggbb\" or a name from [palette]")),
+        (None, _) => {
+            Err(format!("{word:?} is not a colour\nhint: Write \"#rrggbb\" or a name from [palette]."))
+        }
         (_, Colours::None) => Ok(Color::Reset),
         (Some(Color::Rgb(r, g, b)), Colours::Indexed) => Ok(nearest_indexed([r, g, b])),
         (Some(colour), _) => Ok(colour),

@@ -227,7 +227,7 @@ mod tests {
         })]
 
         #[test]
-        fn a_journal_cut_anywhere_keeps_its_whole_lines_and_goes_on(
+        fn a_journal_cut_anywhere_keeps_its_whole_lines_and_continues(
             texts in prop::collection::vec(any::<String>(), 1..6), cut: prop::sample::Index,
         ) {
             let (_folder, path, mut records, bytes) = stored(&texts);

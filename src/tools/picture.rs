@@ -28,7 +28,7 @@ pub(super) fn is_one(start: &[u8]) -> bool {
 }
 
 impl Picture {
-    /// Always decodes it: one damaged image would make the API refuse the conversation for good.
+    /// Always decodes it: one damaged image would make the API refuse the conversation permanently.
     pub fn fit(bytes: Vec<u8>) -> Result<Self> {
         ensure!(bytes.len() <= FILE_LIMIT, "the image is larger than {} MiB", FILE_LIMIT >> 20);
         let format = image::guess_format(&bytes)?;

@@ -50,7 +50,7 @@ impl Program {
         }
     }
 
-    /// Gives a program whose input has closed time to save its state, then insists.
+    /// Gives a program whose input has closed time to save its state, then terminates it.
     pub async fn end(mut self, patience: Duration) {
         if timeout(patience, self.child.wait()).await.is_err() {
             self.child.terminate();

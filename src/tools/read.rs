@@ -52,7 +52,7 @@ pub async fn run(arguments: Arguments, site: Site<'_>) -> Result<ToolOutput> {
         outcome.note("this line is too long to show whole; use bash for the rest of it");
     }
     if let Some(line) = next {
-        outcome.note(&format!("the file goes on; read it with offset {line}"));
+        outcome.note(&format!("the file continues; read it with offset {line}"));
     }
     Ok(outcome)
 }

@@ -50,7 +50,7 @@ impl Toolbox {
         Ok(specs)
     }
 
-    /// A failure is an outcome too, since the model can often mend it. Dropping the future ends the call.
+    /// A failure is an outcome too, since the model can often fix it. Dropping the future ends the call.
     pub async fn run(&mut self, name: &str, input: &Value, site: Site<'_>) -> ToolOutput {
         let failed = |error| ToolOutput::failed(clip(&(site.redact)(&format!("{error:#}")), 2000));
         let began = Instant::now();
@@ -82,10 +82,7 @@ impl Toolbox {
         let call = self.servers(site.sandbox).await?.call(name, input.clone());
         let Ok(answer) = tokio::time::timeout(limit, call).await else {
             self.leave();
-            return Err(eyre!(
-                "No answer came within {}. The next call starts the server afresh.",
-                span(limit)
-            ));
+            return Err(eyre!("No answer came within {}. The next call restarts the server.", span(limit)));
         };
         let mut capture = Capture::new(site, &format!("{name} {input}"), read::PAGE_LIMIT);
         capture.push(answer.text.as_bytes())?;

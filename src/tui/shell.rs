@@ -16,7 +16,10 @@ use super::{
     input::{Input, Key},
     terminal::{Terminal, release},
 };
-use crate::settings::{AssetKind, Colours, Config, Paths, Theme, Watch, editor, watch};
+use crate::{
+    run::words::error_line,
+    settings::{AssetKind, Colours, Config, Paths, Theme, Watch, editor, watch},
+};
 
 pub struct Shell {
     pub terminal: Terminal,
@@ -82,7 +85,7 @@ impl Shell {
 
     fn reload_theme(&mut self) {
         let loaded = Theme::load(&self.paths, &self.theme_name, Colours::from_env());
-        self.theme_fault = loaded.map(|theme| self.theme = theme).err().map(|error| format!("{error:#}"));
+        self.theme_fault = loaded.map(|theme| self.theme = theme).err().map(|error| error_line(&error));
     }
 
     /// Changes to the next theme until the program ends, and returns its name.

@@ -32,11 +32,11 @@ impl Terminal {
     pub fn open() -> Result<Self> {
         ensure!(
             io::stdin().is_terminal() && io::stdout().is_terminal(),
-            "the screen needs a terminal; without one, use --headless or --detach"
+            "the screen needs a terminal\nhint: Without one, use --headless or --detach."
         );
         let (report, ours) = (std::panic::take_hook(), std::thread::current().id());
         std::panic::set_hook(Box::new(move |panic| {
-            // A helper thread dies alone, and the screen goes on.
+            // A helper thread dies alone, and the screen continues.
             if std::thread::current().id() == ours {
                 release();
             }

@@ -15,7 +15,7 @@ use super::snapshot::capture;
 use crate::run::{Delivery, Project};
 use crate::sandbox::{Policy, Sandbox, remove_tree_async, remove_tree_in_background};
 
-/// Whose copy of the project. Change a checkout only while no sandbox is open in it.
+/// Which working copy of the project. Change a checkout only while no sandbox is open in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Checkout {
     Generator,
@@ -144,7 +144,7 @@ impl Workspace {
         let delivery = self.destination().deliver(commit).await;
         delivery.wrap_err_with(|| {
             let root = self.project.root.display();
-            format!("cannot deliver the result to {root} (`sprintdeck resume --dir NEW_PLACE` names another place)")
+            format!("cannot deliver the result to {root}\nhint: Name another place with `sprintdeck resume --dir NEW_PLACE`.")
         })
     }
 

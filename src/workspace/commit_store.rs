@@ -92,7 +92,7 @@ impl CommitStore {
         .await
     }
 
-    /// Fills a draft and renames it, so that a commit store that exists is whole.
+    /// Fills a draft and renames it, so that the commit store never exists half made.
     async fn build(&self, like_commit: &str, fill: impl AsyncFnOnce(&Git) -> Result<()>) -> Result<()> {
         let lock = self.lock().await?;
         if self.path.exists() {
@@ -107,7 +107,7 @@ impl CommitStore {
         Ok(fs::rename(draft, &self.path)?)
     }
 
-    /// Keeps a commit for good, copying it from another repository unless it is here already.
+    /// Keeps a commit permanently, copying it from another repository unless it is here already.
     pub async fn keep(&self, kind: RefKind, commit: &str, from: &Path) -> Result<()> {
         let name = kind.ref_of(commit);
         // We are the only writer, so a lock is what a power cut left.

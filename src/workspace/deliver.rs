@@ -27,8 +27,8 @@ impl Destination<'_> {
         };
         ensure!(
             is_there && is_the_same,
-            "The project's repository is no longer at {}. The run's work is safe: \
-             go on with `sprintdeck resume --dir NEW_PLACE`.",
+            "The project's repository is no longer at {}. The run's work is safe.\n\
+             hint: Continue with `sprintdeck resume --dir NEW_PLACE`.",
             root.display()
         );
         Ok(())

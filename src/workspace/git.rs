@@ -128,10 +128,10 @@ impl<'a> Git<'a> {
         let stdin = self.lock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);
         command.envs(environment()).arg("-C").arg(&self.dir).args(self.git_dir).args(args);
         let began = Instant::now();
-        // In a group of its own it finishes whatever befalls the engine, and leaves no lock behind.
+        // In a group of its own it finishes whatever happens to the engine, and leaves no lock behind.
         let output = command.stdin(stdin).process_group(0).output().await;
         log_command(&format!("git {}", args[0]), &self.dir, began, &output);
-        output.wrap_err("cannot start git; install version 2.31 or later and put it on PATH")
+        output.wrap_err("cannot start git\nhint: Install version 2.31 or later and put it on PATH.")
     }
 }
 

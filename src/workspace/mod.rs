@@ -1,7 +1,8 @@
 //! The private clone, its snapshots and delivery.
 //!
-//! In a run's folder, `vault.git` holds every commit, and `work/<checkout>/project` is a clone that borrows the
-//! commit store's objects read-only. Git touches a clone only inside the sandbox, and never trusts its `.git`.
+//! In a run's folder, `vault.git` holds every commit, and `work/<checkout>/project` is a clone that
+//! borrows the commit store's objects read-only. Git touches a clone only inside the sandbox, and never
+//! trusts its `.git`.
 
 mod checkouts;
 mod clone;

@@ -20,7 +20,7 @@ impl Origin {
     /// Leaves nothing on disk.
     pub async fn inspect(dir: &Path) -> Result<Self> {
         let dir = resolve(dir)?;
-        ensure!(dir.to_str().is_some(), "The path {} is not UTF-8. Rename the folder.", dir.display());
+        ensure!(dir.to_str().is_some(), "The path {} is not UTF-8.\nhint: Rename the folder.", dir.display());
         if !is_empty(&dir).wrap_err_with(|| format!("{} cannot be the project's folder", dir.display()))? {
             return Self::repository(dir).await;
         }
@@ -37,8 +37,8 @@ impl Origin {
     async fn repository(dir: PathBuf) -> Result<Self> {
         if !dir.ancestors().any(|folder| folder.join(".git").exists()) {
             bail!(
-                "{} has files but is not a git repository. Commit them first \
-                 (git init && git add -A && git commit), or give --dir a new folder.",
+                "{} has files but is not a git repository.\n\
+                 hint: Commit them first (git init && git add -A && git commit), or give --dir a new folder.",
                 dir.display()
             );
         }
@@ -49,7 +49,7 @@ impl Origin {
             here.run(&["status", "--porcelain", "--untracked-files=normal"]),
         )?;
         let [root, subfolder, git_dir] = places.split('\n').collect::<Vec<_>>()[..] else {
-            bail!("The path {dir:?} has a line break in it. Rename the folder.");
+            bail!("The path {dir:?} has a line break in it.\nhint: Rename the folder.");
         };
         let (root, subfolder) = (PathBuf::from(root), subfolder.trim_end_matches('/'));
         let git_dir = dir.join(git_dir);
@@ -57,8 +57,8 @@ impl Origin {
         let must_be_committed = base.is_some() && !subfolder.is_empty();
         if must_be_committed && here.ask(&["cat-file", "-e", &format!("HEAD:{subfolder}")]).await?.is_none() {
             bail!(
-                "{} has files, but the repository at {} has none of them. Commit them first, \
-                 or give --dir a new folder.",
+                "{} has files, but the repository at {} has none of them.\n\
+                 hint: Commit them first, or give --dir a new folder.",
                 dir.display(),
                 root.display()
             );

@@ -77,7 +77,7 @@ pub async fn run(sandbox: &Sandbox, launch: Launch, input: &[u8]) -> Result<Vec<
     if was_denied(&output) {
         let args = ["-s".as_ref(), sandbox.workdir().as_os_str()];
         let unlock = Launch { cwd: "/".into(), ..Launch::new("/bin/sh", args) };
-        // What it could not mend, the second try reports.
+        // What it could not fix, the second try reports.
         let _ = attempt(sandbox, &unlock, include_bytes!("unlock.sh")).await;
         output = attempt(sandbox, &launch, input).await;
     }

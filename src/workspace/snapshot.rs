@@ -7,7 +7,7 @@ use super::git::{FETCH, fields, line};
 use super::scratch_repo::ScratchRepo;
 use super::submodules::GITLINK;
 
-/// Commits the files in the scratch repository repository. Gives `parent` itself if they are the same as there.
+/// Commits the files in the scratch repository. Gives `parent` itself if they are the same as there.
 pub async fn capture(scratch: &ScratchRepo, parent: &str, message: &str) -> Result<String> {
     // Whatever is wrong with the agent's history, its files are all that the handoff needs.
     let start = agents_commits(scratch, parent).await.unwrap_or_else(|_| parent.to_owned());

@@ -118,7 +118,7 @@ fn by_default_a_large_context_is_kept_within_a_sprint_and_cut_between_sprints() 
 }
 
 #[test]
-fn thinking_that_the_server_disowns_is_left_behind() {
+fn thinking_that_the_server_rejects_is_left_behind() {
     let rig = scripted([
         Reply::bash("echo landmark"),
         Reply::status(400).message("bound to a different conversation"),

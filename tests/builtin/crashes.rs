@@ -53,7 +53,7 @@ fn calls_that_a_pause_held_back_run_on_resuming() {
 }
 
 #[test]
-fn steering_that_comes_during_the_last_reply_is_still_heard() {
+fn steering_that_comes_during_the_last_reply_is_still_delivered() {
     let latch = Latch::default();
     let rig = scripted([Reply::done().held(&latch)]);
     let engine = rig.start(&SOLO);

@@ -5,7 +5,7 @@ use rust_decimal::Decimal;
 use super::*;
 
 #[test]
-fn the_budget_holds_inside_a_step_and_raising_it_goes_on_from_there() {
+fn the_budget_holds_inside_a_step_and_raising_it_continues_from_there() {
     let rig = improvised(|scene| match scene.replies {
         ..8 => Reply::bash(format!("echo {} >>done", scene.replies)).output_tokens(10_000),
         _ => Reply::done(),

@@ -1,4 +1,4 @@
-//! A provider that fails, for a while or for good.
+//! A provider that fails, for a while or permanently.
 
 use std::time::Duration;
 
@@ -36,7 +36,7 @@ fn a_broken_stream_runs_nothing_and_is_booked_as_an_estimate() {
 }
 
 #[test]
-fn what_no_retry_can_mend_pauses_at_once_with_the_cause() {
+fn what_no_retry_can_fix_pauses_at_once_with_the_cause() {
     for refusal in [
         Reply::status(401),
         Reply::status(402),

@@ -64,7 +64,7 @@ fn a_command_that_never_returns_is_killed_and_what_it_printed_is_kept() {
 }
 
 #[test]
-fn a_background_server_outlives_its_call_and_may_go_on_printing() {
+fn a_background_server_outlives_its_call_and_may_keep_printing() {
     let server = "cd $TMPDIR; mkfifo ask told; (read word <ask; seq 100000 && echo $word back >told) &";
     let rig = scripted([Reply::bash(server), Reply::bash("cd $TMPDIR; echo hello >ask; cat told")]);
     assert_eq!(results_of(&rig)[1].text, "hello back\n");
@@ -87,7 +87,7 @@ fn files_are_written_edited_and_read() {
 }
 
 #[test]
-fn a_bad_call_is_explained_and_the_work_goes_on() {
+fn a_bad_call_is_explained_and_the_work_continues() {
     let read = |path: &str| json!({"path": path});
     let setup = "cd $TMPDIR; mkfifo pipe; printf 'a\\0b' >binary; seq 20000 >long; head -c 5000000 /dev/zero | tr '\\0' x >line
         printf '\\211PNG\\r\\n\\032\\nbroken' >broken.png; cd - >/dev/null; ln -s $TMPDIR t";
@@ -111,7 +111,7 @@ fn a_bad_call_is_explained_and_the_work_goes_on() {
         "neither UTF-8 text nor an image",
         "damaged",
         "ends after 20000 lines",
-        "\n9821\n[the file goes on; read it with offset 9822]",
+        "\n9821\n[the file continues; read it with offset 9822]",
         "too long to show whole",
     ];
     let results = results_of(&rig);

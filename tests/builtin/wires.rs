@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::*;
 
 #[test]
-fn both_openai_clients_fail_a_round_mend_it_and_agree_with_the_bill() {
+fn both_openai_clients_fail_a_round_fix_it_and_agree_with_the_bill() {
     for wire in ["openai", "openai-chat"] {
         let rig = Rig::new();
         assert_eq!(rig.run(&["--agent", wire]), 0);
@@ -43,7 +43,7 @@ fn the_cost_that_a_router_states_is_the_one_booked() {
 }
 
 #[test]
-fn a_model_that_turns_out_to_take_no_images_goes_on_without_them() {
+fn a_model_that_turns_out_to_take_no_images_continues_without_them() {
     let look = || Reply::bash(super::tools::save_picture()).and_call("read", json!({"path": "shot"}));
     let rig = scripted([look(), Reply::status(500).message("image input is not supported"), look()]);
     assert_eq!(solo(&rig, &["--agent", "openai-chat"]), 0);

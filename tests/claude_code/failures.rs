@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use super::*;
 
 #[test]
-fn an_error_dressed_as_success_is_an_error() {
+fn an_error_labelled_as_success_is_an_error() {
     offline(|| {
         let rig = solo(|scene| match scene.nth {
             0 => Reply::bash(build("+")),
@@ -65,7 +65,7 @@ fn a_silent_or_killed_process_is_restarted() {
 }
 
 #[test]
-fn going_in_circles_pauses_the_run() {
+fn repeating_the_same_calls_pauses_the_run() {
     offline(|| {
         let rig = solo(|_| Reply::bash("echo same")).with_claude_code("");
         assert_eq!(rig.run(&SOLO), 4);

@@ -116,7 +116,7 @@ fn of_several_resumes_at_once_only_one_becomes_the_engine() {
     });
     rig.state("waiting");
     let late = rig.try_cli(&["resume", "--headless"]);
-    assert!(late.code == 2 && late.stderr.contains("already going"), "{late:?}");
+    assert!(late.code == 2 && late.stderr.contains("already running"), "{late:?}");
     rig.approve(&["plan", "contract", "build", "verdict"]);
     assert_eq!(rivals.iter().filter(|rival| rival.wait() == 0).count(), 1);
     assert_eq!(STEPS.map(|step| rig.scenes(step).len()), [2; 5]);

@@ -32,7 +32,7 @@ fn a_torn_last_line_is_dropped() {
 }
 
 #[test]
-fn damage_in_mid_journal_is_named_and_nothing_goes_on() {
+fn damage_in_mid_journal_is_named_and_nothing_continues() {
     let rig = killed_at_the_build_gate();
     let path = journal(&rig);
     let whole = fs::read_to_string(&path).unwrap();

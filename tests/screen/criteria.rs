@@ -41,7 +41,7 @@ fn criteria_and_examples_are_added_and_removed() {
 }
 
 #[test]
-fn a_broken_save_is_shown_and_can_be_mended_in_place() {
+fn a_broken_save_is_shown_and_can_be_fixed_in_place() {
     let (rig, screen) = at_verdict(Cast::new(), WIDE);
     rig.write(&rig.criteria, CRITERIA.replace("threshold = 7", "threshold = 70"));
     screen.see("Broken criteria save; v1 stays in force").see("criteria.toml:7");

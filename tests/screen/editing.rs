@@ -49,5 +49,5 @@ fn the_spec_goes_to_the_users_editor_and_back() {
 #[test]
 fn without_an_editor_the_screen_says_what_to_set() {
     let (_rig, screen) = at_gate(Rig::new(), "plan", SMALL);
-    screen.press("rhalf a thought").press(EXTERNAL_EDITOR).see("set VISUAL or EDITOR").see("half a thought");
+    screen.press("rhalf a thought").press(EXTERNAL_EDITOR).see("Set VISUAL or EDITOR").see("half a thought");
 }

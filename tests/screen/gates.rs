@@ -53,7 +53,7 @@ fn an_override_shows_its_result_first_and_the_original_after() {
 }
 
 #[test]
-fn a_pass_can_be_failed_and_the_generator_hears_why() {
+fn a_pass_can_be_failed_and_the_generator_learns_why() {
     let (rig, screen) = at_verdict(Cast::flawless(), SMALL);
     screen.press("o ").see("Result ✗ FAIL").press(ENTER).paste("It needs\r\na usage line").press(ENTER);
     hears(&rig, Step::Build, "a usage line");
@@ -93,7 +93,7 @@ fn the_app_can_be_tried_at_a_gate() {
 }
 
 #[test]
-fn a_failed_run_goes_on_with_more_rounds() {
+fn a_failed_run_continues_with_more_rounds() {
     let rig = Rig::new();
     let screen = rig.screen(&["--gates", "none", "--max-rounds", "1"], WIDE);
     screen.take("b allow more rounds").press("\t").press(CLEAR_LINE).press("2").press(ENTER).see("✓ passed");

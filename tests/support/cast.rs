@@ -1,4 +1,4 @@
-//! A model that plays all three roles. Its first adder subtracts, and only the evaluator's finding mends it.
+//! A model that plays all three roles. Its first adder subtracts, and only the evaluator's finding fixes it.
 
 use std::collections::HashMap;
 use std::fmt::Display;

@@ -14,15 +14,15 @@ async fn a_missing_folder_is_fresh_and_is_not_created() {
 }
 
 #[tokio::test]
-async fn files_that_no_commit_holds_are_refused_with_the_cure() {
+async fn files_that_no_commit_holds_are_refused_with_a_hint() {
     let scratch = TempDir::new().unwrap();
     user(
         scratch.path(),
         &format!("mkdir loose repo; touch loose/a; cd repo; {REPOSITORY}; mkdir new; touch new/a"),
     );
     for (dir, expected) in [
-        ("loose", "is not a git repository. Commit them first"),
-        ("repo/new", "has none of them. Commit them first"),
+        ("loose", "is not a git repository.\nhint: Commit them first"),
+        ("repo/new", "has none of them.\nhint: Commit them first"),
         ("loose/a", "cannot be the project's folder"),
     ] {
         let error = Origin::inspect(&scratch.path().join(dir)).await.unwrap_err().to_string();

@@ -13,7 +13,7 @@ async fn no_change_makes_no_commit() {
 }
 
 #[tokio::test]
-async fn the_agents_commits_are_kept_and_the_rest_goes_on_top() {
+async fn the_agents_commits_are_kept_and_the_rest_continues_top() {
     let desk = Desk::new(REPOSITORY).await;
     let commit =
         desk.build(&desk.base, "git switch -qc topic; git mv a.txt b; git commit -qm own; echo c > c").await;
@@ -24,7 +24,7 @@ async fn the_agents_commits_are_kept_and_the_rest_goes_on_top() {
 }
 
 #[tokio::test]
-async fn a_wrecked_repository_loses_neither_files_nor_history() {
+async fn a_corrupted_repository_loses_neither_files_nor_history() {
     let desk = Desk::new(REPOSITORY).await;
     let mut parent = desk.base.clone();
     for (round, damage) in [

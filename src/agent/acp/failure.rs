@@ -36,19 +36,19 @@ fn data_of(error: &Error) -> ErrorData {
     error.data.as_ref().and_then(|data| ErrorData::deserialize(data).ok()).unwrap_or_default()
 }
 
-/// The error as a sentence, with the cure where there is one.
+/// The error as a sentence, with a hint where there is one.
 pub fn explain(error: &Error, definition: &AgentConfig) -> String {
     let (name, said) = (&definition.name, describe(error));
     if !wants_login(error) {
         return format!("{name} refused: {said}");
     }
     format!(
-        "{name} is not signed in ({said}). Sign in with its own program, or name its key in `pass_env` \
+        "{name} is not signed in ({said}).\nhint: Sign in with its own program, or name its key in `pass_env` \
          under [agents.{name}]."
     )
 }
 
-/// An error before the prompt, which trying again would not mend.
+/// An error before the prompt, which trying again would not fix.
 pub fn of_set_up(error: &Error, definition: &AgentConfig) -> AttemptError {
     let cause = if wants_login(error) { PauseCause::Account } else { PauseCause::Fault };
     Halt::pause(cause, explain(error, definition)).into()

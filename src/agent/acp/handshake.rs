@@ -62,7 +62,9 @@ async fn greet(definition: &AgentConfig, config: &Config, sandbox: &Sandbox) -> 
     };
     let greeted = tokio::time::timeout(mcp::START_LIMIT, greeting).await;
     link.close(Duration::ZERO).await;
-    greeted.map_err(|_| eyre!("It does not answer. Check that its arguments make it speak ACP."))?.map(drop)
+    greeted
+        .map_err(|_| eyre!("It does not answer.\nhint: Check that its arguments make it speak ACP."))?
+        .map(drop)
 }
 
 async fn call<T: DeserializeOwned>(
@@ -156,7 +158,10 @@ pub fn choices(
             Some(("session/set_model", json!({"modelId": model})))
         }
         (Some(model), None) => {
-            bail!("{} offers no choice of model, so it cannot use {model}. Set none for it.", definition.name)
+            bail!(
+                "{} offers no choice of model, so it cannot use {model}.\nhint: Set none for it.",
+                definition.name
+            )
         }
     };
     let effort =

@@ -78,7 +78,7 @@ impl Ledger {
         if self.reports_dollars {
             return self.book(usage, Some(Usd::ZERO), false, attempt);
         }
-        // An estimate, since the count leaves out what the agent asks on the side.
+        // An estimate, since the count leaves out the agent's background requests.
         let price = attempt.settings.config.model(&self.model).price(self.context);
         self.book(usage, price.map(|price| price.of(&usage)), true, attempt)
     }

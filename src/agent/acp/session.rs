@@ -111,9 +111,11 @@ impl Dialect for Acp {
 
     fn steer(&mut self, link: &Link, text: String, through: usize, attempt: &mut Attempt) {
         if !self.steerable {
-            return attempt.turn.show(Activity::Notice("This agent hears steering only when its turn ends"));
+            return attempt
+                .turn
+                .show(Activity::Notice("This agent receives steering only when its turn ends"));
         }
-        // Words that come too late must not start a turn that nobody waits for.
+        // Steering that comes too late must not start a turn that nobody waits for.
         let params =
             json!({"prompt": blocks(&text), "_meta": {"steering": {"idleBehavior": "promptRequired"}}});
         self.ask(link, ("_session/steering", params), Awaited::Steering { through });
@@ -234,7 +236,7 @@ impl Acp {
             }
             Some(said) => Err(failure::of_text(said)),
             None if end.stop_reason == Extensible::Known(StopReason::Refusal) => {
-                Err(Halt::pause(PauseCause::Refusal, "The model declined to go on.").into())
+                Err(Halt::pause(PauseCause::Refusal, "The model declined to continue.").into())
             }
             None => Ok(()),
         }

@@ -50,7 +50,7 @@ pub struct Pricing<'a> {
     pub info: &'a ModelInfo,
     pub long_cache: bool,
     pub regional: bool,
-    /// No dollars change hands.
+    /// Nothing is billed by the token.
     pub notional: bool,
 }
 
@@ -67,7 +67,7 @@ impl<'a> Pricing<'a> {
         })
     }
 
-    /// At worst the cache has lapsed, and the whole prompt is written to it again.
+    /// At worst the cache has expired, and the whole prompt is written to it again.
     pub fn quote(&self, size: PromptSize, output: u64) -> Quote<'a> {
         let (tokens, price) = (size.at_most(), self.price(size.at_most()));
         let worst = match price {

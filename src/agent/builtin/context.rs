@@ -74,7 +74,7 @@ impl Work<'_> {
         Ok(self.restart(summary).await?)
     }
 
-    /// Goes on from a context that the server will not take, and so cannot be asked to summarise.
+    /// Continues from a context that the server will not take, and so cannot be asked to summarise.
     pub async fn salvage(&mut self, failure: &Failure) -> Result<(), Halt> {
         let (why, assumed_window) = (failure.reason(), self.model.info.window);
         self.learn_from(failure);
@@ -87,7 +87,7 @@ impl Work<'_> {
         }
         if window.first_prompt.is_none() {
             let detail = format!(
-                "The task alone is too much for the model ({why}). Give it a larger context window, then resume."
+                "The task alone is too much for the model ({why}).\nhint: Give it a larger context window, then resume."
             );
             return Err(Halt::pause(PauseCause::Refusal, self.turn.redact(&detail)));
         }

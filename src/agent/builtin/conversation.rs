@@ -96,7 +96,7 @@ impl Conversation {
         let made_on = &window.made_on;
         ensure!(
             made_on == wire.name(),
-            "This conversation began with an agent of the kind {made_on}. Set its `kind` back."
+            "This conversation began with an agent of the kind {made_on}.\nhint: Set its `kind` back."
         );
         Ok(Some(Self { log, window }))
     }
@@ -119,7 +119,7 @@ impl Conversation {
         spawn_blocking(write).await?
     }
 
-    /// Await this before the journal says that the agent has heard something.
+    /// Await this before the journal says that the agent has received something.
     pub async fn sync(&self) -> Result<()> {
         self.log.sync().await
     }

@@ -35,7 +35,7 @@ pub fn renewal_interval(lifetime: Duration) -> Duration {
     lifetime.mul_f64(0.9)
 }
 
-/// Renewing stops once it has cost as much as a lapse would, so no wait costs more than twice its best case.
+/// Renewing stops once it has cost as much as an expiry would, so no wait costs more than twice its best case.
 pub fn renewal_pays(renewals_so_far: u32, price: &Price) -> bool {
     let spent = price.cache_read.0 * Decimal::from(renewals_so_far + 1);
     spent < (price.cache_write - price.cache_read).0

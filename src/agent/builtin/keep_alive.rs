@@ -44,7 +44,7 @@ impl KeepAlive {
         Some((touched + cost_policy::renewal_interval(lifetime), touched + lifetime))
     }
 
-    /// Calls `renew` shortly before each lapse, until `done` or until that no longer pays at `price`.
+    /// Calls `renew` shortly before each expiry, until `done` or until that no longer pays at `price`.
     pub async fn run<F: Future<Output = Option<Result<Tally, Failure>>>>(
         &self,
         price: &Price,

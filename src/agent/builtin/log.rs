@@ -31,7 +31,7 @@ impl Log {
             let Some(line) = reader.next_line()? else { break };
             take(serde_json::from_slice(line).map_err(|error| {
                 eyre!(
-                    "{}:{number} is damaged: {error}\nhint: delete the file to continue with a fresh context",
+                    "{}:{number} is damaged: {error}\nhint: Delete the file to continue with a fresh context.",
                     path.display()
                 )
             })?);

@@ -12,7 +12,7 @@ use super::{billing::Pricing, conversation::Conversation, keep_alive::KeepAlive,
 use crate::{
     agent::{Halt, Meter, SessionConfig, Turn},
     model::{Backoff, Client, Failure, Options, Piece, Reply, Request, Stop, Tally},
-    run::{Activity, PauseCause, Role, Usage},
+    run::{Activity, PauseCause, Role, Usage, words::error_text},
     settings::{AgentKind, ModelInfo, Thinking},
 };
 
@@ -49,7 +49,7 @@ impl ModelSession {
     pub fn new(settings: &SessionConfig) -> Result<Self, Halt> {
         let model = settings.role_config.model.clone().unwrap_or_default();
         let client = provider::client(&settings.definition, &model)
-            .map_err(|error| Halt::pause(PauseCause::Account, error.to_string()))?;
+            .map_err(|error| Halt::pause(PauseCause::Account, error_text(&error)))?;
         let info = provider::model_info(&settings.definition, &model, &settings.config);
         // Renewing costs less than the longer lifetime, but the API refuses it beside a thinking budget.
         let renewable = client.renews_cache() && info.thinking != Thinking::Budget;
@@ -85,7 +85,7 @@ impl ModelSession {
         }
     }
 
-    /// Gets one whole reply, through any outage that the retry policy outlasts. Steering joins the next try.
+    /// Gets one whole reply, through any outage that the retry policy waits out. Steering joins the next try.
     pub async fn ask(
         &self,
         conversation: &mut Conversation,
@@ -230,19 +230,19 @@ fn give_up(failure: Failure, turn: &Turn) -> Result<RequestOutcome, Halt> {
         }
         Failure::Transient { reason, .. } => (
             PauseCause::Outage,
-            format!("The outage is too long to wait out: {reason}. Resume when it is over."),
+            format!("The outage is too long to wait out: {reason}.\nhint: Resume when it is over."),
         ),
         Failure::Account(detail) => (
             PauseCause::Account,
             format!(
-                "The provider refuses this account ({detail}). Check its key, credit and spend limit, then resume."
+                "The provider refuses this account ({detail}).\nhint: Check its key, credit and spend limit, then resume."
             ),
         ),
         Failure::Rejected(detail) => (
             PauseCause::Refusal,
             format!(
-                "The request failed for good ({detail}). \
-                 Check the model's name and the agent's settings, then resume."
+                "The request failed and cannot be retried ({detail}).\n\
+                 hint: Check the model's name and the agent's settings, then resume."
             ),
         ),
     };

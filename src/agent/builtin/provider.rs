@@ -22,7 +22,7 @@ pub fn preflight(
 ) -> Result<(Option<String>, Abilities)> {
     let Some(model) = model.or_else(|| definition.model.clone()) else {
         bail!(
-            "The agent {0} has no default model. Pass --model, or set `model` under [agents.{0}].",
+            "The agent {0} has no default model.\nhint: Pass --model, or set `model` under [agents.{0}].",
             definition.name
         );
     };
@@ -38,12 +38,12 @@ pub async fn probe(definition: &AgentConfig) -> Result<()> {
     match (http(definition)?.probe().await, &definition.key_env) {
         (Ok(()), _) => Ok(()),
         (Err(Failure::Account(why)), Some(variable)) => {
-            bail!("The key is refused ({why}). Check {variable}.")
+            bail!("The key is refused ({why}).\nhint: Check {variable}.")
         }
         (Err(Failure::Account(why)), None) => {
-            bail!("A key is needed ({why}). Set `key_env` under [agents.{name}].")
+            bail!("A key is needed ({why}).\nhint: Set `key_env` under [agents.{name}].")
         }
-        (Err(failure), _) => bail!("{}. Check the network and the base URL.", failure.reason()),
+        (Err(failure), _) => bail!("{}.\nhint: Check the network and the base URL.", failure.reason()),
     }
 }
 
@@ -70,13 +70,14 @@ fn http(definition: &AgentConfig) -> Result<Http> {
     };
     let base_url =
         definition.base_url.clone().or_else(|| setting(variable)).unwrap_or_else(|| vendor.to_owned());
-    ensure!(is_web_address(&base_url), "{variable} is not a web address. Set it like {vendor}.");
+    ensure!(is_web_address(&base_url), "{variable} is not a web address.\nhint: Set it like {vendor}.");
     let key = definition.key_env.as_deref().map(|variable| key(variable, &definition.name)).transpose()?;
     Ok(Http::new(wire, &base_url, key, definition.silence))
 }
 
 fn key(variable: &str, agent: &str) -> Result<String> {
-    let key = setting(variable).ok_or_else(|| eyre!("The agent {agent} needs a key. Set {variable}."))?;
+    let key =
+        setting(variable).ok_or_else(|| eyre!("The agent {agent} needs a key.\nhint: Set {variable}."))?;
     ensure!(
         key.bytes().all(|byte| byte.is_ascii_graphic()),
         "{variable} holds a space or a character that no key has."

@@ -1,4 +1,4 @@
-//! Notices an agent that goes round in circles.
+//! Notices an agent that repeats the same calls.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -35,7 +35,7 @@ impl Repeats {
         if times >= PAUSE_AT {
             return Err(Halt::pause(
                 PauseCause::NoProgress,
-                format!("{what}. Steer it, or resume to let it go on."),
+                format!("{what}.\nhint: Steer it, or resume to let it continue."),
             ));
         }
         turn.show(Activity::Notice(&what));

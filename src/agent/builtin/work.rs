@@ -17,7 +17,7 @@ use crate::{
 
 /// Room for a long file. It is held against the budget for every request, so more is asked only when needed.
 const USUAL_OUTPUT: u64 = 32_000;
-/// How many replies in a row may come to nothing before the run pauses.
+/// How many replies in a row may fail before the run pauses.
 const MAX_FAILED_REQUESTS: u32 = 4;
 
 pub struct Work<'a> {
@@ -129,7 +129,7 @@ impl<'a> Work<'a> {
             Stop::Void(reason) => self.count_failed_request(&format!("the reply ended with `{reason}`"))?,
             Stop::Refusal(reason) => {
                 let detail = format!(
-                    "The model declined to go on ({reason}). Steer it another way or rewind, then resume."
+                    "The model declined to continue ({reason}).\nhint: Steer it another way or rewind, then resume."
                 );
                 return Err(Halt::pause(PauseCause::Refusal, self.turn.redact(&detail)));
             }
@@ -141,7 +141,8 @@ impl<'a> Work<'a> {
         self.failed_requests += 1;
         if self.failed_requests >= MAX_FAILED_REQUESTS {
             let detail = format!(
-                "{MAX_FAILED_REQUESTS} requests in a row came to nothing: {what}. Steer the agent, or resume to try again."
+                "{MAX_FAILED_REQUESTS} requests in a row failed: {what}.\n\
+                 hint: Steer the agent, or resume to try again."
             );
             return Err(Halt::pause(PauseCause::NoProgress, self.turn.redact(&detail)));
         }

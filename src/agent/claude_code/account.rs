@@ -79,9 +79,9 @@ async fn check_status(launch: Launch, sandbox: &Sandbox) -> Result<()> {
 
 fn read_status(printed: &[u8]) -> Result<Payer> {
     let status: AuthStatus = serde_json::from_slice(printed)
-        .map_err(|_| eyre!("Claude Code did not report its login. Update it with `claude update`."))?;
+        .map_err(|_| eyre!("Claude Code did not report its login.\nhint: Update it with `claude update`."))?;
     if !status.logged_in {
-        bail!("Claude Code is not signed in. {HOW_TO_SIGN_IN}");
+        bail!("Claude Code is not signed in.\nhint: {HOW_TO_SIGN_IN}");
     }
     Ok(match status.auth_method.as_deref() {
         _ if status.api_key_source.is_some() => Payer::ApiKey,

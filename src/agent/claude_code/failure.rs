@@ -58,8 +58,11 @@ impl ErrorSigns {
 }
 
 pub fn signed_out(reason: &str) -> AttemptError {
-    Halt::pause(PauseCause::Account, format!("Claude Code was not let in ({reason}). {HOW_TO_SIGN_IN}"))
-        .into()
+    Halt::pause(
+        PauseCause::Account,
+        format!("Claude Code could not authenticate ({reason}).\nhint: {HOW_TO_SIGN_IN}"),
+    )
+    .into()
 }
 
 pub fn reason_in(result: &TurnResult) -> String {

@@ -22,7 +22,7 @@ use crate::{
         Halt,
         external::{Attempt, AttemptError, Dialect, Link, Malformed, Progress},
     },
-    run::{PauseCause, Payer},
+    run::{PauseCause, Payer, words::error_text},
     sandbox::Launch,
     settings::AgentConfig,
 };
@@ -48,7 +48,7 @@ impl Dialect for ClaudeCode {
         let asked = tokio::task::spawn_blocking(move || account::payer(&definition, &config)).await;
         let payer = asked
             .map_err(|error| eyre!(error))?
-            .map_err(|error| Halt::pause(PauseCause::Account, format!("{error:#}")))?;
+            .map_err(|error| Halt::pause(PauseCause::Account, error_text(&error)))?;
         if *self.granted.get_mut().unwrap_or_else(PoisonError::into_inner)
             != account::file_identities(&attempt.settings.definition)
         {
@@ -132,7 +132,7 @@ impl Dialect for ClaudeCode {
     }
 
     fn tick(&mut self, link: &Link, attempt: &mut Attempt) {
-        // A subagent's replies come with no word of their cost.
+        // A subagent's replies do not state their cost.
         self.process.ledger.unseen |= !self.process.subagents.is_empty();
         self.process.catch_up(link, attempt);
     }
@@ -152,7 +152,7 @@ impl ClaudeCode {
             System::Init { mcp_servers } => {
                 if let Some(server) = mcp_servers.iter().find(|server| server.status == "failed") {
                     attempt.stop(eyre!(
-                        "Claude Code could not start the MCP server {:?}. Run `sprintdeck doctor`.",
+                        "Claude Code could not start the MCP server {:?}.\nhint: Run `sprintdeck doctor`.",
                         server.name
                     ));
                 }

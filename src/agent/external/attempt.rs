@@ -129,7 +129,7 @@ impl<'a> Attempt<'a> {
         let launch = dialect.prepare(self).await?;
         let mut link = Link::open(&self.turn.sandbox, launch).await?;
         let ended = self.converse(dialect, &mut link, text).await;
-        // A program that is still at work would go on spending after its input closes.
+        // A program that is still at work would keep spending after its input closes.
         let at_rest = ended.is_ok() && self.stopping.is_none();
         link.close(if at_rest { GRACE } else { Duration::ZERO }).await;
         self.calls.abandon(self.turn);

@@ -16,7 +16,7 @@ pub struct Calls {
     open: HashMap<String, Open>,
     finished_any: bool,
     repeats: Repeats,
-    /// The pause for an agent that goes round in circles, until the next checkpoint.
+    /// The pause for an agent that repeats the same calls, until the next checkpoint.
     pub(super) circling: Option<Halt>,
 }
 

@@ -25,7 +25,7 @@ impl Malformed {
     /// For a message without which the turn cannot continue.
     pub fn into_error(self, agent: &str) -> Report {
         eyre!(
-            "{}\nhint: update sprintdeck, or install the version of {agent} that it was tested with",
+            "{}\nhint: Update sprintdeck, or install the version of {agent} that it was tested with.",
             self.describe(agent)
         )
     }

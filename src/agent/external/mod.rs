@@ -84,7 +84,7 @@ impl<D: Dialect> Agent for External<D> {
     }
 }
 
-/// The setbacks since the agent last got something done.
+/// The failures since the agent last got something done.
 #[derive(Default)]
 struct Recovery {
     backoff: Backoff,
@@ -111,7 +111,7 @@ impl Recovery {
                 Ok((format!("restarting {agent}, which {reason}"), Duration::from_secs(self.restarts.into())))
             }
             AttemptError::Broken(reason) => {
-                let detail = format!("{agent} was restarted {RESTARTS} times in vain. It {reason}");
+                let detail = format!("{agent} was restarted {RESTARTS} times without success. It {reason}");
                 Err(Halt::pause(PauseCause::Fault, detail))
             }
         }

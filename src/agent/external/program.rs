@@ -15,8 +15,8 @@ pub fn locate(definition: &AgentConfig) -> Result<PathBuf> {
         let (name, command) = (&definition.name, &definition.command);
         let install = definition.install.map(|install| format!(" with `{install}`")).unwrap_or_default();
         eyre!(
-            "The agent {name} needs `{command}`, which is not installed. \
-             Install it{install}, or set `command` under [agents.{name}]."
+            "The agent {name} needs `{command}`, which is not installed.\n\
+             hint: Install it{install}, or set `command` under [agents.{name}]."
         )
     })
 }

@@ -1,4 +1,4 @@
-//! Agents that hand over valid files of random worth.
+//! Agents that hand over valid files of random quality.
 
 use std::sync::Arc;
 

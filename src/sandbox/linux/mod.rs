@@ -58,7 +58,7 @@ fn support_at(version: i64) -> Support {
     }
 }
 
-/// Confines this process and all that it starts, for good.
+/// Confines this process and all that it starts, irreversibly.
 pub fn confine(rules: &[Rule]) -> Result<()> {
     let has_own_terminals = mounts::available() && set_up_mounts(rules)?;
     let ruleset =
@@ -164,7 +164,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_kernel_without_landlock_is_refused_with_the_way_on() {
+    fn a_kernel_without_landlock_is_refused_with_a_hint() {
         for version in [-1, 1] {
             let support = support_at(version);
             assert!(support.enforced.is_empty());

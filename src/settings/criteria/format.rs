@@ -95,7 +95,7 @@ pub fn parse(source: &Source) -> Result<Criteria> {
 
 fn ids_of<'a>(tables: &'a [CriterionTable], source: &Source) -> Result<HashSet<&'a str>> {
     if tables.is_empty() {
-        return Err(source.error_at(0, "there are no criteria; add a [[criterion]] table"));
+        return Err(source.error_at(0, "there are no criteria\nhint: Add a [[criterion]] table."));
     }
     let mut ids = HashSet::new();
     for table in tables {

@@ -69,10 +69,14 @@ pub(super) fn is_file_name(choice: &str) -> bool {
 pub fn save(paths: &Paths, name: &str, criteria: &Criteria, like: &Path, replace: bool) -> Result<PathBuf> {
     ensure!(
         !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_'),
-        "{name:?} cannot name a set; use letters, digits, - and _"
+        "{name:?} cannot name a set\nhint: Use letters, digits, - and _."
     );
     let file = AssetKind::Criteria.user_file(paths, name);
-    ensure!(replace || !file.exists(), "{} exists; choose another name, or add --force", file.display());
+    ensure!(
+        replace || !file.exists(),
+        "{} exists\nhint: Choose another name, or add --force.",
+        file.display()
+    );
     let blank = Source { path: file.clone(), text: String::new() };
     let text =
         Source::read(like).and_then(|like| edited(&like, criteria)).or_else(|_| edited(&blank, criteria))?;

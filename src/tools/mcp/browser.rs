@@ -55,7 +55,7 @@ const FLAGS: [&str; 8] = [
 pub fn browser_server(config: &Config) -> Result<McpServer> {
     let browser = find_browser(config)?;
     let npx = which::which("npx").map_err(|_| {
-        eyre!("The browser is driven through npx, which is not on PATH. Install Node.js 20 or later.")
+        eyre!("The browser is driven through npx, which is not on PATH.\nhint: Install Node.js 20 or later.")
     })?;
     let path = format!("--executable-path={}", browser.display());
     let args = ["-c", LAUNCH, "sh", PACKAGE, &path].into_iter().chain(FLAGS).map(str::to_owned).collect();
@@ -72,12 +72,11 @@ pub fn browser_server(config: &Config) -> Result<McpServer> {
 fn find_browser(config: &Config) -> Result<PathBuf> {
     match &config.browser {
         Some(chosen) => which::which(chosen).map_err(|_| {
-            eyre!("`browser` in the config is {}, which is not a program. {INSTALL}", chosen.display())
+            eyre!("`browser` in the config is {}, which is not a program.\nhint: {INSTALL}", chosen.display())
         }),
-        None => BROWSERS
-            .iter()
-            .find_map(|name| which::which(name).ok())
-            .ok_or_else(|| eyre!("The criteria ask for a browser, and there is none on PATH. {INSTALL}")),
+        None => BROWSERS.iter().find_map(|name| which::which(name).ok()).ok_or_else(|| {
+            eyre!("The criteria ask for a browser, and there is none on PATH.\nhint: {INSTALL}")
+        }),
     }
 }
 
@@ -98,7 +97,8 @@ pub async fn check_browser(config: &Config, sandboxed: bool) -> Result<PathBuf> 
 
 async fn load_page(servers: &[McpServer], sandbox: &Sandbox, browser: &Path) -> Result<()> {
     let servers = super::Servers::start(servers, &[], sandbox).await.wrap_err(format!(
-        "npx could not run {PACKAGE}, which drives the browser. It needs Node.js 20 or later and the npm registry"
+        "npx could not run {PACKAGE}, which drives the browser\n\
+         hint: It needs Node.js 20 or later and the npm registry."
     ))?;
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let visit =
@@ -109,7 +109,7 @@ async fn load_page(servers: &[McpServer], sandbox: &Sandbox, browser: &Path) -> 
         () = tokio::time::sleep(LOAD_LIMIT) => "it did not answer".to_owned(),
     };
     let reason = clip(said.trim_start_matches("### Error").trim(), 600);
-    ensure!(said.contains(PROOF), "{} could not load a page. {INSTALL}\n{reason}", browser.display());
+    ensure!(said.contains(PROOF), "{} could not load a page: {reason}\nhint: {INSTALL}", browser.display());
     Ok(())
 }
 

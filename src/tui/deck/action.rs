@@ -46,7 +46,7 @@ actions! {
         Budget [Key::char('b')] "budget" "Change the budget and the rounds",
         Gates [Key::char('P')] "gates" "Change the policy of each gate",
         Stop [Key::char('X')] "stop" "Stop the run, after asking",
-        Leave [Key::char('q'), Key::CTRL_C] "leave" "Leave the screen; the run goes on",
+        Leave [Key::char('q'), Key::CTRL_C] "leave" "Leave the screen; the run continues",
     }
     "Evidence" {
         Diff [Key::char('d')] "diff" "Show the round's diff",
@@ -94,7 +94,7 @@ const FIXED: &[(&str, &[(&str, &str)])] = &[
             ("enter", "Send a form; in a document, a new line"),
             ("ctrl-s", "Send or save"),
             ("ctrl-j", "New line"),
-            ("ctrl-g", "Go on in $VISUAL or $EDITOR"),
+            ("ctrl-g", "Continue in $VISUAL or $EDITOR"),
             ("ctrl-u ctrl-k", "Delete to the start or end of the line"),
             ("ctrl-_ ctrl-r", "Undo, redo"),
         ],

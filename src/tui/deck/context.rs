@@ -22,7 +22,7 @@ pub struct ViewContext<'a> {
     pub now: Timestamp,
     /// The gate that an answer names: for an overlay, the one that it was opened at. No gate is 0.
     pub gate: GateId,
-    /// Background work rings this to have the screen drawn again.
+    /// Background work calls this to have the screen drawn again.
     pub wake: &'a Waker,
 }
 

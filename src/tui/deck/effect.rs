@@ -11,7 +11,7 @@ use crate::{
     tui::{input::Input, widgets::Editor},
 };
 
-/// Work that goes on behind the screen, and what to say once it is done.
+/// Background work, and what to say once it is done.
 pub type Job = LocalBoxFuture<'static, Result<String>>;
 
 pub enum Effect {

@@ -38,7 +38,7 @@ pub fn draw(buf: &mut Buffer, row: Rect, cx: &ViewContext<'_>) {
     left.extend(tags);
 
     let phases = phases(cx);
-    // Room is kept for the longest time, so that the stages stand still as the clock goes.
+    // Room is kept for the longest time, so that the phases do not move as the clock ticks.
     let kept = right.width() + "59m 59s".len().saturating_sub(clock.len());
     let free = left.width() + 2..width.saturating_sub(kept + phases.width() + 1);
     put(buf, row, &spread(left, right, width));

@@ -1,4 +1,4 @@
-//! The run screen. It sleeps until something happens, then draws only what that disturbed.
+//! The run screen. It sleeps until something happens, then redraws only what changed.
 
 mod absence;
 mod action;
@@ -44,7 +44,7 @@ use crate::{
 };
 
 /// A stream is given this many times what its last frame took before it gets another, within these bounds.
-/// The first words after a pause are then drawn at once, and a flood cannot eat the processor or delay a key.
+/// The first words after a pause are then drawn at once, and a flood cannot saturate the processor or delay a key.
 const REST: (u32, Duration, Duration) = (20, Duration::from_millis(14), Duration::from_millis(40));
 
 /// Shows `run` until the operator leaves. Returns true if a signal asked the whole program to end.

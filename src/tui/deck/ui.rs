@@ -249,7 +249,7 @@ impl Ui {
                 _ => return self.navigate(Zoom, cx),
             },
             (Situation, _) => {
-                return Effect::open(Reader::new("Where the run stands", |page, cx| {
+                return Effect::open(Reader::new("Run status", |page, cx| {
                     bar::write_in_full(page, &bar::messages(cx));
                 }));
             }

@@ -16,7 +16,10 @@ use super::{
     panes::{Pane, Panes},
     ui::Ui,
 };
-use crate::tui::widgets::{fit, hints, put, put_all, safe, spread};
+use crate::{
+    run::words::inline_hint,
+    tui::widgets::{fit, hints, put, put_all, safe, spread},
+};
 
 /// Where the parts of a frame lie.
 pub struct Frame {
@@ -93,7 +96,11 @@ impl Ui {
         let status = self.viewer().and_then(|viewer| viewer.status()).unwrap_or_default();
         if let Some(flash) = &self.flash {
             let (sign, style) = if flash.failed { ("✗ ", theme.fail) } else { ("✓ ", theme.pass) };
-            put(buf, row, &fit(vec![Span::styled(sign, style), safe(&flash.text, style)], width));
+            put(
+                buf,
+                row,
+                &fit(vec![Span::styled(sign, style), safe(&inline_hint(&flash.text), style)], width),
+            );
         } else if let Some(search) = &mut self.search {
             let keys = if search.typing { ("enter", "done") } else { ("n N", "next, previous") };
             let mut right = Line::from(vec![safe(&status, theme.warn), "  ".into()]);
@@ -103,7 +110,7 @@ impl Ui {
             search.editor.draw(buf, Rect { x: row.x + 2, width: room, ..row }, search.typing, theme);
         } else if self.stack.layers.is_empty() {
             let leave = if cx.state.request().ending.is_none() && width > 100 {
-                "leave (the run goes on)"
+                "leave (the run continues)"
             } else {
                 "leave"
             };

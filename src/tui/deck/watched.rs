@@ -1,4 +1,4 @@
-//! The run behind the screen, kept current, with word of how much each change disturbs.
+//! The run behind the screen, kept current, with how much of the screen each change affects.
 
 use color_eyre::eyre::Result;
 use jiff::Timestamp;

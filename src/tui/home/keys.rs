@@ -23,7 +23,7 @@ pub const KEYS: &[(&str, &str, &str)] = &[
     ("space", "mark", "Mark a run for comparison"),
     ("d", "demo", "Watch a run with a scripted model: no key, no cost"),
     ("?", "help", "Show or hide these keys"),
-    ("q", "quit", "Leave; the runs go on"),
+    ("q", "quit", "Leave; the runs continue"),
 ];
 
 pub struct Home {

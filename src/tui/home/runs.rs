@@ -6,7 +6,7 @@ use color_eyre::eyre::Result;
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::{
-    run::{Phase, View},
+    run::{Phase, View, words::error_line},
     store,
     tui::widgets::List,
 };
@@ -100,7 +100,7 @@ impl Scanner {
 fn scan(data: &Path) -> Vec<Entry> {
     let entry = |(run, view): (store::RunDir, Result<View>)| Entry {
         id: run.id().to_owned(),
-        view: view.map_err(|error| format!("{error:#}")),
+        view: view.map_err(|error| error_line(&error)),
     };
     let mut entries: Vec<_> = store::views(data).into_iter().map(entry).collect();
     entries.sort_by_key(Entry::rank);

@@ -13,6 +13,7 @@ use super::{
     line::{fit, put, safe},
 };
 use crate::{
+    run::words::inline_hint,
     settings::Theme,
     tui::input::{Input, Key},
 };
@@ -200,7 +201,7 @@ impl Form {
             (room.y, room.height) = (room.y + used, room.height - used);
         }
         let said = match (&self.error, self.fields.get(self.focus)) {
-            (Some(error), _) => safe(&format!("✗ {error}"), theme.fail),
+            (Some(error), _) => safe(&format!("✗ {}", inline_hint(error)), theme.fail),
             (_, field) => safe(field.map_or("", |field| &field.help), theme.muted),
         };
         Paragraph::new(said).wrap(Wrap { trim: true }).render(note, buf);

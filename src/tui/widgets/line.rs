@@ -65,7 +65,7 @@ pub fn put(buf: &mut Buffer, area: Rect, line: &Line<'_>) {
     let mut x = area.x;
     for span in line {
         let room = usize::from(area.right() - x);
-        // Most text needs no search for graphemes and widths, which is the dearest part of a frame.
+        // Most text needs no search for graphemes and widths, which is the slowest part of a frame.
         if span.content.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
             let start = buf.index_of(area.x, area.y) + usize::from(x - area.x);
             for (cell, c) in buf.content[start..start + room].iter_mut().zip(span.content.chars()) {

@@ -45,7 +45,7 @@ impl AuthFile {
     pub fn read(path: &Path) -> Result<Option<Self>> {
         // The parser's own message could quote a token.
         let invalid =
-            |_| eyre!("{} is not a Codex login\nhint: sign in again with `codex login`", path.display());
+            |_| eyre!("{} is not a Codex login\nhint: Sign in again with `codex login`.", path.display());
         super::read(path)?.map(|bytes| serde_json::from_slice(&bytes).map_err(invalid)).transpose()
     }
 

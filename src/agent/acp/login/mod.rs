@@ -95,7 +95,7 @@ async fn place(login: Login, copy: Option<Vec<u8>>, sandbox: &Sandbox) -> Result
     let status = sandbox.spawn(Launch::new("/bin/sh", args)).await.wrap_err_with(failed)?.wait().await;
     ensure!(
         status.success(),
-        "{}\nhint: list single files in the agent's `readable`, not the folder that holds the login",
+        "{}\nhint: List single files in the agent's `readable`, not the folder that holds the login.",
         failed()
     );
     Ok(())

@@ -64,7 +64,7 @@ pub async fn renew(
     let said = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.success(),
-        "Codex did not renew its login: {}\nhint: run `codex` once, or sign in again with `codex login`",
+        "Codex did not renew its login: {}\nhint: Run `codex` once, or sign in again with `codex login`.",
         if said.is_empty() { "it did not answer in time" } else { said.trim() }
     );
     Ok(())

@@ -159,7 +159,7 @@ fn standing(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     let (state, theme) = (cx.state, cx.theme);
     match (&state.criteria_fault, cx.gate_verdict()) {
         (Some(fault), _) => {
-            page.say(&format!("✗ The file is broken; press f to mend it. {fault}"), theme.fail)
+            page.say(&format!("✗ The file is broken; press f to fix it. {fault}"), theme.fail)
         }
         (_, Some(verdict)) => {
             let stale = if verdict.stale { "  Stale: regrade it." } else { "" };

@@ -4,7 +4,7 @@ use color_eyre::eyre::{Result, ensure, eyre};
 
 use super::{dialog::Dialog, document::Document};
 use crate::{
-    run::{Command, Criteria, Criterion, Example, Score},
+    run::{Command, Criteria, Criterion, Example, Score, words::error_line},
     settings::{Source, criteria, write_atomically},
     tui::{
         deck::{
@@ -18,7 +18,7 @@ use crate::{
 const WHOLE_VERDICT: &str = "(any)";
 
 fn reload(saved: Result<()>, cx: &ViewContext<'_>) -> Result<Job, String> {
-    saved.map_err(|error| format!("{error:#}"))?;
+    saved.map_err(|error| error_line(&error))?;
     order(cx, Command::ReloadCriteria, "")
 }
 
@@ -132,7 +132,7 @@ pub fn save_as() -> Dialog {
             criteria::save(cx.paths, &name, &taught, &state.setup.criteria_file, form.text(1) != "keep it");
         let said =
             |file: std::path::PathBuf| done(format!("Saved for --criteria {name}, in {}", file.display()));
-        Some(saved.map(said).map_err(|error| format!("{error:#}")))
+        Some(saved.map(said).map_err(|error| error_line(&error)))
     })
 }
 
@@ -140,7 +140,7 @@ pub fn save_as() -> Dialog {
 pub fn file(cx: &ViewContext<'_>) -> Effect {
     let source = match Source::read(&cx.state.setup.criteria_file) {
         Ok(source) => source,
-        Err(error) => return Effect::Refuse(format!("{error:#}")),
+        Err(error) => return Effect::Refuse(error_line(&error)),
     };
     let about = ("Edit the criteria file", ".toml", "It is checked before it is saved.");
     Effect::open(Document::new(about, source.text.clone(), move |text, cx| {

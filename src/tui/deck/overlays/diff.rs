@@ -7,7 +7,10 @@ use ratatui::{buffer::Buffer, layout::Rect, widgets::Widget};
 use tokio::sync::oneshot;
 
 use crate::{
-    run::{Step, words::short},
+    run::{
+        Step,
+        words::{error_line, short},
+    },
     tui::{
         deck::{
             context::ViewContext,
@@ -53,7 +56,7 @@ impl Overlay for Diff {
         match self.arriving.try_recv() {
             Ok(Ok(diff)) if diff.is_empty() => self.view = Err("No file differs.".to_owned()),
             Ok(Ok(diff)) => self.view = Ok(DiffView::new(diff, cx.wake.clone())),
-            Ok(Err(error)) => self.view = Err(format!("{error:#}")),
+            Ok(Err(error)) => self.view = Err(error_line(&error)),
             Err(_) => {}
         }
         let about = self.view.as_ref().map(|view| format!(" · {}", view.summary())).unwrap_or_default();

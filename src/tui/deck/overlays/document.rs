@@ -7,7 +7,7 @@ use ratatui::{
 
 use super::outline::{self, Fault};
 use crate::{
-    run::{Command, Contract, Planned},
+    run::{Command, Contract, Planned, words::inline_hint},
     tui::{
         deck::{
             context::ViewContext,
@@ -55,7 +55,7 @@ impl Overlay for Document {
             popup(buf, within, (100, within.height.saturating_sub(8).max(20)), self.title, &keys, theme);
         let mut note = Page::new(theme, room.width, true);
         match &self.error {
-            Some(error) => note.say(&format!("✗ {error}"), theme.fail),
+            Some(error) => note.say(&format!("✗ {}", inline_hint(error)), theme.fail),
             None => note.say(self.help, theme.muted),
         }
         let [text, below] =
@@ -93,7 +93,7 @@ impl Overlay for Document {
 
 pub fn edit_contract(contract: &Contract) -> Document {
     let help = "An item is a line that starts with \"- \", with a \"Check:\" line under it. \
-                A new one needs no [id]. Delete an item to strike it.";
+                A new one needs no [id]. Delete an item to remove it.";
     let old = contract.clone();
     Document::new(("Edit the contract", ".md", help), outline::write_contract(contract), move |text, cx| {
         let command = Command::EditContract { gate: cx.gate, contract: outline::read_contract(text, &old)? };

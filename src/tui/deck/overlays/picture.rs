@@ -13,7 +13,7 @@ use ratatui_image::{FilterType, Image, Resize, picker::Picker, protocol::Protoco
 use tokio::sync::oneshot;
 
 use crate::{
-    run::{State, Step},
+    run::{State, Step, words::error_line},
     settings::{Colours, nearest_indexed},
     tui::{
         deck::{
@@ -72,7 +72,8 @@ impl Picture {
                 (Some((self.index, size, arriving)), Err("Reading the screenshot…".to_owned()));
         }
         if let Some(Ok(image)) = self.asked.as_mut().map(|(.., arriving)| arriving.try_recv()) {
-            self.image = image.map_err(|error| format!("Cannot show this screenshot: {error:#}"));
+            self.image =
+                image.map_err(|error| format!("Cannot show this screenshot: {}", error_line(&error)));
         }
     }
 
@@ -97,7 +98,7 @@ fn open_outside(file: PathBuf) -> Effect {
     command.arg(&file).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
     match command.spawn().wrap_err_with(|| format!("cannot open {} with {program}", file.display())) {
         Ok(_) => Effect::Start(done(format!("Passed to {program}: {}", file.display()))),
-        Err(error) => Effect::Refuse(format!("{error:#}")),
+        Err(error) => Effect::Refuse(error_line(&error)),
     }
 }
 

@@ -1,4 +1,4 @@
-//! The override form: the evaluator's word and the operator's, side by side.
+//! The override form: the evaluator's result and the operator's, side by side.
 
 use crossterm::event::KeyCode;
 use ratatui::{
@@ -8,7 +8,7 @@ use ratatui::{
 };
 
 use crate::{
-    run::{Change, Command, Event, FindingStatus, Ruling, Score, StepId, Verdict},
+    run::{Change, Command, Event, FindingStatus, Ruling, Score, StepId, Verdict, words::inline_hint},
     settings::Theme,
     tui::{
         deck::{
@@ -27,7 +27,7 @@ struct Row {
     kind: &'static str,
     name: String,
     evidence: String,
-    /// The evaluator's word. It differs from `standing` after a rewind to a verdict that was overridden.
+    /// The evaluator's result. It differs from `standing` after a rewind to a verdict that was overridden.
     given: Change,
     /// What stands now, as the change that would say the same.
     standing: Change,
@@ -138,7 +138,7 @@ impl RulingForm {
             rows,
             list: List::default(),
             reason: Editor::lines("")
-                .placeholder("Why? The generator hears this, and later gradings learn from it."),
+                .placeholder("Why? The generator is told this, and later gradings learn from it."),
             in_reason: false,
             error: None,
             outcome: verdict.clone(),
@@ -177,7 +177,7 @@ impl Overlay for RulingForm {
         let theme = cx.theme;
         let keys: &[_] = match self.in_reason {
             true => &[
-                ("enter", "override and go on"),
+                ("enter", "override and continue"),
                 ("tab", "back to the list"),
                 ("esc", "back"),
                 ("ctrl-g", "$EDITOR"),
@@ -212,7 +212,7 @@ impl Overlay for RulingForm {
         let mut page = Page::new(theme, room.width, true);
         page.lines.push(Line::default());
         match &self.error {
-            Some(error) => page.say(&format!("✗ {error}"), theme.fail),
+            Some(error) => page.say(&format!("✗ {}", inline_hint(error)), theme.fail),
             None => page.entry(
                 Span::styled("Result ", theme.muted),
                 vec![

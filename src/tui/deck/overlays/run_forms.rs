@@ -30,7 +30,7 @@ pub fn reprompt(cx: &ViewContext<'_>) -> Dialog {
 
 pub fn interrupt(cx: &ViewContext<'_>) -> Dialog {
     let to = cx.facts.view.steering_to;
-    let help = "The agent drops what it is doing and hears this at once.";
+    let help = "The agent drops what it is doing and reads this at once.";
     message(&format!("Interrupt {to}"), help, move |text, _| Command::Steer { to, text, interrupt: true })
 }
 
@@ -38,13 +38,14 @@ pub fn interrupt(cx: &ViewContext<'_>) -> Dialog {
 pub fn steer(cx: &ViewContext<'_>) -> Dialog {
     let usual = cx.facts.view.steering_to;
     let (title, help) = match cx.working().filter(|step| usual.is_at_work_in(step)) {
-        _ if usual.both_sides => ("Join the negotiation", "Both the generator and the evaluator hear this."),
-        Some(step) if !cx.state.role_config(step).abilities.steers_mid_turn => (
-            "Steer",
-            "This agent cannot hear you in mid-turn, only when its turn ends. An interrupt gets through.",
-        ),
-        Some(_) => ("Steer", "The working agent hears this with its next request, and carries on."),
-        None => ("Steer", "It hears this when it next works."),
+        _ if usual.both_sides => {
+            ("Join the negotiation", "Both the generator and the evaluator receive this.")
+        }
+        Some(step) if !cx.state.role_config(step).abilities.steers_mid_turn => {
+            ("Steer", "This agent receives messages only when its turn ends. An interrupt gets through.")
+        }
+        Some(_) => ("Steer", "The working agent receives this with its next request, and continues."),
+        None => ("Steer", "It receives this when it next works."),
     };
     let others = cx.state.setup.switches.roles().map(|role| Addressee { role, both_sides: false, ..usual });
     let addressees: Vec<_> = [usual].into_iter().chain(others.filter(|other| *other != usual)).collect();

@@ -121,7 +121,11 @@ impl Timeline {
             None => None,
         };
         diff.map_or_else(
-            || Effect::Refuse("this step built nothing; mark another with space to compare".to_owned()),
+            || {
+                Effect::Refuse(
+                    "this step built nothing\nhint: Mark another with space to compare.".to_owned(),
+                )
+            },
             Effect::open,
         )
     }

@@ -32,7 +32,7 @@ pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     let held_to = head.items(switches);
     page.note = match held_to.len() {
         0 => "none; the builds",
-        _ if cx.has_checklist() => "the feature in hand",
+        _ if cx.has_checklist() => "the current feature",
         _ => "the plan's features",
     }
     .to_owned();

@@ -1,4 +1,4 @@
-//! The talks over a sprint's contract: each draft, what it changed, and what was said of it.
+//! The negotiation of a sprint's contract: each draft, what it changed, and what was said of it.
 
 use ratatui::text::Span;
 

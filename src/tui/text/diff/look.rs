@@ -65,7 +65,7 @@ fn heading(file: &File, width: usize, theme: &Theme) -> Line<'static> {
     spread(name, counts(file.added, file.removed, theme), width).style(theme.selection)
 }
 
-/// The ink and the wash of a line with this sign.
+/// The foreground and background styles of a line with this sign.
 pub fn sign_styles(sign: &str, theme: &Theme) -> (Style, Style) {
     match sign {
         "+" => (theme.added, theme.added_line),

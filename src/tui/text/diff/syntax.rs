@@ -59,7 +59,7 @@ impl Grammars {
             return Vec::new();
         };
         let mut new = (ParseState::new(grammar), ScopeStack::new());
-        // Removed lines are parsed on the side, so that a quote they leave open does not colour the rest.
+        // Removed lines are parsed separately, so that a quote they leave open does not colour the rest.
         let mut old = None;
         let parse = |(removed, text): &(bool, String)| {
             old = old.take().filter(|_| *removed);

@@ -106,12 +106,12 @@ impl History {
         }
     }
 
-    /// The title of the chapter at `index`.
+    /// The title of the section at `index`.
     pub fn start_of(&self, index: usize) -> Option<Place> {
         self.sections.get(index).map(|section| Place { step: section.id, anchor: Anchor::Title })
     }
 
-    /// Just past the last of the first `sections` chapters.
+    /// Just past the last of the first `sections` sections.
     pub fn end_of(&mut self, sections: usize) -> io::Result<Option<Place>> {
         let Some(step) = self.sections[..sections].last().map(|section| section.id) else { return Ok(None) };
         Ok(Some(Place { step, anchor: Anchor::Log(self.files(step)?.log.end()) }))

@@ -43,7 +43,7 @@ pub(super) fn rows(block: &Block, width: usize, theme: &Theme) -> Vec<Line<'stat
     rows
 }
 
-/// Kinds with the same voice follow each other with no gap.
+/// Kinds in the same spacing group follow each other with no gap.
 fn spacing_group(kind: Kind) -> Kind {
     match kind {
         Kind::Code => Kind::Text,

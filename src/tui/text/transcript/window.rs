@@ -122,7 +122,7 @@ impl Window {
         Ok(self.rows.len() <= most)
     }
 
-    /// A stream seldom moves far, and going on from the last top reads only what is new.
+    /// A stream seldom moves far, and continuing from the last top reads only what is new.
     fn fill_tail(&mut self) -> io::Result<()> {
         let height = self.height();
         let last_top = self.rows.first().map(|row| row.at).filter(|at| self.kept.contains_key(&at.place));
