@@ -32,7 +32,7 @@ pub trait Agent: Send {
         Grants::default()
     }
 
-    /// Tells it `message` and lets it work until it ends its turn with no steering left unheard.
+    /// Tells it `message` and lets it work until it ends its turn with no steering left undelivered.
     /// The future is never dropped early: the agent watches `turn` for halts, and books what it spent.
     async fn turn(&mut self, message: &Message, turn: &Turn) -> Result<(), Halt>;
 
@@ -40,7 +40,7 @@ pub trait Agent: Send {
     /// A later turn comes with a new sandbox.
     async fn leave(&mut self, _turn: &Turn) {}
 
-    /// Runs while the conversation waits for its next step, to keep the provider's cache from lapsing.
+    /// Runs while the conversation waits for its next step, to keep the provider's cache from expiring.
     async fn keep_cache_alive(&mut self, _meter: &Meter, _needed_again: &CancellationToken) {}
 }
 
@@ -66,11 +66,11 @@ pub fn preflight(
 }
 
 /// The thorough check, also free: reaches the API with its key, or starts the program in a sandbox.
-pub async fn examine(definition: &AgentConfig, config: &Config, sandboxed: bool) -> Result<()> {
+pub async fn probe(definition: &AgentConfig, config: &Config, sandboxed: bool) -> Result<()> {
     match definition.kind {
-        AgentKind::ClaudeCode => claude_code::examine(definition, config, sandboxed).await,
-        AgentKind::Acp => acp::examine(definition, config, sandboxed).await,
-        _ => builtin::examine(definition).await,
+        AgentKind::ClaudeCode => claude_code::probe(definition, config, sandboxed).await,
+        AgentKind::Acp => acp::probe(definition, config, sandboxed).await,
+        _ => builtin::probe(definition).await,
     }
 }
 

@@ -61,13 +61,13 @@ pub struct OverrideArgs {
     /// This contract item does not hold
     #[arg(long, value_name = "ID")]
     fail_item: Vec<ItemId>,
-    /// Dismiss a finding for good
+    /// Dismiss a finding permanently
     #[arg(long, value_name = "ID")]
     dismiss: Vec<FindingId>,
     /// Open a dismissed or fixed finding again
     #[arg(long, value_name = "ID")]
     reopen: Vec<FindingId>,
-    /// Why. The generator hears it, and the evaluator learns from it
+    /// Why. The generator is told it, and the evaluator learns from it
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: String,
     #[command(flatten)]
@@ -97,7 +97,7 @@ pub async fn regrade(at: &AtGate, paths: &Paths) -> Result<()> {
     at.answer(paths, Answer::Regrade, "The commit will be graded again.").await
 }
 
-pub async fn overrule(args: OverrideArgs, paths: &Paths) -> Result<()> {
+pub async fn override_verdict(args: OverrideArgs, paths: &Paths) -> Result<()> {
     let (run, _, gate) = args.at.find(paths)?;
     let items = |ids: Vec<ItemId>, passed| ids.into_iter().map(move |id| Change::Item { id, passed });
     let findings =

@@ -8,7 +8,7 @@ use strum::VariantArray;
 use super::{
     free_text,
     target::Target,
-    terminal::{parting, say, say_table},
+    terminal::{exit_summary, say, say_table},
 };
 use crate::{
     control::{one_of, wait_until_engine_leaves},
@@ -33,16 +33,16 @@ pub async fn stop(target: &Target, paths: &Paths) -> Result<()> {
     let run = target.to_steer(paths)?;
     link::send(&run, Command::Stop).await?;
     wait_until_engine_leaves(&run, Duration::from_secs(15)).await;
-    say(parting(&store::load(&run)?, run.has_engine()).join("\n"));
+    say(exit_summary(&store::load(&run)?, run.has_engine()).join("\n"));
     Ok(())
 }
 
 #[derive(clap::Args)]
 pub struct SteerArgs {
-    /// What to tell it. In a negotiation both sides hear it
+    /// What to tell it. In a negotiation both sides receive it
     #[arg(allow_hyphen_values = true, value_parser = free_text)]
     text: String,
-    /// Who is to hear it [default: the agent at work, or else the generator]
+    /// Who receives it [default: the agent at work, or else the generator]
     #[arg(long, value_name = "ROLE", value_parser = one_of::<Role>())]
     to: Option<Role>,
     /// Cut short the reply or command under way
@@ -73,7 +73,7 @@ pub struct BudgetArgs {
     target: Target,
 }
 
-/// A run whose engine waits for money goes on at once. One with no engine is left for `resume`,
+/// A run whose engine waits for money continues at once. One with no engine is left for `resume`,
 /// whose caller chooses how it runs.
 pub async fn budget(args: &BudgetArgs, paths: &Paths) -> Result<()> {
     let run = args.target.to_steer(paths)?;

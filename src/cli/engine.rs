@@ -15,7 +15,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-pub struct Presence {
+pub struct LaunchArgs {
     /// No screen: the engine is this process, and prints progress lines
     #[arg(long)]
     pub headless: bool,
@@ -24,12 +24,12 @@ pub struct Presence {
     pub detach: bool,
 }
 
-impl Presence {
+impl LaunchArgs {
     pub fn wants_screen(&self) -> bool {
         !self.headless && !self.detach
     }
 
-    /// Sets a run going that has just been created.
+    /// Starts a run that has just been created.
     pub async fn launch(&self, paths: &Paths, new: NewRun) -> Result<ExitCode> {
         let follower = Follower::open(new.run.clone())?;
         let preamble = follower.state.preamble().join("\n");
@@ -52,7 +52,7 @@ impl Presence {
     }
 }
 
-/// `resuming` holds the commands that set an old run going again.
+/// `resuming` holds the commands that resume an existing run.
 pub async fn headless(
     paths: &Paths,
     follower: Follower,

@@ -6,7 +6,7 @@ use color_eyre::eyre::Result;
 use jiff::Timestamp;
 use tokio::time::{Instant, timeout_at};
 
-use super::terminal::{parting, say};
+use super::terminal::{exit_summary, say};
 use crate::{
     link::Follower,
     run::{
@@ -46,7 +46,7 @@ pub async fn follow(mut follower: Follower, goes_on: impl Fn(&State) -> bool) ->
         }
         shown = follower.live.wait().cloned();
     }
-    say(parting(&follower.state, follower.engine_alive).join("\n"));
+    say(exit_summary(&follower.state, follower.engine_alive).join("\n"));
     Ok(ExitCode::from(match follower.phase() {
         Phase::Passed | Phase::Finished => 0,
         Phase::Failed | Phase::Stopped => 3,
@@ -62,7 +62,7 @@ fn print(state: &State, record: &Record) -> bool {
     !lines.is_empty()
 }
 
-/// The stamp comes first on every line, so an agent's words can never pass for a CI command.
+/// The stamp comes first on every line, so an agent's text can never pass for a CI command.
 fn stamped(state: &State, at: Timestamp, line: &str) -> String {
     let seconds = between(state.created, at).as_secs();
     format!(

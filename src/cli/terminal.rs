@@ -1,4 +1,4 @@
-//! The command line's dealings with the terminal: printing, asking, and opening a screen.
+//! Terminal I/O for the command line: printing, asking, and opening a screen.
 
 use std::{
     fmt::Display,
@@ -15,7 +15,7 @@ use crate::{
     store::{self, RunDir},
 };
 
-/// Prints text that may hold an agent's words. A closed pipe or terminal is no reason to stop.
+/// Prints text that may hold an agent's text. A closed pipe or terminal is no reason to stop.
 pub fn say(text: impl Display) {
     writeln!(io::stdout(), "{}", text::plain(&text.to_string())).ok();
 }
@@ -73,12 +73,12 @@ pub async fn attach(paths: &Paths, run: RunDir) -> Result<()> {
         store::JournalReader::open(&run.journal())?.begin()?.setup.config_file.filter(|file| file.exists());
     let config = Config::load(paths, explicit.as_deref()).map_err(bad_input)?;
     crate::tui::attach(paths, &config, run.clone()).await?;
-    say(parting(&store::load(&run)?, run.has_engine()).join("\n"));
+    say(exit_summary(&store::load(&run)?, run.has_engine()).join("\n"));
     Ok(())
 }
 
 /// How the run stands, and what to do next.
-pub fn parting(state: &State, engine_alive: bool) -> Vec<String> {
+pub fn exit_summary(state: &State, engine_alive: bool) -> Vec<String> {
     let view = state.view(engine_alive);
     let (id, phase) = (&view.id, view.state);
     let notional =

@@ -87,7 +87,7 @@ async fn plan(sandbox: &Sandbox, step: &Step, switches: &Switches) -> Result<Pla
 async fn grading(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<Grading, String> {
     let validate = |assessment: &Assessment| assessment.validate(&expected.criteria, &step.asked);
     let lacks_browser = expected.criteria.browser && !step.used_browser && expected.app.finding().is_none();
-    // That is the evaluator's lapse, so it gets a chance before the generator pays for it.
+    // That is the evaluator's mistake, so it gets a chance before the generator pays for it.
     let browsed = if lacks_browser { ask_once(step, NO_BROWSER.to_owned()) } else { Ok(()) };
     let (mut assessment, ()) = both_valid(json(sandbox, "verdict.json", validate).await, browsed)?;
     for finding in &mut assessment.findings {
@@ -103,7 +103,7 @@ async fn grading(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<
     Ok(Grading { assessment, blockers })
 }
 
-/// For a lapse that the run can live with: it goes back to the agent, unless that has just been tried.
+/// For a mistake that the run can live with: it goes back to the agent, unless that has just been tried.
 fn ask_once(step: &Step, error: String) -> Result<(), String> {
     if matches!(&step.cue, Cue::Correction(last) if last.contains(&error)) { Ok(()) } else { Err(error) }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::wire::{ErrorData, Extensible};
 use crate::{
-    agent::{Halt, external::Setback},
+    agent::{Halt, external::AttemptError},
     run::PauseCause,
     settings::AgentConfig,
 };
@@ -36,47 +36,47 @@ fn data_of(error: &Error) -> ErrorData {
     error.data.as_ref().and_then(|data| ErrorData::deserialize(data).ok()).unwrap_or_default()
 }
 
-/// The error as a sentence, with the cure where there is one.
+/// The error as a sentence, with a hint where there is one.
 pub fn explain(error: &Error, definition: &AgentConfig) -> String {
     let (name, said) = (&definition.name, describe(error));
     if !wants_login(error) {
         return format!("{name} refused: {said}");
     }
     format!(
-        "{name} is not signed in ({said}). Sign in with its own program, or name its key in `pass_env` \
+        "{name} is not signed in ({said}).\nhint: Sign in with its own program, or name its key in `pass_env` \
          under [agents.{name}]."
     )
 }
 
-/// An error before the prompt, which trying again would not mend.
-pub fn of_set_up(error: &Error, definition: &AgentConfig) -> Setback {
+/// An error before the prompt, which trying again would not fix.
+pub fn of_set_up(error: &Error, definition: &AgentConfig) -> AttemptError {
     let cause = if wants_login(error) { PauseCause::Account } else { PauseCause::Fault };
     Halt::pause(cause, explain(error, definition)).into()
 }
 
-pub fn must_renew_login() -> Setback {
-    Setback::Broken("must renew its login".to_owned())
+pub fn must_renew_login() -> AttemptError {
+    AttemptError::Broken("must renew its login".to_owned())
 }
 
-pub fn of_prompt(error: &Error, definition: &AgentConfig) -> Setback {
+pub fn of_prompt(error: &Error, definition: &AgentConfig) -> AttemptError {
     let data = data_of(error);
     if wants_login(error) {
         of_set_up(error, definition)
     } else if error.code == QUOTA_EXCEEDED || text(data.error_kind.as_ref()) == Some("rate_limit") {
         let until = text(data.resets_at.as_ref()).and_then(|time| time.parse().ok());
-        Setback::Limit { reason: describe(error), until }
+        AttemptError::Limit { reason: describe(error), until }
     } else {
-        in_words(describe(error))
+        of_text(describe(error))
     }
 }
 
 /// An error of the model's API reaches us only as prose.
-pub fn in_words(said: String) -> Setback {
+pub fn of_text(said: String) -> AttemptError {
     if is_unauthorized(&said) || said.contains("402 Payment") || said.contains("403 Forbidden") {
         Halt::pause(PauseCause::Account, said).into()
     } else if said.contains("invalid_request_error") {
         Halt::pause(PauseCause::Refusal, said).into()
     } else {
-        Setback::Outage(said)
+        AttemptError::Outage(said)
     }
 }

@@ -45,16 +45,16 @@ impl PromptSize {
 }
 
 #[derive(Clone, Copy)]
-pub struct Tariff<'a> {
+pub struct Pricing<'a> {
     pub model: &'a str,
     pub info: &'a ModelInfo,
     pub long_cache: bool,
     pub regional: bool,
-    /// No dollars change hands.
+    /// Nothing is billed by the token.
     pub notional: bool,
 }
 
-impl<'a> Tariff<'a> {
+impl<'a> Pricing<'a> {
     pub fn price(&self, prompt_tokens: u64) -> Option<Price> {
         let price = self.info.price(prompt_tokens)?;
         let rate = |usd: Usd| if self.regional { Usd(usd.0 * Decimal::new(11, 1)) } else { usd };
@@ -67,7 +67,7 @@ impl<'a> Tariff<'a> {
         })
     }
 
-    /// At worst the cache has lapsed, and the whole prompt is written to it again.
+    /// At worst the cache has expired, and the whole prompt is written to it again.
     pub fn quote(&self, size: PromptSize, output: u64) -> Quote<'a> {
         let (tokens, price) = (size.at_most(), self.price(size.at_most()));
         let worst = match price {

@@ -62,7 +62,7 @@ pub fn payer(definition: &AgentConfig, config: &Config) -> Result<Payer> {
 }
 
 /// Checks that the program also runs, and is signed in, where it will have to work.
-pub async fn examine(definition: &AgentConfig, config: &Config, sandboxed: bool) -> Result<()> {
+pub async fn probe(definition: &AgentConfig, config: &Config, sandboxed: bool) -> Result<()> {
     let launch = Launch { args: STATUS.map(Into::into).into(), ..confined(definition, config)? };
     let mut grants = external::grants(definition);
     grants.readable.extend(files(definition));
@@ -73,15 +73,15 @@ async fn check_status(launch: Launch, sandbox: &Sandbox) -> Result<()> {
     let (program, _, mut output) = Program::start(sandbox, launch).await?;
     let mut said = Vec::new();
     tokio::time::timeout(STATUS_LIMIT, output.read_to_end(&mut said)).await??;
-    ensure!(!said.is_empty(), "It does not run in the sandbox: {}", program.last_words());
+    ensure!(!said.is_empty(), "It does not run in the sandbox: {}", program.stderr_tail());
     read_status(&said).map(drop).wrap_err("In the sandbox")
 }
 
 fn read_status(printed: &[u8]) -> Result<Payer> {
     let status: AuthStatus = serde_json::from_slice(printed)
-        .map_err(|_| eyre!("Claude Code did not report its login. Update it with `claude update`."))?;
+        .map_err(|_| eyre!("Claude Code did not report its login.\nhint: Update it with `claude update`."))?;
     if !status.logged_in {
-        bail!("Claude Code is not signed in. {HOW_TO_SIGN_IN}");
+        bail!("Claude Code is not signed in.\nhint: {HOW_TO_SIGN_IN}");
     }
     Ok(match status.auth_method.as_deref() {
         _ if status.api_key_source.is_some() => Payer::ApiKey,

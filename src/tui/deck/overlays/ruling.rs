@@ -1,4 +1,4 @@
-//! The override form: the evaluator's word and the operator's, side by side.
+//! The override form: the evaluator's result and the operator's, side by side.
 
 use crossterm::event::KeyCode;
 use ratatui::{
@@ -8,7 +8,7 @@ use ratatui::{
 };
 
 use crate::{
-    run::{Change, Command, Event, FindingStatus, Ruling, Score, StepId, Verdict},
+    run::{Change, Command, Event, FindingStatus, Ruling, Score, StepId, Verdict, words::inline_hint},
     settings::Theme,
     tui::{
         deck::{
@@ -27,7 +27,7 @@ struct Row {
     kind: &'static str,
     name: String,
     evidence: String,
-    /// The evaluator's word. It differs from `standing` after a rewind to a verdict that was overridden.
+    /// The evaluator's result. It differs from `standing` after a rewind to a verdict that was overridden.
     given: Change,
     /// What stands now, as the change that would say the same.
     standing: Change,
@@ -138,7 +138,7 @@ impl RulingForm {
             rows,
             list: List::default(),
             reason: Editor::lines("")
-                .placeholder("Why? The generator hears this, and later gradings learn from it."),
+                .placeholder("Why? The generator is told this, and later gradings learn from it."),
             in_reason: false,
             error: None,
             outcome: verdict.clone(),
@@ -151,7 +151,7 @@ impl RulingForm {
     }
 
     /// Asks a copy of the run, so that the form can never promise what the harness would not decide.
-    fn foresee(&mut self, cx: &ViewContext<'_>) {
+    fn preview_verdict(&mut self, cx: &ViewContext<'_>) {
         let state = cx.state.after(vec![Event::Overridden { gate: cx.gate, ruling: self.ruling() }]);
         if let Some(verdict) = state.step(self.step).and_then(|step| state.verdict(step)) {
             self.outcome = verdict;
@@ -167,7 +167,7 @@ impl RulingForm {
             (_, Some(digit @ '0'..='9')) => row.type_digit(digit as u32 - '0' as u32),
             _ => return,
         }
-        self.foresee(cx);
+        self.preview_verdict(cx);
     }
 }
 
@@ -177,7 +177,7 @@ impl Overlay for RulingForm {
         let theme = cx.theme;
         let keys: &[_] = match self.in_reason {
             true => &[
-                ("enter", "override and go on"),
+                ("enter", "override and continue"),
                 ("tab", "back to the list"),
                 ("esc", "back"),
                 ("ctrl-g", "$EDITOR"),
@@ -212,7 +212,7 @@ impl Overlay for RulingForm {
         let mut page = Page::new(theme, room.width, true);
         page.lines.push(Line::default());
         match &self.error {
-            Some(error) => page.say(&format!("✗ {error}"), theme.fail),
+            Some(error) => page.say(&format!("✗ {}", inline_hint(error)), theme.fail),
             None => page.entry(
                 Span::styled("Result ", theme.muted),
                 vec![
