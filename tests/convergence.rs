@@ -114,12 +114,44 @@ fn flat_scores_pause_the_run_until_the_operator_continues() {
 }
 
 #[test]
-fn two_reworks_that_change_nothing_pause_the_run() {
+fn a_rework_that_changes_nothing_and_fails_again_pauses_the_run() {
     let rising = (1..6).map(|score| verdict(score, 8, false)).collect();
     let rig = Rig::with(grading_in_turn(Cast::new().runs(Step::Build, build("-")), rising));
     assert_eq!(rig.run(&[]), 4);
-    assert_says(&rig.log(), "changed no file");
-    assert_eq!(rig.visits(Step::Build).len(), 3);
+    assert_says(&rig.log(), "the same files as round 1");
+    assert_eq!(rig.visits(Step::Build).len(), 2);
+}
+
+fn alternating() -> Cast {
+    Cast::new().on(Step::Build, |scene| scene.run(&[&build(["-", "*"][scene.visit % 2])]))
+}
+
+#[test]
+fn a_build_that_returns_to_failed_files_pauses_before_it_is_graded() {
+    let verdicts = vec![verdict(2, 8, false), verdict(4, 8, false), verdict(9, 8, true)];
+    let rig = Rig::with(grading_in_turn(alternating(), verdicts));
+    assert_eq!(rig.run(&[]), 4);
+    assert_says(&rig.log(), "went back to the files of round 1");
+    assert_eq!(rig.passes(), [false, false]);
+    assert_eq!(rig.spawn(&["resume", "--headless"]).wait(), 0);
+}
+
+#[test]
+fn a_design_run_may_return_to_a_round_that_passed() {
+    let mut pass = verdict(9, 8, true);
+    pass["items"] = json!([]);
+    let rig = Rig::with(grading_in_turn(alternating(), vec![pass]));
+    assert_eq!(rig.run(&["--mode", "design", "--max-rounds", "4"]), 0);
+    assert_eq!(rig.passes(), [true; 4]);
+}
+
+#[test]
+fn three_features_in_a_row_that_pass_nothing_pause_the_run() {
+    let rig = Rig::with(busy().runs(Step::Plan, format!("echo true > init.sh; {}", plan_of(5))));
+    assert_eq!(rig.run(&["--mode", "features", "--max-rounds", "2"]), 4);
+    assert_says(&rig.log(), "3 features in a row");
+    assert_eq!(rig.visits(Step::Build).len(), 6);
+    assert_eq!(rig.spawn(&["resume", "--headless"]).wait(), 3);
 }
 
 #[test]

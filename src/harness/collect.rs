@@ -53,7 +53,7 @@ pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Resu
             let (mut report, flips) = both_valid(report, flips)?;
             let chose = expected.switches.all_rounds && step.task.round > 1;
             report.approach = chose.then_some(report.approach.unwrap_or(Approach::Refine));
-            Output::Build(Built { report, changed: false, flips })
+            Output::Build(Built { report, changed: false, tree: None, flips })
         }
         StepKind::Grade | StepKind::Check => {
             Output::Grading(Arc::new(grading(sandbox, step, expected).await?))

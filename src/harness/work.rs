@@ -13,7 +13,7 @@ use crate::{
     },
     sandbox::Sandbox,
     tools::mcp,
-    workspace::{Checkout, Workspace},
+    workspace::{Checkout, Workspace, tree_id},
 };
 
 impl Harness {
@@ -63,7 +63,10 @@ impl Harness {
             _ => step.commit.clone(),
         };
         match &mut output {
-            Output::Build(built) => built.changed = commit != step.commit,
+            Output::Build(built) => {
+                built.changed = commit != step.commit;
+                built.tree = Some(tree_id(self.recorder.run().path(), &commit).await?);
+            }
             Output::Grading(grading) => {
                 self.recorder.read(|state| state.identify_findings(&mut Arc::make_mut(grading).assessment))
             }

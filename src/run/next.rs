@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{
     Answer, Ending, Evaluation, Event, GateId, GatePolicy, Lane, LaneId, Outcome, Pause, PauseCause, Purpose,
     RequestId, Role, SprintId, State, Step, StepId, StepKind, Task,
-    stall::{stall, unrunnable_check},
+    stall::{stall, undone_rework, unrunnable_check},
     words::{count, short},
 };
 
@@ -165,6 +165,7 @@ impl Flow<'_> {
             _ if step.terms().contract_misses_features(sprint) => self.propose(sprint),
             StepKind::Plan | StepKind::Propose | StepKind::Review => self.build(sprint),
             StepKind::Build | StepKind::Grade if !approved => start(kind, round),
+            StepKind::Build if let Some(why) = undone_rework(self.state, self.lane, step) => self.pause(why),
             StepKind::Build if self.state.setup.check.is_some() => start(StepKind::Check, round),
             StepKind::Check if step.checked().is_some_and(|checked| checked.blamed) => {
                 self.rework(step, sprint, "The project's check fails.")

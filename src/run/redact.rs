@@ -37,6 +37,7 @@ const VERBATIM: &[&str] = &[
     "role",
     "screenshot",
     "sprint",
+    "tree",
     "usd",
 ];
 /// These hold nothing but such fields. The criteria are the user's own file, and are compared with it.

@@ -59,6 +59,9 @@ pub struct Built {
     pub report: BuildReport,
     /// The files differ from those it started with.
     pub changed: bool,
+    /// The id of its commit's tree. Runs stored by version 0.1 have none.
+    #[serde(default)]
+    pub tree: Option<String>,
     /// The checklist entries whose `passes` changed, with the new value.
     pub flips: Vec<(String, bool)>,
 }

@@ -59,7 +59,9 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
                     .map(|feature| (feature.id.clone(), false)),
             );
             let report = BuildReport { summary: text(), run: Some(text()), approach: Some(Approach::Refine) };
-            Output::Build(Built { report, changed: mostly(dice), flips })
+            let before = state.lineage(step).find_map(Step::built).and_then(|built| built.tree.clone());
+            let tree = Some(format!("tree{}", dice.u8(..4)));
+            Output::Build(Built { report, changed: tree != before, tree, flips })
         }
         StepKind::Check => {
             let passed = mostly(dice);

@@ -91,6 +91,7 @@ impl Observer {
             self.check_gates(state, event, record.at);
             self.check_verdicts(state, event);
             self.check_money(event);
+            self.seen.extend(super::guards::check(state, event));
             self.check_steering(event);
             if matches!(event, Event::Rewound { .. }) {
                 self.check_left_behind(state);

@@ -2,6 +2,7 @@
 //! agents, operators and crashes. `invariants.rs` says what must hold, and keeps its own books to check it.
 
 mod agents;
+mod guards;
 mod invariants;
 mod operator;
 mod world;
@@ -93,8 +94,11 @@ fn every_run_keeps_the_invariants_and_comes_to_an_end() {
     simulate(30, |world| seen.lock().unwrap().extend(world.observer.seen));
     // Or the invariants could hold because nothing ever happened.
     let seen = seen.into_inner().unwrap();
-    let missed: Vec<_> =
-        invariants::SITUATIONS.iter().filter(|situation| !seen.contains(*situation)).collect();
+    let missed: Vec<_> = invariants::SITUATIONS
+        .iter()
+        .chain(guards::SITUATIONS)
+        .filter(|situation| !seen.contains(*situation))
+        .collect();
     assert!(missed.is_empty(), "no run came to: {missed:?}");
 }
 
