@@ -18,6 +18,7 @@ mod handoffs;
 mod home;
 mod imports;
 mod input_files;
+mod instructions;
 mod lifecycle;
 mod live_criteria;
 mod log;

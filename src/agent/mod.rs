@@ -4,6 +4,7 @@ mod acp;
 pub mod builtin;
 mod claude_code;
 mod external;
+mod instructions;
 mod meter;
 mod turn;
 
@@ -13,6 +14,7 @@ pub use acp::run_login_helper_if_asked;
 use async_trait::async_trait;
 use color_eyre::eyre::{Report, Result};
 use external::External;
+pub use instructions::{INSTRUCTION_FILES, Instructions};
 pub use meter::{Meter, Reservation};
 use tokio_util::sync::CancellationToken;
 pub use turn::Turn;
@@ -84,6 +86,7 @@ pub struct SessionConfig {
     pub prompts: Arc<Prompts>,
     /// The role's standing instructions. An external agent gets them on top of its own.
     pub system: String,
+    pub instructions: Instructions,
     /// A folder for this conversation alone, which outlives the engine. It may not exist yet.
     pub session: PathBuf,
     /// Where each task has its results written, relative to the working folder and with no final slash.

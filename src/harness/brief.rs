@@ -49,8 +49,12 @@ impl Brief {
                 (task, Mode::Marathon.switches(), &audit.prompt, audit.criteria.clone(), History::default())
             }
             None => {
-                let lessons = state.lessons.iter().filter(|_| step.kind().role() == Role::Evaluator);
-                let criteria = state.criteria_at(step.criteria).clone().taught(lessons);
+                let criteria = state.criteria_at(step.criteria).clone();
+                // With the scored examples, the other roles could build for the scale instead of the user.
+                let criteria = match step.kind().role() {
+                    Role::Evaluator => criteria.taught(&state.lessons),
+                    Role::Planner | Role::Generator => Criteria { examples: Vec::new(), ..criteria },
+                };
                 (step.into(), setup.switches, &state.request().prompt, criteria, History::of(state, step))
             }
         };

@@ -9,6 +9,7 @@ mod dialogue;
 mod exchange;
 mod history;
 mod idle_agents;
+mod instructions;
 mod payers;
 mod preview;
 mod scheduler;

@@ -109,7 +109,7 @@ impl Harness {
         let rested = if lasts { self.idle.take(step.lane).await } else { None };
         let mut agent = match rested {
             Some((name, agent)) if name == session => agent,
-            _ => agent::create(self.session_config(step, &session, &brief)?),
+            _ => agent::create(self.session_config(step, &session, &brief).await?),
         };
         let sandbox = Sandbox::open(workspace.policy(checkout).with(agent.grants())).await?;
         let turn = Turn::open(self.recorder.clone(), step, sandbox.clone())?;
@@ -130,7 +130,7 @@ impl Harness {
         self.recorder.read(|state| state.role_config(step).clone())
     }
 
-    fn session_config(&self, step: &Step, session: &str, brief: &Brief) -> Result<SessionConfig> {
+    async fn session_config(&self, step: &Step, session: &str, brief: &Brief) -> Result<SessionConfig> {
         let (role, role_config) = (step.kind().role(), self.role_config(step));
         let mut servers = self.config.mcp_servers(role)?;
         if brief.browser && !matches!(step.kind(), StepKind::Plan | StepKind::Review) {
@@ -143,6 +143,7 @@ impl Harness {
             config: self.config.clone(),
             prompts: self.prompts.clone(),
             system: self.prompts.render(role.into_str(), brief)?,
+            instructions: self.instructions_for(role).await?,
             session: self.recorder.run().session(session),
             output_folder: exchange::OUT,
             mcp: servers,

@@ -19,4 +19,4 @@ mod submodules;
 pub use checkouts::{Checkout, Workspace};
 pub use commit_store::diff;
 pub use origin::Origin;
-pub use read::tree_id;
+pub use read::{file_at, tree_id};

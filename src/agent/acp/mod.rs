@@ -1,5 +1,6 @@
 //! Drives any agent that speaks the Agent Client Protocol, version 1.
 
+mod codex_config;
 mod failure;
 mod handshake;
 mod ledger;

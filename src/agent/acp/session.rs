@@ -10,7 +10,7 @@ use color_eyre::eyre::Result;
 use serde_json::{Value, json};
 
 use super::{
-    failure,
+    codex_config, failure,
     handshake::{self, MethodCall},
     ledger::Ledger,
     login::LoginCopy,
@@ -26,6 +26,7 @@ use crate::{
     },
     run::{Activity, PauseCause},
     sandbox::Launch,
+    settings::AgentConfig,
 };
 
 #[derive(Default)]
@@ -57,12 +58,24 @@ enum Awaited {
 
 #[async_trait]
 impl Dialect for Acp {
+    fn can_ignore_project(&self, definition: &AgentConfig) -> bool {
+        codex_config::is_codex(definition)
+    }
+
     async fn prepare(&mut self, attempt: &mut Attempt) -> Result<Launch, Halt> {
         *self = Self { login: std::mem::take(&mut self.login), ..Self::default() };
         self.ledger.book_lost_turn(attempt)?;
         let (definition, config) = (&attempt.settings.definition, &attempt.settings.config);
         self.login.install(definition, config, &attempt.turn.sandbox).await?;
-        Ok(external::launch(definition, config)?)
+        let launch = external::launch(definition, config)?;
+        Ok(match attempt.settings.instructions.are_fixed() {
+            false => launch,
+            true if codex_config::is_codex(definition) => {
+                codex_config::ignoring_project(launch, attempt.turn.sandbox.workdir())?
+            }
+            // Or the project's `.env` could name a file to replace Gemini CLI's system prompt.
+            true => launch.env("GEMINI_SYSTEM_MD", "false"),
+        })
     }
 
     fn open(&mut self, link: &Link, text: String, attempt: &mut Attempt) -> Result<()> {

@@ -26,15 +26,9 @@ use self::{conversation::Conversation, model_session::ModelSession, work::Work};
 use super::{Agent, Halt, Message, Meter, SessionConfig, Turn};
 use crate::{
     model::Preamble,
-    run::text::plain,
     sandbox::Grants,
     tools::{Toolbox, mcp},
 };
-
-/// Where a project keeps instructions for agents. The first that exists is read.
-const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
-/// How much of that file goes into the system prompt.
-const INSTRUCTIONS_LIMIT: usize = 64 << 10;
 
 pub struct Builtin {
     settings: SessionConfig,
@@ -67,24 +61,10 @@ impl Builtin {
     }
 
     async fn system_prompt(&self, turn: &Turn) -> Result<String> {
-        let (file, instructions) = project_instructions(turn).await.unwrap_or_default();
-        let context = json!({"role": self.settings.system, "file": file, "instructions": instructions});
+        let found = self.settings.instructions.first(turn).await.unwrap_or_default();
+        let context = json!({"role": self.settings.system, "file": found.file, "instructions": found.text});
         self.settings.prompts.render("agent/system", context)
     }
-}
-
-async fn project_instructions(turn: &Turn) -> Option<(&'static str, String)> {
-    for file in INSTRUCTION_FILES {
-        let Ok(bytes) = turn.sandbox.read(file, 64 * INSTRUCTIONS_LIMIT as u64).await else { continue };
-        let text = String::from_utf8_lossy(&bytes);
-        let mut text = turn.redact(&plain(text.trim_start_matches('\u{feff}').trim())).into_owned();
-        if text.len() > INSTRUCTIONS_LIMIT {
-            text.truncate(text.floor_char_boundary(INSTRUCTIONS_LIMIT));
-            text.push_str("\n[cut here; read the file for the rest]");
-        }
-        return Some((file, text));
-    }
-    None
 }
 
 #[async_trait]

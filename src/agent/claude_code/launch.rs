@@ -22,14 +22,12 @@ const FLAGS: &[&str] = &[
     // A project's settings could run hooks or send the login elsewhere. Its CLAUDE.md comes by `--add-dir`.
     "--setting-sources=",
     "--strict-mcp-config",
-    "--add-dir=.",
     // These wait for a person, leave the working folder or outlive the turn.
     "--disallowed-tools=AskUserQuestion,EnterPlanMode,ExitPlanMode,EnterWorktree,ExitWorktree,\
      CronCreate,CronDelete,CronList,ScheduleWakeup",
 ];
 
-const SWITCHES: [&str; 4] = [
-    "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD",
+const SWITCHES: [&str; 3] = [
     "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS",
     // Notes that one grading left would reach the next, which must start fresh.
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
@@ -69,6 +67,13 @@ pub async fn launch(attempt: &Attempt<'_>, session: &str) -> Result<Launch> {
     let mut launch = account::confined(&settings.definition, &settings.config)?;
     launch.args.extend(FLAGS.iter().map(Into::into));
     launch.args.extend(options.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten());
+
+    let launch = if settings.instructions.are_fixed() {
+        launch.env("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1")
+    } else {
+        launch.args.push("--add-dir=.".into());
+        launch.env("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1")
+    };
 
     let command_limit = settings.limits.command_seconds.saturating_mul(1000).to_string();
     Ok(SWITCHES

@@ -10,7 +10,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval};
 
 use super::{Link, Malformed, calls::Calls};
 use crate::{
-    agent::{Halt, SessionConfig, Turn},
+    agent::{Halt, SessionConfig, Turn, instructions::set_hidden},
     run::{Activity, ContextPolicy, words::span},
     sandbox::Launch,
     settings::{AgentConfig, write_atomically},
@@ -28,6 +28,11 @@ pub trait Dialect: Default + Send + Sync + 'static {
     /// Files to read, beyond those in the agent's definition.
     fn needs(&self, _definition: &AgentConfig) -> Vec<PathBuf> {
         Vec::new()
+    }
+
+    /// Whether `prepare` can keep the program from reading the instructions in its checkout.
+    fn can_ignore_project(&self, _definition: &AgentConfig) -> bool {
+        true
     }
 
     /// Forgets the last process, and says how to start the next.
@@ -125,6 +130,16 @@ impl<'a> Attempt<'a> {
     }
 
     pub(super) async fn run(&mut self, dialect: &mut impl Dialect, text: &str) -> Result<(), AttemptError> {
+        if !self.settings.instructions.are_fixed() || dialect.can_ignore_project(&self.settings.definition) {
+            return self.run_process(dialect, text).await;
+        }
+        set_hidden(&self.turn.sandbox, true).await?;
+        let ended = self.run_process(dialect, text).await;
+        set_hidden(&self.turn.sandbox, false).await?;
+        ended
+    }
+
+    async fn run_process(&mut self, dialect: &mut impl Dialect, text: &str) -> Result<(), AttemptError> {
         self.session = self.kept(SESSION_FILE);
         let launch = dialect.prepare(self).await?;
         let mut link = Link::open(&self.turn.sandbox, launch).await?;
@@ -203,7 +218,9 @@ impl<'a> Attempt<'a> {
 
     /// The role's standing instructions, fitted to a program that expects a person.
     pub fn instructions(&self) -> Result<String> {
-        self.settings.prompts.render("external/system", json!({"role": self.settings.system}))
+        let SessionConfig { system, instructions, prompts, .. } = self.settings;
+        let (fixed, files) = (instructions.are_fixed(), instructions.fixed(self.turn));
+        prompts.render("external/system", json!({"role": system, "fixed": fixed, "instruction_files": files}))
     }
 
     /// Call it once the agent has the opening text in this session.

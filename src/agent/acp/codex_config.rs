@@ -1,0 +1,29 @@
+//! Keeps Codex from reading a project's instructions, skills and settings.
+
+use std::path::Path;
+
+use color_eyre::eyre::{Result, WrapErr};
+use serde_json::{Map, Value, json};
+
+use crate::{sandbox::Launch, settings::AgentConfig};
+
+/// The adapter lays this JSON object over Codex's config.
+const VARIABLE: &str = "CODEX_CONFIG";
+
+pub fn is_codex(definition: &AgentConfig) -> bool {
+    definition.args.iter().chain([&definition.command]).any(|word| word.contains("codex-acp"))
+}
+
+pub fn ignoring_project(mut launch: Launch, workdir: &Path) -> Result<Launch> {
+    let own = launch.env.extract_if(.., |(name, _)| name == VARIABLE).last();
+    let own = own.map(|(_, text)| serde_json::from_slice(text.as_encoded_bytes())).transpose();
+    let mut config: Map<String, Value> =
+        own.wrap_err_with(|| format!("{VARIABLE} is not a JSON object"))?.unwrap_or_default();
+    // The adapter trusts any folder that has no entry, and Codex then loads its `.codex`.
+    let untrusted =
+        |folder: &Path| (folder.to_string_lossy().into_owned(), json!({"trust_level": "untrusted"}));
+    config.insert("projects".to_owned(), workdir.ancestors().map(untrusted).collect::<Map<_, _>>().into());
+    config.insert("project_doc_max_bytes".to_owned(), 0.into());
+    config.insert("skills.include_instructions".to_owned(), false.into());
+    Ok(launch.env(VARIABLE, Value::from(config).to_string()))
+}
