@@ -96,7 +96,7 @@ fn a_failure_from_before_the_run_is_not_blamed_but_one_beside_it_is() {
     }));
     rig.sh("git init -q; echo 'echo FAILED test_old in $$ms; cat more; exit 1' > test.sh; touch more; git add .; \
         git -c user.name=t -c user.email=t@example.com commit -qm first");
-    assert_eq!(rig.run(&["--check", "sh test.sh"]), 0);
+    assert_eq!(rig.run(&["--check", "sh test.sh", "--accept-failure", "test_old"]), 0);
     assert_says(&rig.told(Step::Build, 0), "already failed before");
     assert_says(&rig.told(Step::Build, 1), "FAILED test_new");
     assert_eq!((rig.visits(Step::Build).len(), rig.passes()), (2, vec![true]));

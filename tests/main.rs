@@ -26,6 +26,7 @@ mod model_server;
 mod modes;
 mod notify;
 mod operator;
+mod project_check;
 mod random_operator;
 mod report;
 mod safety;

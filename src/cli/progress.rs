@@ -12,7 +12,7 @@ use crate::{
     run::{
         Answer, Event, Phase, Record, State, Step, Wait,
         text::one_line,
-        words::{between, short, span},
+        words::{between, short, some_of, span},
     },
 };
 
@@ -120,6 +120,9 @@ fn lines(state: &State, event: &Event) -> Vec<String> {
         Event::SteeringDelivered { .. } => "Steering delivered".to_owned(),
         Event::BudgetSet { budget } => {
             budget.cap.map_or("No budget".to_owned(), |cap| format!("Budget: {cap}"))
+        }
+        Event::FailuresAccepted { names } => {
+            format!("The operator accepted these failures: {}", some_of(names))
         }
         Event::Rewound { to, .. } => format!("Rewound to step {to}"),
         Event::Delivered { delivery, .. } => {

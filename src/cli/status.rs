@@ -55,6 +55,7 @@ pub fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
                 .as_ref()
                 .map(|fault| format!("v{} stays in force: {fault}", view.criteria_version)),
         ),
+        ("Check", (!view.check_notes.is_empty()).then(|| view.check_notes.join(" "))),
         ("Steering", (view.steering_queued > 0).then(|| format!("{} queued", view.steering_queued))),
         ("Project", Some(view.dir.display().to_string())),
         ("Delivered", view.delivery.as_ref().map(delivered)),

@@ -1,5 +1,6 @@
 //! Starting, resuming, forking and deleting a run. The command line and the screen both call these.
 
+mod accept;
 mod create;
 mod delete;
 mod fork;

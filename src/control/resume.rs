@@ -5,11 +5,11 @@ use std::{path::PathBuf, time::Duration};
 use color_eyre::eyre::Result;
 use tokio::time::Instant;
 
-use super::bad_input;
+use super::{accept::AcceptChoices, bad_input};
 use crate::{
     host::EngineMode,
     link::{self, Follower},
-    run::{Budget, Command, GatePolicies, GatePolicy, OperatorAction, Project},
+    run::{Budget, Command, GatePolicies, GatePolicy, OperatorAction, Project, decide},
     store::RunDir,
     workspace::Origin,
 };
@@ -28,6 +28,14 @@ pub struct ResumeChoices {
     /// Where the project is now, if it has moved
     #[arg(long)]
     dir: Option<PathBuf>,
+    #[command(flatten)]
+    accept: AcceptChoices,
+}
+
+impl ResumeChoices {
+    pub fn accepting_all_failures() -> Self {
+        Self { accept: AcceptChoices::all(), ..Self::default() }
+    }
 }
 
 /// Resumes it in the background.
@@ -47,9 +55,10 @@ pub async fn resume_commands(run: &RunDir, choices: &ResumeChoices) -> Result<(F
         wait_until_engine_leaves(run, Duration::from_millis(500)).await;
         follower = Follower::open(run.clone())?;
     }
-    let (state, ResumeChoices { budget, max_rounds, gates, dir }) = (&follower.state, choices);
+    let (state, ResumeChoices { budget, max_rounds, gates, dir, accept }) = (&follower.state, choices);
     state.actions(None, follower.engine_alive).check(OperatorAction::Resume).map_err(bad_input)?;
-    let mut commands = Vec::new();
+    let mut commands = Vec::from_iter(accept.command());
+    commands.iter().try_for_each(|command| decide(state, command).map(drop)).map_err(bad_input)?;
     if let Some(dir) = dir {
         let root = Origin::inspect(dir).await.map_err(bad_input)?.project.root;
         commands.push(Command::MoveProject { project: Project { root, ..state.setup.project.clone() } });

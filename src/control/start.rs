@@ -4,7 +4,7 @@ use std::path::{self, Path, PathBuf};
 
 use color_eyre::eyre::{Report, Result, ensure};
 
-use super::{NewRun, RoleChoices, bad_input, one_of, require_price};
+use super::{NewRun, RoleChoices, accept::AcceptChoices, bad_input, one_of, require_price};
 use crate::{
     demo,
     host::Engine,
@@ -38,6 +38,8 @@ pub struct RunChoices {
     /// The project's own check, such as its tests, run before each grading
     #[arg(long, value_name = "COMMAND")]
     check: Option<String>,
+    #[command(flatten)]
+    accept: AcceptChoices,
     /// A config file that overrides your own
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -169,6 +171,10 @@ impl CheckedRun {
             "the check command holds a secret from your environment, which cannot be stored\n\
              hint: Name its variable in pass_env, and write $NAME in the command."
         );
+        ensure!(
+            check.is_some() || choices.accept.command().is_none(),
+            "there is no check whose failures could be accepted\nhint: Name one with --check."
+        );
         let unless_told = if supervision.headless { GatePolicy::Never } else { GatePolicy::Always };
         let setup = Setup {
             id: String::new(),
@@ -187,6 +193,7 @@ impl CheckedRun {
             criteria_file: PathBuf::new(),
             config_file: choices.config.map(path::absolute).transpose()?,
             check,
+            accepted_failures: choices.accept.accepted(),
             sandbox: supervision.sandbox,
             left_changes: dirty,
             demo: false,

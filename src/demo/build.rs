@@ -79,10 +79,10 @@ pub(super) fn work(stage: &mut Stage, task: TaskView) -> Played<Beat> {
         done.push("Keep the program as it is: the demo's script has nothing to add");
     }
     let summary = done.join(". ");
-    stage.play(
-        Beat::default()
-            .hand_over("build.json", BuildReport { summary, run: Some("./moon".to_owned()), approach: None }),
-    )?;
+    stage.play(Beat::default().hand_over(
+        "build.json",
+        BuildReport { removed_tests: Vec::new(), summary, run: Some("./moon".to_owned()), approach: None },
+    ))?;
     Ok(Beat::say("Ready for the evaluator."))
 }
 

@@ -1,88 +1,93 @@
-//! Runs the project's own check, and decides whether a failure is the generator's doing.
+//! Runs the project's own check, and gathers what its rules need to know.
 
-use std::{collections::BTreeSet, time::Instant};
+use std::time::{Instant, SystemTime};
 
-use super::{Harness, script::Script};
+use color_eyre::eyre::Result;
+
+use super::{Harness, check_changes, script::Script, test_output};
 use crate::{
     agent::{Halt, Turn},
-    run::{
-        Activity, Checked, Output, State, Step, ToolResult,
-        words::{clip, span},
-    },
+    run::{Activity, CheckExit, Checked, Output, State, Step, ToolResult, words::span},
     sandbox::Sandbox,
     workspace::{Checkout, Workspace},
 };
 
-const SEARCHED_BYTES: u64 = 8 << 20;
+const SEARCHED_BYTES: u64 = 32 << 20;
 const KEPT_BYTES: u64 = 8000;
-const KEPT_FAILURES: usize = 2000;
+/// Lists the files that could be test reports: those that are not as the commit has them.
+const LIST_REPORTS: &str =
+    "git -c core.quotePath=false ls-files --others --modified --exclude=node_modules -- '*.xml' '*.tap'";
 
 impl Harness {
     pub(super) async fn check(&self, step: &Step, workspace: &Workspace) -> Result<Output, Halt> {
         let sandbox = Sandbox::open(workspace.policy(Checkout::Evaluator)).await?;
         let turn = Turn::open(self.recorder.clone(), step, sandbox.clone())?;
-        let checked = turn.while_flushing(self.run_check(&turn)).await;
+        let checked = turn.while_flushing(self.run_check(step, &turn)).await;
         sandbox.close().await;
         let mut checked = checked?;
-        checked.blamed = !step.is_baseline() && self.recorder.read(|state| is_new_failure(state, &checked));
+        checked.notes.splice(..0, self.changes_to_check(step).await?);
         Ok(Output::Check(checked.into()))
     }
 
-    async fn run_check(&self, turn: &Turn) -> Result<Checked, Halt> {
+    async fn changes_to_check(&self, step: &Step) -> Result<Vec<String>> {
+        let read = |state: &State| {
+            let (last, _) = state.unblamed_checks(step).next()?;
+            Some((last.commit.clone(), state.setup.check.clone()?, state.setup.project.subfolder.clone()))
+        };
+        let Some((before, command, folder)) = self.recorder.read(read) else { return Ok(Vec::new()) };
+        check_changes::between(self.recorder.run().path(), &folder, &command, [&before, &step.commit]).await
+    }
+
+    async fn run_check(&self, step: &Step, turn: &Turn) -> Result<Checked, Halt> {
         let command = self.recorder.read(|state| state.setup.check.clone().unwrap_or_default());
         let (began, limit) = (Instant::now(), self.command_limit());
         turn.show(Activity::ToolStarted { id: "check", name: "check", subject: &command });
+        let since = file_time(&turn.sandbox)?;
         let mut script = Script::start(&turn.sandbox, &command, "check.log").await?;
         let status = tokio::select! {
             status = tokio::time::timeout(limit, script.child.wait()) => status,
             halt = turn.aborted() => return Err(halt),
         };
-        let passed = status.as_ref().is_ok_and(|status| status.success());
-        let unrunnable = status.as_ref().is_ok_and(|status| matches!(status.code(), Some(126 | 127)));
+        let exit = match &status {
+            Ok(status) if status.success() => CheckExit::Passed,
+            Ok(status) if matches!(status.code(), Some(126 | 127)) => CheckExit::Unrunnable,
+            Ok(_) => CheckExit::Failed,
+            Err(_) => CheckExit::TimedOut,
+        };
         let overrun = status
-            .map_or_else(|_| format!("\nFAILED: it did not end within {}", span(limit)), |_| String::new());
+            .map_or_else(|_| format!("\nThe check did not end within {}", span(limit)), |_| String::new());
         let (output, log) = (script.tail(SEARCHED_BYTES)? + &overrun, script.tail(KEPT_BYTES)? + &overrun);
         turn.show(Activity::ToolFinished {
             id: "check",
-            ok: passed,
+            ok: exit == CheckExit::Passed,
             took: began.elapsed(),
             result: ToolResult::Output(&output),
         });
-        Ok(Checked {
-            passed,
-            unrunnable,
-            blamed: false,
-            failures: if passed { Vec::new() } else { failures(&output) },
-            log,
-        })
+        // Names are compared with those in the journal, which has no secrets.
+        let results = test_output::read(&turn.redact(&output), &reports(turn, since).await?);
+        Ok(self
+            .recorder
+            .read(|state| state.check_history(step).judge(exit, &results, log, !step.is_baseline())))
     }
 }
 
-/// A check that ran and failed before the run, and has never passed since,
-/// is blamed only for failures that it did not report then.
-fn is_new_failure(state: &State, now: &Checked) -> bool {
-    let checks = || state.active_path().filter_map(|step| Some((step.is_baseline(), step.checked()?)));
-    match checks().find(|(is_baseline, _)| *is_baseline) {
-        _ if now.passed => false,
-        Some((_, before)) if !before.unrunnable && checks().all(|(_, earlier)| !earlier.passed) => {
-            now.failures.iter().any(|failure| before.failures.binary_search(failure).is_err())
+/// The time that a file written now gets, which is a little behind the clock.
+fn file_time(sandbox: &Sandbox) -> Result<SystemTime> {
+    Ok(tempfile::tempfile_in(sandbox.temp_dir())?.metadata()?.modified()?)
+}
+
+/// The XML and TAP files that were written in the checkout from `since` on.
+async fn reports(turn: &Turn, since: SystemTime) -> Result<Vec<String>> {
+    let mut listing = Script::start(&turn.sandbox, LIST_REPORTS, "reports.log").await?;
+    listing.child.wait().await;
+    let mut reports = Vec::new();
+    for path in listing.tail(SEARCHED_BYTES)?.lines() {
+        let written = turn.sandbox.open_file(path).await.and_then(|file| file.metadata()?.modified());
+        if written.is_ok_and(|written| written >= since)
+            && let Ok(bytes) = turn.sandbox.read(path, SEARCHED_BYTES).await
+        {
+            reports.push(turn.redact(&String::from_utf8_lossy(&bytes)).into_owned());
         }
-        _ => true,
     }
-}
-
-/// The lines in which common test runners name a failure, sorted, less the counts and times that vary.
-fn failures(output: &str) -> Vec<String> {
-    let names_failure = |line: &&str| {
-        let mut words = line.split(|c: char| !c.is_alphanumeric());
-        ["not ok", "✗", "✕", "✖", "×", "error:", "error["].iter().any(|mark| line.starts_with(mark))
-            || words.any(|word| matches!(word, "FAIL" | "FAILED" | "FAILURE" | "ERROR"))
-    };
-    let is_figure =
-        |word: &&str| word.trim_start_matches(['(', '[', '#']).starts_with(|c: char| c.is_ascii_digit());
-    let steady = |line: &str| {
-        clip(&line.split_whitespace().filter(|word| !is_figure(word)).collect::<Vec<_>>().join(" "), 200)
-    };
-    let lines: BTreeSet<_> = output.lines().map(str::trim).filter(names_failure).map(steady).collect();
-    lines.into_iter().take(KEPT_FAILURES).collect()
+    Ok(reports)
 }

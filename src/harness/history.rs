@@ -40,6 +40,11 @@ pub struct History {
     trend: Vec<f64>,
     check_command: Option<String>,
     check: Option<Checked>,
+    /// It failed before the run, and the operator left that to the generator.
+    check_to_fix: bool,
+    /// The failures that may stand, in a line.
+    check_tolerated: String,
+    check_notes: Vec<String>,
     findings: Vec<LedgerEntry>,
     carried: Vec<LedgerEntry>,
     dismissed: Vec<LedgerEntry>,
@@ -105,6 +110,9 @@ impl History {
                 .collect(),
             check_command: state.setup.check.clone(),
             check: earlier.clone().find_map(Step::checked).cloned(),
+            check_to_fix: state.failing_baseline(step).is_some(),
+            check_tolerated: crate::run::words::some_of(state.check_history(step).tolerated),
+            check_notes: state.check_notes(step),
             findings: newest(&ledger, |entry| entry.is_open() && !entry.finding.beyond_contract),
             carried: newest(&ledger, |entry| entry.is_open() && entry.finding.beyond_contract),
             dismissed: newest(&ledger, |entry| entry.status == FindingStatus::Dismissed),

@@ -3,6 +3,7 @@
 mod app;
 mod brief;
 mod check;
+mod check_changes;
 mod checklist;
 mod collect;
 mod dialogue;
@@ -14,6 +15,7 @@ mod payers;
 mod preview;
 mod scheduler;
 mod script;
+mod test_output;
 mod work;
 
 use std::{sync::Arc, time::Duration};

@@ -26,6 +26,8 @@ pub enum OperatorAction {
     Interrupt,
     Pause,
     Resume,
+    /// Those of the check before the run, and then resume.
+    AcceptFailures,
     RaiseBudget,
     AddRounds,
     Stop,
@@ -124,6 +126,12 @@ impl State {
             // The next engine starts by recording that the last one was cut off.
             OperatorAction::Resume if is_cut_off => Ok("resume".to_owned()),
             OperatorAction::Resume => allowed(Command::Resume, "resume"),
+            OperatorAction::AcceptFailures => {
+                let effect =
+                    format!("accept {}", super::words::count(self.unaccepted_failures().len(), "failure"));
+                let effect = allowed(Command::AcceptFailures { names: Vec::new() }, &effect)?;
+                self.effect(OperatorAction::Resume, open, engine_alive).and(Ok(effect))
+            }
             OperatorAction::RaiseBudget => Ok("raise the budget".to_owned()),
             OperatorAction::AddRounds => Ok("allow more rounds".to_owned()),
             OperatorAction::Stop => allowed(Command::Stop, "stop"),
@@ -194,7 +202,7 @@ impl State {
             Some(GateKind::Build) => &[Approve, Reprompt, Diff, Try],
             Some(GateKind::Verdict) => &[Approve, Override, Reprompt, Regrade, Diff, Try],
             None if self.has_ended() => &[Diff],
-            None if !is_working => &[Steer, Stop],
+            None if !is_working => &[AcceptFailures, Steer, Stop],
             None if self.is_negotiating(self.main_lane()) => &[Steer, Pause],
             None => &[Steer, Interrupt, Pause],
         };

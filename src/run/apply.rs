@@ -206,6 +206,7 @@ impl State {
                     lane.pause = Some(Pause::new(PauseCause::Budget, changed));
                 }
             }
+            Event::FailuresAccepted { names } => self.setup.accepted_failures.names.extend_from_slice(names),
             Event::MaxRoundsSet { rounds } => self.setup.limits.max_rounds = *rounds,
             Event::GatesSet { gates } => self.setup.gates = *gates,
             Event::ProjectMoved { project } => self.setup.project = project.clone(),

@@ -38,6 +38,10 @@ pub enum Command {
     Pause,
     /// Continues after a pause, a stop or a failure from running out of rounds.
     Resume,
+    /// Lets these failures of the check before the run stand; with no names, all of them.
+    AcceptFailures {
+        names: Vec<String>,
+    },
     Stop,
     SetLimits {
         budget: Option<Budget>,

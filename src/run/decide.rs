@@ -51,6 +51,7 @@ pub fn decide(state: &State, command: &Command) -> Result<Vec<Event>, String> {
             active.map(|lane| Event::Paused { lane: lane.id, pause: pause.clone() }).collect()
         }
         Command::Resume => resume(state)?,
+        Command::AcceptFailures { names } => vec![state.accept_failures(names)?],
         Command::Stop => stop(state)?,
         Command::SetLimits { budget, rounds, resume } => set_limits(state, budget, rounds, resume)?,
         Command::SetGates { gates } => vec![Event::GatesSet { gates }],

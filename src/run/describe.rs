@@ -101,7 +101,11 @@ impl State {
             Output::Check(_) => "Check:".to_owned(),
             Output::Grading(_) => "Verdict:".to_owned(),
         };
-        Some(format!("{heading} {}", self.handoff_result(step)?))
+        let notes = match step.checked() {
+            Some(checked) => checked.notes.clone(),
+            None => step.grading().map(|_| self.check_notes(step)).unwrap_or_default(),
+        };
+        Some([vec![heading, self.handoff_result(step)?], notes].concat().join(" "))
     }
 
     /// The same, for a list that names the step and its commit beside it.
@@ -134,6 +138,9 @@ impl State {
                 let approach =
                     built.report.approach.map(|approach| format!("({approach}) ")).unwrap_or_default();
                 format!("{approach}{}{summary}", if built.changed { "" } else { "no file changed. " })
+            }
+            Output::Check(checked) if !checked.reasons.is_empty() => {
+                format!("sent back. {}", checked.reasons.join(" "))
             }
             Output::Check(checked) if checked.passed => "passed.".to_owned(),
             Output::Check(checked) if checked.blamed => "a new failure.".to_owned(),

@@ -167,6 +167,10 @@ pub enum Event {
     BudgetSet {
         budget: Budget,
     },
+    /// These failures of the check before the run may stand.
+    FailuresAccepted {
+        names: Vec<String>,
+    },
     MaxRoundsSet {
         rounds: u32,
     },

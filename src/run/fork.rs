@@ -60,6 +60,7 @@ fn is_inherited(event: &Event) -> bool {
         | Event::Steered { .. }
         | Event::SteeringDelivered { .. }
         | Event::BudgetSet { .. }
+        | Event::FailuresAccepted { .. }
         | Event::MaxRoundsSet { .. }
         | Event::GatesSet { .. }
         | Event::ProjectMoved { .. } => false,

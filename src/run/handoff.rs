@@ -96,11 +96,31 @@ pub struct BuildReport {
     /// The command with which a person would try the result.
     pub run: Option<String>,
     pub approach: Option<Approach>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removed_tests: Vec<RemovedTest>,
+}
+
+/// A test of the project's check that the generator removed, renamed or skipped on purpose.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RemovedTest {
+    /// A final `*` stands for any ending.
+    pub name: String,
+    pub reason: String,
+}
+
+impl RemovedTest {
+    pub fn covers(&self, name: &str) -> bool {
+        self.name.strip_suffix('*').map_or(self.name == name, |start| name.starts_with(start))
+    }
 }
 
 impl BuildReport {
     pub fn validate(&self) -> Result<(), String> {
-        filled("summary", &self.summary)
+        let removed = self.removed_tests.iter().enumerate().flat_map(|(at, test)| {
+            [("name", &test.name), ("reason", &test.reason)]
+                .map(|(field, text)| filled(&format!("removed_tests[{at}].{field}"), text))
+        });
+        all_valid([filled("summary", &self.summary)].into_iter().chain(removed))
     }
 }
 

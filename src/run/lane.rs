@@ -131,7 +131,7 @@ pub enum PauseCause {
     Handoff,
     /// The contract is disputed and the gate's policy asks nobody.
     Dispute,
-    /// The project's check cannot be run.
+    /// The project's check fails before the run.
     Check,
     /// Something on this machine failed: the disk, git, a program.
     Fault,

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{
     Answer, Ending, Evaluation, Event, GateId, GatePolicy, Lane, LaneId, Outcome, Pause, PauseCause, Purpose,
     RequestId, Role, SprintId, State, Step, StepId, StepKind, Task,
-    stall::{stall, undone_rework, unrunnable_check},
+    stall::{stall, undone_rework},
     words::{count, short},
 };
 
@@ -151,9 +151,10 @@ impl Flow<'_> {
         let (kind, round, approved) = (*kind, *round, step.answer() == Some(&Answer::Approve));
         let Some(sprint) = sprint else {
             return match kind {
-                StepKind::Check => {
-                    unrunnable_check(self.lane, step).map_or_else(|| self.begin(), |why| self.pause(why))
-                }
+                StepKind::Check => self
+                    .state
+                    .baseline_pause(self.lane, step)
+                    .map_or_else(|| self.begin(), |why| self.pause(why)),
                 _ if approved => self.advance(),
                 _ => self.start(kind, None, round + 1),
             };

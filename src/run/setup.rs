@@ -5,7 +5,7 @@ use std::{ops, path::PathBuf};
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr, VariantArray};
 
-use super::{Budget, GatePolicies};
+use super::{AcceptedFailures, Budget, GatePolicies};
 
 /// Holds no secret: keys and agent definitions are read from the config each time an engine starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +24,8 @@ pub struct Setup {
     pub config_file: Option<PathBuf>,
     /// The project's own check, such as its tests, run before each grading.
     pub check: Option<String>,
+    #[serde(default)]
+    pub accepted_failures: AcceptedFailures,
     pub sandbox: bool,
     /// The project had uncommitted changes, which the run does not see.
     pub left_changes: bool,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Lane, Pause, PauseCause, SprintId, State, Step, Verdict, words::clip};
+use super::{Lane, Pause, PauseCause, SprintId, State, Step, Verdict};
 
 /// A score that moves by less than this has stayed where it was.
 const NOTICEABLE: f64 = 0.5;
@@ -34,18 +34,6 @@ pub fn undone_rework(state: &State, lane: &Lane, build: &Step) -> Option<Pause> 
 fn pause(sign: &str) -> Pause {
     let hint = "Steer the generator, change the criteria or rewind, then resume.";
     Pause::new(PauseCause::NoProgress, format!("{sign}\nhint: {hint}"))
-}
-
-/// Such a check would let every build through or none, so the operator is told before anything is spent.
-pub fn unrunnable_check(lane: &Lane, baseline: &Step) -> Option<Pause> {
-    let checked =
-        baseline.checked().filter(|checked| checked.unrunnable && baseline.id > lane.excused_through)?;
-    let message = format!(
-        "The check cannot be run in a fresh checkout: {}.\n\
-         hint: Start again with a command that installs what it needs, or resume to have the generator make this one pass.",
-        clip(checked.log.trim().lines().next_back().unwrap_or_default(), 200)
-    );
-    Some(Pause::new(PauseCause::Check, message))
 }
 
 /// The latest earlier round that failed with the files of `build`, under the same terms and criteria.

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
 use super::{
-    Answer, Assessment, Audit, BuildReport, Contract, Cost, Evaluation, Feature, FindingId, Gate, GateId,
-    Item, LaneId, Planned, Review, Role, Ruling, Sprint, SprintId, StepId, Switches, Terms,
+    Answer, Assessment, Audit, BuildReport, Checked, Contract, Cost, Evaluation, Feature, FindingId, Gate,
+    GateId, Item, LaneId, Planned, Review, Role, Ruling, Sprint, SprintId, StepId, Switches, Terms,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr)]
@@ -64,20 +64,6 @@ pub struct Built {
     pub tree: Option<String>,
     /// The checklist entries whose `passes` changed, with the new value.
     pub flips: Vec<(String, bool)>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Checked {
-    pub passed: bool,
-    /// The shell could not find or start a program in it.
-    #[serde(default)]
-    pub unrunnable: bool,
-    /// It fails in a way that it did not before the run.
-    pub blamed: bool,
-    /// The lines that report a failure, without their numbers.
-    pub failures: Vec<String>,
-    /// The end of its output.
-    pub log: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -46,6 +46,12 @@ pub struct View {
     pub cap_usd: Option<Usd>,
     pub criteria_version: u32,
     pub criteria_fault: Option<String>,
+    /// What the project's check failed at before the run, and the operator can still accept.
+    #[serde(default)]
+    pub check_failures: Vec<String>,
+    /// How the run has changed that check's scripts and tests.
+    #[serde(default)]
+    pub check_notes: Vec<String>,
     pub steering_queued: usize,
     /// Who would receive a message now.
     pub steering_to: Addressee,
@@ -177,6 +183,8 @@ impl State {
             cap_usd: setup.budget.cap_on(notional),
             criteria_version: self.criteria_version(),
             criteria_fault: self.criteria_fault.clone(),
+            check_failures: self.unaccepted_failures(),
+            check_notes: self.all_check_notes(),
             steering_queued: self.steering.iter().filter(|steering| steering.delivered_in.is_none()).count(),
             steering_to: self.usual_addressee(self.main_lane()),
             audits_pending: self.pending_audits().count(),

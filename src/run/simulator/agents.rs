@@ -58,22 +58,40 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
                     .filter(|_| !flips.is_empty() && dice.u8(..12) == 0)
                     .map(|feature| (feature.id.clone(), false)),
             );
-            let report = BuildReport { summary: text(), run: Some(text()), approach: Some(Approach::Refine) };
+            let removed_tests = Vec::from_iter(
+                (dice.u8(..4) == 0).then(|| RemovedTest { name: "*".to_owned(), reason: text() }),
+            );
+            let report = BuildReport {
+                summary: text(),
+                run: Some(text()),
+                approach: Some(Approach::Refine),
+                removed_tests,
+            };
             let before = state.lineage(step).find_map(Step::built).and_then(|built| built.tree.clone());
             let tree = Some(format!("tree{}", dice.u8(..4)));
             Output::Build(Built { report, changed: tree != before, tree, flips })
         }
         StepKind::Check => {
-            let passed = mostly(dice);
-            let (unrunnable, blamed) =
-                (!passed && dice.bool(), !passed && !step.is_baseline() && mostly(dice));
-            Output::Check(Arc::new(Checked {
-                passed,
-                unrunnable,
-                blamed,
-                failures: vec![text()],
-                log: text(),
-            }))
+            let mut results = TestResults::default();
+            for name in ["a", "b"].map(|name| format!("{} {name}", text())) {
+                match dice.u8(..if step.is_baseline() { 4 } else { 16 }) {
+                    0 => results.failed.insert(name),
+                    1 => results.skipped.insert(name),
+                    _ => results.passed.insert(name),
+                };
+            }
+            results.passing = results.passed.len();
+            let exit = match dice.u8(..16) {
+                0 => CheckExit::Unrunnable,
+                _ if results.failed.is_empty() => CheckExit::Passed,
+                _ => CheckExit::Failed,
+            };
+            Output::Check(Arc::new(state.check_history(step).judge(
+                exit,
+                &results,
+                text(),
+                !step.is_baseline(),
+            )))
         }
         StepKind::Grade => {
             let sound = dice.u8(..3) > 0;

@@ -19,6 +19,7 @@ pub enum Action {
     Steer,
     Pause,
     Resume,
+    AcceptFailures,
     Stop,
     SetLimits,
     SetGates,
@@ -51,6 +52,8 @@ impl Action {
         Resume,
         Resume,
         Resume,
+        AcceptFailures,
+        AcceptFailures,
         Stop,
         SetLimits,
         SetGates,
@@ -94,6 +97,9 @@ impl Action {
             }
             Pause => Command::Pause,
             Resume => Command::Resume,
+            AcceptFailures => Command::AcceptFailures {
+                names: Vec::from_iter(dice.choice(state.unaccepted_failures()).filter(|_| dice.bool())),
+            },
             Stop => Command::Stop,
             SetLimits => Command::SetLimits {
                 budget: dice.bool().then(|| Budget::chosen(Some(Usd::whole(dice.u32(1..30))))),

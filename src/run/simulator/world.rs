@@ -217,6 +217,7 @@ fn setup(scenario: &Scenario) -> Setup {
         criteria_file: "criteria.toml".into(),
         config_file: Some("/config.toml".into()),
         check: scenario.check.then(text),
+        accepted_failures: AcceptedFailures::default(),
         sandbox: true,
         left_changes: false,
         demo: false,

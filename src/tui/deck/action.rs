@@ -41,6 +41,7 @@ actions! {
         Steer [Key::char('s')] "steer" "Steer the agent, or join a negotiation",
         Interrupt [Key::char('i')] "interrupt" "Interrupt the agent and redirect it",
         Pause [Key::char('p')] "pause" "Pause or resume",
+        AcceptFailures [Key::char('A')] "accept failures" "Accept the check's old failures, and resume",
         Criteria [Key::char('c')] "criteria" "Edit the criteria, examples and lessons",
         Calibrate [] "calibrate" "Calibrate: grade your overrides again",
         Budget [Key::char('b')] "budget" "Change the budget and the rounds",

@@ -29,6 +29,7 @@ const MEANINGS: &[(Action, OperatorAction)] = &[
     (Action::Interrupt, OperatorAction::Interrupt),
     (Action::Pause, OperatorAction::Resume),
     (Action::Pause, OperatorAction::Pause),
+    (Action::AcceptFailures, OperatorAction::AcceptFailures),
     (Action::Budget, OperatorAction::RaiseBudget),
     (Action::Budget, OperatorAction::AddRounds),
     (Action::Stop, OperatorAction::Stop),

@@ -6,12 +6,15 @@ use super::{
     action::Action,
     availability::operator_action,
     context::ViewContext,
-    effect::{Effect, ShellRequest, order},
+    effect::{Effect, Job, ShellRequest, order},
     overlays::{self, CriteriaEditor, Diff, Palette, Picture, Question, RulingForm, Timeline},
 };
 use crate::{
     control::{self, ResumeChoices},
-    run::{Answer, Command, OperatorAction, words::count},
+    run::{
+        Answer, Command, OperatorAction,
+        words::{count, some_of},
+    },
 };
 
 /// `None` for the actions that only move about the screen.
@@ -33,11 +36,16 @@ pub fn perform(action: Action, cx: &ViewContext<'_>) -> Option<Effect> {
         Action::Pause if operator_action(action, cx) == Some(OperatorAction::Pause) => {
             start(Command::Pause, "Paused; a reply under way is finished first.")
         }
-        Action::Pause => {
-            let run = cx.run.clone();
-            let resumed = async move { control::resume(&run, &ResumeChoices::default()).await };
-            Effect::Start(resumed.map(|resumed| resumed.map(|()| "Resumed.".to_owned())).boxed_local())
-        }
+        Action::Pause => Effect::Start(resume(cx, ResumeChoices::default())),
+        Action::AcceptFailures => Effect::open(Question::new(
+            "Accept the check's failures?",
+            &format!(
+                "The run resumes, and these may go on failing: {}.",
+                some_of(&cx.facts.view.check_failures)
+            ),
+            "accept them",
+            |cx| Ok(resume(cx, ResumeChoices::accepting_all_failures())),
+        )),
         Action::Criteria => Effect::open(CriteriaEditor::default()),
         Action::Calibrate => Effect::open(calibrate(cx)),
         Action::Budget => Effect::open(overlays::budget(cx)),
@@ -57,6 +65,11 @@ pub fn perform(action: Action, cx: &ViewContext<'_>) -> Option<Effect> {
         Action::Help => Effect::open(overlays::help()),
         _ => return None,
     })
+}
+
+fn resume(cx: &ViewContext<'_>, choices: ResumeChoices) -> Job {
+    let run = cx.run.clone();
+    async move { control::resume(&run, &choices).await.map(|()| "Resumed.".to_owned()) }.boxed_local()
 }
 
 fn calibrate(cx: &ViewContext<'_>) -> Question {
