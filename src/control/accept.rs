@@ -7,7 +7,7 @@ pub struct AcceptChoices {
     /// Let this failure of the check before the run stand; may be repeated
     #[arg(long = "accept-failure", value_name = "NAME")]
     names: Vec<String>,
-    /// Let every test stand that the check fails before the run
+    /// Let all failures of the check before the run stand
     #[arg(long = "accept-all-failures", conflicts_with = "names")]
     all: bool,
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Instant, SystemTime};
 
-use color_eyre::eyre::Result;
+use color_eyre::eyre::{Result, WrapErr};
 
 use super::{Harness, check_changes, script::Script, test_output};
 use crate::{
@@ -64,7 +64,9 @@ impl Harness {
             result: ToolResult::Output(&output),
         });
         // Names are compared with those in the journal, which has no secrets.
-        let results = test_output::read(&turn.redact(&output), &reports(turn, since).await?);
+        let (output, reports) = (turn.redact(&output).into_owned(), reports(turn, since).await?);
+        let results = tokio::task::spawn_blocking(move || test_output::read(&output, &reports));
+        let results = results.await.wrap_err("cannot read the check's output")?;
         Ok(self
             .recorder
             .read(|state| state.check_history(step).judge(exit, &results, log, !step.is_baseline())))

@@ -1,5 +1,7 @@
 //! What a run's earlier checks, and the operator's answers to them, mean for its next step.
 
+use std::collections::HashSet;
+
 use super::{
     CheckHistory, Checked, Event, Lane, Pause, PauseCause, State, Step,
     words::{count, some_of},
@@ -101,7 +103,7 @@ impl State {
 
 fn notes<'a>(newest_first: impl Iterator<Item = &'a Step>) -> Vec<String> {
     let checks: Vec<_> = newest_first.filter_map(Step::checked).filter(|checked| !checked.blamed).collect();
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     checks
         .iter()
         .rev()

@@ -3,6 +3,7 @@
 use roxmltree::{Document, Node};
 
 use super::{Outcome, Test};
+use crate::run::text::one_line;
 
 pub struct Case {
     pub test: Test,
@@ -28,8 +29,8 @@ fn case(node: Node) -> Option<Case> {
         (_, true) => Outcome::Failed,
         _ => Outcome::Passed,
     };
-    let own_name = crate::run::text::one_line(node.attribute("name")?);
-    let name = match node.attribute("classname").map(crate::run::text::one_line) {
+    let own_name = one_line(node.attribute("name")?);
+    let name = match node.attribute("classname").map(one_line) {
         Some(class) if !class.is_empty() && class != own_name => format!("{class}::{own_name}"),
         _ => own_name.clone(),
     };

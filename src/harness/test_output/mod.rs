@@ -6,6 +6,8 @@ mod junit;
 mod plain;
 mod tap;
 
+use std::collections::{BTreeSet, HashSet};
+
 use crate::run::{TestResults, words::clip};
 
 const NAME_CHARS: usize = 300;
@@ -31,7 +33,7 @@ pub fn read(output: &str, reports: &[String]) -> TestResults {
     // Some runners name a passing test only if it is slow, or beside a failure. Such names come and go.
     tests.retain(|(outcome, _)| *outcome != Outcome::Passed || named >= counted);
     // A report has the same tests under other names.
-    let reported: std::collections::HashSet<_> = cases.iter().map(|case| case.own_name.as_str()).collect();
+    let reported: HashSet<_> = cases.iter().map(|case| case.own_name.as_str()).collect();
     tests.retain(|(_, name)| {
         !name.char_indices().any(|(at, _)| starts_word(name, at) && reported.contains(&name[at..]))
     });
@@ -42,7 +44,7 @@ pub fn read(output: &str, reports: &[String]) -> TestResults {
     let names = |wanted| {
         tests.iter().filter(move |(outcome, _)| *outcome == wanted).map(|(_, name)| clip(name, NAME_CHARS))
     };
-    let failed: std::collections::BTreeSet<_> = names(Outcome::Failed).collect();
+    let failed: BTreeSet<_> = names(Outcome::Failed).collect();
     TestResults {
         passed: names(Outcome::Passed).filter(|name| !failed.contains(name)).collect(),
         passing,
@@ -62,8 +64,6 @@ fn starts_word(name: &str, at: usize) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use super::*;
 
     fn summary(output: &str, reports: &[&str]) -> String {
