@@ -47,8 +47,7 @@ fn three_faulty_handoffs_pause_the_run_with_the_text_kept_for_fixing() {
     assert_eq!(rig.visits(Step::Grade).len(), 3);
 
     let detail = status["pause"]["detail"].as_str().unwrap();
-    let kept =
-        format!("{}/verdict.json", detail.split("kept in ").nth(1).unwrap().split(". Mend").next().unwrap());
+    let kept = format!("{}/verdict.json", detail.split("kept in ").nth(1).unwrap().trim_end_matches('.'));
     assert_eq!(std::fs::read_to_string(&kept).unwrap(), "It all passes.");
     std::fs::write(&kept, format!("\u{feff}{:#}", verdict(7, 6, true)).replace('\n', "\r\n")).unwrap();
     assert_eq!(rig.spawn(&["resume", "--headless"]).wait(), 0);

@@ -59,7 +59,7 @@ fn a_run_that_needs_the_operator_comes_first_and_can_be_resumed() {
     let home = rig.terminal(&[], WIDE);
     home.see("1 needs you").see("Raise the budget");
     assert!(home.find("‖ paused").1 < home.find("✓ passed").1);
-    home.press(DOWN).see("functionality 9").press("r").see("nothing to resume");
+    home.press(DOWN).see("functionality 9").press("r").see("The run has ended: it passed.");
     rig.cli(&["budget", "5", "--run", &paused]);
     home.press(UP).press("r").see("Contract").press("q").see("2 runs").see_no("needs you").see_no("running");
     assert!(rig.cli(&["status", "--json", "--run", &paused]).contains(r#""state": "passed""#));
@@ -91,7 +91,7 @@ fn deleting_asks_first_and_warns_of_undelivered_work() {
     let id = past_run(&rig, &["--max-rounds", "1"], 3);
     let folder = rig.deck.join("runs").join(&id);
     let home = rig.terminal(&[], WIDE);
-    home.see("✗ failed").press("x").see("never delivered").press(ENTER).press("n").see_no("Delete run");
+    home.see("✗ failed").press("x").see("undelivered work").press(ENTER).press("n").see_no("Delete run");
     assert!(folder.exists());
     home.press("x").see("Delete run").press("y").see(&format!("Deleted run {id}")).see("Watch the demo");
     assert!(!folder.exists());
@@ -103,7 +103,7 @@ fn the_list_follows_runs_started_elsewhere_and_names_a_damaged_one() {
     let home = rig.terminal(&[], WIDE);
     home.see("Watch the demo");
     let _engine = rig.start(&["--gates", "all"]);
-    home.see("▶ waiting").see("Plan: Adder").press("x").see("This run is live");
+    home.see("▶ waiting").see("Plan: Adder").press("x").see("The run is live. Stop it first.");
     let broken = rig.write("deck/runs/broken/journal.jsonl", "nonsense\n");
     home.see("✗ damaged").press(END).see("journal.jsonl");
     fs::remove_file(broken).unwrap();

@@ -8,6 +8,7 @@ use std::{
     path::Path,
 };
 
+use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -112,4 +113,37 @@ fn hooks_that_hang_hold_nothing_up_and_end_with_the_engine() {
         fs::read(Path::new("/proc").join(pid).join("cmdline")).is_ok_and(|line| line.starts_with(b"sleep"))
     };
     wait_until("the hooks to end", || !pids.lines().any(sleeping));
+}
+
+#[test]
+fn an_engine_that_fails_says_so_and_the_next_one_keeps_its_log() {
+    let latch = Latch::default();
+    let held = latch.clone();
+    let rig = Rig::with(Cast::flawless().on(Step::Plan, move |scene| scene.usual().held(&held)));
+    // A webhook, since a command would inherit the limit on file sizes.
+    let hook = TcpListener::bind("127.0.0.1:0").unwrap();
+    let config = format!("[notify]\nwebhook = 'http://{}'", hook.local_addr().unwrap());
+    let rig = rig.config(&config);
+    let run = rig.deck.join("runs").join(rig.cli(&rig.run_args(&["--detach"])).trim());
+    latch.reached();
+    let address: Value = fs::read_to_string(run.join("engine.json")).unwrap().parse().unwrap();
+    let room = Some(fs::metadata(run.join("journal.jsonl")).unwrap().len());
+    let engine = Pid::from_raw(address["pid"].as_i64().unwrap() as i32);
+    prlimit(engine, Resource::Fsize, Rlimit { current: room, maximum: room }).unwrap();
+    latch.release();
+
+    let (mut stream, _) = hook.accept().unwrap();
+    stream.write_all(b"HTTP/1.1 204 No Content\r\nconnection: close\r\n\r\n").unwrap();
+    let mut posted = String::new();
+    stream.read_to_string(&mut posted).unwrap();
+    assert!(
+        posted.contains("Its engine failed: cannot write") && posted.contains(r#""state":"interrupted""#),
+        "{posted}"
+    );
+    drop(hook);
+    let situation = rig.state("interrupted")["situation"].to_string();
+    assert!(situation.contains("File too large"), "{situation}");
+    rig.cli(&["resume", "--detach"]);
+    rig.gate("plan");
+    assert!(fs::read_to_string(run.join("engine.log")).unwrap().contains("File too large"));
 }

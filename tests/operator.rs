@@ -207,7 +207,10 @@ fn calibrating_grades_each_ruled_commit_without_its_own_lesson() {
     assert_eq!(result["before"], json!({"cases": 2, "agreed": 0, "scores": 2, "mean_score_error": 6.0}));
     assert_eq!(result["after"], json!({"cases": 2, "agreed": 2, "scores": 2, "mean_score_error": 1.0}));
 
-    let [first, second] = [3, 4].map(|nth| rig.told(Step::Grade, nth));
+    // The two audits run at once.
+    let mut told = [3, 4].map(|nth| rig.told(Step::Grade, nth));
+    told.sort_by_key(|told| told.contains("The first is"));
+    let [first, second] = told;
     assert!(!first.contains("The first is") && first.contains("The second is"));
     assert!(second.contains("The first is") && !second.contains("The second is"));
     assert_eq!((rig.passes().len(), rig.status()["state"].as_str()), (3, Some("waiting")));

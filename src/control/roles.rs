@@ -108,8 +108,8 @@ impl RoleChoices {
             Some(name) => try_out(name),
             None => PREFERRED.iter().find_map(|name| try_out(name).ok()).ok_or_else(|| {
                 eyre!(
-                    "no model is set up\nhint: Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or install Claude Code or Codex.\n\
-                     To see a whole run with no model and no cost: sprintdeck demo"
+                    "no model is set up\nhint: Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or install Claude Code or Codex. \
+                     `sprintdeck demo` needs none."
                 )
             }),
         }

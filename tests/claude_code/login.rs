@@ -59,3 +59,22 @@ fn it_can_neither_change_its_settings_nor_obey_the_projects() {
         assert!(fs::read_to_string(settings).unwrap().contains("MINE"));
     });
 }
+
+#[test]
+fn no_client_and_no_command_moves_a_run_from_a_plan_to_a_key() {
+    offline(|| {
+        let rig = solo(|scene| scene.run(&[&build("+")])).with_claude_code_on_a_plan();
+        assert_eq!(rig.run(&SOLO), 0);
+        let (requests, config) = (rig.server.requests().len(), rig.deck.join("config.toml"));
+        rig.write(&config, fs::read_to_string(&config).unwrap() + "\npass_env = ['ANTHROPIC_API_KEY']");
+        const REFUSAL: &str = "was paid by subscription in this run, and would now be by API key";
+
+        rig.cli(&["gates", "all"]);
+        rig.cli(&["rewind", "1"]);
+        rig.cli(&["reprompt", "Again"]);
+        assert!(rig.state("paused")["pause"]["detail"].as_str().unwrap().contains(REFUSAL));
+        assert!(rig.try_cli(&["resume", "--detach"]).stderr.contains(REFUSAL));
+        rig.terminal(&["attach"], terminal::WIDE).take("p resume").see("✗ claude-code was paid by");
+        assert_eq!((rig.status()["state"].as_str(), rig.server.requests().len()), (Some("paused"), requests));
+    });
+}

@@ -16,7 +16,7 @@ fn steering_shows_as_queued_then_delivered() {
     let screen = rig.screen(&["--gates", "failures"], WIDE);
     first.reached();
     screen.take("s steer").press("Keep it short").press(ESC).see_no("Keep it short");
-    screen.press("s").see("Keep it short").press(ENTER).see("Queued: “Keep it short”");
+    screen.press("s").see("Keep it short").press(ENTER).see("Queued for the generator: “Keep it short”");
     first.release();
     screen.see("Delivered to the generator: “Keep it short”");
     hears(&rig, Step::Build, "Keep it short");
