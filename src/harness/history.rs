@@ -1,11 +1,11 @@
 //! What a step's agent needs to know of the steps before it.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use serde::Serialize;
 
 use crate::run::{
-    Checked, Contract, Feature, FindingStatus, ItemMark, LedgerEntry, Review, State, Step, StepKind, Verdict,
+    Checked, Contract, Feature, FindingStatus, ItemMark, LedgerEntry, Review, SavedCheck, State, Step, StepKind, Verdict,
 };
 
 /// More findings of one kind than this are left to `findings.json`.
@@ -40,6 +40,17 @@ pub struct History {
     trend: Vec<f64>,
     check_command: Option<String>,
     check: Option<Checked>,
+    /// The saved checks that sent the last build back, and why its app did not start.
+    failed_checks: Vec<SavedCheck>,
+    app_error: Option<String>,
+    saved_checks: usize,
+    /// For a grading: the commit from before the work, and the last that was graded with its verdict.
+    work_base: Option<String>,
+    last_graded: Option<Verdict>,
+    /// No sprint follows, so a pass ends the run.
+    is_last: bool,
+    /// What this sprint's gradings asked for, and has been done.
+    asked_earlier: Vec<LedgerEntry>,
     findings: Vec<LedgerEntry>,
     carried: Vec<LedgerEntry>,
     dismissed: Vec<LedgerEntry>,
@@ -57,7 +68,7 @@ impl History {
         let in_sprint = earlier.clone().take_while(|other| other.shares_sprint_with(step));
         let own_last = earlier
             .clone()
-            .find(|other| other.kind().role() == kind.role() && other.kind() != StepKind::Check);
+            .find(|other| other.kind().role() == kind.role() && other.kind().has_agent());
         let unseen = earlier.clone().take_while(|other| own_last.is_none_or(|own| other.id >= own.id));
         let talks: Vec<_> = in_sprint.clone().filter(|_| step.is_negotiation()).collect();
         let since_last_round =
@@ -65,6 +76,12 @@ impl History {
         let verdict =
             since_last_round.filter(|_| kind == StepKind::Build).find_map(|other| state.verdict(other));
         let (ledger, earlier_contracts) = (state.findings(), earlier_contracts(state, step));
+        let saved = state.saved_checks();
+        let replayed = earlier.clone().find(|other| !other.is_negotiation() && other.task != step.task).and_then(Step::replayed);
+        let sent_back = replayed.into_iter().flat_map(|replayed| &replayed.sent_back);
+        let holds_up = |entry: &LedgerEntry| {
+            entry.finding.is_serious() || (entry.finding.severity.is_none() && !entry.finding.beyond_contract)
+        };
         let same_conversation =
             kind != StepKind::Grade && state.generator_keeps_context() && step.resets == 0;
         Self {
@@ -105,8 +122,15 @@ impl History {
                 .collect(),
             check_command: state.setup.check.clone(),
             check: earlier.clone().find_map(Step::checked).cloned(),
-            findings: newest(&ledger, |entry| entry.is_open() && !entry.finding.beyond_contract),
-            carried: newest(&ledger, |entry| entry.is_open() && entry.finding.beyond_contract),
+            failed_checks: sent_back.filter_map(|id| saved.iter().find(|check| check.id == *id)).cloned().collect(),
+            app_error: replayed.and_then(|replayed| replayed.app_error.clone()),
+            saved_checks: saved.iter().map(|check| &check.id).collect::<HashSet<_>>().len(),
+            work_base: state.work_base(step).map(str::to_owned),
+            last_graded: in_sprint.clone().filter(|other| !other.was_repeated()).find_map(|other| state.verdict(other)),
+            is_last: state.is_in_last_sprint(),
+            asked_earlier: newest(&ledger, |entry| entry.status == FindingStatus::Fixed && entry.sprint == step.sprint_number),
+            findings: newest(&ledger, |entry| entry.is_open() && holds_up(entry)),
+            carried: newest(&ledger, |entry| entry.is_open() && !holds_up(entry)),
             dismissed: newest(&ledger, |entry| entry.status == FindingStatus::Dismissed),
             has_earlier_contracts: !earlier_contracts.is_empty(),
             earlier_contracts,

@@ -172,7 +172,7 @@ impl State {
                 StepKind::Build if step.is_negotiation() => " and build",
                 StepKind::Build if self.is_failure(step) && !self.setup.switches.all_rounds => ", send back",
                 StepKind::Build => ", next round",
-                StepKind::Check => ", on to the checks",
+                StepKind::Check | StepKind::Replay => ", on to the checks",
                 StepKind::Grade => ", on to grading",
             }
             .to_owned(),

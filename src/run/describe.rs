@@ -99,6 +99,7 @@ impl State {
             Output::Contract(_) | Output::Review(_) => "Contract:".to_owned(),
             Output::Build(_) => format!("Build at {}:", words::short(&step.commit)),
             Output::Check(_) => "Check:".to_owned(),
+            Output::Replay(_) => "Saved checks:".to_owned(),
             Output::Grading(_) => "Verdict:".to_owned(),
         };
         Some(format!("{heading} {}", self.handoff_result(step)?))
@@ -142,7 +143,21 @@ impl State {
                 format!("it already fails. {}", words::clip(last, 160))
             }
             Output::Check(_) => "fails as it did before the run.".to_owned(),
-            Output::Grading(_) => self.verdict(step)?.headline(),
+            Output::Replay(replayed) => {
+                let (all, failed) = (replayed.results.len(), replayed.results.iter().filter(|result| !result.passed).count());
+                let names: Vec<_> = replayed.sent_back.iter().map(|id| &**id).collect();
+                match failed {
+                    _ if replayed.app_error.is_some() && !names.is_empty() => "the app does not start, so the build goes back.".to_owned(),
+                    0 => format!("{all} of {all} pass."),
+                    _ if names.is_empty() => format!("{} of {all} pass, and the rest do not hold up the build.", all - failed),
+                    _ => format!("{} of {all} pass. The build goes back for {}.", all - failed, words::clip(&names.join(", "), 160)),
+                }
+            }
+            Output::Grading(grading) => {
+                let retired: Vec<_> = grading.disputed.iter().filter(|check| check.retired).map(|check| &*check.file).collect();
+                let retired = (!retired.is_empty()).then(|| format!(" Retired as outdated: {}.", words::clip(&retired.join(", "), 160)));
+                self.verdict(step)?.headline() + &retired.unwrap_or_default()
+            }
         })
     }
 }

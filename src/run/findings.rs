@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
-use super::{Assessment, Change, Finding, FindingId, State, Step, StepId};
+use super::{Assessment, Change, CheckId, Finding, FindingId, Replayed, State, Step, StepId, Subject};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
@@ -13,6 +13,8 @@ use super::{Assessment, Change, Finding, FindingId, State, Step, StepId};
 pub enum FindingStatus {
     New,
     Repeated,
+    /// The latest grading did not say whether it is still there.
+    Unconfirmed,
     Fixed,
     Dismissed,
 }
@@ -27,15 +29,17 @@ pub struct LedgerEntry {
     pub times: u32,
     /// The sprint that first reported it.
     pub sprint: u32,
-    /// The grading that last changed its status.
+    /// The step that last changed its status.
     pub step: StepId,
     /// The operator's reason for dismissing it or opening it again.
     pub ruling: Option<String>,
+    /// The saved check that fails for as long as it is there.
+    pub check: Option<CheckId>,
 }
 
 impl LedgerEntry {
     pub fn is_open(&self) -> bool {
-        matches!(self.status, FindingStatus::New | FindingStatus::Repeated)
+        matches!(self.status, FindingStatus::New | FindingStatus::Repeated | FindingStatus::Unconfirmed)
     }
 }
 
@@ -48,11 +52,12 @@ impl State {
     /// The ledger as it stood after step `last` of the active path.
     pub fn findings_through(&self, last: StepId) -> Vec<LedgerEntry> {
         let mut ledger = Ledger::default();
-        let mut path =
-            self.active_path().filter(|step| step.id <= last && step.grading().is_some()).peekable();
-        while let Some(step) = path.next() {
+        let path = self.active_path().take_while(|step| step.id <= last);
+        let latest = path.clone().filter(|step| step.grading().is_some()).last().map(|step| step.id);
+        for step in path {
+            step.replayed().inspect(|replayed| ledger.enter_results(step, replayed));
             // A regrade takes the place of the grading before it, so nothing counts twice.
-            if !(step.was_repeated() && step.rulings().is_empty() && path.peek().is_some()) {
+            if !(step.was_repeated() && step.rulings().is_empty() && Some(step.id) != latest) {
                 ledger.enter(step);
             }
         }
@@ -94,15 +99,33 @@ struct Ledger {
 }
 
 impl Ledger {
+    fn enter_results(&mut self, step: &Step, replayed: &Replayed) {
+        for entry in self.entries.iter_mut().filter(|entry| entry.is_open()) {
+            if replayed.results.iter().any(|result| result.passed && Some(&result.file) == entry.check.as_ref()) {
+                (entry.status, entry.step, entry.check) = (FindingStatus::Fixed, step.id, None);
+            }
+        }
+    }
+
     fn enter(&mut self, step: &Step) {
-        let Some(assessment) = step.grading().map(|grading| &grading.assessment) else { return };
-        for finding in &assessment.findings {
+        let Some(grading) = step.grading() else { return };
+        let lost = |finding: &&Finding| finding.id.as_ref().is_some_and(|id| !self.places.contains_key(id));
+        // Those of a grading that this one replaces are known only through it.
+        let inherited: Vec<_> = grading.still_open.iter().filter(lost).collect();
+        for finding in grading.assessment.findings.iter().chain(inherited) {
             self.report(step, finding);
         }
-        for entry in self.entries.iter_mut().filter(|entry| entry.is_open() && entry.step != step.id) {
-            // Nobody is asked to test beyond the contract, so there silence proves nothing.
-            if !entry.finding.beyond_contract || assessment.fixed.contains(&entry.id) {
+        for entry in self.entries.iter_mut().filter(|entry| entry.is_open()) {
+            let new = grading.checks.iter().find(|check| matches!(&check.subject, Subject::Finding(id) if *id == entry.id));
+            entry.check = new.map(|check| check.file.clone()).or(entry.check.take());
+            entry.check.take_if(|id| grading.disputed.iter().any(|check| check.retired && check.file == *id));
+            if entry.step == step.id {
+                continue;
+            }
+            if grading.assessment.fixed.contains(&entry.id) {
                 (entry.status, entry.step) = (FindingStatus::Fixed, step.id);
+            } else if entry.check.is_none() && (entry.finding.is_serious() || !entry.finding.beyond_contract) {
+                (entry.status, entry.step) = (FindingStatus::Unconfirmed, step.id);
             }
         }
         for ruling in step.rulings() {
@@ -135,6 +158,7 @@ impl Ledger {
                 sprint: step.sprint_number,
                 step: step.id,
                 ruling: None,
+                check: None,
             }),
         }
     }

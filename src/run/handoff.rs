@@ -96,6 +96,9 @@ pub struct BuildReport {
     /// The command with which a person would try the result.
     pub run: Option<String>,
     pub approach: Option<Approach>,
+    /// Saved checks that this work rightly invalidates.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outdated: Vec<String>,
 }
 
 impl BuildReport {
@@ -110,9 +113,19 @@ pub struct Assessment {
     pub scores: Vec<GivenScore>,
     pub items: Vec<ItemResult>,
     pub findings: Vec<Finding>,
-    /// Carried-over findings that it checked and found fixed.
+    /// Earlier findings that it checked and found fixed.
     #[serde(default)]
     pub fixed: Vec<FindingId>,
+    /// Its ruling on each saved check that the generator called outdated.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outdated: Vec<CheckRuling>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckRuling {
+    pub check: String,
+    pub retire: bool,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -127,6 +140,18 @@ pub struct ItemResult {
     pub id: ItemId,
     pub passed: bool,
     pub evidence: String,
+    /// A file's name in `out/checks/`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+pub enum Severity {
+    Blocker,
+    Major,
+    Minor,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -138,7 +163,11 @@ pub struct Finding {
     pub location: Option<String>,
     /// The name of the screenshot that shows it.
     pub screenshot: Option<String>,
-    /// It carries over to later sprints instead of holding up this one.
+    /// One that has none is unrated, and fails nothing by itself.
+    pub severity: Option<Severity>,
+    /// A file's name in `out/checks/`.
+    pub check: Option<String>,
+    /// It lies outside what was agreed for this sprint.
     #[serde(default)]
     pub beyond_contract: bool,
     /// Something that an earlier sprint delivered no longer works. That fails the round.
@@ -146,10 +175,23 @@ pub struct Finding {
     pub regression: bool,
 }
 
+impl Finding {
+    /// While it is open, no round passes.
+    pub fn is_serious(&self) -> bool {
+        matches!(self.severity, Some(Severity::Blocker | Severity::Major))
+    }
+
+    pub fn severity_name(&self) -> &'static str {
+        self.severity.map_or("unrated", |severity| severity.into_str())
+    }
+}
+
 impl Assessment {
-    pub fn validate(&self, criteria: &Criteria, items: &[Item]) -> Result<(), String> {
+    /// It must answer `items`, and may answer those that are `optional`.
+    pub fn validate(&self, criteria: &Criteria, items: &[Item], optional: &[&ItemId]) -> Result<(), String> {
         let scored = self.scores.iter().map(|score| &*score.criterion);
-        let answered = self.items.iter().map(|item| &*item.id).filter(|_| !items.is_empty());
+        let has_items = !(items.is_empty() && optional.is_empty());
+        let answered = self.items.iter().filter(|item| has_items && !optional.contains(&&item.id)).map(|item| &*item.id);
         let findings = self.findings.iter().enumerate();
         all_valid([
             covers("scores", "criterion", scored, criteria.criteria.iter().map(|criterion| &*criterion.id)),

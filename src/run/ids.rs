@@ -87,7 +87,18 @@ macro_rules! named {
 }
 
 numbered!(RequestId, LaneId, StepId, GateId, SteeringId, LessonId);
-named!(SprintId, ItemId, FindingId);
+named!(SprintId, ItemId, FindingId, CheckId);
+
+impl CheckId {
+    /// Each grading's checks have a folder of their own, so that names never collide.
+    pub fn new(grading: StepId, name: &str) -> Self {
+        Self(format!("{grading}/{name}"))
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.split_once('/').map_or(self, |(_, name)| name)
+    }
+}
 
 impl SprintId {
     pub fn numbered(number: usize) -> Self {

@@ -79,7 +79,7 @@ fn conversation(state: &State, lane: &Lane, task: &Task) -> Option<String> {
         StepKind::Propose | StepKind::Build => {
             earlier.kind().role() == Role::Generator && state.generator_keeps_context()
         }
-        StepKind::Check | StepKind::Grade => false,
+        StepKind::Check | StepKind::Replay | StepKind::Grade => false,
     };
     Some(state.lineage(state.head_of(lane)?).find(continues)?.conversation.clone())
 }
@@ -170,6 +170,13 @@ impl Flow<'_> {
                 self.rework(step, sprint, "The project's check fails.")
             }
             StepKind::Build | StepKind::Check => self.after_build(step, sprint),
+            StepKind::Replay => match step.replayed().filter(|replayed| !replayed.sent_back.is_empty()) {
+                Some(replayed) => {
+                    let failing = count(replayed.sent_back.len(), "saved check");
+                    self.rework(step, sprint, &format!("Its last build fails {failing}."))
+                }
+                None => start(StepKind::Grade, round),
+            },
             StepKind::Grade => match self.state.verdict(step) {
                 Some(verdict) if verdict.passed && !self.keeps_best() => self.deliver_and_advance(step),
                 Some(verdict) => self.rework(step, sprint, &verdict.headline()),
@@ -191,7 +198,8 @@ impl Flow<'_> {
             Evaluation::Off | Evaluation::PerSprint if !self.state.is_ticked_off(sprint) => self.advance(),
             Evaluation::Off => self.deliver_and_advance(step),
             Evaluation::AtEnd | Evaluation::PerSprint => {
-                self.start(StepKind::Grade, Some(sprint), step.task.round)
+                let kind = if self.state.saved_checks().is_empty() { StepKind::Grade } else { StepKind::Replay };
+ self.start(kind, Some(sprint), step.task.round)
             }
         }
     }
@@ -290,13 +298,15 @@ impl Flow<'_> {
 }
 
 impl State {
-    /// What a policy answers at the gate after `step`. Nobody has seen what a stale verdict would be
-    /// under the criteria now in force, so that one is graded again.
+    /// What a policy answers at the gate after `step`. Nobody has seen what a stale verdict would be under
+    /// the criteria now in force, so that one is graded again. So is one that fails only because it is void,
+    /// but just once: twice suggests that the app is the cause.
     pub(super) fn policy_answer(&self, step: &Step) -> Answer {
-        if self.verdict(step).is_some_and(|verdict| verdict.stale) {
-            Answer::Regrade
-        } else {
-            Answer::Approve
-        }
+        let is_void = |step: &Step| step.grading().is_some_and(|grading| grading.void.is_some());
+        let is_retry = self.parent_of(step).is_some_and(is_void);
+        let needs_regrade = self.verdict(step).is_some_and(|verdict| {
+            verdict.stale || (is_void(step) && !is_retry && !verdict.overridden && verdict.shortfalls.len() == 1)
+        });
+        if needs_regrade { Answer::Regrade } else { Answer::Approve }
     }
 }

@@ -89,6 +89,11 @@ impl State {
         })
     }
 
+    /// Whether no sprint comes after the one in hand.
+    pub fn is_in_last_sprint(&self) -> bool {
+        self.next_sprint().is_none()
+    }
+
     /// Whether every sprint of the plan, as that now stands, had been built by `step`.
     pub(super) fn holds_whole_plan(&self, step: &Step) -> bool {
         let builds = self.lineage(step).filter_map(|step| Some((step.task.sprint.as_ref()?, step.built()?)));

@@ -166,7 +166,7 @@ impl State {
             }
             StepKind::Build => Some(GateKind::Build),
             StepKind::Grade => Some(GateKind::Verdict),
-            StepKind::Check => None,
+            StepKind::Check | StepKind::Replay => None,
         }
     }
 
@@ -199,7 +199,7 @@ impl State {
         let both_sides = self.is_negotiating(lane) && switches.uses(Role::Evaluator);
         let role = match self.head_of(lane).filter(|step| !step.is_baseline()) {
             None if switches.uses(Role::Planner) => Role::Planner,
-            Some(step) if step.is_open() && !both_sides && step.kind() != StepKind::Check => {
+            Some(step) if step.is_open() && !both_sides && step.kind().has_agent() => {
                 step.kind().role()
             }
             _ => Role::Generator,

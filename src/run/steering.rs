@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{LaneId, Role, SteeringId, Step, StepId, StepKind};
+use super::{LaneId, Role, SteeringId, Step, StepId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Steering {
@@ -28,7 +28,7 @@ pub struct Addressee {
 impl Addressee {
     pub fn is_at_work_in(&self, step: &Step) -> bool {
         let is_meant = step.kind().role() == self.role || (self.both_sides && step.is_negotiation());
-        step.lane == self.lane && step.kind() != StepKind::Check && is_meant
+        step.lane == self.lane && step.kind().has_agent() && is_meant
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
 use super::{
-    Answer, Assessment, Audit, BuildReport, Contract, Cost, Evaluation, Feature, FindingId, Gate, GateId,
+    Answer, Assessment, Audit, BuildReport, CheckFile, CheckId, DisputedCheck, Finding, NewCheck, Proof, Replayed, Contract, Cost, Evaluation, Feature, FindingId, Gate, GateId,
     Item, LaneId, Planned, Review, Role, Ruling, Sprint, SprintId, StepId, Switches, Terms,
 };
 
@@ -21,6 +21,8 @@ pub enum StepKind {
     Build,
     /// The project's check command. No agent takes part.
     Check,
+    /// Every saved check. No agent takes part.
+    Replay,
     Grade,
 }
 
@@ -29,8 +31,12 @@ impl StepKind {
         match self {
             Self::Plan => Role::Planner,
             Self::Propose | Self::Build => Role::Generator,
-            Self::Review | Self::Check | Self::Grade => Role::Evaluator,
+            Self::Review | Self::Check | Self::Replay | Self::Grade => Role::Evaluator,
         }
+    }
+
+    pub fn has_agent(self) -> bool {
+        !matches!(self, Self::Check | Self::Replay)
     }
 }
 
@@ -51,6 +57,7 @@ pub enum Output {
     Review(Review),
     Build(Built),
     Check(Arc<Checked>),
+    Replay(Arc<Replayed>),
     Grading(Arc<Grading>),
 }
 
@@ -61,6 +68,9 @@ pub struct Built {
     pub changed: bool,
     /// The checklist entries whose `passes` changed, with the new value.
     pub flips: Vec<(String, bool)>,
+    /// The saved checks that the report calls outdated.
+    #[serde(default)]
+    pub outdated: Vec<CheckId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,6 +92,20 @@ pub struct Grading {
     pub assessment: Assessment,
     /// What the harness itself saw that fails the round, such as an app that did not start.
     pub blockers: Vec<String>,
+    /// Why it cannot pass through the evaluator's own doing, such as having run nothing.
+    #[serde(default)]
+    pub void: Option<String>,
+    /// Serious findings of earlier gradings that it neither repeats nor shows to be fixed.
+    #[serde(default)]
+    pub still_open: Vec<Finding>,
+    #[serde(default)]
+    pub checks: Vec<NewCheck>,
+    #[serde(default)]
+    pub files: Vec<CheckFile>,
+    #[serde(default)]
+    pub proofs: Vec<Proof>,
+    #[serde(default)]
+    pub disputed: Vec<DisputedCheck>,
 }
 
 /// What the step's agent is to be told next.
@@ -186,7 +210,7 @@ impl Step {
         matches!(self.kind(), StepKind::Propose | StepKind::Review)
     }
 
-    /// It is a round's build, check or grading.
+    /// It is a round's build, check, replay or grading.
     pub fn is_in_round(&self) -> bool {
         self.task.sprint.is_some() && !self.is_negotiation()
     }
@@ -259,6 +283,10 @@ impl Step {
 
     pub fn checked(&self) -> Option<&Checked> {
         if let Some(Output::Check(checked)) = &self.output { Some(checked) } else { None }
+    }
+
+    pub fn replayed(&self) -> Option<&Replayed> {
+        if let Some(Output::Replay(replayed)) = &self.output { Some(replayed) } else { None }
     }
 
     pub fn grading(&self) -> Option<&Grading> {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::{Change, Criteria, Finding, Grading, Item, Score, SprintId, State, Step, StepId, words::short};
+use super::{Change, Criteria, DisputedCheck, Finding, Grading, Item, Proof, Score, Severity, SprintId, State, Step, StepId, words::{count, short}};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Verdict {
@@ -28,6 +28,8 @@ pub struct Verdict {
     pub weighted: f64,
     /// Each thing that falls short, whatever the operator ruled on the whole.
     pub shortfalls: Vec<String>,
+    /// The saved checks that the generator called outdated, with the evaluator's rulings.
+    pub disputed: Vec<DisputedCheck>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -60,11 +62,28 @@ pub struct ItemMark {
     pub given: Option<bool>,
     pub ruled: Option<bool>,
     pub evidence: String,
+    pub proof: Option<Proof>,
 }
 
 impl ItemMark {
     pub fn holds(&self) -> bool {
         self.ruled.or(self.given) == Some(true)
+    }
+
+    /// It holds, and a check that failed before the work passes now.
+    pub fn is_proven(&self) -> bool {
+        self.holds() && self.given == Some(true) && self.proof.as_ref().is_some_and(|proof| proof.file.is_some() && !proof.guard)
+    }
+
+    /// `proven by 7/sum.sh`, or whatever else its result rests on.
+    pub fn basis(&self) -> Option<String> {
+        let proof = self.proof.as_ref().filter(|_| self.given.is_some());
+        Some(match proof.and_then(|proof| Some((proof.file.as_ref()?, proof.guard))) {
+            Some((file, true)) => format!("judged by eye; {file} guards it, and passed before this work too"),
+            Some((file, false)) if self.given == Some(true) => format!("proven by {file}"),
+            Some((file, false)) => format!("{file} fails"),
+            None => self.given.map(|_| "judged by eye".to_owned())?,
+        })
     }
 }
 
@@ -109,12 +128,11 @@ impl State {
         let marked = |changes: &[&Change]| {
             let (scores, items) =
                 (score_marks(grading, criteria, changes), item_marks(step, grading, &items, changes));
-            let regressions = grading.assessment.findings.iter().filter(|finding| {
-                finding.regression
-                    && !ruled_dismissed(finding, changes)
-                        .unwrap_or_else(|| finding.id.as_ref().is_some_and(|id| step.dismissed.contains(id)))
+            let findings = grading.assessment.findings.iter().chain(&grading.still_open).filter(|finding| {
+                let was_dismissed = || finding.id.as_ref().is_some_and(|id| step.dismissed.contains(id));
+                !ruled_dismissed(finding, changes).unwrap_or_else(was_dismissed)
             });
-            let shortfalls = shortfalls(&scores, &items, regressions, grading);
+            let shortfalls = shortfalls(&scores, &items, findings, grading);
             (scores, items, shortfalls)
         };
         let (scores, items, shortfalls) = marked(&changes);
@@ -141,6 +159,7 @@ impl State {
             scores,
             items,
             shortfalls,
+            disputed: grading.disputed.clone(),
         })
     }
 
@@ -236,6 +255,7 @@ fn item_marks(step: &Step, grading: &Grading, items: &[Item], changes: &[&Change
                 _ => None,
             }),
             evidence: result.map(|result| result.evidence.clone()).unwrap_or_default(),
+            proof: result.and(grading.proofs.iter().find(|proof| proof.item == item.id)).cloned(),
         }
     };
     items.iter().map(mark).collect()
@@ -244,7 +264,7 @@ fn item_marks(step: &Step, grading: &Grading, items: &[Item], changes: &[&Change
 fn shortfalls<'a>(
     scores: &[ScoreMark],
     items: &[ItemMark],
-    regressions: impl Iterator<Item = &'a Finding>,
+    findings: impl Iterator<Item = &'a Finding>,
     grading: &Grading,
 ) -> Vec<String> {
     let low = scores.iter().filter(|mark| mark.falls_short());
@@ -260,8 +280,17 @@ fn shortfalls<'a>(
         (1, of) => all.push(format!("1 of {of} items fails")),
         (failed, of) => all.push(format!("{failed} of {of} items fail")),
     }
-    all.extend(regressions.map(|finding| format!("Regression: {}", finding.title)));
-    all.extend(grading.blockers.iter().cloned());
+    let (regressions, others): (Vec<_>, Vec<_>) = findings.partition(|finding| finding.regression);
+    all.extend(regressions.iter().map(|finding| format!("Regression: {}", finding.title)));
+    for (severity, noun) in [(Severity::Blocker, "blocker"), (Severity::Major, "major finding")] {
+        match others.iter().filter(|finding| finding.severity == Some(severity)).collect::<Vec<_>>().as_slice() {
+            [] => {}
+            [only] => all.push(format!("1 {noun}: {}", only.title)),
+            several => all.push(count(several.len(), noun)),
+        }
+    }
+    all.extend(grading.disputed.iter().filter(|check| !check.retired).map(|check| format!("The saved check {} fails", check.file)));
+    all.extend(grading.blockers.iter().chain(&grading.void).cloned());
     all
 }
 

@@ -8,7 +8,7 @@ use strum::{Display, IntoStaticStr};
 
 use super::{
     Actions, Addressee, Answer, Cost, Delivery, Ending, Gate, GateId, GateKind, LaneId, Mode, Outcome, Pause,
-    PauseCause, PerRole, Role, Score, State, Step, StepId, StepKind, Usd,
+    PauseCause, PerRole, ProofCounts, Role, Score, State, Step, StepId, StepKind, Usd,
 };
 
 /// The fields of `status --json`.
@@ -25,6 +25,8 @@ pub struct View {
     pub budget_usd: Option<Usd>,
     pub commit: Option<String>,
     pub verdicts: Vec<VerdictView>,
+    /// `None` until something has been graded.
+    pub proof: Option<ProofCounts>,
     pub title: String,
     pub mode: Mode,
     pub demo: bool,
@@ -156,6 +158,7 @@ impl State {
             budget_usd: setup.budget.cap,
             commit: self.commit().map(str::to_owned),
             verdicts: self.verdict_views(),
+            proof: self.proof_counts(),
             title: self.title(),
             mode: setup.mode,
             demo: setup.demo,

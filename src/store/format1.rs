@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::run::{
-    Audit, Contract, Criteria, Delivery, Ending, Event, LaneId, Output, Pause, Planned, Purpose, Record,
+    Assessment, Audit, FindingId, Contract, Criteria, Delivery, Ending, Event, LaneId, Output, Pause, Planned, Purpose, Record,
     RequestId, Role, Ruling, Setup, SprintId, State, StepId, StepKind, Task, drop_audits,
 };
 
@@ -118,8 +118,10 @@ impl Converter {
             }
             OldEvent::StepStarted { step, task } => step_started(state()?, step, &task)?,
             OldEvent::StepFinished { step, commit, mut output } => {
-                if let Output::Plan(planned) = &mut output {
-                    number_sprints(planned);
+                match &mut output {
+                    Output::Plan(planned) => number_sprints(planned),
+                    Output::Grading(grading) => count_silence_as_fixed(state()?, &mut Arc::make_mut(grading).assessment),
+                    _ => {}
                 }
                 let audit = state()?.step(step).filter(|step| step.audit.is_some());
                 let closed = audit.map(|step| Event::LaneClosed { lane: step.lane, dropped: None });
@@ -163,6 +165,15 @@ fn number_sprints(planned: &mut Arc<Planned>) {
     for (number, sprint) in (1..).zip(&mut Arc::make_mut(planned).plan.sprints) {
         sprint.id = SprintId::numbered(number);
     }
+}
+
+/// A finding within the contract was fixed as soon as a grading left it out.
+fn count_silence_as_fixed(state: &State, assessment: &mut Assessment) {
+    // A regrade drops the grading before it from the ledger, and with it what that one had fixed.
+    let within_contract = state.findings().into_iter().filter(|entry| !entry.finding.beyond_contract);
+    let is_left_out = |id: &FindingId| assessment.findings.iter().all(|finding| finding.id.as_ref() != Some(id));
+    let fixed: Vec<_> = within_contract.map(|entry| entry.id).filter(is_left_out).collect();
+    assessment.fixed.extend(fixed);
 }
 
 /// Conversations keep the names of their folders.
