@@ -1,6 +1,7 @@
 //! Runs and supervises multi-hour AI builds. `docs/architecture.md` explains how the modules fit.
 
 pub mod agent;
+pub mod checks;
 pub mod cli;
 pub mod control;
 pub mod demo;

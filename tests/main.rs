@@ -5,6 +5,7 @@ mod acp;
 mod acp_login;
 mod browser;
 mod builtin;
+mod checks;
 mod claude_code;
 mod cleaning;
 mod compare;

@@ -158,7 +158,7 @@ impl CheckedRun {
         Prompts::load(paths)?;
         let Origin { project, dirty } = Origin::inspect(dir).await?;
         if criteria.criteria.browser && !switches.is_bare() {
-            mcp::browser_server(&config)?;
+            mcp::find_browser(&config)?;
         }
         if supervision.sandbox {
             sandbox::support().require()?;

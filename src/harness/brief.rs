@@ -7,11 +7,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{
-    app::App,
     exchange::{self, IN, OUT},
     history::History,
 };
 use crate::{
+    checks::app::App,
     run::{Criteria, Item, Mode, Planned, Role, State, Step, StepKind, Switches, TaskView},
     sandbox::Sandbox,
 };

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::{
-    app::{self, App},
     brief::Brief,
     checklist::{self, Entry},
     exchange::{OUT, text},
 };
 use crate::{
+    checks::app::{self, App},
     run::{
         Approach, Assessment, BuildReport, Built, Contract, Criteria, Cue, Evaluation, Grading, Output, Plan,
         Planned, Review, State, Step, StepKind, Switches, parse_json,

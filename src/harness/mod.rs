@@ -1,6 +1,5 @@
 //! Carries out what `run::next` says, in every mode: the scheduler, and the jobs that it starts.
 
-mod app;
 mod brief;
 mod check;
 mod checklist;

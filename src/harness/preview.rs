@@ -2,12 +2,12 @@
 
 use color_eyre::eyre::Result;
 
-use super::{
-    Harness,
-    app::{self, App},
-    script::Script,
-};
+use super::Harness;
 use crate::{
+    checks::{
+        Settings,
+        app::{self, App},
+    },
     run::{GateId, PauseCause, Preview, State},
     sandbox::Sandbox,
     workspace::Checkout,
@@ -59,14 +59,14 @@ impl Harness {
     }
 
     /// The app runs until the second part is dropped.
-    async fn start_preview(&self) -> Result<(Preview, (Sandbox, Option<Script>))> {
+    async fn start_preview(&self) -> Result<(Preview, Sandbox)> {
         let (commit, browser) = self
             .recorder
             .read(|state| (state.commit().unwrap_or_default().to_owned(), state.criteria().browser));
         let workspace = self.workspace();
         workspace.checkout(Checkout::Preview, &commit).await?;
         let sandbox = Sandbox::open(workspace.policy(Checkout::Preview)).await?;
-        let (app, script) = app::start(&sandbox, browser, self.command_limit(), |_| {}).await?;
+        let app = app::start(&sandbox, Settings::new(browser, self.command_limit()), |_| {}).await?;
         let folder = sandbox.workdir().to_owned();
         let preview = match app {
             App::Listening { url } => Preview::Ready { folder, url: Some(url) },
@@ -75,6 +75,6 @@ impl Harness {
                 Preview::Failed { log: self.recorder.secrets().redact(&format!("{why}\n{log}")).into_owned() }
             }
         };
-        Ok((preview, (sandbox, script)))
+        Ok((preview, sandbox))
     }
 }

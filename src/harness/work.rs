@@ -4,15 +4,16 @@ use std::{sync::Arc, time::Duration};
 
 use color_eyre::eyre::{Result, eyre};
 
-use super::{Harness, app, brief::Brief, checklist, collect::Expected, dialogue::Dialogue, exchange};
+use super::{Harness, brief::Brief, checklist, collect::Expected, dialogue::Dialogue, exchange};
 use crate::{
     agent::{self, Agent, Halt, Meter, SessionConfig, Turn},
+    checks::{Settings, app},
     run::{
         Activity, Event, Output, Pause, PauseCause, Role, RoleConfig, State, Step, StepId, StepKind, halt,
         words::{clip, count, error_text},
     },
     sandbox::Sandbox,
-    tools::mcp,
+    tools::mcp::Browser,
     workspace::{Checkout, Workspace},
 };
 
@@ -104,11 +105,19 @@ impl Harness {
         let lasts =
             step.kind().role() == Role::Generator && self.recorder.read(State::generator_keeps_context);
         let rested = if lasts { self.idle.take(step.lane).await } else { None };
+        let browser = match brief.browser && !matches!(step.kind(), StepKind::Plan | StepKind::Review) {
+            true => Some(Browser::install(&self.config, workspace, checkout).await?),
+            false => None,
+        };
         let mut agent = match rested {
             Some((name, agent)) if name == session => agent,
-            _ => agent::create(self.session_config(step, &session, &brief)?),
+            _ => agent::create(self.session_config(step, &session, &brief, browser.as_ref())?),
         };
-        let sandbox = Sandbox::open(workspace.policy(checkout).with(agent.grants())).await?;
+        let policy = match step.kind() {
+            StepKind::Review => workspace.policy_for_reviews(),
+            _ => workspace.policy(checkout),
+        };
+        let sandbox = Sandbox::open(policy.with(agent.grants())).await?;
         let turn = Turn::open(self.recorder.clone(), step, sandbox.clone())?;
         let working = async {
             let output = self.converse(agent.as_mut(), step, brief, &turn).await;
@@ -127,12 +136,16 @@ impl Harness {
         self.recorder.read(|state| state.role_config(step).clone())
     }
 
-    fn session_config(&self, step: &Step, session: &str, brief: &Brief) -> Result<SessionConfig> {
+    fn session_config(
+        &self,
+        step: &Step,
+        session: &str,
+        brief: &Brief,
+        browser: Option<&Browser>,
+    ) -> Result<SessionConfig> {
         let (role, role_config) = (step.kind().role(), self.role_config(step));
         let mut servers = self.config.mcp_servers(role)?;
-        if brief.browser && !matches!(step.kind(), StepKind::Plan | StepKind::Review) {
-            servers.push(mcp::browser_server(&self.config)?);
-        }
+        servers.extend(browser.map(Browser::server));
         Ok(SessionConfig {
             role,
             definition: self.config.agent(&role_config.agent)?,
@@ -184,10 +197,9 @@ impl Harness {
         if step.is_untouched() && step.audit.is_none() && self.recorder.read(is_first) {
             self.recorder.read(State::preamble).iter().for_each(|line| say(line));
         }
-        let mut _running = None;
         if step.kind() == StepKind::Grade {
-            (brief.app, _running) = tokio::select! {
-                started = app::start(&turn.sandbox, brief.browser, self.command_limit(), say) => started?,
+            brief.app = tokio::select! {
+                started = app::start(&turn.sandbox, Settings::new(brief.browser, self.command_limit()), say) => started?,
                 halt = turn.halted() => return Err(halt),
             };
         }

@@ -99,7 +99,7 @@ pub struct Rule {
 /// Rules with resolved paths, each folder before what is in it. Whatever no rule covers is closed.
 pub fn rules(policy: &Policy, home: &Home, real_home: Option<&Path>) -> Vec<Rule> {
     let mut writable = vec![policy.workdir.clone(), policy.cache.clone()];
-    writable.extend(policy.writable.iter().cloned());
+    writable.extend(policy.writable.iter().chain(&policy.downloads).cloned());
     // An agent could have swapped such a path for a link to anywhere, and it needs no rule of its own.
     let is_outermost =
         |path: &&PathBuf| !writable.iter().any(|other| *path != other && path.starts_with(other));

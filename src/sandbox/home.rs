@@ -47,6 +47,28 @@ const PACKAGE_SETTINGS: &[&str] = &[
     ".config/uv/uv.toml",
 ];
 
+/// Where package managers keep what they fetched and have not yet unpacked or built, in the cache folder.
+const DOWNLOADS_IN_CACHE: &[&str] = &["npm/_cacache", "pip/http", "pip/http-v2"];
+
+/// The same, in the home folder.
+const DOWNLOADS_IN_HOME: &[&str] = &[
+    ".cargo/registry/cache",
+    ".cargo/registry/index",
+    "go/pkg/mod/cache/download",
+    ".gradle/caches/modules-2",
+    ".m2/repository",
+    ".yarn/berry/cache",
+    ".local/share/pnpm/store",
+];
+
+/// What a second home folder must share with a first for the same tools to work in it.
+pub fn shared_in_home() -> impl Iterator<Item = &'static str> {
+    let outer = [".cargo", "go", ".gitconfig", ".npm", ".cache"];
+    let is_outside = move |name: &&str| !outer.iter().any(|outer| Path::new(name).starts_with(outer));
+    let others = TOOLCHAINS.iter().chain(PACKAGE_SETTINGS).chain(DOWNLOADS_IN_HOME).copied();
+    outer.into_iter().chain(others.filter(is_outside))
+}
+
 const GIT_CONFIG: &str = "[user]\nname = sprintdeck\nemail = sprintdeck@localhost\n\
                           [commit]\ngpgSign = false\n[init]\ndefaultBranch = main\n";
 
@@ -56,6 +78,8 @@ pub struct Home {
     /// A name in the private home, and what it points to in the real one.
     links: Vec<(PathBuf, PathBuf)>,
     files: Vec<(PathBuf, String)>,
+    /// A link to make, and the folder of downloads that it leads to.
+    downloads: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Home {
@@ -63,7 +87,13 @@ impl Home {
     pub fn plan(policy: &Policy, real_home: Option<&Path>) -> Self {
         let name = format!("home-{:08x}", crc32fast::hash(policy.workdir.as_os_str().as_encoded_bytes()));
         let files = vec![(".gitconfig".into(), GIT_CONFIG.to_owned())];
-        let mut home = Self { path: policy.cache.join(name), links: Vec::new(), files };
+        let mut home =
+            Self { path: policy.cache.join(name), links: Vec::new(), files, downloads: Vec::new() };
+        if let Some(kept) = &policy.downloads {
+            for (folder, names) in [(&policy.cache, DOWNLOADS_IN_CACHE), (&home.path, DOWNLOADS_IN_HOME)] {
+                home.downloads.extend(names.iter().map(|name| (folder.join(name), kept.join(name))));
+            }
+        }
         let Some(real_home) = real_home else { return home };
         let toolchains = TOOLCHAINS.iter().map(|name| (name.into(), real_home.join(name)));
         let asked = policy
@@ -93,7 +123,10 @@ impl Home {
 
     /// Runs confined, since earlier steps could write here. Whatever they left in the way stays.
     pub fn furnish(&self) {
-        for (name, real) in &self.links {
+        for (_, kept) in &self.downloads {
+            let _ = fs::create_dir_all(kept);
+        }
+        for (name, real) in self.links.iter().chain(&self.downloads) {
             let _ = self.place(name).and_then(|link| std::os::unix::fs::symlink(real, link));
         }
         for (name, text) in &self.files {

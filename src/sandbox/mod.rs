@@ -21,6 +21,7 @@ mod support;
 mod wire;
 
 pub use env::secrets;
+pub use home::shared_in_home;
 pub use launch::{Child, Launch, Stdio};
 pub use os::support;
 pub use policy::{Grants, Policy, own_program};

@@ -16,6 +16,9 @@ pub struct Policy {
     pub protected: Vec<PathBuf>,
     /// Writable, and created if missing. Holds package caches and the private home folders.
     pub cache: PathBuf,
+    /// Writable, and created if missing. With it, what package managers download is kept here, apart from what
+    /// they unpack or build in `cache`.
+    pub downloads: Option<PathBuf>,
     /// Variables of our environment to let through beside the allow-list.
     pub pass_env: Vec<String>,
     /// Without it nothing is confined, but the environment is still filtered and processes still end.
@@ -33,6 +36,7 @@ impl Policy {
             at_home: Vec::new(),
             protected: Vec::new(),
             cache: cache.into(),
+            downloads: None,
             pass_env: Vec::new(),
             enforce: true,
             helper: own_program(),

@@ -158,8 +158,9 @@ impl Sandbox {
 
 /// Blocks: it reads the user's home folder, which may be on a slow network disk.
 fn plan(policy: &Policy) -> Result<Setup> {
-    std::fs::create_dir_all(&policy.cache)
-        .wrap_err_with(|| format!("cannot create {}", policy.cache.display()))?;
+    for folder in [&policy.cache].into_iter().chain(&policy.downloads) {
+        std::fs::create_dir_all(folder).wrap_err_with(|| format!("cannot create {}", folder.display()))?;
+    }
     let real_home = std::env::home_dir();
     let home = Home::plan(policy, real_home.as_deref());
     let rules = policy.enforce.then(|| rules(policy, &home, real_home.as_deref()));

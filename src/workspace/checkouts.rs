@@ -1,17 +1,19 @@
 //! A run's working folders, and the commits that move between them.
 
-use std::fs;
+use std::fs::{self, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use color_eyre::eyre::{Result, WrapErr};
 use futures_util::future::join_all;
 
-use super::clone::{point_repository, reset_exchange, restore_files};
+use super::changes::{self, ChangedFile};
+use super::clone::{Others, point_repository, reset_exchange, restore_files};
 use super::commit_store::{CommitStore, RefKind};
 use super::deliver::Destination;
 use super::scratch_repo::ScratchRepo;
 use super::snapshot::capture;
+use super::trash::Trash;
 use crate::run::{Delivery, Project};
 use crate::sandbox::{Policy, Sandbox, remove_tree_async, remove_tree_in_background};
 
@@ -20,6 +22,8 @@ use crate::sandbox::{Policy, Sandbox, remove_tree_async, remove_tree_in_backgrou
 pub enum Checkout {
     Generator,
     Evaluator,
+    /// Where the harness runs saved checks, which it also does while the evaluator is at work.
+    Checks,
     /// Where the operator tries the app.
     Preview,
     /// For blind grading: files with no history, in a temporary folder whose path names no run.
@@ -78,11 +82,40 @@ impl Workspace {
     pub fn policy(&self, checkout: Checkout) -> Policy {
         let mut policy = Policy { workdir: self.workdir(checkout), ..self.template.clone() };
         policy.writable.push(self.top(checkout));
-        match checkout {
-            Checkout::Audit => policy.cache = self.audit_dir.join("cache"),
-            _ => policy.readable.push(self.commits.objects()),
+        if checkout != Checkout::Generator {
+            policy.cache = self.cache_dir(checkout);
+        }
+        if !matches!(checkout, Checkout::Generator | Checkout::Audit) {
+            policy.downloads = Some(self.run_dir.join("work/downloads"));
+        }
+        if checkout != Checkout::Audit {
+            policy.readable.push(self.commits.objects());
         }
         policy
+    }
+
+    /// A contract's reviews are one conversation, which an external agent keeps in its home folder. So they have a
+    /// home that lasts, and that no grading can reach.
+    pub fn policy_for_reviews(&self) -> Policy {
+        let cache = self.checkout_dir(Checkout::Evaluator).join("review-cache");
+        Policy { cache, ..self.policy(Checkout::Evaluator) }
+    }
+
+    /// The policy for a program of the harness's own, which shares no folder with any checkout.
+    pub fn policy_in(&self, folder: &Path) -> Policy {
+        Policy { workdir: folder.to_owned(), cache: folder.join("cache"), ..self.template.clone() }
+    }
+
+    /// Where to install such programs for use in this checkout. No sandbox can write there.
+    pub fn tools_dir(&self, checkout: Checkout) -> PathBuf {
+        if checkout == Checkout::Audit { &self.audit_dir } else { &self.run_dir }.join("tools")
+    }
+
+    /// Waits until nobody else holds the checkout, in this process or another, and holds it until the file is dropped.
+    pub async fn lock(&self, checkout: Checkout) -> Result<File> {
+        fs::create_dir_all(self.checkout_dir(checkout))?;
+        let file = File::create(self.checkout_dir(checkout).join("lock"))?;
+        Ok(tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await??)
     }
 
     /// Commits the generator's files on top of `parent`, and gives `parent` itself if nothing changed.
@@ -96,8 +129,9 @@ impl Workspace {
         saved.await.wrap_err("cannot commit the generator's work, which stays in its folder")
     }
 
-    /// Makes a checkout hold exactly this commit, apart from ignored files. Whatever else the generator had
-    /// is first saved under `refs/rescued/` in the commit store. A step that is resumed needs no checkout.
+    /// Makes a checkout hold exactly this commit, with an empty home and no cache but downloads. Only the generator
+    /// keeps its ignored files, home and caches; whatever else it had is first saved under `refs/rescued/` in the
+    /// commit store. A step that is resumed needs no checkout.
     pub async fn checkout(&self, checkout: Checkout, commit: &str) -> Result<()> {
         let commit = &self.commits.resolve(commit).await?;
         let is_generator = checkout == Checkout::Generator;
@@ -105,24 +139,43 @@ impl Workspace {
             let _ = remove_tree_async(self.audit_dir.clone()).await;
             fs::DirBuilder::new().mode(0o700).create(&self.audit_dir)?;
         }
+        let trash = Trash::new(&self.checkout_dir(checkout))?;
+        let (cache, others) = (
+            self.cache_dir(checkout),
+            if is_generator { Others::KeepIgnored } else { Others::Discard(&trash) },
+        );
+        if cache.exists() && trash.take(&cache).is_err() {
+            remove_tree_async(cache).await.wrap_err("cannot empty the home folder")?;
+        }
         let done = self.in_scratch_repo(checkout, commit, async |scratch| {
             let has_work = is_generator && self.ready_mark().exists();
             if !has_work
                 || self.save(scratch, RefKind::Rescue, commit, "Rescue uncommitted work").await? != *commit
             {
-                restore_files(scratch, &self.commits, commit).await?;
+                restore_files(scratch, &self.commits, commit, others).await?;
             }
-            if checkout == Checkout::Audit {
-                Ok(())
-            } else {
-                point_repository(scratch, commit, is_generator).await
-            }
+            self.point(scratch, checkout, commit).await
         });
         done.await.wrap_err_with(|| format!("cannot check out {commit}"))?;
         if is_generator {
             fs::write(self.ready_mark(), "")?;
         }
         Ok(())
+    }
+
+    /// The files of `commit`, which is the one checked out, that are now changed or gone. A sandbox may be open there.
+    pub async fn changed_tracked_files(&self, checkout: Checkout, commit: &str) -> Result<Vec<ChangedFile>> {
+        let find = async |scratch: &ScratchRepo| changes::find(scratch, &self.commits, commit).await;
+        self.in_scratch_repo(checkout, commit, find).await.wrap_err("cannot look for changed files")
+    }
+
+    /// Puts those files back, and leaves all others alone. A sandbox may be open there.
+    pub async fn restore_tracked_files(&self, checkout: Checkout, commit: &str) -> Result<()> {
+        let done = self.in_scratch_repo(checkout, commit, async |scratch| {
+            restore_files(scratch, &self.commits, commit, Others::Keep).await?;
+            self.point(scratch, checkout, commit).await
+        });
+        done.await.wrap_err_with(|| format!("cannot put back the files of {commit}"))
     }
 
     /// Leaves `.sprintdeck/in/` and `.sprintdeck/out/` empty.
@@ -150,6 +203,13 @@ impl Workspace {
 
     fn destination(&self) -> Destination<'_> {
         Destination { project: &self.project, run_id: &self.run_id, commits: &self.commits }
+    }
+
+    async fn point(&self, scratch: &ScratchRepo, checkout: Checkout, commit: &str) -> Result<()> {
+        match checkout {
+            Checkout::Audit => Ok(()),
+            _ => point_repository(scratch, commit, checkout == Checkout::Generator).await,
+        }
     }
 
     async fn save(
@@ -189,13 +249,20 @@ impl Workspace {
         result
     }
 
-    fn checkout_dir(&self, checkout: Checkout) -> PathBuf {
+    /// The folder around a checkout, which its sandboxes cannot write to.
+    pub fn checkout_dir(&self, checkout: Checkout) -> PathBuf {
         match checkout {
             Checkout::Generator => self.run_dir.join("work/generator"),
             Checkout::Evaluator => self.run_dir.join("work/evaluator"),
+            Checkout::Checks => self.run_dir.join("work/checks"),
             Checkout::Preview => self.run_dir.join("work/preview"),
             Checkout::Audit => self.audit_dir.clone(),
         }
+    }
+
+    /// The home folder and caches of any checkout but the generator's.
+    fn cache_dir(&self, checkout: Checkout) -> PathBuf {
+        self.checkout_dir(checkout).join("cache")
     }
 
     fn top(&self, checkout: Checkout) -> PathBuf {

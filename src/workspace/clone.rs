@@ -1,28 +1,72 @@
 //! Sets an agent's files, and the repository it sees, to a commit.
 
 use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use color_eyre::eyre::Result;
 
 use super::clutter::EXCHANGE;
 use super::commit_store::{CommitStore, RefKind};
-use super::git::object_format;
+use super::git::{fields, object_format};
 use super::scratch_repo::{ScratchRepo, run};
 use super::submodules;
+use super::trash::Trash;
 use crate::sandbox::{Launch, Sandbox};
 
-/// Throws away edits and new files. What git ignores stays, so that builds start warm.
-pub async fn restore_files(scratch: &ScratchRepo, commits: &CommitStore, commit: &str) -> Result<()> {
-    let top = scratch.sandbox.workdir();
-    scratch.unpack(commit, top, &scratch.index).await?;
-    scratch.git(&["clean", "--quiet", "-ffd"]).await?;
-    let is_kept = async |_: &_, commit: &str| commits.has(RefKind::Submodule, commit).await.unwrap_or(false);
-    // As plain files: a commit made in a submodule would exist in none of the user's repositories.
-    for (folder, commit) in submodules::find(&commits.git(), top, commit, is_kept).await? {
-        let name = format!("submodule-{:08x}", crc32fast::hash(folder.as_os_str().as_encoded_bytes()));
-        scratch.unpack(&commit, &folder, &scratch.index.with_file_name(name)).await?;
+/// What becomes of files that the commit does not have.
+#[derive(Clone, Copy)]
+pub enum Others<'a> {
+    Keep,
+    /// So that the generator's builds start warm.
+    KeepIgnored,
+    Discard(&'a Trash),
+}
+
+/// Throws away edits to the commit's files.
+pub async fn restore_files(
+    scratch: &ScratchRepo,
+    commits: &CommitStore,
+    commit: &str,
+    others: Others<'_>,
+) -> Result<()> {
+    for (folder, commit, index) in trees(scratch, commits, commit).await? {
+        scratch.unpack(&commit, &folder, &index).await?;
+        match others {
+            Others::KeepIgnored if index == scratch.index => {
+                drop(scratch.git(&["clean", "--quiet", "-ffd"]).await?)
+            }
+            Others::Keep | Others::KeepIgnored => {}
+            Others::Discard(trash) => {
+                let listing =
+                    scratch.git_in(&folder, &index, &["ls-files", "-z", "--others", "--directory"]).await?;
+                if fields(&listing)
+                    .try_for_each(|path| trash.take(&folder.join(OsStr::from_bytes(path))))
+                    .is_err()
+                {
+                    scratch.git_in(&folder, &index, &["clean", "--quiet", "-ffdx"]).await?;
+                }
+            }
+        }
     }
     Ok(())
+}
+
+/// The folder, commit and index of the project and then of each submodule. Those are plain files: a commit made
+/// in a submodule would exist in none of the user's repositories.
+pub async fn trees(
+    scratch: &ScratchRepo,
+    commits: &CommitStore,
+    commit: &str,
+) -> Result<Vec<(PathBuf, String, PathBuf)>> {
+    let top = scratch.sandbox.workdir();
+    let is_kept = async |_: &_, commit: &str| commits.has(RefKind::Submodule, commit).await.unwrap_or(false);
+    let modules =
+        submodules::find(&commits.git(), top, commit, is_kept).await?.into_iter().map(|(folder, commit)| {
+            let name = format!("submodule-{:08x}", crc32fast::hash(folder.as_os_str().as_encoded_bytes()));
+            (folder, commit, scratch.index.with_file_name(name))
+        });
+    Ok([(top.to_owned(), commit.to_owned(), scratch.index.clone())].into_iter().chain(modules).collect())
 }
 
 /// Puts the agent's `.git` on `main` at the commit, with the scratch repository's index. With `keep`, its other

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 pub const EXCHANGE: &str = ".sprintdeck";
 
 /// Folders that only ever hold what a tool fetched or built.
-const FOLDERS: &[&str] = &[
+pub const TOOL_FOLDERS: &[&str] = &[
     EXCHANGE,
     "node_modules",
     ".venv",
@@ -30,7 +30,7 @@ const MARKERS: [(&str, &[&str]); 2] =
 
 /// Lines for `info/exclude`, which spare git the walk through these folders.
 pub fn ignore_patterns() -> String {
-    FOLDERS.iter().map(|folder| format!("**/{folder}/\n")).collect()
+    TOOL_FOLDERS.iter().map(|folder| format!("**/{folder}/\n")).collect()
 }
 
 /// The paths that are worth keeping, out of all that are new.
@@ -38,7 +38,7 @@ pub fn without_clutter<'a>(new: &[&'a [u8]]) -> Vec<&'a [u8]> {
     let as_path = |bytes: &'a [u8]| Path::new(OsStr::from_bytes(bytes));
     let marked: HashSet<_> = new.iter().flat_map(|path| marked_by(as_path(path))).collect();
     let is_clutter =
-        |folder: &Path| marked.contains(folder) || FOLDERS.iter().any(|name| folder.ends_with(name));
+        |folder: &Path| marked.contains(folder) || TOOL_FOLDERS.iter().any(|name| folder.ends_with(name));
     new.iter().copied().filter(|path| !as_path(path).ancestors().any(is_clutter)).collect()
 }
 

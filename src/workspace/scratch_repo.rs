@@ -56,9 +56,11 @@ impl ScratchRepo {
 
     /// Makes `folder` hold the commit's files. Those that `index` does not list are left alone.
     pub async fn unpack(&self, commit: &str, folder: &Path, index: &Path) -> Result<()> {
-        run(&self.sandbox, self.launch(&["read-tree", "--reset", "-u", commit], folder, index), b"")
-            .await
-            .map(drop)
+        self.git_in(folder, index, &["read-tree", "--reset", "-u", commit]).await.map(drop)
+    }
+
+    pub async fn git_in(&self, folder: &Path, index: &Path, args: &[&str]) -> Result<Vec<u8>> {
+        run(&self.sandbox, self.launch(args, folder, index), b"").await
     }
 
     fn launch(&self, args: &[&str], folder: &Path, index: &Path) -> Launch {

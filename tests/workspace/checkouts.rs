@@ -1,20 +1,73 @@
 //! Each checkout gets the commit that it is meant to see, and nothing else.
 
+use sprintdeck::sandbox::Sandbox;
 use sprintdeck::workspace::Checkout;
 
-use super::{Desk, REPOSITORY, denied, workspace};
+use super::{Desk, REPOSITORY, denied, shell, workspace};
 
 #[tokio::test]
-async fn the_evaluators_edits_go_and_its_build_folders_stay() {
+async fn nothing_but_downloads_outlives_a_step_outside_the_generators_checkout() {
     let desk = Desk::new(REPOSITORY).await;
-    let commit = desk.build(&desk.base, "echo dist > .gitignore").await;
-    desk.workspace.checkout(Checkout::Evaluator, &commit).await.unwrap();
-    let edits = "echo two > a.txt; git update-index --skip-worktree a.txt; git init -q nested; \
-                 mkdir dist node_modules; touch stray dist/x node_modules/x; echo stray >> .gitignore";
-    desk.agent(Checkout::Evaluator, edits).await;
-    desk.workspace.checkout(Checkout::Evaluator, &commit).await.unwrap();
-    let seen = desk.agent(Checkout::Evaluator, "cat a.txt; echo *; git status --short").await;
-    assert_eq!(seen, "one\na.txt dist node_modules");
+    let commit = desk.build(&desk.base, "echo dist > .gitignore; mkdir src; touch src/b").await;
+    let edits = "IFS=; echo two > a.txt; git update-index --skip-worktree a.txt; git init -q nested; \
+                 mkdir dist node_modules empty $npm_config_cache/_npx; echo stray >> .gitignore; \
+                 touch stray src/stray dist/x node_modules/x ~/left $XDG_CACHE_HOME/left ~/.cargo/registry/left \
+                 $npm_config_cache/_npx/left $npm_config_cache/_cacache/kept ~/.cargo/registry/cache/kept; \
+                 chmod 500 dist; echo done";
+    let look = "IFS=; cat a.txt; echo * src/*; git status --short; find $XDG_CACHE_HOME -name left; \
+                ls $npm_config_cache/_cacache/; ls ~/.cargo/registry/cache/";
+    for checkout in [Checkout::Evaluator, Checkout::Checks, Checkout::Preview] {
+        desk.workspace.checkout(checkout, &commit).await.unwrap();
+        assert_eq!(desk.agent(checkout, edits).await, "done");
+        desk.workspace.checkout(checkout, &commit).await.unwrap();
+        assert_eq!(desk.agent(checkout, look).await, "one\na.txt src src/b\nkept\nkept");
+    }
+}
+
+#[tokio::test]
+async fn the_generator_keeps_its_build_folders_and_home() {
+    let desk = Desk::new(REPOSITORY).await;
+    let commit = desk.build(&desk.base, "echo dist > .gitignore; mkdir dist; touch dist/x ~/kept").await;
+    desk.workspace.checkout(Checkout::Generator, &commit).await.unwrap();
+    assert_eq!(desk.agent(Checkout::Generator, "ls dist; ls ~/kept | wc -l").await, "x\n1");
+}
+
+#[tokio::test]
+async fn neither_side_can_write_the_others_caches() {
+    let desk = Desk::new(REPOSITORY).await;
+    desk.workspace.checkout(Checkout::Evaluator, &desk.base).await.unwrap();
+    for (owner, other) in
+        [(Checkout::Generator, Checkout::Evaluator), (Checkout::Evaluator, Checkout::Generator)]
+    {
+        let list = r#"cd "$XDG_CACHE_HOME"; mkdir -p npm/_cacache; realpath ~ . npm/_cacache"#;
+        let folders = desk.agent(owner, list).await;
+        assert_eq!(folders.lines().count(), 3, "{folders}");
+        for folder in folders.lines() {
+            assert!(denied(&desk.agent(other, &format!("touch '{folder}/x'")).await), "{folder}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn changed_files_are_found_and_put_back_while_a_sandbox_is_open() {
+    let desk = Desk::new(REPOSITORY).await;
+    let (workspace, checkout) = (&desk.workspace, Checkout::Evaluator);
+    let commit = desk.build(&desk.base, "echo b > b; echo c > c").await;
+    workspace.checkout(checkout, &commit).await.unwrap();
+    let sandbox = Sandbox::open(workspace.policy(checkout)).await.unwrap();
+    let changes_after = async |script| {
+        shell(&sandbox, script).await;
+        workspace.changed_tracked_files(checkout, &commit).await.unwrap()
+    };
+    assert_eq!(changes_after("touch a.txt data").await, []);
+    let first = changes_after("echo two > a.txt; rm b; git commit -qam hidden").await;
+    assert_eq!(first.iter().map(|file| &*file.path).collect::<Vec<_>>(), ["a.txt", "b"]);
+    let second = changes_after("echo six > a.txt").await;
+    assert!(first[0] != second[0] && first[1] == second[1]);
+
+    workspace.restore_tracked_files(checkout, &commit).await.unwrap();
+    assert_eq!(changes_after("true").await, []);
+    assert_eq!(shell(&sandbox, "cat a.txt b; git status --short").await, "one\nb\n?? data");
 }
 
 #[tokio::test]

@@ -81,6 +81,8 @@ pub fn confine(rules: &[Rule]) -> Result<()> {
         ruleset.restrict_self()?.ruleset != RulesetStatus::NotEnforced,
         "Landlock enforces nothing here."
     );
+    // The step's programs share this confinement, and could otherwise change the exit statuses that we report.
+    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
     Ok(drop_capabilities()?)
 }
 

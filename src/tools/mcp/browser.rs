@@ -1,29 +1,33 @@
 //! Playwright MCP with the machine's own Chrome or Chromium.
 
 use std::{
-    env,
+    env, fs,
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use color_eyre::eyre::{Result, WrapErr, ensure, eyre};
+use color_eyre::eyre::{Result, WrapErr, bail, ensure, eyre};
 use serde_json::json;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpListener,
+    time::timeout,
 };
 
 use crate::{
     run::words::clip,
-    sandbox::{Grants, Sandbox},
+    sandbox::{Grants, Launch, Sandbox, Stdio},
     settings::{Config, McpServer},
-    tools::program::trial,
+    tools::program::{Program, trial},
+    workspace::{Checkout, Workspace},
 };
 
-const PACKAGE: &str = "@playwright/mcp@0.0.88";
+pub const PACKAGE: &str = "@playwright/mcp";
+pub const VERSION: &str = "0.0.88";
 /// Not `playwright`, which Codex would drop in favour of a user's server of that name.
 const SERVER: &str = "sprintdeck";
-const BROWSERS: [&str; 6] = [
+pub const BROWSERS: [&str; 6] = [
     "chromium",
     "google-chrome",
     "google-chrome-stable",
@@ -33,12 +37,13 @@ const BROWSERS: [&str; 6] = [
 ];
 const INSTALL: &str = "Install Chrome or Chromium (on Debian: `sudo apt install chromium`; a snap cannot run in the \
                        sandbox), or set `browser` in the config to the path of one.";
+const FETCHED: &str = "playwright";
+const FETCH_LIMIT: Duration = Duration::from_secs(300);
 const LOAD_LIMIT: Duration = Duration::from_secs(90);
 const PROOF: &str = "The browser works";
 
-/// It starts outside the project, whose `.npmrc` or `node_modules` could otherwise swap it for a fake.
-const LAUNCH: &str =
-    r#"cd "$TMPDIR" && exec npx --yes --prefer-offline --prefix . "$@" --output-dir browser"#;
+/// It starts outside the project, so that its files are no part of the work.
+const LAUNCH: &str = r#"cd "$TMPDIR" && exec "$@" --output-dir browser"#;
 const FLAGS: [&str; 8] = [
     "--headless",
     "--isolated",
@@ -52,24 +57,91 @@ const FLAGS: [&str; 8] = [
     "--codegen=none",
 ];
 
-pub fn browser_server(config: &Config) -> Result<McpServer> {
-    let browser = find_browser(config)?;
-    let npx = which::which("npx").map_err(|_| {
-        eyre!("The browser is driven through npx, which is not on PATH. Install Node.js 20 or later.")
-    })?;
-    let path = format!("--executable-path={}", browser.display());
-    let args = ["-c", LAUNCH, "sh", PACKAGE, &path].into_iter().chain(FLAGS).map(str::to_owned).collect();
-    let readable = [Grants::program(&npx).readable, vec![installation(&browser)]].concat();
-    Ok(McpServer {
-        name: SERVER.to_owned(),
-        command: "sh".to_owned(),
-        args,
-        readable,
-        ..McpServer::default()
-    })
+/// A browser, and the pinned Playwright that drives it.
+#[derive(Clone, Debug)]
+pub struct Browser {
+    pub executable: PathBuf,
+    pub node: PathBuf,
+    /// The folder whose `node_modules` holds the packages.
+    pub playwright: PathBuf,
 }
 
-fn find_browser(config: &Config) -> Result<PathBuf> {
+impl Browser {
+    /// Installs Playwright for this checkout's sandboxes, unless that is done. It lies where none of them can
+    /// write, and is fetched with no cache or settings that one of them could have changed.
+    pub async fn install(config: &Config, workspace: &Workspace, checkout: Checkout) -> Result<Self> {
+        let (tools, name) = (workspace.tools_dir(checkout), format!("playwright-mcp-{VERSION}"));
+        let browser = Self::at(config, tools.join(name))?;
+        if !browser.playwright.exists() {
+            fs::create_dir_all(&tools)?;
+            let draft = tempfile::tempdir_in(&tools)?;
+            let sandbox = Sandbox::open(workspace.policy_in(draft.path()).with(browser.grants())).await?;
+            let fetched = fetch_playwright(&sandbox).await;
+            sandbox.close().await;
+            // Of two that install at once, one is enough.
+            if let Err(error) = fs::rename(fetched?, &browser.playwright) {
+                ensure!(browser.playwright.exists(), "cannot install Playwright: {error}");
+            }
+        }
+        Ok(browser)
+    }
+
+    fn at(config: &Config, playwright: PathBuf) -> Result<Self> {
+        Ok(Self { executable: find_browser(config)?, node: which::which("node")?, playwright })
+    }
+
+    /// What a sandbox needs to run it.
+    pub fn grants(&self) -> Grants {
+        let mut grants = Program::grants("npm");
+        grants.readable.extend(Grants::program(&self.node).readable);
+        grants.readable.extend([installation(&self.executable), self.playwright.clone()]);
+        grants
+    }
+
+    pub fn server(&self) -> McpServer {
+        let program = self.playwright.join("node_modules").join(PACKAGE).join("cli.js");
+        let [node, program] = [&self.node, &program].map(|path| path.to_string_lossy());
+        let path = format!("--executable-path={}", self.executable.display());
+        // Node would otherwise look for Playwright's optional packages in the home folder, which the app can write.
+        let args = ["-c", LAUNCH, "sh", &node, "--no-global-search-paths", &program, &path];
+        McpServer {
+            name: SERVER.to_owned(),
+            command: "sh".to_owned(),
+            args: args.into_iter().chain(FLAGS).map(str::to_owned).collect(),
+            readable: self.grants().readable,
+            ..McpServer::default()
+        }
+    }
+}
+
+/// Gives the folder that it made inside the working folder.
+async fn fetch_playwright(sandbox: &Sandbox) -> Result<PathBuf> {
+    let package = format!("{PACKAGE}@{VERSION}");
+    let args = ["install", "--prefix", ".", "--ignore-scripts", "--no-audit", "--no-fund", &package];
+    let log = tempfile::tempfile_in(sandbox.temp_dir())?;
+    let launch =
+        Launch { cwd: FETCHED.into(), stdout: Stdio::File(log.try_clone()?), ..Launch::new("npm", args) };
+    let status = timeout(FETCH_LIMIT, sandbox.spawn(launch).await?.wait()).await;
+    if !status.is_ok_and(|status| status.success()) {
+        let mut said = vec![0; 600];
+        let length = log.read_at(&mut said, 0)?;
+        bail!(
+            "npm could not install {package}, which drives the browser: {}\n\
+             hint: It needs Node.js 20.6 or later and the npm registry.",
+            String::from_utf8_lossy(&said[..length]).trim()
+        );
+    }
+    Ok(sandbox.workdir().join(FETCHED))
+}
+
+/// Also fails if there is no Node.js to drive it with.
+pub fn find_browser(config: &Config) -> Result<PathBuf> {
+    for program in ["node", "npm"] {
+        ensure!(
+            which::which(program).is_ok(),
+            "The browser is driven through {program}, which is not on PATH.\nhint: Install Node.js 20.6 or later."
+        );
+    }
     match &config.browser {
         Some(chosen) => which::which(chosen).map_err(|_| {
             eyre!("`browser` in the config is {}, which is not a program. {INSTALL}", chosen.display())
@@ -90,15 +162,18 @@ fn installation(browser: &Path) -> PathBuf {
 
 /// Loads a page from loopback as a step would, and returns the browser that did it.
 pub async fn check_browser(config: &Config, sandboxed: bool) -> Result<PathBuf> {
-    let (browser, servers) = (find_browser(config)?, [browser_server(config)?]);
-    let load = async |sandbox: &Sandbox| load_page(&servers, sandbox, &browser).await;
-    trial(super::grants(&servers), config, sandboxed, load).await?;
-    Ok(browser)
+    let browser = Browser::at(config, PathBuf::new())?;
+    let load = async |sandbox: &Sandbox| {
+        let installed = Browser { playwright: fetch_playwright(sandbox).await?, ..browser.clone() };
+        load_page(&[installed.server()], sandbox, &browser.executable).await
+    };
+    trial(browser.grants(), config, sandboxed, load).await?;
+    Ok(browser.executable)
 }
 
 async fn load_page(servers: &[McpServer], sandbox: &Sandbox, browser: &Path) -> Result<()> {
     let servers = super::Servers::start(servers, &[], sandbox).await.wrap_err(format!(
-        "npx could not run {PACKAGE}, which drives the browser. It needs Node.js 20 or later and the npm registry"
+        "cannot run {PACKAGE}, which drives the browser and needs Node.js 20.6 or later"
     ))?;
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let visit =
@@ -132,8 +207,7 @@ mod tests {
 
     #[test]
     fn the_tests_install_the_version_that_is_pinned_here() {
-        let (name, version) = PACKAGE.rsplit_once('@').unwrap();
         let pins = std::fs::read_to_string("tests/tools/package.json").unwrap();
-        assert!(pins.contains(&format!("\"{name}\": \"{version}\"")));
+        assert!(pins.contains(&format!("\"{PACKAGE}\": \"{VERSION}\"")));
     }
 }

@@ -1,0 +1,89 @@
+//! Starts the app through its `init.sh`, and tells whether it came up. `bin/app` does the work.
+
+use std::{path::Path, time::Duration};
+
+use color_eyre::eyre::Result;
+use serde::Serialize;
+
+use super::{
+    command,
+    scripts::{Settings, SettingsFile},
+};
+use crate::{
+    run::Finding,
+    sandbox::{Launch, Sandbox},
+};
+
+pub const SCRIPT: &str = "init.sh";
+/// What `bin/app` may need beyond the time that it gives `init.sh`.
+const OWN_TIME: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum App {
+    NoScript,
+    Listening {
+        url: String,
+    },
+    /// The script raised no objection, and no server was needed.
+    Ready,
+    Failed {
+        why: String,
+        log: String,
+    },
+}
+
+impl App {
+    pub fn finding(&self) -> Option<Finding> {
+        let Self::Failed { why, log } = self else { return None };
+        Some(Finding {
+            title: "The app does not start".to_owned(),
+            detail: format!("{why} Its output ended:\n\n```\n{}\n```", log.trim()),
+            location: Some(SCRIPT.to_owned()),
+            ..Finding::default()
+        })
+    }
+}
+
+/// The app runs in the sandbox's working folder until the sandbox closes.
+pub async fn start(sandbox: &Sandbox, settings: Settings, say: impl Fn(&str)) -> Result<App> {
+    if sandbox.open_file(SCRIPT).await.is_err() {
+        return Ok(App::NoScript);
+    }
+    say(&format!("Starting the app with {SCRIPT} on port {}", sandbox.port()));
+    let app = control_with_own_scripts(sandbox, settings, "start").await?;
+    if let App::Failed { why, .. } = &app {
+        say(why);
+    }
+    Ok(app)
+}
+
+/// Stops the app and starts it again with its data kept.
+pub async fn restart(sandbox: &Sandbox, settings: Settings) -> Result<App> {
+    control_with_own_scripts(sandbox, settings, "restart").await
+}
+
+/// The scripts are written anew for each use, since an agent may have changed the last ones.
+async fn control_with_own_scripts(sandbox: &Sandbox, settings: Settings, verb: &str) -> Result<App> {
+    let root = sandbox.temp_dir().join(format!("scripts-{:x}", fastrand::u32(..)));
+    for (path, text, _) in SettingsFile::for_project(sandbox.workdir(), settings).in_place().lay_out(&[])? {
+        sandbox.write(root.join(path), text.as_bytes()).await?;
+    }
+    control(sandbox, &root, settings, verb).await
+}
+
+/// Runs `bin/app` below `root` with a verb that ends by starting the app.
+pub(super) async fn control(sandbox: &Sandbox, root: &Path, settings: Settings, verb: &str) -> Result<App> {
+    let launch = Launch::new("bash", [root.join("bin/app"), verb.into()]);
+    let ended = command::run(sandbox, launch, settings.start_limit.saturating_add(OWN_TIME)).await?;
+    if !ended.succeeded() {
+        let (why, log) = ended.output.split_once('\n').unwrap_or((&ended.output, ""));
+        let why = if why.is_empty() { "The script that starts the app was stopped." } else { why };
+        return Ok(App::Failed { why: why.to_owned(), log: log.to_owned() });
+    }
+    Ok(match ended.output.lines().last().unwrap_or_default() {
+        "There is no init.sh." => App::NoScript,
+        "The app is ready." => App::Ready,
+        _ => App::Listening { url: format!("http://localhost:{}", sandbox.port()) },
+    })
+}

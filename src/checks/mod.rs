@@ -1,0 +1,22 @@
+//! Saved checks and the app that they test.
+//!
+//! The scripts in `bin/` start the app and run browser checks, for agents, the delivered suite and the harness alike.
+//! The harness only does its own scheduling, so that no result passes through a file or program that the app can change.
+
+pub mod app;
+mod browser;
+mod command;
+mod file;
+mod install;
+mod replay;
+mod runner;
+mod scripts;
+mod session;
+mod trial;
+
+pub use file::{CheckFile, CheckResult, is_check};
+pub use install::{Place, install, standalone_suite};
+pub use replay::Replayed;
+pub use runner::Runner;
+pub use scripts::Settings;
+pub use trial::Trial;

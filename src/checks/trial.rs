@@ -1,0 +1,167 @@
+//! Tries new checks, to learn whether each gives the same answer every time.
+
+use std::collections::HashMap;
+
+use color_eyre::eyre::Result;
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use super::{
+    app::App,
+    file::{CheckFile, Outcome},
+    runner::Runner,
+    session::{Attempt, Session, in_running_order, select},
+};
+
+const PASSES_NEEDED: usize = 3;
+const SYNTAX_CHECKS_AT_ONCE: usize = 4;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Trial {
+    Passes,
+    /// It never passed. If the app does not start, every check fails and `output` says so.
+    Fails {
+        output: String,
+    },
+    /// It passed, and also failed alone on clean data: by chance, or for want of another check's leftovers.
+    Flaky {
+        output: String,
+    },
+    /// It could not work on any app: a syntax error, an unknown name, or a missing import or `await`.
+    Broken {
+        output: String,
+    },
+}
+
+/// What is known of one check so far.
+#[derive(Default)]
+struct Record {
+    passes: usize,
+    /// It failed where other checks may have been the cause.
+    in_doubt: bool,
+    settled: Option<Trial>,
+}
+
+impl Record {
+    fn add(&mut self, attempt: Attempt) {
+        let output = attempt.output;
+        match attempt.outcome {
+            Outcome::Passed => self.passes += 1,
+            Outcome::Broken => self.settled = Some(Trial::Broken { output }),
+            Outcome::Failed if !attempt.on_clean_data => self.in_doubt = true,
+            Outcome::Failed if self.passes > 0 => self.settled = Some(Trial::Flaky { output }),
+            Outcome::Failed => self.settled = Some(Trial::Fails { output }),
+        }
+    }
+
+    fn has_only_passed(&self) -> bool {
+        self.settled.is_none() && !self.in_doubt
+    }
+}
+
+struct Records<'a>(HashMap<&'a str, Record>);
+
+impl<'a> Records<'a> {
+    fn of(&mut self, file: &'a CheckFile) -> &mut Record {
+        self.0.entry(&file.path).or_default()
+    }
+
+    fn that_only_passed(&mut self, checks: &[&'a CheckFile]) -> Vec<&'a CheckFile> {
+        checks.iter().copied().filter(|file| self.of(file).has_only_passed()).collect()
+    }
+}
+
+impl Runner<'_> {
+    /// One answer for each of `paths`, in their order.
+    pub async fn trial(&self, commit: &str, files: &[CheckFile], paths: &[String]) -> Result<Vec<Trial>> {
+        let (checks, mut records) = (select(files, paths)?, Records(HashMap::new()));
+        if checks.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut session = Session::open(self, commit, files, &checks).await?;
+        find_syntax_errors(&session, &checks, &mut records).await?;
+        if session.app_is_up() {
+            run_together_twice(&session, &checks, &mut records).await?;
+            self.run_apart(&mut session, &checks, &mut records).await?;
+            settle_doubts(&mut session, &checks, &mut records).await?;
+        }
+        let otherwise = match session.close().await {
+            App::Failed { why, log } => {
+                Trial::Fails { output: format!("{log}\nThe app does not start. {why}") }
+            }
+            App::NoScript | App::Listening { .. } | App::Ready => Trial::Passes,
+        };
+        Ok(checks
+            .iter()
+            .map(|file| records.of(file).settled.clone().unwrap_or_else(|| otherwise.clone()))
+            .collect())
+    }
+
+    /// Gives each check clean data of its own. If the app starts too slowly for that, a few share it, in the
+    /// opposite order to before.
+    async fn run_apart<'f>(
+        &self,
+        session: &mut Session<'_>,
+        checks: &[&'f CheckFile],
+        records: &mut Records<'f>,
+    ) -> Result<()> {
+        let mut left = in_running_order(&records.that_only_passed(checks));
+        let mut time_left = self.time_for_resets;
+        while !left.is_empty() && session.reset().await? {
+            time_left = time_left.saturating_sub(session.start_took);
+            let resets_left = time_left.div_duration_f64(session.start_took) as usize;
+            let group = left.split_off(left.len() - left.len().div_ceil(resets_left + 1));
+            for file in group.into_iter().rev() {
+                records.of(file).add(session.run_alone(file).await?);
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn find_syntax_errors<'f>(
+    session: &Session<'_>,
+    checks: &[&'f CheckFile],
+    records: &mut Records<'f>,
+) -> Result<()> {
+    let asked = stream::iter(checks).map(|file| session.syntax_error(file));
+    let errors: Vec<_> = asked.buffered(SYNTAX_CHECKS_AT_ONCE).try_collect().await?;
+    for (file, error) in checks.iter().zip(errors) {
+        records.of(file).settled = error.map(|output| Trial::Broken { output });
+    }
+    Ok(())
+}
+
+async fn run_together_twice<'f>(
+    session: &Session<'_>,
+    checks: &[&'f CheckFile],
+    records: &mut Records<'f>,
+) -> Result<()> {
+    for _ in 1..PASSES_NEEDED {
+        let mut queue = in_running_order(&records.that_only_passed(checks));
+        let record = |attempt: Attempt<'f>| {
+            records.of(attempt.file).add(attempt);
+            true
+        };
+        session.run_together(&mut queue, record).await?;
+    }
+    Ok(())
+}
+
+/// A check that fails only beside others is sound, since a replay confirms each failure on clean data.
+async fn settle_doubts<'f>(
+    session: &mut Session<'_>,
+    checks: &[&'f CheckFile],
+    records: &mut Records<'f>,
+) -> Result<()> {
+    for file in checks {
+        let record = records.of(file);
+        for _ in 0..PASSES_NEEDED {
+            if !record.in_doubt || record.settled.is_some() {
+                break;
+            }
+            let Some(attempt) = session.run_on_clean_data(file).await? else { return Ok(()) };
+            record.add(attempt);
+        }
+    }
+    Ok(())
+}
