@@ -42,10 +42,8 @@ fn grade_by_clicking(scene: &Scene) -> Reply {
             json!({"target": after(scene.result(), r#"button "Add" [ref="#, &[']'])}),
         ),
         4 => Reply::call("browser_take_screenshot", json!({})),
-        5 if scene.results[3].text.contains("Sum: 5") => {
-            Reply::bash(put("verdict.json", verdict(9, 8, true)))
-        }
-        5 => Reply::bash(put("verdict.json", verdict(2, 8, false)).replace(FINDING, DEAD_BUTTON)),
+        5 if scene.results[3].text.contains("Sum: 5") => Reply::bash(graded(verdict(9, 8, true))),
+        5 => Reply::bash(graded(verdict(2, 8, false)).replace(FINDING, DEAD_BUTTON)),
         _ => Reply::done(),
     }
 }
@@ -103,7 +101,7 @@ fn praise_without_a_page_in_the_browser_does_not_pass() {
     offline(|| {
         let grade = |scene: &Scene| match scene.replies {
             0 => Reply::call("browser_navigate", json!({"url": "about:blank"})),
-            1 => Reply::bash(put("verdict.json", verdict(9, 9, true))),
+            1 => Reply::bash(graded(verdict(9, 9, true))),
             _ => Reply::done(),
         };
         let rig = browser_rig(Cast::new().on(Step::Build, build_page).on(Step::Grade, grade));
@@ -118,7 +116,7 @@ fn an_app_that_does_not_start_is_a_finding_with_its_log() {
     offline(|| {
         let cast = Cast::new()
             .runs(Step::Build, page_build("echo No module named flask; exit 1", ""))
-            .runs(Step::Grade, put("verdict.json", verdict(9, 9, true)));
+            .runs(Step::Grade, graded(verdict(9, 9, true)));
         let rig = browser_rig(cast);
         assert_eq!(rig.run(&["--mode", "marathon", "--max-rounds", "2"]), 3);
         assert_eq!(rig.passes(), [false, false]);

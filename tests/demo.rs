@@ -41,6 +41,8 @@ fn it_contests_a_contract_finds_a_real_bug_and_leaves_a_working_program() {
     assert_eq!(rig.passes(), [false, true, true]);
     assert!(rig.log().contains("Objection: One date that you chose") && rig.log().contains("08 or 09"));
     assert!(rig.server.requests().is_empty() && !rig.cost().is_zero());
+    assert!(rig.log().contains("so the build goes back: 7/c4-bad-date.sh"), "{}", rig.log());
+    assert_eq!(rig.status()["proof"]["proven"], 7);
     assert!(!rig.cli(&["log"]).contains("Handoff refused"));
 
     let eclipse = rig.sh("./moon 1999-08-11; ./moon 1999-07-21; ./moon 1999-08");

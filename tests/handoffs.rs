@@ -7,14 +7,14 @@ use crate::support::{stories::*, *};
 fn changed(change: impl FnOnce(&mut Value)) -> String {
     let mut verdict = verdict(9, 8, true);
     change(&mut verdict);
-    put("verdict.json", verdict)
+    graded(verdict)
 }
 
 #[test]
 fn a_faulty_verdict_goes_back_with_the_exact_error() {
     let faults = [
         ("true".to_owned(), "verdict.json is missing"),
-        (put("verdict.json", r#"{"scores": [{"criterion": "cr"#), "EOF while parsing"),
+        (graded(r#"{"scores": [{"criterion": "cr"#), "EOF while parsing"),
         (changed(|v| v["scores"][0]["score"] = json!(70)), "scores[0].score: 70 is out of range"),
         (changed(|v| v["scores"][1]["criterion"] = json!("style")), "no entry for criterion \"craft\""),
         (changed(|v| v["items"] = json!([])), "no entry for item \"F1\""),
@@ -40,7 +40,7 @@ fn a_faulty_verdict_goes_back_with_the_exact_error() {
 
 #[test]
 fn three_faulty_handoffs_pause_the_run_with_the_text_kept_for_fixing() {
-    let rig = Rig::with(Cast::flawless().runs(Step::Grade, put("verdict.json", "It all passes.")));
+    let rig = Rig::with(Cast::flawless().runs(Step::Grade, graded("It all passes.")));
     assert_eq!(rig.run(&[]), 4);
     let status = rig.status();
     assert_eq!((&status["pause"]["cause"], &status["verdicts"]), (&json!("handoff"), &json!([])));

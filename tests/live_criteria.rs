@@ -15,7 +15,7 @@ fn at_a_verdict(cast: Cast) -> (Rig, Process) {
 
 /// Its verdict fails on functionality 5 alone.
 fn middling() -> Cast {
-    Cast::flawless().runs(Step::Grade, put("verdict.json", verdict(5, 8, true)))
+    Cast::flawless().runs(Step::Grade, graded(verdict(5, 8, true)))
 }
 
 fn save_by_rename(rig: &Rig, text: &str) {

@@ -27,6 +27,7 @@ mod model_server;
 mod modes;
 mod notify;
 mod operator;
+mod proof;
 mod random_operator;
 mod report;
 mod safety;

@@ -160,7 +160,7 @@ fn each_switch_removes_its_part_of_the_loop() {
                 if features == 0 {
                     verdict["items"][0]["id"] = json!(format!("F{}", scene.visit + 1));
                 }
-                scene.run(&[&put("verdict.json", verdict)])
+                scene.run(&[&graded(verdict)])
             },
         );
         let rig = Rig::with(cast);

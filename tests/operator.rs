@@ -191,7 +191,7 @@ fn the_app_can_be_tried_at_a_gate_and_ends_with_it() {
 fn calibrating_grades_each_ruled_commit_without_its_own_lesson() {
     let cast = Cast::new().runs(Step::Build, busy_build()).on(Step::Grade, |scene| {
         let craft = if scene.told.contains("Be strict") { 4 } else { 9 };
-        scene.run(&[&put("verdict.json", verdict(9, craft, true))])
+        scene.run(&[&graded(verdict(9, craft, true))])
     });
     let rig = Rig::with(cast);
     rig.start_to_verdict(&[]);

@@ -38,7 +38,7 @@ fn eventful_run(words: &str) -> Rig {
             1 => {
                 let mut failing = failing.clone();
                 failing["findings"][0]["screenshot"] = "7-1.png".into();
-                Reply::bash(put("verdict.json", failing))
+                Reply::bash(graded(failing))
             }
             _ => Reply::done(),
         });
@@ -162,7 +162,7 @@ fn a_design_is_reported_by_its_delivered_round_though_a_later_one_failed_the_sam
     let build = format!("echo plain > look; {}", put("build.json", json!({"summary": "A look"})));
     let rig = Rig::with(Cast::new().runs(Step::Build, build).on(Step::Grade, |scene| {
         let score = if scene.visit == 0 { 8 } else { 3 };
-        scene.run(&[&put("verdict.json", verdict(score, score, true))])
+        scene.run(&[&graded(verdict(score, score, true))])
     }));
     assert_eq!(rig.run(&["--mode", "design", "--max-rounds", "2"]), 0);
     assert_eq!(rig.passes(), [true, false]);

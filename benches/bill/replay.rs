@@ -99,7 +99,7 @@ impl Play {
                 format!("{}; {}", put("spec.md", "# App"), put("plan.json", plan))
             }
             Step::Build => format!("echo {} >>work; {}", self.made, scene.usual_command()),
-            Step::Grade => put("verdict.json", verdict(if passes { 9 } else { 2 }, 8, passes)),
+            Step::Grade => graded(verdict(if passes { 9 } else { 2 }, 8, passes)),
             _ => scene.usual_command(),
         }
     }

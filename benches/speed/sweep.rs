@@ -92,7 +92,7 @@ fn waiting_run(sprints: usize) -> Rig {
             let mut verdict = verdict(if scene.visit + 1 == sprints { 4 } else { 9 }, 8, true);
             verdict["items"] = results.clone().into();
             verdict["findings"] = json!([{"title": format!("Flaw {}", scene.visit), "detail": "Seen.", "beyond_contract": true}]);
-            scene.run(&[&put("verdict.json", verdict)])
+            scene.run(&[&graded(verdict)])
         });
     let rig = Rig::with(cast);
     rig.start(&["--gates", "failures", "--budget", "5000"]);

@@ -82,6 +82,11 @@ impl Turn {
         self.transcript.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Where all that has been shown so far can be read.
+    pub fn transcript_path(&self) -> std::io::Result<std::path::PathBuf> {
+        self.transcript().writer.flush().map(|()| self.recorder.run().transcript(self.step))
+    }
+
     pub fn show(&self, activity: Activity) {
         self.transcript().attempt(|writer| writer.write(activity));
         self.unflushed.notify_one();

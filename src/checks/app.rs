@@ -15,6 +15,7 @@ use crate::{
 };
 
 pub const SCRIPT: &str = "init.sh";
+pub const DOES_NOT_START: &str = "The app does not start";
 /// What `bin/app` may need beyond the time that it gives `init.sh`.
 const OWN_TIME: Duration = Duration::from_secs(60);
 
@@ -37,7 +38,7 @@ impl App {
     pub fn finding(&self) -> Option<Finding> {
         let Self::Failed { why, log } = self else { return None };
         Some(Finding {
-            title: "The app does not start".to_owned(),
+            title: DOES_NOT_START.to_owned(),
             detail: format!("{why} Its output ended:\n\n```\n{}\n```", log.trim()),
             location: Some(SCRIPT.to_owned()),
             ..Finding::default()

@@ -55,7 +55,7 @@ impl BrowserProcess {
             matches!(first, Ok(Some(Ok(line))) if line == "ready"),
             "{} does not start: {}\nhint: `sprintdeck doctor` tests the browser.",
             browser.executable.display(),
-            program.last_words()
+            program.stderr_tail()
         );
         let (input, output) = (Mutex::new(input), Mutex::new(output));
         let (waiting, started, ended) = Default::default();

@@ -50,3 +50,9 @@ impl CheckFile {
         Ok(())
     }
 }
+
+impl From<crate::run::CheckFile> for CheckFile {
+    fn from(file: crate::run::CheckFile) -> Self {
+        Self { path: file.file.to_string(), source: file.source }
+    }
+}

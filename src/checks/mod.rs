@@ -6,6 +6,7 @@
 pub mod app;
 mod browser;
 mod command;
+mod drafts;
 mod file;
 mod install;
 mod replay;
@@ -14,9 +15,11 @@ mod scripts;
 mod session;
 mod trial;
 
-pub use file::{CheckFile, CheckResult, is_check};
+pub use drafts::read_drafts;
+pub use file::{CheckFile, CheckResult, is_check, uses_browser};
 pub use install::{Place, install, standalone_suite};
 pub use replay::Replayed;
 pub use runner::Runner;
 pub use scripts::Settings;
-pub use trial::Trial;
+
+pub use crate::run::Trial;

@@ -11,26 +11,10 @@ use super::{
     runner::Runner,
     session::{Attempt, Session, in_running_order, select},
 };
+use crate::run::Trial;
 
 const PASSES_NEEDED: usize = 3;
 const SYNTAX_CHECKS_AT_ONCE: usize = 4;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Trial {
-    Passes,
-    /// It never passed. If the app does not start, every check fails and `output` says so.
-    Fails {
-        output: String,
-    },
-    /// It passed, and also failed alone on clean data: by chance, or for want of another check's leftovers.
-    Flaky {
-        output: String,
-    },
-    /// It could not work on any app: a syntax error, an unknown name, or a missing import or `await`.
-    Broken {
-        output: String,
-    },
-}
 
 /// What is known of one check so far.
 #[derive(Default)]

@@ -32,6 +32,7 @@ enum DocumentKind {
     Contract,
     Verdict,
     Findings,
+    Checks,
 }
 
 #[derive(clap::Args)]
@@ -66,6 +67,7 @@ pub fn show(args: &ShowArgs, paths: &Paths) -> Result<()> {
                 .ok_or_else(|| missing("verdict"))?,
         )?,
         DocumentKind::Findings => say_json(&state.findings())?,
+        DocumentKind::Checks => say_json(&state.saved_checks())?,
     }
     Ok(())
 }

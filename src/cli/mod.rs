@@ -13,6 +13,7 @@ mod engine;
 mod fork;
 mod log;
 mod progress;
+mod replay;
 mod report;
 mod resume;
 mod start;
@@ -83,12 +84,14 @@ enum Verb {
     Budget(control::BudgetArgs),
     /// Show or change when each gate waits for you
     Gates(control::GatesArgs),
-    /// Print the spec, plan, contract, verdict or findings
+    /// Print the spec, plan, contract, verdict, findings or saved checks
     Show(documents::ShowArgs),
     /// Change the spec, plan or contract at a gate
     Edit(documents::EditArgs),
     /// Start the app at the open gate, to try it
     Try(control::TryArgs),
+    /// Run the saved checks with no model, or write them out as a test suite
+    Replay(replay::Args),
     /// List every handoff with its commit, scores, cost and time
     Timeline(timeline::ListArgs),
     /// Print the latest round's changes, or those between two handoffs
@@ -150,6 +153,7 @@ async fn dispatch(verb: Option<Verb>, paths: &Paths) -> Result<ExitCode> {
         Verb::Run(args) => return start::run(*args, paths).await,
         Verb::Resume(args) => return resume::run(args, paths).await,
         Verb::Fork(args) => return fork::run(args, paths).await,
+        Verb::Replay(args) => return replay::run(&args, paths).await,
         Verb::Doctor(args) => return Ok(doctor::run(&args, paths).await),
         Verb::List(args) => status::list(&args, paths),
         Verb::Status(args) => status::status(&args, paths),

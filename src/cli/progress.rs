@@ -139,7 +139,8 @@ fn handoff(state: &State, step: &Step) -> Vec<String> {
     (state.handoff_line(step).into_iter().chain(scores))
         .chain(objections.map(|objection| format!("Objection: {}", objection.text)))
         .chain(findings.map(|finding| {
-            format!("Finding {}: {}", finding.id.as_deref().unwrap_or_default(), finding.title)
+            let severity = finding.severity.map(|severity| format!(" ({severity})")).unwrap_or_default();
+            format!("Finding {}{severity}: {}", finding.id.as_deref().unwrap_or_default(), finding.title)
         }))
         .collect()
 }

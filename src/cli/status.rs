@@ -49,6 +49,7 @@ pub fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
         ("Progress", Some(format!("{}, in {} mode", view.progress_line(), view.mode))),
         ("Cost", Some(cost(&view))),
         ("Verdict", view.verdicts.last().map(verdict)),
+        ("Proof", view.proof.map(|proof| proof.to_string())),
         (
             "Criteria",
             view.criteria_fault

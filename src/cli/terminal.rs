@@ -91,6 +91,7 @@ pub fn exit_summary(state: &State, engine_alive: bool) -> Vec<String> {
         Phase::Paused | Phase::Interrupted => vec![format!("Run {id} is {phase}, {outcome}")],
         _ => [format!("Run {id} {phase}, {outcome}")].into_iter().chain(state.result_advice()).collect(),
     };
+    lines.splice(1..1, view.proof.map(|proof| format!("Proof: {proof}.")).filter(|_| view.ending.is_some()));
     lines.extend(view.hint().map(|hint| format!("hint: {hint}")));
     let resume = format!("sprintdeck resume --run {id}");
     lines.extend(match view.actions.suggested.first() {

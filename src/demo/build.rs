@@ -26,11 +26,14 @@ const NO_OCTAL: Insertion = Insertion {
     above: "leap=$((",
     text: "# The shell reads a leading zero as octal, where 08 and 09 do not exist.\nmonth=${month#0} day=${day#0}\n",
 };
+/// Seven characters of any kind, so `tuesday` is no longer refused: the regression that a saved check catches.
+const ANY_SEVEN: &str = "  ???????) view";
+const YEAR_AND_MONTH: &str = "  [12][0-9][0-9][0-9]-[0-9][0-9]) view";
 const LOOKING_AHEAD: [Insertion; 3] = [
     Insertion {
         path: "moon",
         above: "  *) fail",
-        text: "  [12][0-9][0-9][0-9]-[0-9][0-9]) view=month date=$date-01 ;;\n  \
+        text: "  ???????) view=month date=$date-01 ;;\n  \
                -h | --help) echo \"usage: moon [YYYY-MM-DD | YYYY-MM]\" && exit ;;\n",
     },
     Insertion {
@@ -48,7 +51,7 @@ const LOOKING_AHEAD: [Insertion; 3] = [
 
 impl Insertion {
     fn is_in(&self, source: &str) -> bool {
-        source.contains(self.text)
+        source.replace(YEAR_AND_MONTH, ANY_SEVEN).contains(self.text)
     }
 
     fn add_to(&self, beat: Beat) -> Beat {
@@ -66,10 +69,13 @@ pub(super) fn work(stage: &mut Stage, task: TaskView) -> Played<Beat> {
         done.push(begin(stage, has)?);
     }
     if !is_first && !NO_OCTAL.is_in(source) {
-        done.push(mend(stage)?);
+        done.push(fix_octal(stage)?);
     }
     if items.iter().any(looks_ahead) && !LOOKING_AHEAD.iter().all(|insertion| insertion.is_in(source)) {
         done.push(look_ahead(stage, source)?);
+    }
+    if task.round > 1 && source.contains(ANY_SEVEN) {
+        done.push(tighten_months(stage)?);
     }
     if done.is_empty() {
         stage.bash(
@@ -79,10 +85,10 @@ pub(super) fn work(stage: &mut Stage, task: TaskView) -> Played<Beat> {
         done.push("Keep the program as it is: the demo's script has nothing to add");
     }
     let summary = done.join(". ");
-    stage.play(
-        Beat::default()
-            .hand_over("build.json", BuildReport { summary, run: Some("./moon".to_owned()), approach: None }),
-    )?;
+    stage.play(Beat::default().hand_over(
+        "build.json",
+        BuildReport { summary, run: Some("./moon".to_owned()), approach: None, outdated: Vec::new() },
+    ))?;
     Ok(Beat::say("Ready for the evaluator."))
 }
 
@@ -108,7 +114,7 @@ fn begin(stage: &mut Stage, has: impl Fn(&str) -> bool) -> Played<&'static str> 
     Ok("Draw the moon and name its phase for any date")
 }
 
-fn mend(stage: &mut Stage) -> Played<&'static str> {
+fn fix_octal(stage: &mut Stage) -> Played<&'static str> {
     let repeat = Beat::say("I will reproduce the crash on eclipse days before I change anything.");
     let crash = stage.bash(repeat, "./moon 2024-04-08")?.gist();
     let cause = Beat::say(format!("`{crash}`\n\nThere it is. In shell arithmetic a leading zero means **octal**, and there is no octal 8 or 9."))
@@ -136,6 +142,19 @@ fn look_ahead(stage: &mut Stage, source: &str) -> Played<&'static str> {
     let month = stage.bash(Beat::default(), "chmod +x moon && ./moon 2024-12")?.text;
     stage.bash(Beat::say(fenced(month)), "./moon --help")?;
     Ok("Add a calendar of moons and a countdown to the full one")
+}
+
+fn tighten_months(stage: &mut Stage) -> Played<&'static str> {
+    let repeat = Beat::say("A check saved from the first sprint fails, so I broke something that worked.");
+    let crash = stage.bash(repeat, "./moon tuesday")?.gist();
+    let cause =
+        Beat::say(format!("`{crash}`\n\nI took any seven characters for a month, and *tuesday* has seven."));
+    stage.play(cause.edit("moon", ANY_SEVEN, YEAR_AND_MONTH))?;
+    stage.bash(
+        Beat::say("This time I will run the saved checks before I hand over."),
+        ".sprintdeck/bin/check",
+    )?;
+    Ok("Take only YYYY-MM for a month")
 }
 
 fn fenced(output: &str) -> String {

@@ -4,10 +4,10 @@ use serde::Deserialize;
 
 use super::{
     plan::{BAD_DATES, TRUE_PHASES},
-    stage::{Beat, Played, Printed, Stage},
+    stage::{Beat, Played, Printed, Stage, out},
 };
 use crate::run::{
-    Assessment, Finding, FindingId, FindingStatus, GivenScore, Item, ItemResult, Score, TaskView,
+    Assessment, Finding, FindingId, FindingStatus, GivenScore, Item, ItemResult, Score, Severity, TaskView,
 };
 
 const ECLIPSES: [(&str, &str); 4] = [
@@ -68,17 +68,52 @@ pub(super) fn judge(stage: &mut Stage, task: TaskView) -> Played<Beat> {
             seen.score(&serde_json::from_str::<String>(line.split_once(':')?.1.trim_end_matches(',')).ok()?)
         })
         .collect();
+    save_checks(stage, &items, &findings)?;
     let summary = Beat::say(seen.summary());
-    stage.play(
-        summary.hand_over("verdict.json", Assessment { scores, items: seen.results, findings, fixed }),
-    )?;
+    stage.play(summary.hand_over(
+        "verdict.json",
+        Assessment { scores, items: seen.results, findings, fixed, outdated: Vec::new() },
+    ))?;
     Ok(Beat::say("My scores are in. Whether they pass is for the harness to say."))
+}
+
+/// Each runs the same commands as the grading did.
+fn save_checks(stage: &mut Stage, items: &[Item], findings: &[Finding]) -> Played<()> {
+    let of_items = items.iter().map(|item| (check_name(item), probes(item)));
+    let of_findings = findings.iter().map(|finding| {
+        let probe =
+            if finding.title == CRASH { ("./moon 2024-04-09", "% lit") } else { ("./moon --help", "usage") };
+        (finding.check.clone(), vec![probe])
+    });
+    let checks: Vec<_> =
+        of_items.chain(of_findings).filter_map(|(name, probes)| Some((name?, probes))).collect();
+    if checks.is_empty() {
+        return Ok(());
+    }
+    let mut beat =
+        Beat::say("I will leave what I ran as checks, which run after every later build with no model.")
+            .write(&out("checks/_prints.sh"), include_str!("files/prints.sh"));
+    for (name, probes) in checks {
+        let line = |(command, text): &(&str, &str)| {
+            shlex::try_join(["prints", command, text]).unwrap_or_default() + "\n"
+        };
+        let lines: String = probes.iter().map(line).collect();
+        beat = beat.write(&out(&format!("checks/{name}")), &format!(". \"$CHECK_DIR/_prints.sh\"\n{lines}"));
+    }
+    stage.play(beat).map(drop)
+}
+
+fn check_name(item: &Item) -> Option<String> {
+    let words = item.behaviour.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| word.len() > 2);
+    let id: String = item.id.chars().filter(char::is_ascii_alphanumeric).collect();
+    let name = [id.as_str()].into_iter().chain(words.take(2)).collect::<Vec<_>>().join("-").to_lowercase();
+    (!probes(item).is_empty()).then_some(name + ".sh")
 }
 
 fn opening(task: TaskView) -> &'static str {
     match task.round {
         1 => "The generator says that it works. I will believe what I see, in my own checkout.",
-        _ => "A fix can break what worked, so I will run the whole contract again.",
+        _ => "The saved checks have just run, so this is all that is left to me.",
     }
 }
 
@@ -102,7 +137,7 @@ fn check(stage: &mut Stage, item: &Item, thinking: Option<&str>) -> Played<ItemR
         (None, [(command, wanted)]) => (true, format!("`{command}` printed `{wanted}`")),
         (None, all) => (true, format!("All {} commands printed what they should", all.len())),
     };
-    Ok(ItemResult { id: item.id.clone(), passed, evidence })
+    Ok(ItemResult { id: item.id.clone(), passed, evidence, check: check_name(item) })
 }
 
 /// Looks beyond the contract's own checks, for the crash and for the help.
@@ -119,6 +154,8 @@ fn explore(stage: &mut Stage, results: &[ItemResult]) -> Played<(Option<Finding>
     let help = (!help.ok).then(|| Finding {
         title: NO_HELP.to_owned(),
         detail: format!("`./moon --help` gives: {}. It should print the usage.", help.gist()),
+        severity: Some(Severity::Minor),
+        check: Some("help.sh".to_owned()),
         beyond_contract: true,
         ..Finding::default()
     });
@@ -137,6 +174,8 @@ fn trace(stage: &mut Stage, crash: Printed) -> Played<Finding> {
             crash.gist()
         ),
         location: Some(format!("moon:{line}")),
+        severity: Some(Severity::Blocker),
+        check: Some("octal.sh".to_owned()),
         ..Finding::default()
     })
 }
@@ -176,7 +215,10 @@ impl Seen {
 
     fn summary(&self) -> String {
         let held = self.results.iter().filter(|result| result.passed).count();
-        let mut lines = vec![format!("### {held} of {} items hold", self.results.len())];
+        let mut lines = vec![match self.results.len() {
+            0 => "### Saved checks prove every item".to_owned(),
+            all => format!("### {held} of {all} items hold"),
+        }];
         if self.crashes {
             lines.push("- **A real bug:** the shell reads `08` and `09` as octal, so all of August and September crash.".into());
         }

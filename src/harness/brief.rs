@@ -12,7 +12,10 @@ use super::{
 };
 use crate::{
     checks::app::App,
-    run::{Criteria, Item, Mode, Planned, Role, State, Step, StepKind, Switches, TaskView},
+    run::{
+        Criteria, GradingTask, Item, Mode, Planned, Role, SavedCheck, State, Step, StepKind, Switches,
+        TaskView,
+    },
     sandbox::Sandbox,
 };
 
@@ -28,8 +31,16 @@ pub struct Brief {
     /// The project had code before the run.
     existing: bool,
     has_spec: bool,
-    /// What must hold: the contract's items, else the features.
+    /// What must hold: the contract's items, else the features. A grading gets those that it must answer.
     items: Vec<Item>,
+    /// The others, which a saved check has just proven.
+    proven: Vec<Item>,
+    /// The failing checks that the generator called outdated.
+    disputed: Vec<SavedCheck>,
+    /// The step's checks are kept, as they are for any grading but an audit.
+    saves_checks: bool,
+    #[serde(skip)]
+    pub grading: GradingTask,
     pub criteria: Criteria,
     pub browser: bool,
     pub app: App,
@@ -54,6 +65,9 @@ impl Brief {
                 (step.into(), setup.switches, &state.request().prompt, criteria, History::of(state, step))
             }
         };
+        let grading = (step.kind() == StepKind::Grade).then(|| state.grading_task(step));
+        let items = grading.as_ref().map_or_else(|| step.items(&switches), |task| task.to_answer.clone());
+        let grading = grading.unwrap_or_default();
         Self {
             task,
             switches,
@@ -61,7 +75,11 @@ impl Brief {
             prompt: prompt.clone(),
             existing: setup.project.base.is_some(),
             has_spec: step.planned().is_some(),
-            items: step.items(&switches),
+            items,
+            proven: grading.proven.iter().map(|(item, _)| item.clone()).collect(),
+            disputed: grading.disputed.clone(),
+            saves_checks: step.audit.is_none(),
+            grading,
             browser: criteria.browser && !switches.is_bare(),
             criteria,
             app: App::NoScript,

@@ -5,38 +5,33 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::{
-    brief::Brief,
     checklist::{self, Entry},
     exchange::{self, OUT, text},
 };
 use crate::{
-    checks::app::{self, App},
+    checks::app,
     run::{
-        Approach, Assessment, BuildReport, Built, Contract, Criteria, Cue, Grading, Output, Plan, Planned,
-        Review, State, Step, StepKind, Switches, both_valid,
+        Approach, BuildReport, Built, CheckId, Contract, Cue, Output, Plan, Planned, Review, SavedCheck,
+        State, Step, StepKind, Switches, all_valid, both_valid,
     },
     sandbox::Sandbox,
 };
 
-const NO_BROWSER: &str =
-    "these criteria need the app to be used in the browser, and no browser tool has worked on a page yet";
-
-/// What a handoff is measured against, fixed when the step begins.
+/// What any handoff but a verdict is measured against, fixed when the step begins.
 pub struct Expected {
     switches: Switches,
-    criteria: Criteria,
-    app: App,
+    saved: Vec<SavedCheck>,
     /// Empty unless the run has a checklist.
     pub checklist: Vec<Entry>,
 }
 
 impl Expected {
-    pub fn new(state: &State, step: &Step, brief: &Brief) -> Self {
+    pub fn new(state: &State, step: &Step) -> Self {
         let switches = state.setup.switches;
         let listed = step.planned().filter(|_| switches.has_checklist());
         let checklist =
             listed.map(|planned| checklist::entries(&planned.plan, &state.passing)).unwrap_or_default();
-        Self { switches, criteria: brief.criteria.clone(), app: brief.app.clone(), checklist }
+        Self { switches, saved: state.saved_checks(), checklist }
     }
 }
 
@@ -48,17 +43,34 @@ pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Resu
         }
         StepKind::Review => Output::Review(json(sandbox, "review.json", Review::validate).await?),
         StepKind::Build => {
-            let report = json(sandbox, "build.json", BuildReport::validate).await;
+            let report = json(sandbox, "build.json", |report: &BuildReport| {
+                both_valid(report.validate(), outdated(report, &expected.saved)).map(drop)
+            })
+            .await;
             let flips = checklist::flips(sandbox, &expected.checklist, &step.features()).await;
             let (mut report, flips) = both_valid(report, flips)?;
             let chose = expected.switches.all_rounds && step.task.round > 1;
             report.approach = chose.then_some(report.approach.unwrap_or(Approach::Refine));
-            Output::Build(Built { report, changed: false, flips })
+            Output::Build(Built {
+                outdated: outdated(&report, &expected.saved)?,
+                report,
+                changed: false,
+                flips,
+            })
         }
-        StepKind::Grade | StepKind::Check => {
-            Output::Grading(Arc::new(grading(sandbox, step, expected).await?))
+        StepKind::Grade | StepKind::Check | StepKind::Replay => {
+            return Err("this step has no such files".to_owned());
         }
     })
+}
+
+/// The generator may name a check by its path, its file or the item or finding that it is about.
+fn outdated(report: &BuildReport, saved: &[SavedCheck]) -> Result<Vec<CheckId>, String> {
+    let is_meant = |check: &SavedCheck, name: &str| check.is_called(name) || check.subject.id() == name;
+    let unknown = report.outdated.iter().filter(|name| !saved.iter().any(|check| is_meant(check, name)));
+    all_valid(unknown.map(|name| Err(format!("outdated names {name:?}, which is no saved check"))))?;
+    let meant = saved.iter().filter(|check| report.outdated.iter().any(|name| is_meant(check, name)));
+    Ok(meant.map(|check| check.id.clone()).collect())
 }
 
 /// Empties the file as it goes, so that the next reset cannot pass off the same notes.
@@ -84,27 +96,8 @@ async fn plan(sandbox: &Sandbox, step: &Step, switches: &Switches) -> Result<Pla
     Ok(Planned { spec, plan })
 }
 
-async fn grading(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<Grading, String> {
-    let validate = |assessment: &Assessment| assessment.validate(&expected.criteria, &step.asked);
-    let lacks_browser = expected.criteria.browser && !step.used_browser && expected.app.finding().is_none();
-    // That is the evaluator's mistake, so it gets a chance before the generator pays for it.
-    let browsed = if lacks_browser { ask_once(step, NO_BROWSER.to_owned()) } else { Ok(()) };
-    let (mut assessment, ()) = both_valid(json(sandbox, "verdict.json", validate).await, browsed)?;
-    for finding in &mut assessment.findings {
-        finding.screenshot.take_if(|name| !step.screenshots.contains(name));
-    }
-    let mut blockers = Vec::new();
-    if let Some(finding) = expected.app.finding() {
-        blockers.push(finding.title.clone());
-        assessment.findings.insert(0, finding);
-    } else if lacks_browser {
-        blockers.push("No browser was used".to_owned());
-    }
-    Ok(Grading { assessment, blockers })
-}
-
 /// For a mistake that the run can live with: it goes back to the agent, unless that has just been tried.
-fn ask_once(step: &Step, error: String) -> Result<(), String> {
+pub fn ask_once(step: &Step, error: String) -> Result<(), String> {
     if matches!(&step.cue, Cue::Correction(last) if last.contains(&error)) { Ok(()) } else { Err(error) }
 }
 

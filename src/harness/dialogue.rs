@@ -7,15 +7,13 @@ use super::{
     Harness,
     brief::Brief,
     collect::{self, Expected},
-    exchange,
+    exchange::{self, HANDOFF_TRIES},
+    grading::VerdictReader,
 };
 use crate::{
     agent::{Agent, Halt, Message, Turn},
     run::{Activity, ContextPolicy, Cue, Event, Output, PauseCause, Step, StepId},
 };
-
-/// How many handoffs in a row may be refused before a person is asked.
-const HANDOFF_TRIES: u32 = 3;
 
 pub struct Dialogue<'a> {
     pub harness: &'a Harness,
@@ -24,6 +22,8 @@ pub struct Dialogue<'a> {
     pub turn: &'a Turn,
     pub brief: &'a Brief,
     pub expected: &'a Expected,
+    /// For a grading.
+    pub verdict: Option<VerdictReader<'a>>,
 }
 
 impl Dialogue<'_> {
@@ -35,7 +35,7 @@ impl Dialogue<'_> {
         if matches!(step.cue, Cue::Correction(_))
             && !step.cue_heard
             && step.rejections == 0
-            && let Ok(output) = collect::output(sandbox, &step, self.expected).await
+            && let Ok(output) = self.read_handoff(&step).await?
         {
             return Ok(Some(output));
         }
@@ -53,12 +53,23 @@ impl Dialogue<'_> {
                     Ok(notes) => return Ok(self.reset(&step, notes).map(|()| None)?),
                     Err(error) => error,
                 },
-                _ => match collect::output(sandbox, &step, self.expected).await {
+                _ => match self.read_handoff(&step).await? {
                     Ok(output) => return Ok(Some(output)),
                     Err(error) => error,
                 },
             };
             self.refuse(&step, error)?;
+        }
+    }
+
+    /// The inner error is the agent's to fix.
+    async fn read_handoff(&mut self, step: &Step) -> Result<Result<Output, String>, Halt> {
+        let Some(verdict) = &mut self.verdict else {
+            return Ok(collect::output(&self.turn.sandbox, step, self.expected).await);
+        };
+        tokio::select! {
+            read = verdict.read(step, self.brief) => Ok(read?.map(|grading| Output::Grading(grading.into()))),
+            halt = self.turn.aborted() => Err(halt),
         }
     }
 

@@ -9,21 +9,36 @@ use crate::{
 
 /// The tools, of every kind of agent, that only read, write or plan.
 const PASSIVE_TOOLS: &[&str] = &[
-    "read", "write", "edit", "multiedit", "notebookedit", "glob", "grep", "search", "delete", "move", "think",
-    "todowrite", "toolsearch", "skill", "task", "agent",
+    "read",
+    "write",
+    "edit",
+    "multiedit",
+    "notebookedit",
+    "glob",
+    "grep",
+    "search",
+    "delete",
+    "move",
+    "think",
+    "todowrite",
+    "toolsearch",
+    "skill",
+    "task",
+    "agent",
 ];
 const SHELL_TOOLS: &[&str] = &["bash", "execute"];
 /// Programs and shell words that never run the product.
 const PASSIVE_PROGRAMS: &[&str] = &[
-    ":", "[", "[[", "cat", "cd", "chmod", "cp", "done", "echo", "esac", "fi", "file", "find", "for", "git", "grep",
-    "head", "jq", "ls", "mkdir", "mv", "nl", "printf", "pwd", "rg", "rm", "sed", "sleep", "sort", "stat", "tail", "tee",
-    "test", "touch", "tree", "true", "wc",
+    ":", "[", "[[", "cat", "cd", "chmod", "cp", "done", "echo", "esac", "fi", "file", "find", "for", "git",
+    "grep", "head", "jq", "ls", "mkdir", "mv", "nl", "printf", "pwd", "rg", "rm", "sed", "sleep", "sort",
+    "stat", "tail", "tee", "test", "touch", "tree", "true", "wc",
 ];
 const MOST_COMMANDS_FOR_AN_ITEM: usize = 3;
 
 /// The subject of each tool call that could have used the product.
 pub fn commands_run(transcript: &Path) -> io::Result<Vec<String>> {
-    let (mut log, mut detail) = (LineReader::open(transcript.to_owned())?, LineReader::open(detail_path(transcript))?);
+    let (mut log, mut detail) =
+        (LineReader::open(transcript.to_owned())?, LineReader::open(detail_path(transcript))?);
     let mut commands = Vec::new();
     for line in log.lines(0..u64::MAX) {
         let line = line?;
@@ -31,7 +46,11 @@ pub fn commands_run(transcript: &Path) -> io::Result<Vec<String>> {
         let whole: Vec<_> = detail.joined(call.detail)?.into_iter().map(|line| line.text).collect();
         let subject = if whole.is_empty() { call.subject } else { whole.join("\n") };
         let tool = call.name.to_lowercase();
-        if if SHELL_TOOLS.contains(&&*tool) { runs_a_program(&subject) } else { !PASSIVE_TOOLS.contains(&&*tool) } {
+        if if SHELL_TOOLS.contains(&&*tool) {
+            runs_a_program(&subject)
+        } else {
+            !PASSIVE_TOOLS.contains(&&*tool)
+        } {
             commands.push(subject);
         }
     }
@@ -40,7 +59,8 @@ pub fn commands_run(transcript: &Path) -> io::Result<Vec<String>> {
 
 /// The commands that name an item, or that its evidence quotes.
 pub fn commands_behind(item: &ItemResult, commands: &[String]) -> Vec<String> {
-    let quoted: Vec<_> = item.evidence.split('`').skip(1).step_by(2).filter(|quote| quote.len() > 5).collect();
+    let quoted: Vec<_> =
+        item.evidence.split('`').skip(1).step_by(2).filter(|quote| quote.len() > 5).collect();
     let bears_on_it = |command: &&String| {
         let mut words = command.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_');
         words.any(|word| *word == *item.id) || quoted.iter().any(|quote| command.contains(quote))
@@ -53,8 +73,13 @@ pub fn commands_behind(item: &ItemResult, commands: &[String]) -> Vec<String> {
 /// Errs towards yes: anything that is not plainly reading or writing files counts.
 fn runs_a_program(script: &str) -> bool {
     let is_passive = |command: &str| {
-        let is_prefix = |word: &&str| ["if", "then", "else", "elif", "do", "while", "!"].contains(word) || word.contains('=');
-        command.split_whitespace().find(|word| !is_prefix(word)).is_none_or(|word| PASSIVE_PROGRAMS.contains(&word) || word.starts_with(['>', '#']))
+        let is_prefix = |word: &&str| {
+            ["if", "then", "else", "elif", "do", "while", "!"].contains(word) || word.contains('=')
+        };
+        command
+            .split_whitespace()
+            .find(|word| !is_prefix(word))
+            .is_none_or(|word| PASSIVE_PROGRAMS.contains(&word) || word.starts_with(['>', '#']))
     };
     let unwrapped = shlex::split(script).and_then(|words| match words.as_slice() {
         [shell, flags, inner] if shell.ends_with("sh") && flags.ends_with('c') => Some(inner.clone()),
@@ -72,8 +97,12 @@ fn without_here_documents(script: &str) -> String {
             false
         }
         None => {
-            let opened = line.split_once("<<").and_then(|(_, rest)| rest.trim_start_matches('-').split_whitespace().next());
-            end = opened.filter(|word| !word.starts_with('<')).map(|word| word.trim_matches(['\'', '"', ';']).to_owned());
+            let opened = line
+                .split_once("<<")
+                .and_then(|(_, rest)| rest.trim_start_matches('-').split_whitespace().next());
+            end = opened
+                .filter(|word| !word.starts_with('<'))
+                .map(|word| word.trim_matches(['\'', '"', ';']).to_owned());
             true
         }
     };
@@ -123,8 +152,14 @@ mod tests {
 
     #[test]
     fn an_item_is_linked_to_the_commands_that_name_it_or_that_it_quotes() {
-        let item = ItemResult { id: "C1".into(), passed: true, evidence: "`sh add.sh 2 3` gave `5`".into(), check: None };
-        let commands = ["sh add.sh 2 3 | od", "sh add.sh 5 # C12", "sh add.sh # C1", "run; echo C1 > verdict.json"];
+        let item = ItemResult {
+            id: "C1".into(),
+            passed: true,
+            evidence: "`sh add.sh 2 3` gave `5`".into(),
+            check: None,
+        };
+        let commands =
+            ["sh add.sh 2 3 | od", "sh add.sh 5 # C12", "sh add.sh # C1", "run; echo C1 > verdict.json"];
         assert_eq!(commands_behind(&item, &commands.map(String::from)), [commands[0], commands[2]]);
     }
 }

@@ -11,6 +11,8 @@ use crate::{
 
 pub const IN: &str = ".sprintdeck/in";
 pub const OUT: &str = ".sprintdeck/out";
+/// How many handoffs in a row may be refused before a person is asked.
+pub const HANDOFF_TRIES: u32 = 3;
 
 /// The files that a step of this kind writes, by name.
 pub fn files(kind: StepKind) -> &'static [&'static str] {
@@ -20,7 +22,7 @@ pub fn files(kind: StepKind) -> &'static [&'static str] {
         StepKind::Review => &["review.json"],
         StepKind::Build => &["build.json"],
         StepKind::Grade => &["verdict.json"],
-        StepKind::Check => &[],
+        StepKind::Check | StepKind::Replay => &[],
     }
 }
 

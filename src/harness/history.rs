@@ -5,7 +5,8 @@ use std::{collections::HashSet, sync::Arc};
 use serde::Serialize;
 
 use crate::run::{
-    Checked, Contract, Feature, FindingStatus, ItemMark, LedgerEntry, Review, SavedCheck, State, Step, StepKind, Verdict,
+    Checked, Contract, Feature, FindingStatus, ItemMark, LedgerEntry, Review, SavedCheck, State, Step,
+    StepKind, Verdict,
 };
 
 /// More findings of one kind than this are left to `findings.json`.
@@ -66,9 +67,8 @@ impl History {
         let (kind, sprint, switches) = (step.kind(), &step.task.sprint, state.setup.switches);
         let earlier = state.lineage(step).skip(1);
         let in_sprint = earlier.clone().take_while(|other| other.shares_sprint_with(step));
-        let own_last = earlier
-            .clone()
-            .find(|other| other.kind().role() == kind.role() && other.kind().has_agent());
+        let own_last =
+            earlier.clone().find(|other| other.kind().role() == kind.role() && other.kind().has_agent());
         let unseen = earlier.clone().take_while(|other| own_last.is_none_or(|own| other.id >= own.id));
         let talks: Vec<_> = in_sprint.clone().filter(|_| step.is_negotiation()).collect();
         let since_last_round =
@@ -77,7 +77,10 @@ impl History {
             since_last_round.filter(|_| kind == StepKind::Build).find_map(|other| state.verdict(other));
         let (ledger, earlier_contracts) = (state.findings(), earlier_contracts(state, step));
         let saved = state.saved_checks();
-        let replayed = earlier.clone().find(|other| !other.is_negotiation() && other.task != step.task).and_then(Step::replayed);
+        let replayed = earlier
+            .clone()
+            .find(|other| !other.is_negotiation() && other.task != step.task)
+            .and_then(Step::replayed);
         let sent_back = replayed.into_iter().flat_map(|replayed| &replayed.sent_back);
         let holds_up = |entry: &LedgerEntry| {
             entry.finding.is_serious() || (entry.finding.severity.is_none() && !entry.finding.beyond_contract)
@@ -122,13 +125,21 @@ impl History {
                 .collect(),
             check_command: state.setup.check.clone(),
             check: earlier.clone().find_map(Step::checked).cloned(),
-            failed_checks: sent_back.filter_map(|id| saved.iter().find(|check| check.id == *id)).cloned().collect(),
+            failed_checks: sent_back
+                .filter_map(|id| saved.iter().find(|check| check.id == *id))
+                .cloned()
+                .collect(),
             app_error: replayed.and_then(|replayed| replayed.app_error.clone()),
             saved_checks: saved.iter().map(|check| &check.id).collect::<HashSet<_>>().len(),
             work_base: state.work_base(step).map(str::to_owned),
-            last_graded: in_sprint.clone().filter(|other| !other.was_repeated()).find_map(|other| state.verdict(other)),
+            last_graded: in_sprint
+                .clone()
+                .filter(|other| !other.was_repeated())
+                .find_map(|other| state.verdict(other)),
             is_last: state.is_in_last_sprint(),
-            asked_earlier: newest(&ledger, |entry| entry.status == FindingStatus::Fixed && entry.sprint == step.sprint_number),
+            asked_earlier: newest(&ledger, |entry| {
+                entry.status == FindingStatus::Fixed && entry.sprint == step.sprint_number
+            }),
             findings: newest(&ledger, |entry| entry.is_open() && holds_up(entry)),
             carried: newest(&ledger, |entry| entry.is_open() && !holds_up(entry)),
             dismissed: newest(&ledger, |entry| entry.status == FindingStatus::Dismissed),

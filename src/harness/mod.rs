@@ -5,11 +5,14 @@ mod check;
 mod checklist;
 mod collect;
 mod dialogue;
+mod evidence;
 mod exchange;
+mod grading;
 mod history;
 mod idle_agents;
 mod payers;
 mod preview;
+mod replay;
 mod scheduler;
 mod script;
 mod work;
@@ -19,16 +22,31 @@ use std::{sync::Arc, time::Duration};
 use color_eyre::eyre::Result;
 use tokio::sync::watch;
 
+pub use self::replay::Suite;
 use self::{idle_agents::IdleAgents, payers::Payers};
 use crate::{
     agent::Halt,
-    run::{Event, GateId, RequestId, Role},
+    run::{Event, GateId, RequestId, Role, Setup},
     sandbox::Policy,
-    settings::{Config, Prompts},
-    store::Recorder,
+    settings::{Config, Paths, Prompts},
+    store::{Recorder, RunDir},
     tools::mcp,
     workspace::Workspace,
 };
+
+/// What every sandbox of a run starts from.
+pub fn base_policy(paths: &Paths, run: &RunDir, setup: &Setup, config: &Config) -> Policy {
+    let mut policy = Policy::new(run.path(), run.path().join("cache"));
+    policy.protected =
+        [paths.config.clone(), paths.data.clone()].into_iter().chain(setup.config_file.clone()).collect();
+    (policy.pass_env, policy.enforce) = (config.pass_env.clone(), setup.sandbox);
+    policy
+}
+
+pub fn workspace(run: &RunDir, setup: &Setup, mut policy: Policy) -> Workspace {
+    policy.protected.extend([setup.project.root.clone(), setup.criteria_file.clone()]);
+    Workspace::new(run.path(), setup.project.clone(), run.id(), policy)
+}
 
 pub struct Harness {
     recorder: Recorder,
@@ -82,12 +100,7 @@ impl Harness {
 
     /// Made for each use, since the project can move.
     fn workspace(&self) -> Workspace {
-        let run = self.recorder.run();
-        let (project, criteria) =
-            self.recorder.read(|state| (state.setup.project.clone(), state.setup.criteria_file.clone()));
-        let mut policy = self.policy.clone();
-        policy.protected.extend([project.root.clone(), criteria]);
-        Workspace::new(run.path(), project, run.id(), policy)
+        self.recorder.read(|state| workspace(self.recorder.run(), &state.setup, self.policy.clone()))
     }
 
     async fn prepare(&self) -> Result<(), Halt> {

@@ -1,13 +1,16 @@
 //! Takes one step from its brief to a valid handoff.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use color_eyre::eyre::{Result, eyre};
 
-use super::{Harness, brief::Brief, checklist, collect::Expected, dialogue::Dialogue, exchange};
+use super::{
+    Harness, brief::Brief, checklist, collect::Expected, dialogue::Dialogue, exchange,
+    grading::VerdictReader, replay::Suite,
+};
 use crate::{
     agent::{self, Agent, Halt, Meter, SessionConfig, Turn},
-    checks::{Settings, app},
+    checks::{self, Place},
     run::{
         Activity, Event, Output, Pause, PauseCause, Role, RoleConfig, State, Step, StepId, StepKind, halt,
         words::{clip, count, error_text},
@@ -27,7 +30,7 @@ impl Harness {
             Role::Planner | Role::Generator => Checkout::Generator,
         };
         // An audit's folder does not outlive this call.
-        if step.is_untouched() || checkout == Checkout::Audit {
+        if (step.is_untouched() && step.kind() != StepKind::Replay) || checkout == Checkout::Audit {
             if checkout == Checkout::Generator {
                 // Better to learn that the project has moved before the work than at its delivery.
                 workspace.check_project(self.last_delivered().as_deref()).await?;
@@ -37,6 +40,7 @@ impl Harness {
         }
         let output = match step.kind() {
             StepKind::Check => Some(self.check(&step, &workspace).await?),
+            StepKind::Replay => Some(self.replay(&step, &workspace).await?),
             _ => self.run_agent(&step, &workspace, checkout).await?,
         };
         match output {
@@ -63,12 +67,8 @@ impl Harness {
             }
             _ => step.commit.clone(),
         };
-        match &mut output {
-            Output::Build(built) => built.changed = commit != step.commit,
-            Output::Grading(grading) => {
-                self.recorder.read(|state| state.identify_findings(&mut Arc::make_mut(grading).assessment))
-            }
-            _ => {}
+        if let Output::Build(built) = &mut output {
+            built.changed = commit != step.commit;
         }
         let still_wanted = self.step(step.id)?.is_open();
         Ok(self.recorder.record(still_wanted.then_some(Event::StepFinished {
@@ -117,10 +117,14 @@ impl Harness {
             StepKind::Review => workspace.policy_for_reviews(),
             _ => workspace.policy(checkout),
         };
-        let sandbox = Sandbox::open(policy.with(agent.grants())).await?;
+        let sandbox = Sandbox::open(
+            policy.with(agent.grants()).with(browser.as_ref().map(Browser::grants).unwrap_or_default()),
+        )
+        .await?;
+        self.install_checks(step, &brief, &sandbox, browser.as_ref()).await?;
         let turn = Turn::open(self.recorder.clone(), step, sandbox.clone())?;
         let working = async {
-            let output = self.converse(agent.as_mut(), step, brief, &turn).await;
+            let output = self.converse(agent.as_mut(), step, brief, &turn, (workspace, checkout)).await;
             agent.leave(&turn).await;
             output
         };
@@ -130,6 +134,25 @@ impl Harness {
             self.idle.keep(step.lane, session, agent, Meter::new(self.recorder.clone(), step.id));
         }
         output
+    }
+
+    /// The generator gets the saved checks to run, and a grading also the commands that control the app.
+    async fn install_checks(
+        &self,
+        step: &Step,
+        brief: &Brief,
+        sandbox: &Sandbox,
+        browser: Option<&Browser>,
+    ) -> Result<()> {
+        let mut suite = self.recorder.read(Suite::of);
+        suite.files.retain(|_| step.audit.is_none());
+        suite.settings.must_listen = brief.browser;
+        let place = match step.kind() {
+            StepKind::Grade => Place::WorkingFolder,
+            StepKind::Build if !suite.files.is_empty() => Place::Copy,
+            _ => return Ok(()),
+        };
+        checks::install(sandbox, &suite.files, suite.settings, place, browser).await
     }
 
     fn role_config(&self, step: &Step) -> RoleConfig {
@@ -191,24 +214,27 @@ impl Harness {
         step: &Step,
         mut brief: Brief,
         turn: &Turn,
+        place: (&Workspace, Checkout),
     ) -> Result<Option<Output>, Halt> {
         let say = |line: &str| turn.show(Activity::Notice(line));
         let is_first = |state: &State| state.lineage(step).skip(1).all(Step::is_baseline);
         if step.is_untouched() && step.audit.is_none() && self.recorder.read(is_first) {
             self.recorder.read(State::preamble).iter().for_each(|line| say(line));
         }
+        let mut verdict = None;
         if step.kind() == StepKind::Grade {
-            brief.app = tokio::select! {
-                started = app::start(&turn.sandbox, Settings::new(brief.browser, self.command_limit()), say) => started?,
+            let reader = tokio::select! {
+                started = VerdictReader::start(self, place, turn, step, &brief) => started?,
                 halt = turn.halted() => return Err(halt),
             };
+            brief.app = verdict.insert(reader).app.clone();
         }
         brief.write_files(&turn.sandbox).await?;
-        let expected = self.recorder.read(|state| Expected::new(state, step, &brief));
+        let expected = self.recorder.read(|state| Expected::new(state, step));
         if step.kind() == StepKind::Build && step.is_untouched() {
             checklist::write(&turn.sandbox, &expected.checklist).await?;
         }
-        Dialogue { harness: self, step: step.id, agent, turn, brief: &brief, expected: &expected }
+        Dialogue { harness: self, step: step.id, agent, turn, brief: &brief, expected: &expected, verdict }
             .hold()
             .await
     }

@@ -8,14 +8,14 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::notify::Notifier;
 use crate::{
-    harness::Harness,
+    harness::{Harness, base_policy},
     link::{IncomingCommand, Server},
     run::{
         Command, Event, PauseCause, Refusal, State, decide, quitting, recovery,
         text::Secrets,
         words::{error_line, error_text},
     },
-    sandbox::{self, Policy},
+    sandbox,
     settings::{self, Config, Paths, Prompts, criteria},
     store::{self, EngineLock, JournalReader, Recorder, RunDir},
 };
@@ -81,10 +81,8 @@ impl Engine {
             }
         };
         let setup = state.setup;
-        let mut policy = Policy::new(run.path(), run.path().join("cache"));
-        policy.protected = [paths.config.clone(), paths.data.clone(), server.folder().to_owned()].into();
-        policy.protected.extend(setup.config_file.clone());
-        (policy.pass_env, policy.enforce) = (config.pass_env.clone(), setup.sandbox);
+        let mut policy = base_policy(paths, &run, &setup, &config);
+        policy.protected.push(server.folder().to_owned());
         let harness = Arc::new(Harness::new(recorder.clone(), config, prompts, policy));
         if !hold && setup.forked_from.is_none() {
             harness.payers.assume_unchanged(&setup);

@@ -25,6 +25,7 @@ pub(super) struct RunReport<'a> {
     stages: Vec<PhaseTotals>,
     sprints: Vec<Sprint<'a>>,
     findings: Vec<LedgerEntry>,
+    proof: Option<String>,
     interventions: Vec<Intervention>,
     criteria: &'a Criteria,
     versions: Vec<Vec<String>>,
@@ -60,6 +61,7 @@ impl<'a> RunReport<'a> {
             stages: phase_totals(state).into_iter().filter(|totals| totals.outlay.steps > 0).collect(),
             sprints: sprints(state),
             findings: open_first(state),
+            proof: state.proof_counts().map(|proof| proof.to_string()),
             interventions: interventions(state),
             criteria: state.criteria(),
             versions: changes.collect(),
@@ -73,7 +75,7 @@ impl<'a> RunReport<'a> {
 
 pub(super) fn open_first(state: &State) -> Vec<LedgerEntry> {
     let mut findings = state.findings();
-    findings.sort_by_key(|entry| !entry.is_open());
+    findings.sort_by_key(|entry| (!entry.is_open(), !entry.finding.is_serious()));
     findings
 }
 

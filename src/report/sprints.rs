@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::phases::StepTotals;
-use crate::run::{BuildReport, Checked, Contract, Item, Review, State, Step, Verdict};
+use crate::run::{BuildReport, CheckResult, Checked, Contract, Item, Review, State, Step, Verdict};
 
 #[derive(Serialize)]
 pub(super) struct Sprint<'a> {
@@ -39,6 +39,8 @@ struct Round<'a> {
     outlay: StepTotals,
     builds: Vec<&'a BuildReport>,
     check: Option<&'a Checked>,
+    /// What the saved checks said, and those that sent the build back.
+    replay: Option<(String, Vec<&'a CheckResult>)>,
     gradings: Vec<Graded>,
 }
 
@@ -47,6 +49,8 @@ struct Graded {
     verdict: Verdict,
     headline: String,
     rulings: Vec<String>,
+    /// What each item's result rests on.
+    bases: Vec<String>,
     /// The operator had it graded again.
     repeated: bool,
 }
@@ -109,7 +113,13 @@ fn round<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Round<'a>> {
     let graded = |step: &&Step| {
         let verdict = state.verdict(step)?;
         let rulings = step.rulings().iter().map(ToString::to_string).collect();
-        Some(Graded { headline: verdict.headline(), verdict, rulings, repeated: step.was_repeated() })
+        Some(Graded {
+            headline: verdict.headline(),
+            bases: verdict.items.iter().map(|mark| mark.basis().unwrap_or_default()).collect(),
+            verdict,
+            rulings,
+            repeated: step.was_repeated(),
+        })
     };
     let last = steps.last()?;
     Some(Round {
@@ -119,6 +129,10 @@ fn round<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Round<'a>> {
         outlay: StepTotals::of(steps.iter().copied()),
         builds: steps.iter().filter_map(|step| Some(&step.built()?.report)).collect(),
         check: steps.iter().rev().find_map(|step| step.checked()),
+        replay: steps.iter().rev().find_map(|step| {
+            let failed = step.replayed()?.results.iter().filter(|result| !result.passed);
+            Some((state.handoff_line(step)?, failed.collect()))
+        }),
         gradings: steps.iter().filter_map(graded).collect(),
     })
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{CheckId, FindingId, ItemId};
 
 /// What a check is about.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
     Item(ItemId),
@@ -42,10 +42,18 @@ pub struct NewCheck {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Trial {
     Passes,
-    Fails { output: String },
-    Flaky { output: String },
-    /// It says nothing about the app: it has a syntax error, say.
-    Broken { output: String },
+    /// It never passed. If the app does not start, every check fails and `output` says so.
+    Fails {
+        output: String,
+    },
+    /// It passed, and also failed alone on clean data: by chance, or for want of another check's leftovers.
+    Flaky {
+        output: String,
+    },
+    /// It could not work on any app: a syntax error, an unknown name, or a missing import or `await`.
+    Broken {
+        output: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +69,7 @@ pub struct CheckResult {
 /// Every saved check, run on one commit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Replayed {
+    /// It may end before the last check once the build is sure to go back.
     pub results: Vec<CheckResult>,
     /// The failures that send the build back with no grading.
     pub sent_back: Vec<CheckId>,

@@ -144,18 +144,29 @@ impl State {
             }
             Output::Check(_) => "fails as it did before the run.".to_owned(),
             Output::Replay(replayed) => {
-                let (all, failed) = (replayed.results.len(), replayed.results.iter().filter(|result| !result.passed).count());
+                let (all, failed) =
+                    (replayed.results.len(), replayed.results.iter().filter(|result| !result.passed).count());
                 let names: Vec<_> = replayed.sent_back.iter().map(|id| &**id).collect();
                 match failed {
-                    _ if replayed.app_error.is_some() && !names.is_empty() => "the app does not start, so the build goes back.".to_owned(),
-                    0 => format!("{all} of {all} pass."),
-                    _ if names.is_empty() => format!("{} of {all} pass, and the rest do not hold up the build.", all - failed),
-                    _ => format!("{} of {all} pass. The build goes back for {}.", all - failed, words::clip(&names.join(", "), 160)),
+                    _ if replayed.app_error.is_some() && !names.is_empty() => {
+                        "the app does not start, so the build goes back.".to_owned()
+                    }
+                    0 if names.is_empty() => format!("{all} of {all} pass."),
+                    _ if names.is_empty() => {
+                        format!("{} of {all} pass, and the rest do not hold up the build.", all - failed)
+                    }
+                    _ => format!(
+                        "{}, so the build goes back: {}.",
+                        words::count(names.len(), "failure"),
+                        words::clip(&names.join(", "), 160)
+                    ),
                 }
             }
             Output::Grading(grading) => {
-                let retired: Vec<_> = grading.disputed.iter().filter(|check| check.retired).map(|check| &*check.file).collect();
-                let retired = (!retired.is_empty()).then(|| format!(" Retired as outdated: {}.", words::clip(&retired.join(", "), 160)));
+                let retired: Vec<_> =
+                    grading.disputed.iter().filter(|check| check.retired).map(|check| &*check.file).collect();
+                let retired = (!retired.is_empty())
+                    .then(|| format!(" Retired as outdated: {}.", words::clip(&retired.join(", "), 160)));
                 self.verdict(step)?.headline() + &retired.unwrap_or_default()
             }
         })

@@ -101,7 +101,11 @@ struct Ledger {
 impl Ledger {
     fn enter_results(&mut self, step: &Step, replayed: &Replayed) {
         for entry in self.entries.iter_mut().filter(|entry| entry.is_open()) {
-            if replayed.results.iter().any(|result| result.passed && Some(&result.file) == entry.check.as_ref()) {
+            if replayed
+                .results
+                .iter()
+                .any(|result| result.passed && Some(&result.file) == entry.check.as_ref())
+            {
                 (entry.status, entry.step, entry.check) = (FindingStatus::Fixed, step.id, None);
             }
         }
@@ -116,7 +120,10 @@ impl Ledger {
             self.report(step, finding);
         }
         for entry in self.entries.iter_mut().filter(|entry| entry.is_open()) {
-            let new = grading.checks.iter().find(|check| matches!(&check.subject, Subject::Finding(id) if *id == entry.id));
+            let new = grading
+                .checks
+                .iter()
+                .find(|check| matches!(&check.subject, Subject::Finding(id) if *id == entry.id));
             entry.check = new.map(|check| check.file.clone()).or(entry.check.take());
             entry.check.take_if(|id| grading.disputed.iter().any(|check| check.retired && check.file == *id));
             if entry.step == step.id {
@@ -124,7 +131,8 @@ impl Ledger {
             }
             if grading.assessment.fixed.contains(&entry.id) {
                 (entry.status, entry.step) = (FindingStatus::Fixed, step.id);
-            } else if entry.check.is_none() && (entry.finding.is_serious() || !entry.finding.beyond_contract) {
+            } else if entry.check.is_none() && (entry.finding.is_serious() || !entry.finding.beyond_contract)
+            {
                 (entry.status, entry.step) = (FindingStatus::Unconfirmed, step.id);
             }
         }

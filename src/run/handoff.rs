@@ -145,7 +145,9 @@ pub struct ItemResult {
     pub check: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", const_into_str)]
 pub enum Severity {
@@ -191,7 +193,8 @@ impl Assessment {
     pub fn validate(&self, criteria: &Criteria, items: &[Item], optional: &[&ItemId]) -> Result<(), String> {
         let scored = self.scores.iter().map(|score| &*score.criterion);
         let has_items = !(items.is_empty() && optional.is_empty());
-        let answered = self.items.iter().filter(|item| has_items && !optional.contains(&&item.id)).map(|item| &*item.id);
+        let answered =
+            self.items.iter().filter(|item| has_items && !optional.contains(&&item.id)).map(|item| &*item.id);
         let findings = self.findings.iter().enumerate();
         all_valid([
             covers("scores", "criterion", scored, criteria.criteria.iter().map(|criterion| &*criterion.id)),

@@ -198,8 +198,9 @@ impl Flow<'_> {
             Evaluation::Off | Evaluation::PerSprint if !self.state.is_ticked_off(sprint) => self.advance(),
             Evaluation::Off => self.deliver_and_advance(step),
             Evaluation::AtEnd | Evaluation::PerSprint => {
-                let kind = if self.state.saved_checks().is_empty() { StepKind::Grade } else { StepKind::Replay };
- self.start(kind, Some(sprint), step.task.round)
+                let kind =
+                    if self.state.saved_checks().is_empty() { StepKind::Grade } else { StepKind::Replay };
+                self.start(kind, Some(sprint), step.task.round)
             }
         }
     }
@@ -305,7 +306,8 @@ impl State {
         let is_void = |step: &Step| step.grading().is_some_and(|grading| grading.void.is_some());
         let is_retry = self.parent_of(step).is_some_and(is_void);
         let needs_regrade = self.verdict(step).is_some_and(|verdict| {
-            verdict.stale || (is_void(step) && !is_retry && !verdict.overridden && verdict.shortfalls.len() == 1)
+            verdict.stale
+                || (is_void(step) && !is_retry && !verdict.overridden && verdict.shortfalls.len() == 1)
         });
         if needs_regrade { Answer::Regrade } else { Answer::Approve }
     }

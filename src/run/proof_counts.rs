@@ -26,10 +26,21 @@ impl State {
     pub fn proof_counts(&self) -> Option<ProofCounts> {
         let graded = self.active_path().filter(|step| step.grading().is_some());
         let latest: HashMap<_, _> = graded.map(|step| (&step.task.sprint, step)).collect();
-        let items: Vec<ItemMark> = latest.values().filter_map(|step| self.verdict(step)).flat_map(|verdict| verdict.items).collect();
-        let (holding, proven) = (items.iter().filter(|mark| mark.holds()).count(), items.iter().filter(|mark| mark.is_proven()).count());
+        let items: Vec<ItemMark> =
+            latest.values().filter_map(|step| self.verdict(step)).flat_map(|verdict| verdict.items).collect();
+        let (holding, proven) = (
+            items.iter().filter(|mark| mark.holds()).count(),
+            items.iter().filter(|mark| mark.is_proven()).count(),
+        );
         let checks = self.saved_checks();
-        let files = |all: bool| checks.iter().filter(|check| all || !check.passes).map(|check| &check.id).collect::<HashSet<_>>().len();
+        let files = |all: bool| {
+            checks
+                .iter()
+                .filter(|check| all || !check.passes)
+                .map(|check| &check.id)
+                .collect::<HashSet<_>>()
+                .len()
+        };
         (!latest.is_empty()).then(|| ProofCounts {
             proven,
             by_eye: holding - proven,
@@ -45,7 +56,11 @@ impl ProofCounts {
     /// `21 proven`, `3 judged by eye` and so on, less what there is none of.
     pub fn parts(&self) -> Vec<String> {
         let has_items = self.proven + self.by_eye + self.failing > 0;
-        let failing = if self.failing_checks > 0 { format!(" ({} failing)", self.failing_checks) } else { String::new() };
+        let failing = if self.failing_checks > 0 {
+            format!(" ({} failing)", self.failing_checks)
+        } else {
+            String::new()
+        };
         let parts = [
             (has_items, format!("{} proven", count(self.proven, "item"))),
             (self.by_eye > 0, format!("{} judged by eye", self.by_eye)),

@@ -1,11 +1,12 @@
 //! Follows each saved check from the grading that left it: whether it passes, and whether it has to.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
 use super::{
-    Change, CheckFile, CheckId, CheckResult, Grading, Item, NewCheck, Replayed, SprintId, State, Step, StepId, Subject,
+    Change, CheckFile, CheckId, CheckResult, Grading, Item, NewCheck, Replayed, SprintId, State, Step,
+    StepId, Subject,
 };
 
 /// One check for one subject. A file that serves several subjects has an entry for each.
@@ -43,14 +44,17 @@ impl State {
             latest_of_sprint.insert(&step.task.sprint, step);
             if let Some(replayed) = step.replayed() {
                 enter_results(&mut checks, replayed);
-            } else if let Some(grading) = step.grading().filter(|_| !step.was_repeated() || !step.rulings().is_empty()) {
+            } else if let Some(grading) =
+                step.grading().filter(|_| !step.was_repeated() || !step.rulings().is_empty())
+            {
                 self.enter_grading(&mut checks, step, grading);
             }
         }
         // An item that was since changed or struck takes its checks with it.
         checks.retain(|check| {
             let grading = &self.steps[check.step.index()];
-            item_of(check, grading).is_none_or(|item| is_in_terms(item, latest_of_sprint[&grading.task.sprint]))
+            item_of(check, grading)
+                .is_none_or(|item| is_in_terms(item, latest_of_sprint[&grading.task.sprint]))
         });
         checks
     }
@@ -69,35 +73,61 @@ impl State {
 
     /// The checks that the generator has called outdated since the evaluator last ruled.
     pub fn called_outdated<'a>(&'a self, step: &'a Step) -> HashSet<&'a CheckId> {
-        let since = self.lineage(step).take_while(|earlier| earlier.grading().is_none() || earlier.was_repeated());
+        let since =
+            self.lineage(step).take_while(|earlier| earlier.grading().is_none() || earlier.was_repeated());
         since.filter_map(Step::built).flat_map(|built| &built.outdated).collect()
     }
 
     /// What the results of the replay `step` mean for its build.
-    pub fn judge_replay(&self, step: &Step, results: Vec<CheckResult>, app_error: Option<String>) -> Replayed {
-        let (saved, outdated) = (self.saved_checks(), self.called_outdated(step));
-        let required: HashSet<_> = saved.iter().filter(|check| check.required).map(|check| &check.id).collect();
-        let failed = results.iter().filter(|result| !result.passed).map(|result| &result.file);
-        let sent_back = failed.filter(|id| required.contains(id) && !outdated.contains(id)).cloned().collect();
+    pub fn judge_replay(
+        &self,
+        step: &Step,
+        results: Vec<CheckResult>,
+        app_error: Option<String>,
+    ) -> Replayed {
+        let binding = self.binding_checks(step);
+        let failed = results.iter().filter(|result| !result.passed && binding.contains(&result.file));
+        let mut sent_back: Vec<_> = failed.map(|result| result.file.clone()).collect();
+        if sent_back.is_empty() {
+            // A check that was not run has not passed.
+            sent_back =
+                binding.into_iter().filter(|id| results.iter().all(|result| result.file != *id)).collect();
+        }
         Replayed { results, sent_back, app_error }
     }
 
+    /// The checks whose failure in the replay `step` would send its build back.
+    pub fn binding_checks(&self, step: &Step) -> BTreeSet<CheckId> {
+        let outdated = self.called_outdated(step);
+        let required = self.saved_checks().into_iter().filter(|check| check.required);
+        required.map(|check| check.id).filter(|id| !outdated.contains(id)).collect()
+    }
+
     fn enter_grading(&self, checks: &mut Vec<SavedCheck>, step: &Step, grading: &Grading) {
-        let in_sprint = |check: &SavedCheck, sprint: &Option<SprintId>| self.steps[check.step.index()].task.sprint == *sprint;
+        let in_sprint = |check: &SavedCheck, sprint: &Option<SprintId>| {
+            self.steps[check.step.index()].task.sprint == *sprint
+        };
         // An item's id means something only in its own sprint.
         let is_about = |check: &SavedCheck, subject: &Subject| {
-            check.subject == *subject && (matches!(subject, Subject::Finding(_)) || in_sprint(check, &step.task.sprint))
+            check.subject == *subject
+                && (matches!(subject, Subject::Finding(_)) || in_sprint(check, &step.task.sprint))
         };
         checks.retain(|check| {
             let is_retired = grading.disputed.iter().any(|ruled| ruled.retired && ruled.file == check.id);
-            let is_rewritten = |new: &NewCheck| is_about(check, &new.subject) && new.file.file_name() == check.id.file_name();
+            let is_rewritten = |new: &NewCheck| {
+                is_about(check, &new.subject) && new.file.file_name() == check.id.file_name()
+            };
             !(is_retired || (check.passes || !check.required) && grading.checks.iter().any(is_rewritten))
         });
         let findings = &grading.assessment.findings;
         checks.extend(grading.checks.iter().map(|new| {
             let title = match &new.subject {
-                Subject::Item(id) => step.asked.iter().find(|item| item.id == *id).map(|item| &item.behaviour),
-                Subject::Finding(id) => findings.iter().find(|found| found.id.as_ref() == Some(id)).map(|found| &found.title),
+                Subject::Item(id) => {
+                    step.asked.iter().find(|item| item.id == *id).map(|item| &item.behaviour)
+                }
+                Subject::Finding(id) => {
+                    findings.iter().find(|found| found.id.as_ref() == Some(id)).map(|found| &found.title)
+                }
             };
             SavedCheck {
                 id: new.file.clone(),
@@ -132,13 +162,19 @@ impl State {
         for change in step.rulings().iter().flat_map(|ruling| &ruling.changes) {
             match change {
                 Change::Item { id, passed: false } => see_fault(checks, Subject::Item(id.clone()), true),
-                Change::Finding { id, dismissed: false } => see_fault(checks, Subject::Finding(id.clone()), false),
-                Change::Finding { id, dismissed: true } => checks.retain(|check| check.subject != Subject::Finding(id.clone())),
+                Change::Finding { id, dismissed: false } => {
+                    see_fault(checks, Subject::Finding(id.clone()), false)
+                }
+                Change::Finding { id, dismissed: true } => {
+                    checks.retain(|check| check.subject != Subject::Finding(id.clone()))
+                }
                 Change::Item { id, passed: true } => {
                     let about = checks.iter_mut().filter(|check| is_about(check, &Subject::Item(id.clone())));
                     about.for_each(|check| check.required &= check.passes);
                 }
-                Change::Verdict { passed: true } => checks.iter_mut().for_each(|check| check.required &= check.passes),
+                Change::Verdict { passed: true } => {
+                    checks.iter_mut().for_each(|check| check.required &= check.passes)
+                }
                 Change::Verdict { passed: false } | Change::Score { .. } => {}
             }
         }
@@ -148,7 +184,11 @@ impl State {
 fn enter_results(checks: &mut [SavedCheck], replayed: &Replayed) {
     let results: HashMap<_, _> = replayed.results.iter().map(|result| (&result.file, result)).collect();
     for check in checks {
-        let Some(result) = results.get(&check.id) else { continue };
+        let Some(result) = results.get(&check.id) else {
+            // A replay that ends early says nothing of the rest, unless it ended for want of an app.
+            check.passes &= replayed.app_error.is_none();
+            continue;
+        };
         (check.passes, check.required) = (result.passed, check.required || result.passed);
         check.output.clone_from(&result.output);
     }

@@ -199,9 +199,7 @@ impl State {
         let both_sides = self.is_negotiating(lane) && switches.uses(Role::Evaluator);
         let role = match self.head_of(lane).filter(|step| !step.is_baseline()) {
             None if switches.uses(Role::Planner) => Role::Planner,
-            Some(step) if step.is_open() && !both_sides && step.kind().has_agent() => {
-                step.kind().role()
-            }
+            Some(step) if step.is_open() && !both_sides && step.kind().has_agent() => step.kind().role(),
             _ => Role::Generator,
         };
         Addressee { lane: lane.id, role, both_sides }

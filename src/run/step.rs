@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
 use super::{
-    Answer, Assessment, Audit, BuildReport, CheckFile, CheckId, DisputedCheck, Finding, NewCheck, Proof, Replayed, Contract, Cost, Evaluation, Feature, FindingId, Gate, GateId,
-    Item, LaneId, Planned, Review, Role, Ruling, Sprint, SprintId, StepId, Switches, Terms,
+    Answer, Assessment, Audit, BuildReport, CheckFile, CheckId, Contract, Cost, DisputedCheck, Evaluation,
+    Feature, Finding, FindingId, Gate, GateId, Item, LaneId, NewCheck, Planned, Proof, Replayed, Review,
+    Role, Ruling, Sprint, SprintId, StepId, Switches, Terms,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr)]

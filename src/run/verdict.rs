@@ -4,7 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::{Change, Criteria, DisputedCheck, Finding, Grading, Item, Proof, Score, Severity, SprintId, State, Step, StepId, words::{count, short}};
+use super::{
+    Change, Criteria, DisputedCheck, Finding, Grading, Item, Proof, Score, Severity, SprintId, State, Step,
+    StepId,
+    words::{count, short},
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Verdict {
@@ -72,7 +76,9 @@ impl ItemMark {
 
     /// It holds, and a check that failed before the work passes now.
     pub fn is_proven(&self) -> bool {
-        self.holds() && self.given == Some(true) && self.proof.as_ref().is_some_and(|proof| proof.file.is_some() && !proof.guard)
+        self.holds()
+            && self.given == Some(true)
+            && self.proof.as_ref().is_some_and(|proof| proof.file.is_some() && !proof.guard)
     }
 
     /// `proven by 7/sum.sh`, or whatever else its result rests on.
@@ -283,13 +289,24 @@ fn shortfalls<'a>(
     let (regressions, others): (Vec<_>, Vec<_>) = findings.partition(|finding| finding.regression);
     all.extend(regressions.iter().map(|finding| format!("Regression: {}", finding.title)));
     for (severity, noun) in [(Severity::Blocker, "blocker"), (Severity::Major, "major finding")] {
-        match others.iter().filter(|finding| finding.severity == Some(severity)).collect::<Vec<_>>().as_slice() {
+        match others
+            .iter()
+            .filter(|finding| finding.severity == Some(severity))
+            .collect::<Vec<_>>()
+            .as_slice()
+        {
             [] => {}
             [only] => all.push(format!("1 {noun}: {}", only.title)),
             several => all.push(count(several.len(), noun)),
         }
     }
-    all.extend(grading.disputed.iter().filter(|check| !check.retired).map(|check| format!("The saved check {} fails", check.file)));
+    all.extend(
+        grading
+            .disputed
+            .iter()
+            .filter(|check| !check.retired)
+            .map(|check| format!("The saved check {} fails", check.file)),
+    );
     all.extend(grading.blockers.iter().chain(&grading.void).cloned());
     all
 }

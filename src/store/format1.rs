@@ -8,8 +8,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::run::{
-    Assessment, Audit, FindingId, Contract, Criteria, Delivery, Ending, Event, LaneId, Output, Pause, Planned, Purpose, Record,
-    RequestId, Role, Ruling, Setup, SprintId, State, StepId, StepKind, Task, drop_audits,
+    Assessment, Audit, Contract, Criteria, Delivery, Ending, Event, FindingId, LaneId, Output, Pause,
+    Planned, Purpose, Record, RequestId, Role, Ruling, Setup, SprintId, State, StepId, StepKind, Task,
+    drop_audits,
 };
 
 const REQUEST: RequestId = RequestId(1);
@@ -120,7 +121,9 @@ impl Converter {
             OldEvent::StepFinished { step, commit, mut output } => {
                 match &mut output {
                     Output::Plan(planned) => number_sprints(planned),
-                    Output::Grading(grading) => count_silence_as_fixed(state()?, &mut Arc::make_mut(grading).assessment),
+                    Output::Grading(grading) => {
+                        count_silence_as_fixed(state()?, &mut Arc::make_mut(grading).assessment)
+                    }
                     _ => {}
                 }
                 let audit = state()?.step(step).filter(|step| step.audit.is_some());
@@ -171,7 +174,8 @@ fn number_sprints(planned: &mut Arc<Planned>) {
 fn count_silence_as_fixed(state: &State, assessment: &mut Assessment) {
     // A regrade drops the grading before it from the ledger, and with it what that one had fixed.
     let within_contract = state.findings().into_iter().filter(|entry| !entry.finding.beyond_contract);
-    let is_left_out = |id: &FindingId| assessment.findings.iter().all(|finding| finding.id.as_ref() != Some(id));
+    let is_left_out =
+        |id: &FindingId| assessment.findings.iter().all(|finding| finding.id.as_ref() != Some(id));
     let fixed: Vec<_> = within_contract.map(|entry| entry.id).filter(is_left_out).collect();
     assessment.fixed.extend(fixed);
 }

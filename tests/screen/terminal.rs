@@ -87,7 +87,7 @@ fn no_text_of_an_agent_reaches_the_terminal_as_a_command() {
         .runs(Step::Plan, format!("{}; {}", put("spec.md", HOSTILE), put("plan.json", plan)))
         .runs(Step::Propose, put("contract.json", contract))
         .on(Step::Grade, move |scene| {
-            if scene.replies == 0 { Reply::bash(put("verdict.json", &graded)) } else { Reply::text(HOSTILE) }
+            if scene.replies == 0 { Reply::bash(graded(&graded)) } else { Reply::text(HOSTILE) }
         });
     let (_rig, screen) = at_verdict(cast, WIDE);
     for (key, title) in

@@ -143,6 +143,11 @@ pub fn put(file: &str, content: impl Display) -> String {
     format!("printf %s '{}' > .sprintdeck/out/{file}", content.to_string().replace('\'', r"'\''"))
 }
 
+/// The command of a whole grading, which tries the adder and then says this whatever it saw.
+pub fn graded(verdict: impl Display) -> String {
+    format!("sh add.sh 2 3 >/dev/null 2>&1; {}", put("verdict.json", verdict))
+}
+
 /// A verdict under `CRITERIA`, on the item `F1`. One that does not work carries `FINDING`.
 pub fn verdict(functionality: u8, craft: u8, works: bool) -> Value {
     let finding = (!works).then(|| json!({"title": "Wrong sum", "detail": FINDING, "location": "add.sh:1"}));

@@ -12,7 +12,7 @@ pub mod stories;
 pub mod terminal;
 pub mod tools;
 
-pub use cast::{CRITERIA, Cast, FINDING, put, verdict};
+pub use cast::{CRITERIA, Cast, FINDING, graded, put, verdict};
 pub use model::{KEY, Latch, ModelServer, Reply, Request};
 pub use process::{Output, Process, wait_for, wait_until};
 pub use rig::{BINARY, Rig};

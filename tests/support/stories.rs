@@ -23,9 +23,7 @@ pub fn busy_build() -> String {
 
 /// Each grading hands over the next of these verdicts, and then the last one again.
 pub fn grading_in_turn(cast: Cast, verdicts: Vec<Value>) -> Cast {
-    cast.on(Step::Grade, move |scene| {
-        scene.run(&[&put("verdict.json", &verdicts[scene.visit.min(verdicts.len() - 1)])])
-    })
+    cast.on(Step::Grade, move |scene| scene.run(&[&graded(&verdicts[scene.visit.min(verdicts.len() - 1)])]))
 }
 
 pub fn with_findings(mut verdict: Value, findings: Value) -> Value {

@@ -58,8 +58,13 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
                     .filter(|_| !flips.is_empty() && dice.u8(..12) == 0)
                     .map(|feature| (feature.id.clone(), false)),
             );
-            let report = BuildReport { summary: text(), run: Some(text()), approach: Some(Approach::Refine) };
-            Output::Build(Built { report, changed: mostly(dice), flips })
+            let report = BuildReport {
+                summary: text(),
+                run: Some(text()),
+                approach: Some(Approach::Refine),
+                outdated: Vec::new(),
+            };
+            Output::Build(Built { outdated: Vec::new(), report, changed: mostly(dice), flips })
         }
         StepKind::Check => {
             let passed = mostly(dice);
@@ -73,12 +78,14 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
                 log: text(),
             }))
         }
+        StepKind::Replay => unreachable!(),
         StepKind::Grade => {
             let sound = dice.u8(..3) > 0;
             let result = |item: &Item| ItemResult {
                 id: item.id.clone(),
                 passed: sound || dice.bool(),
                 evidence: text(),
+                check: None,
             };
             let items = step.asked.iter().map(result).collect();
             let given =
@@ -89,10 +96,15 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
                 regression: !sound && dice.bool(),
                 ..Finding::default()
             };
-            let mut assessment =
-                Assessment { scores: vec![given], items, findings: vec![finding], fixed: Vec::new() };
+            let mut assessment = Assessment {
+                scores: vec![given],
+                items,
+                findings: vec![finding],
+                fixed: Vec::new(),
+                outdated: Vec::new(),
+            };
             state.identify_findings(&mut assessment);
-            Output::Grading(Arc::new(Grading { assessment, blockers: Vec::new() }))
+            Output::Grading(Arc::new(state.grading_task(step).conclude(assessment, Trials::default())))
         }
     };
     let changed = matches!(&output, Output::Build(built) if built.changed);

@@ -348,7 +348,7 @@ impl Observer {
                         StepKind::Propose | StepKind::Build => to.role == Role::Generator,
                         StepKind::Review => to.role == Role::Evaluator || to.both_sides,
                         StepKind::Grade => to.role == Role::Evaluator && sprint.is_some(),
-                        StepKind::Check => false,
+                        StepKind::Check | StepKind::Replay => false,
                     };
                     assert!(is_meant, "a message for {to} reached a {kind} step");
                 }

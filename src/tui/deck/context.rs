@@ -116,7 +116,7 @@ fn doing(kind: StepKind) -> &'static str {
         StepKind::Plan => "planning",
         StepKind::Propose | StepKind::Review => "negotiating",
         StepKind::Build => "building",
-        StepKind::Check => "checking",
+        StepKind::Check | StepKind::Replay => "checking",
         StepKind::Grade => "grading",
     }
 }

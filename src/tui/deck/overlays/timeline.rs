@@ -20,7 +20,7 @@ use crate::{
         deck::{
             context::ViewContext,
             effect::{Effect, Overlay, order},
-            page::{Page, stamp},
+            page::{Page, stamp, tick},
             panes::{contract, scores},
         },
         input::{Input, Key},
@@ -152,6 +152,15 @@ fn write_handoff(page: &mut Page<'_>, step: &Step, cx: &ViewContext<'_>) {
         }
         (Some(Output::Plan(_)), Some(planned), ..) => page.markdown(&planned.spec),
         (Some(Output::Build(built)), ..) => page.markdown(&built.report.summary),
+        (Some(Output::Replay(replayed)), ..) => {
+            replayed.app_error.iter().for_each(|error| page.say(error, theme.fail));
+            let (passed, failed): (Vec<_>, Vec<_>) =
+                replayed.results.iter().partition(|result| result.passed);
+            for result in failed.into_iter().chain(passed) {
+                page.entry(tick(Some(result.passed), theme), safe(&result.file, theme.text));
+                result.output.lines().for_each(|line| page.under(line, theme.muted));
+            }
+        }
         (Some(Output::Check(checked)), ..) => checked.log.lines().for_each(|line| page.say(line, theme.text)),
         (_, _, Some(terms), _) => {
             for objection in step.review().into_iter().flat_map(|review| &review.objections) {

@@ -111,6 +111,8 @@ pub fn items(
     let theme = page.theme;
     let marks: HashMap<_, &ItemMark> =
         verdict.into_iter().flat_map(|verdict| &verdict.items).map(|mark| (&mark.item.id, mark)).collect();
+    // Where nothing is proven, the Scores pane says so once.
+    let has_checks = marks.values().any(|mark| mark.is_proven());
     for item in items {
         let mark = marks.get(&item.id).filter(|mark| mark.item == *item);
         let result = mark.and_then(|mark| mark.ruled.or(mark.given));
@@ -123,7 +125,14 @@ pub fn items(
             page.under(&format!("your ruling; the evaluator said it {said}"), theme.operator);
         }
         match mark.filter(|mark| mark.given.is_some()) {
-            Some(mark) if page.roomy || result == Some(false) => page.under(&mark.evidence, theme.muted),
+            Some(mark) if page.roomy || result == Some(false) => {
+                page.under(&mark.evidence, theme.muted);
+                page.under(&mark.basis().unwrap_or_default(), theme.faint);
+                mark.proof
+                    .iter()
+                    .flat_map(|proof| &proof.commands)
+                    .for_each(|command| page.under(&format!("$ {command}"), theme.faint));
+            }
             None => match change(item) {
                 Some(change) => {
                     page.led("  ".into(), Span::styled(change, theme.warn), &item.check, theme.muted)
@@ -131,6 +140,7 @@ pub fn items(
                 None if page.roomy => page.under(&item.check, theme.muted),
                 None => {}
             },
+            Some(mark) if !mark.is_proven() && has_checks => page.under("judged by eye", theme.faint),
             Some(_) => {}
         }
     }

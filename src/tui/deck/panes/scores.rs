@@ -41,6 +41,11 @@ pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
             .promise("Scores and findings appear after the first grading. Each score must reach its mark.");
     };
     verdict(page, cx, latest, &cx.facts.verdicts);
+    replay(page, cx);
+    if let Some(proof) = cx.facts.view.proof {
+        page.gap();
+        page.figures(proof.parts());
+    }
     if latest.judged_under != state.criteria_version() {
         let changes = state.criteria().changes_since(state.criteria_at(latest.judged_under)).join(", ");
         page.gap();
@@ -55,6 +60,25 @@ pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     findings(page, cx.facts.findings.iter().filter(recent).collect());
     if let Some(sprint) = state.step(latest.step).and_then(|step| step.task.sprint.as_ref()) {
         rounds(page, cx, sprint);
+    }
+}
+
+/// The saved checks that have sent a build back since the latest verdict.
+fn replay(page: &mut Page<'_>, cx: &ViewContext<'_>) {
+    let mut since = cx.state.active_path().rev().take_while(|step| step.grading().is_none());
+    let Some(replayed) = since.find_map(Step::replayed).filter(|replayed| !replayed.sent_back.is_empty())
+    else {
+        return;
+    };
+    page.heading("Sent back by saved checks");
+    page.anchor = page.lines.len();
+    if let Some(error) = &replayed.app_error {
+        return page.say(&format!("The app does not start. {error}"), cx.theme.fail);
+    }
+    let saved = cx.state.saved_checks();
+    for check in replayed.sent_back.iter().filter_map(|id| saved.iter().find(|check| check.id == *id)) {
+        page.led(tick(Some(false), cx.theme), safe(&check.id, cx.theme.faint), &check.title, cx.theme.text);
+        page.under(check.output.lines().next_back().unwrap_or_default(), cx.theme.muted);
     }
 }
 
@@ -79,8 +103,20 @@ pub fn verdict(page: &mut Page<'_>, cx: &ViewContext<'_>, verdict: &Verdict, his
     page.gap();
     table(page, &verdict.scores, &history[history.len().saturating_sub(TREND)..]);
     let step = cx.state.step(verdict.step);
-    for blocker in step.and_then(Step::grading).into_iter().flat_map(|grading| &grading.blockers) {
+    for blocker in step
+        .and_then(Step::grading)
+        .into_iter()
+        .flat_map(|grading| grading.blockers.iter().chain(&grading.void))
+    {
         page.entry(tick(Some(false), theme), safe(blocker, theme.fail));
+    }
+    for check in &verdict.disputed {
+        let ruling = if check.retired { "retired as outdated" } else { "called outdated, but it stands" };
+        page.entry(
+            Span::styled("! ", theme.warn),
+            safe(&format!("Check {} is {ruling}", check.file), theme.warn),
+        );
+        page.under(&format!("{}: {}", check.title, check.reason), theme.muted);
     }
     for ruling in step.into_iter().flat_map(Step::rulings) {
         page.gap();
@@ -154,7 +190,7 @@ fn gauge(mark: &ScoreMark, width: usize, theme: &Theme) -> Vec<Span<'static>> {
     bar
 }
 
-/// The open ones first.
+/// The open ones first, and of those the worst.
 pub fn findings(page: &mut Page<'_>, mut entries: Vec<&LedgerEntry>) {
     let theme = page.theme;
     let open = entries.iter().filter(|entry| entry.is_open()).count();
@@ -162,7 +198,9 @@ pub fn findings(page: &mut Page<'_>, mut entries: Vec<&LedgerEntry>) {
         "Findings · {} open",
         if open == 0 { "none".to_owned() } else { open.to_string() }
     ));
-    entries.sort_by_key(|entry| (!entry.is_open(), entry.finding.beyond_contract));
+    entries.sort_by_key(|entry| {
+        (!entry.is_open(), !entry.finding.is_serious(), entry.finding.beyond_contract, entry.finding.severity)
+    });
     for entry in entries {
         let finding = &entry.finding;
         let (sign, style, status) = match entry.status {
@@ -170,16 +208,26 @@ pub fn findings(page: &mut Page<'_>, mut entries: Vec<&LedgerEntry>) {
             FindingStatus::Repeated => {
                 ("▲ ", theme.fail, format!("seen {}", count(entry.times as usize, "time")))
             }
+            FindingStatus::Unconfirmed => ("? ", theme.warn, "unconfirmed".to_owned()),
             FindingStatus::Fixed => ("✓ ", theme.pass, "fixed".to_owned()),
             FindingStatus::Dismissed => ("− ", theme.faint, "dismissed".to_owned()),
         };
         if entry.is_open() {
-            let style = if finding.beyond_contract { theme.warn } else { style };
+            let style = if finding.is_serious() || finding.regression {
+                theme.fail
+            } else if finding.beyond_contract || finding.severity.is_some() {
+                theme.warn
+            } else {
+                style
+            };
             page.entry(Span::styled(sign, style), prose(&finding.title, theme.strong, theme));
             let tags = [
+                Some(&*entry.id),
+                Some(finding.severity_name()),
                 Some(status.as_str()),
                 finding.regression.then_some("regression"),
-                finding.beyond_contract.then_some("carries over"),
+                (finding.beyond_contract && !finding.is_serious()).then_some("carries over"),
+                entry.check.as_deref(),
                 finding.location.as_deref(),
                 finding.screenshot.as_ref().map(|_| "screenshot"),
             ];

@@ -1,0 +1,103 @@
+//! Runs every saved check on a commit, with no model.
+
+use std::{collections::BTreeSet, fs, time::Duration};
+
+use color_eyre::eyre::{Result, WrapErr};
+
+use super::Harness;
+use crate::{
+    agent::Halt,
+    checks::{self, Runner, Settings, app::App},
+    run::{Activity, CheckId, CheckResult, Output, SavedCheck, State, Step, ToolResult},
+    settings::Config,
+    store::transcript::TranscriptWriter,
+    workspace::Workspace,
+};
+
+/// A run's saved checks, ready to be run.
+pub struct Suite {
+    pub checks: Vec<SavedCheck>,
+    pub files: Vec<checks::CheckFile>,
+    pub settings: Settings,
+}
+
+impl Suite {
+    pub fn of(state: &State) -> Self {
+        let checks = state.saved_checks();
+        let files = state.check_files(&checks).into_iter().map(Into::into).collect();
+        let settings =
+            Settings::new(state.criteria().browser, Duration::from_secs(state.setup.limits.command_seconds));
+        Self { checks, files, settings }
+    }
+
+    /// The results, and why the app did not start. It may end early only once one of `binding` has failed.
+    pub async fn replay(
+        &self,
+        (workspace, config): (&Workspace, &Config),
+        commit: &str,
+        binding: &BTreeSet<CheckId>,
+        mut each: impl FnMut(&SavedCheck, &CheckResult),
+    ) -> Result<(Vec<CheckResult>, Option<String>)> {
+        let paths: BTreeSet<_> = self.checks.iter().map(|check| check.id.to_string()).collect();
+        let mut runner = Runner::new(workspace, config, self.settings);
+        if paths.len() > binding.len() {
+            runner.most_failures += paths.len() - binding.len();
+            runner.time_after_failure = Duration::MAX;
+        }
+        let mut results = Vec::new();
+        let keep = |ran: &checks::CheckResult| {
+            let output = if ran.passed { String::new() } else { ran.output.clone() };
+            let result = CheckResult {
+                file: (*ran.path).into(),
+                passed: ran.passed,
+                millis: ran.took.as_millis() as u64,
+                output,
+            };
+            self.checks.iter().find(|check| check.id == result.file).inspect(|check| each(check, &result));
+            results.push(result);
+        };
+        let app = runner.replay(commit, &self.files, &Vec::from_iter(paths), keep).await?.app;
+        Ok((
+            results,
+            if let App::Failed { why, log } = app { Some(format!("{why}\n{}", log.trim())) } else { None },
+        ))
+    }
+}
+
+impl Harness {
+    pub(super) async fn replay(&self, step: &Step, workspace: &Workspace) -> Result<Output, Halt> {
+        let (suite, binding) = self.recorder.read(|state| (Suite::of(state), state.binding_checks(step)));
+        let (run, secrets) = (self.recorder.run(), self.recorder.secrets().clone());
+        let opened = fs::create_dir_all(run.transcripts())
+            .and_then(|()| TranscriptWriter::open(&run.transcript(step.id), secrets));
+        let mut transcript = opened.wrap_err("cannot write the transcript")?;
+        // The journal has every result, so a line that cannot be shown is no reason to stop.
+        let mut show = |activities: &[Activity]| {
+            activities
+                .iter()
+                .try_for_each(|activity| transcript.write(*activity))
+                .and_then(|()| transcript.flush())
+                .ok();
+            self.recorder.announce(|live| live.activity += 1);
+        };
+        show(&[Activity::Notice("Running the saved checks on a clean checkout")]);
+        let show_result = |check: &SavedCheck, result: &CheckResult| {
+            let (id, subject) = (&*check.id, format!("{}  {}", check.id, check.title));
+            let (took, output) = (Duration::from_millis(result.millis), ToolResult::Output(&result.output));
+            show(&[
+                Activity::ToolStarted { id, name: "check", subject: &subject },
+                Activity::ToolFinished { id, ok: result.passed, took, result: output },
+            ]);
+        };
+        let is_unwanted = |state: &State| {
+            let is_open = state.step(step.id).is_some_and(Step::is_open);
+            (!is_open || !state.lane(step.lane).is_some_and(|lane| state.is_lane_active(lane))).then_some(())
+        };
+        let (results, app_error) = tokio::select! {
+            replayed = suite.replay((workspace, &self.config), &step.commit, &binding, show_result) => replayed?,
+            () = self.recorder.until(is_unwanted) => return Err(Halt::Interrupted),
+        };
+        app_error.iter().for_each(|error| show(&[Activity::Notice(error)]));
+        Ok(Output::Replay(self.recorder.read(|state| state.judge_replay(step, results, app_error)).into()))
+    }
+}
