@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::{
     MODEL,
-    support::{Cast, Reply, Rig, Scene, Step, model::Tokens, put, verdict},
+    support::{Cast, Reply, Rig, Scene, Step, graded, model::Tokens, put, verdict},
     workload::{Call, GATE, SPRINTS, SUMMARY_BYTES, Stint},
 };
 

@@ -13,7 +13,7 @@ use crate::processes::{self, Usage};
 use crate::samples::{median, millis};
 use crate::streaming::{SPELL, opening};
 use crate::support::terminal::{END, ENTER, ESC, HOME};
-use crate::support::{BINARY, Cast, Reply, Rig, Step, put, verdict};
+use crate::support::{BINARY, Cast, Reply, Rig, Step, graded, put, verdict};
 
 const FEATURES_IN_A_SPRINT: usize = 20;
 const DIFF_LINES_FOR_EACH_SPRINT: usize = 500;

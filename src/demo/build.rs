@@ -87,7 +87,13 @@ pub(super) fn work(stage: &mut Stage, task: TaskView) -> Played<Beat> {
     let summary = done.join(". ");
     stage.play(Beat::default().hand_over(
         "build.json",
-        BuildReport { summary, run: Some("./moon".to_owned()), approach: None, outdated: Vec::new() },
+        BuildReport {
+            summary,
+            run: Some("./moon".to_owned()),
+            approach: None,
+            outdated: Vec::new(),
+            removed_tests: Vec::new(),
+        },
     ))?;
     Ok(Beat::say("Ready for the evaluator."))
 }

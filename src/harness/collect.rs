@@ -55,6 +55,7 @@ pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Resu
                 outdated: outdated(&report, &expected.saved)?,
                 report,
                 changed: false,
+                tree: None,
                 flips,
             })
         }

@@ -52,6 +52,11 @@ pub struct History {
     is_last: bool,
     /// What this sprint's gradings asked for, and has been done.
     asked_earlier: Vec<LedgerEntry>,
+    /// It failed before the run, and the operator left that to the generator.
+    check_to_fix: bool,
+    /// The failures that may stand, in a line.
+    check_tolerated: String,
+    check_notes: Vec<String>,
     findings: Vec<LedgerEntry>,
     carried: Vec<LedgerEntry>,
     dismissed: Vec<LedgerEntry>,
@@ -142,6 +147,9 @@ impl History {
             }),
             findings: newest(&ledger, |entry| entry.is_open() && holds_up(entry)),
             carried: newest(&ledger, |entry| entry.is_open() && !holds_up(entry)),
+            check_to_fix: state.failing_baseline(step).is_some(),
+            check_tolerated: crate::run::words::some_of(state.check_history(step).tolerated),
+            check_notes: state.check_notes(step),
             dismissed: newest(&ledger, |entry| entry.status == FindingStatus::Dismissed),
             has_earlier_contracts: !earlier_contracts.is_empty(),
             earlier_contracts,

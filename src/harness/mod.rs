@@ -2,6 +2,7 @@
 
 mod brief;
 mod check;
+mod check_changes;
 mod checklist;
 mod collect;
 mod dialogue;
@@ -10,11 +11,13 @@ mod exchange;
 mod grading;
 mod history;
 mod idle_agents;
+mod instructions;
 mod payers;
 mod preview;
 mod replay;
 mod scheduler;
 mod script;
+mod test_output;
 mod work;
 
 use std::{sync::Arc, time::Duration};

@@ -17,7 +17,7 @@ use crate::{
     },
     sandbox::Sandbox,
     tools::mcp::Browser,
-    workspace::{Checkout, Workspace},
+    workspace::{Checkout, Workspace, tree_id},
 };
 
 impl Harness {
@@ -69,6 +69,7 @@ impl Harness {
         };
         if let Output::Build(built) = &mut output {
             built.changed = commit != step.commit;
+            built.tree = Some(tree_id(self.recorder.run().path(), &commit).await?);
         }
         let still_wanted = self.step(step.id)?.is_open();
         Ok(self.recorder.record(still_wanted.then_some(Event::StepFinished {
@@ -111,7 +112,7 @@ impl Harness {
         };
         let mut agent = match rested {
             Some((name, agent)) if name == session => agent,
-            _ => agent::create(self.session_config(step, &session, &brief, browser.as_ref())?),
+            _ => agent::create(self.session_config(step, &session, &brief, browser.as_ref()).await?),
         };
         let policy = match step.kind() {
             StepKind::Review => workspace.policy_for_reviews(),
@@ -159,7 +160,7 @@ impl Harness {
         self.recorder.read(|state| state.role_config(step).clone())
     }
 
-    fn session_config(
+    async fn session_config(
         &self,
         step: &Step,
         session: &str,
@@ -176,6 +177,7 @@ impl Harness {
             config: self.config.clone(),
             prompts: self.prompts.clone(),
             system: self.prompts.render(role.into_str(), brief)?,
+            instructions: self.instructions_for(role).await?,
             session: self.recorder.run().session(session),
             output_folder: exchange::OUT,
             mcp: servers,

@@ -42,6 +42,7 @@ const VERBATIM: &[&str] = &[
     "sent_back",
     "severity",
     "sprint",
+    "tree",
     "usd",
 ];
 /// These hold nothing but such fields. The criteria are the user's own file, and are compared with it.

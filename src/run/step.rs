@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
 use super::{
-    Answer, Assessment, Audit, BuildReport, CheckFile, CheckId, Contract, Cost, DisputedCheck, Evaluation,
-    Feature, Finding, FindingId, Gate, GateId, Item, LaneId, NewCheck, Planned, Proof, Replayed, Review,
-    Role, Ruling, Sprint, SprintId, StepId, Switches, Terms,
+    Answer, Assessment, Audit, BuildReport, CheckFile, CheckId, Checked, Contract, Cost, DisputedCheck,
+    Evaluation, Feature, Finding, FindingId, Gate, GateId, Item, LaneId, NewCheck, Planned, Proof, Replayed,
+    Review, Role, Ruling, Sprint, SprintId, StepId, Switches, Terms,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr)]
@@ -67,25 +67,14 @@ pub struct Built {
     pub report: BuildReport,
     /// The files differ from those it started with.
     pub changed: bool,
+    /// The id of its commit's tree. Runs stored by version 0.1 have none.
+    #[serde(default)]
+    pub tree: Option<String>,
     /// The checklist entries whose `passes` changed, with the new value.
     pub flips: Vec<(String, bool)>,
     /// The saved checks that the report calls outdated.
     #[serde(default)]
     pub outdated: Vec<CheckId>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Checked {
-    pub passed: bool,
-    /// The shell could not find or start a program in it.
-    #[serde(default)]
-    pub unrunnable: bool,
-    /// It fails in a way that it did not before the run.
-    pub blamed: bool,
-    /// The lines that report a failure, without their numbers.
-    pub failures: Vec<String>,
-    /// The end of its output.
-    pub log: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

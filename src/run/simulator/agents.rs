@@ -1,6 +1,6 @@
 //! Agents that hand over valid files of random quality.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use fastrand::Rng;
 
@@ -26,6 +26,65 @@ pub fn feature(id: String) -> Feature {
 pub fn contract_for(step: &Step) -> Contract {
     let whole = Item { id: "whole".into(), behaviour: text(), check: text() };
     Contract { goal: text(), items: step.features().into_iter().map(Item::from).chain([whole]).collect() }
+}
+
+/// Whether a check passes on a commit, which nothing in the journal can change.
+pub fn passes(check: &CheckId, commit: &str) -> bool {
+    !crc32fast::hash(format!("{check} {commit}").as_bytes()).is_multiple_of(6)
+}
+
+/// An evaluator who leaves some checks, and is sometimes wrong or silent.
+fn grade(state: &State, step: &Step, dice: &mut Rng) -> Grading {
+    let (task, sound) = (state.grading_task(step), dice.u8(..3) > 0);
+    let result = |item: &Item| ItemResult {
+        id: item.id.clone(),
+        passed: sound || dice.bool(),
+        evidence: text(),
+        check: dice.bool().then(|| format!("{}.sh", item.id)),
+    };
+    let items = task.to_answer.iter().map(result).collect();
+    let finding = Finding {
+        title: format!("{} {}", text(), dice.u8(..3)),
+        detail: text(),
+        regression: !sound && dice.bool(),
+        severity: dice.choice([Severity::Blocker, Severity::Major, Severity::Minor, Severity::Minor]),
+        check: dice.bool().then(|| "finding.sh".to_owned()),
+        ..Finding::default()
+    };
+    let rule =
+        |check: &SavedCheck| CheckRuling { check: check.id.to_string(), retire: dice.bool(), reason: text() };
+    let mut assessment = Assessment {
+        outdated: task.disputed.iter().map(rule).collect(),
+        scores: vec![GivenScore {
+            criterion: CRITERION.to_owned(),
+            score: score(dice.u8(5..10)),
+            reason: text(),
+        }],
+        items,
+        findings: Vec::from_iter((!sound || dice.u8(..4) == 0).then_some(finding)),
+        fixed: state.findings().into_iter().map(|entry| entry.id).filter(|_| dice.u8(..4) > 0).collect(),
+    };
+    state.identify_findings(&mut assessment);
+    let named = assessment
+        .items
+        .iter()
+        .map(|item| &item.check)
+        .chain(assessment.findings.iter().map(|found| &found.check));
+    let written: Vec<_> = named.flatten().map(String::as_str).collect();
+    let tried = |claim: Claim| {
+        let trial =
+            if passes(&claim.file, &step.commit) { Trial::Passes } else { Trial::Fails { output: text() } };
+        (claim, trial)
+    };
+    let trials = Trials {
+        files: written
+            .iter()
+            .map(|name| CheckFile { file: CheckId::new(step.id, name), source: text() })
+            .collect(),
+        claims: task.claims(&assessment, &written).unwrap().into_iter().map(tried).collect(),
+        passed_before: Default::default(),
+    };
+    Grading { void: (dice.u8(..12) == 0).then(text), ..task.conclude(assessment, trials) }
 }
 
 /// The commit and the output that finish `step`.
@@ -58,54 +117,62 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
                     .filter(|_| !flips.is_empty() && dice.u8(..12) == 0)
                     .map(|feature| (feature.id.clone(), false)),
             );
+            let removed_tests = Vec::from_iter(
+                (dice.u8(..4) == 0).then(|| RemovedTest { name: "*".to_owned(), reason: text() }),
+            );
             let report = BuildReport {
                 summary: text(),
                 run: Some(text()),
                 approach: Some(Approach::Refine),
+                removed_tests,
                 outdated: Vec::new(),
             };
-            Output::Build(Built { outdated: Vec::new(), report, changed: mostly(dice), flips })
+            let before = state.lineage(step).find_map(Step::built).and_then(|built| built.tree.clone());
+            let tree = Some(format!("tree{}", dice.u8(..4)));
+            let outdated = state
+                .saved_checks()
+                .into_iter()
+                .map(|check| check.id)
+                .filter(|_| dice.u8(..4) == 0)
+                .collect();
+            Output::Build(Built { outdated, report, changed: tree != before, tree, flips })
         }
         StepKind::Check => {
-            let passed = mostly(dice);
-            let (unrunnable, blamed) =
-                (!passed && dice.bool(), !passed && !step.is_baseline() && mostly(dice));
-            Output::Check(Arc::new(Checked {
-                passed,
-                unrunnable,
-                blamed,
-                failures: vec![text()],
-                log: text(),
-            }))
+            let mut results = TestResults::default();
+            for name in ["a", "b"].map(|name| format!("{} {name}", text())) {
+                match dice.u8(..if step.is_baseline() { 4 } else { 16 }) {
+                    0 => results.failed.insert(name),
+                    1 => results.skipped.insert(name),
+                    _ => results.passed.insert(name),
+                };
+            }
+            results.passing = results.passed.len();
+            let exit = match dice.u8(..16) {
+                0 => CheckExit::Unrunnable,
+                _ if results.failed.is_empty() => CheckExit::Passed,
+                _ => CheckExit::Failed,
+            };
+            Output::Check(Arc::new(state.check_history(step).judge(
+                exit,
+                &results,
+                text(),
+                !step.is_baseline(),
+            )))
         }
-        StepKind::Replay => unreachable!(),
-        StepKind::Grade => {
-            let sound = dice.u8(..3) > 0;
-            let result = |item: &Item| ItemResult {
-                id: item.id.clone(),
-                passed: sound || dice.bool(),
-                evidence: text(),
-                check: None,
+        StepKind::Replay => {
+            let ids: BTreeSet<_> = state.saved_checks().into_iter().map(|check| check.id).collect();
+            let run = |file: CheckId| CheckResult {
+                passed: passes(&file, &step.commit),
+                file,
+                millis: 1,
+                output: text(),
             };
-            let items = step.asked.iter().map(result).collect();
-            let given =
-                GivenScore { criterion: CRITERION.to_owned(), score: score(dice.u8(5..10)), reason: text() };
-            let finding = Finding {
-                title: text(),
-                detail: text(),
-                regression: !sound && dice.bool(),
-                ..Finding::default()
-            };
-            let mut assessment = Assessment {
-                scores: vec![given],
-                items,
-                findings: vec![finding],
-                fixed: Vec::new(),
-                outdated: Vec::new(),
-            };
-            state.identify_findings(&mut assessment);
-            Output::Grading(Arc::new(state.grading_task(step).conclude(assessment, Trials::default())))
+            // Now and then the app does not start, and nothing runs.
+            let results: Vec<_> = ids.into_iter().map(run).filter(|_| !step.commit.ends_with('7')).collect();
+            let app_error = results.is_empty().then(text);
+            Output::Replay(Arc::new(state.judge_replay(step, results, app_error)))
         }
+        StepKind::Grade => Output::Grading(Arc::new(grade(state, step, dice))),
     };
     let changed = matches!(&output, Output::Build(built) if built.changed);
     (if changed { format!("commit{}", step.id) } else { step.commit.clone() }, output)

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use jiff::Timestamp;
 
+use super::agents::passes;
 use crate::run::*;
 
 /// What the simulated runs must come to, between them.
@@ -18,6 +19,8 @@ pub const SITUATIONS: &[&str] = &[
     "a pause for the budget",
     "steering delivered",
     "a promise to deliver",
+    "a pass with saved checks",
+    "a build sent back by a saved check",
 ];
 
 struct SeenStep {
@@ -33,6 +36,7 @@ struct SeenStep {
     /// The features that the operator's pass was given on.
     excused: HashSet<String>,
     approved: bool,
+    overridden: bool,
     /// What it was told of its parent's gate.
     parents_gate: Option<GateRecord>,
 }
@@ -56,6 +60,7 @@ pub struct Observer {
     picked: Option<StepId>,
     delivered: Option<String>,
     plan_was_edited: bool,
+    contract_was_edited: bool,
     left_behind: HashMap<StepId, (GateRecord, Option<bool>)>,
     cap: Option<Usd>,
     /// The most that the provider may have billed, and the requests under way.
@@ -78,6 +83,7 @@ impl Observer {
             picked: None,
             delivered: None,
             plan_was_edited: false,
+            contract_was_edited: false,
             left_behind: HashMap::new(),
             cap: state.setup.budget.cap,
             billed: Usd::ZERO,
@@ -91,6 +97,7 @@ impl Observer {
             self.check_gates(state, event, record.at);
             self.check_verdicts(state, event);
             self.check_money(event);
+            self.seen.extend(super::guards::check(state, event));
             self.check_steering(event);
             if matches!(event, Event::Rewound { .. }) {
                 self.check_left_behind(state);
@@ -208,6 +215,7 @@ impl Observer {
                     passed_by_operator: false,
                     excused: HashSet::new(),
                     approved: false,
+                    overridden: false,
                     parents_gate: parent.and_then(|id| state.step(id)).map(gate_record),
                 };
                 self.steps.insert(*step, seen);
@@ -238,6 +246,9 @@ impl Observer {
     fn check_verdicts(&mut self, state: &State, event: &Event) {
         match event {
             Event::StepFinished { step, commit, output } => {
+                if matches!(output, Output::Replay(replayed) if !replayed.sent_back.is_empty()) {
+                    self.seen.insert("a build sent back by a saved check");
+                }
                 let step = self.steps.get_mut(step).unwrap();
                 (step.commit, step.output) = (commit.clone(), Some(output.clone()));
             }
@@ -246,9 +257,11 @@ impl Observer {
                 self.steps.values_mut().for_each(|step| step.threshold = step.threshold.min(self.threshold));
             }
             Event::PlanEdited { .. } => self.plan_was_edited = true,
+            Event::ContractEdited { .. } => self.contract_was_edited = true,
             Event::Overridden { ruling, .. } => {
                 let id = self.open_gate.expect("an override came at no gate").2;
                 let step = self.steps.get_mut(&id).unwrap();
+                step.overridden = true;
                 match ruling.changes[0] {
                     Change::Score { score, .. } => step.raised_score = step.raised_score.max(score.get()),
                     Change::Verdict { passed: true } => {
@@ -286,6 +299,14 @@ impl Observer {
                     self.gradings_of(delivered).any(proves_all),
                     "it passed, and a feature has no verdict of its own"
                 );
+                let proofs: Vec<_> =
+                    self.gradings_of(delivered).filter_map(|last| self.checks_held(last)).collect();
+                assert!(
+                    !proofs.is_empty(),
+                    "it passed with a failing check, a serious finding or a void grading"
+                );
+                self.seen
+                    .extend(proofs.iter().any(|checks| *checks > 0).then_some("a pass with saved checks"));
                 self.seen.insert(if self.plan_was_edited {
                     "a pass after a reordered plan"
                 } else {
@@ -300,6 +321,62 @@ impl Observer {
             }
             _ => {}
         }
+    }
+
+    /// How many saved checks truly pass on the commit of the grading `last`. `None` if one does not, if a serious
+    /// finding was never shown to be fixed, or if that grading is void. The operator may waive any of this.
+    fn checks_held(&self, last: StepId) -> Option<usize> {
+        let mut path: Vec<_> = self.lineage(last).collect();
+        path.reverse();
+        if self.plan_was_edited || self.contract_was_edited || path.iter().any(|(_, step)| step.overridden) {
+            return Some(0);
+        }
+        let (mut binding, mut serious, mut is_void) = (HashMap::new(), HashSet::new(), false);
+        for (place, (_, step)) in path.iter().enumerate() {
+            let is_replaced = path.get(place + 1).is_some_and(|(_, next)| next.task == step.task);
+            match &step.output {
+                Some(Output::Grading(grading)) if !is_replaced => {
+                    grading.assessment.fixed.iter().for_each(|id| _ = serious.remove(id));
+                    for finding in &grading.assessment.findings {
+                        let id = finding.id.clone().unwrap();
+                        _ = if finding.severity == Some(Severity::Minor) {
+                            serious.remove(&id)
+                        } else {
+                            serious.insert(id)
+                        };
+                    }
+                    binding.retain(|_, file| {
+                        !grading.disputed.iter().any(|check| check.retired && check.file == *file)
+                    });
+                    for check in &grading.checks {
+                        if let Subject::Item(item) = &check.subject {
+                            binding.insert((&step.task.sprint, item), check.file.clone());
+                        }
+                    }
+                    is_void = grading.void.is_some();
+                }
+                Some(Output::Replay(replayed)) => {
+                    let has_passed = |file: &CheckId| {
+                        replayed.results.iter().any(|result| result.passed && result.file == *file)
+                    };
+                    let of_findings: Vec<_> = path[..place]
+                        .iter()
+                        .filter_map(|(_, step)| match &step.output {
+                            Some(Output::Grading(grading)) => Some(&grading.checks),
+                            _ => None,
+                        })
+                        .flatten()
+                        .filter(|check| has_passed(&check.file))
+                        .collect();
+                    serious.retain(|id| {
+                        of_findings.iter().all(|check| check.subject != Subject::Finding(id.clone()))
+                    });
+                }
+                _ => {}
+            }
+        }
+        let hold = binding.values().all(|file| passes(file, &self.steps[&last].commit));
+        (hold && serious.is_empty() && !is_void).then_some(binding.len())
     }
 
     /// Those that the operator or a policy has accepted, or that the operator picked.

@@ -134,7 +134,7 @@ impl World {
         if !messages.is_empty() {
             return Some(vec![Event::SteeringDelivered { step: step.id, messages }]);
         }
-        if step.kind() == StepKind::Check || step.cost.usd > Usd::ZERO || dice.bool() {
+        if !step.kind().has_agent() || step.cost.usd > Usd::ZERO || dice.bool() {
             let (commit, output) = agents::hand_over(state, step, dice);
             return Some(vec![Event::StepFinished { step: step.id, commit, output }]);
         }
@@ -217,6 +217,7 @@ fn setup(scenario: &Scenario) -> Setup {
         criteria_file: "criteria.toml".into(),
         config_file: Some("/config.toml".into()),
         check: scenario.check.then(text),
+        accepted_failures: AcceptedFailures::default(),
         sandbox: true,
         left_changes: false,
         demo: false,
