@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::{
     MODEL,
-    support::{Cast, Reply, Rig, Scene, Step, model::Tokens, put, verdict},
+    support::{Cast, Reply, Rig, Scene, Step, graded, model::Tokens, put, verdict},
     workload::{Call, GATE, SPRINTS, SUMMARY_BYTES, Stint},
 };
 
@@ -99,7 +99,7 @@ impl Play {
                 format!("{}; {}", put("spec.md", "# App"), put("plan.json", plan))
             }
             Step::Build => format!("echo {} >>work; {}", self.made, scene.usual_command()),
-            Step::Grade => put("verdict.json", verdict(if passes { 9 } else { 2 }, 8, passes)),
+            Step::Grade => graded(verdict(if passes { 9 } else { 2 }, 8, passes)),
             _ => scene.usual_command(),
         }
     }

@@ -1,18 +1,22 @@
 //! Takes one step from its brief to a valid handoff.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use color_eyre::eyre::{Result, eyre};
 
-use super::{Harness, app, brief::Brief, checklist, collect::Expected, dialogue::Dialogue, exchange};
+use super::{
+    Harness, brief::Brief, checklist, collect::Expected, dialogue::Dialogue, exchange,
+    grading::VerdictReader, replay::Suite,
+};
 use crate::{
     agent::{self, Agent, Halt, Meter, SessionConfig, Turn},
+    checks::{self, Place},
     run::{
         Activity, Event, Output, Pause, PauseCause, Role, RoleConfig, State, Step, StepId, StepKind, halt,
         words::{clip, count, error_text},
     },
     sandbox::Sandbox,
-    tools::mcp,
+    tools::mcp::Browser,
     workspace::{Checkout, Workspace, tree_id},
 };
 
@@ -26,7 +30,7 @@ impl Harness {
             Role::Planner | Role::Generator => Checkout::Generator,
         };
         // An audit's folder does not outlive this call.
-        if step.is_untouched() || checkout == Checkout::Audit {
+        if (step.is_untouched() && step.kind() != StepKind::Replay) || checkout == Checkout::Audit {
             if checkout == Checkout::Generator {
                 // Better to learn that the project has moved before the work than at its delivery.
                 workspace.check_project(self.last_delivered().as_deref()).await?;
@@ -36,6 +40,7 @@ impl Harness {
         }
         let output = match step.kind() {
             StepKind::Check => Some(self.check(&step, &workspace).await?),
+            StepKind::Replay => Some(self.replay(&step, &workspace).await?),
             _ => self.run_agent(&step, &workspace, checkout).await?,
         };
         match output {
@@ -62,15 +67,9 @@ impl Harness {
             }
             _ => step.commit.clone(),
         };
-        match &mut output {
-            Output::Build(built) => {
-                built.changed = commit != step.commit;
-                built.tree = Some(tree_id(self.recorder.run().path(), &commit).await?);
-            }
-            Output::Grading(grading) => {
-                self.recorder.read(|state| state.identify_findings(&mut Arc::make_mut(grading).assessment))
-            }
-            _ => {}
+        if let Output::Build(built) = &mut output {
+            built.changed = commit != step.commit;
+            built.tree = Some(tree_id(self.recorder.run().path(), &commit).await?);
         }
         let still_wanted = self.step(step.id)?.is_open();
         Ok(self.recorder.record(still_wanted.then_some(Event::StepFinished {
@@ -107,14 +106,26 @@ impl Harness {
         let lasts =
             step.kind().role() == Role::Generator && self.recorder.read(State::generator_keeps_context);
         let rested = if lasts { self.idle.take(step.lane).await } else { None };
+        let browser = match brief.browser && !matches!(step.kind(), StepKind::Plan | StepKind::Review) {
+            true => Some(Browser::install(&self.config, workspace, checkout).await?),
+            false => None,
+        };
         let mut agent = match rested {
             Some((name, agent)) if name == session => agent,
-            _ => agent::create(self.session_config(step, &session, &brief).await?),
+            _ => agent::create(self.session_config(step, &session, &brief, browser.as_ref()).await?),
         };
-        let sandbox = Sandbox::open(workspace.policy(checkout).with(agent.grants())).await?;
+        let policy = match step.kind() {
+            StepKind::Review => workspace.policy_for_reviews(),
+            _ => workspace.policy(checkout),
+        };
+        let sandbox = Sandbox::open(
+            policy.with(agent.grants()).with(browser.as_ref().map(Browser::grants).unwrap_or_default()),
+        )
+        .await?;
+        self.install_checks(step, &brief, &sandbox, browser.as_ref()).await?;
         let turn = Turn::open(self.recorder.clone(), step, sandbox.clone())?;
         let working = async {
-            let output = self.converse(agent.as_mut(), step, brief, &turn).await;
+            let output = self.converse(agent.as_mut(), step, brief, &turn, (workspace, checkout)).await;
             agent.leave(&turn).await;
             output
         };
@@ -126,16 +137,39 @@ impl Harness {
         output
     }
 
+    /// The generator gets the saved checks to run, and a grading also the commands that control the app.
+    async fn install_checks(
+        &self,
+        step: &Step,
+        brief: &Brief,
+        sandbox: &Sandbox,
+        browser: Option<&Browser>,
+    ) -> Result<()> {
+        let mut suite = self.recorder.read(Suite::of);
+        suite.files.retain(|_| step.audit.is_none());
+        suite.settings.must_listen = brief.browser;
+        let place = match step.kind() {
+            StepKind::Grade => Place::WorkingFolder,
+            StepKind::Build if !suite.files.is_empty() => Place::Copy,
+            _ => return Ok(()),
+        };
+        checks::install(sandbox, &suite.files, suite.settings, place, browser).await
+    }
+
     fn role_config(&self, step: &Step) -> RoleConfig {
         self.recorder.read(|state| state.role_config(step).clone())
     }
 
-    async fn session_config(&self, step: &Step, session: &str, brief: &Brief) -> Result<SessionConfig> {
+    async fn session_config(
+        &self,
+        step: &Step,
+        session: &str,
+        brief: &Brief,
+        browser: Option<&Browser>,
+    ) -> Result<SessionConfig> {
         let (role, role_config) = (step.kind().role(), self.role_config(step));
         let mut servers = self.config.mcp_servers(role)?;
-        if brief.browser && !matches!(step.kind(), StepKind::Plan | StepKind::Review) {
-            servers.push(mcp::browser_server(&self.config)?);
-        }
+        servers.extend(browser.map(Browser::server));
         Ok(SessionConfig {
             role,
             definition: self.config.agent(&role_config.agent)?,
@@ -182,25 +216,27 @@ impl Harness {
         step: &Step,
         mut brief: Brief,
         turn: &Turn,
+        place: (&Workspace, Checkout),
     ) -> Result<Option<Output>, Halt> {
         let say = |line: &str| turn.show(Activity::Notice(line));
         let is_first = |state: &State| state.lineage(step).skip(1).all(Step::is_baseline);
         if step.is_untouched() && step.audit.is_none() && self.recorder.read(is_first) {
             self.recorder.read(State::preamble).iter().for_each(|line| say(line));
         }
-        let mut _running = None;
+        let mut verdict = None;
         if step.kind() == StepKind::Grade {
-            (brief.app, _running) = tokio::select! {
-                started = app::start(&turn.sandbox, brief.browser, self.command_limit(), say) => started?,
+            let reader = tokio::select! {
+                started = VerdictReader::start(self, place, turn, step, &brief) => started?,
                 halt = turn.halted() => return Err(halt),
             };
+            brief.app = verdict.insert(reader).app.clone();
         }
         brief.write_files(&turn.sandbox).await?;
-        let expected = self.recorder.read(|state| Expected::new(state, step, &brief));
+        let expected = self.recorder.read(|state| Expected::new(state, step));
         if step.kind() == StepKind::Build && step.is_untouched() {
             checklist::write(&turn.sandbox, &expected.checklist).await?;
         }
-        Dialogue { harness: self, step: step.id, agent, turn, brief: &brief, expected: &expected }
+        Dialogue { harness: self, step: step.id, agent, turn, brief: &brief, expected: &expected, verdict }
             .hold()
             .await
     }

@@ -4,6 +4,7 @@
 //! borrows the commit store's objects read-only. Git touches a clone only inside the sandbox, and never
 //! trusts its `.git`.
 
+mod changes;
 mod checkouts;
 mod clone;
 mod clutter;
@@ -15,8 +16,11 @@ mod read;
 mod scratch_repo;
 mod snapshot;
 mod submodules;
+mod trash;
 
+pub use changes::ChangedFile;
 pub use checkouts::{Checkout, Workspace};
+pub use clutter::{EXCHANGE, TOOL_FOLDERS};
 pub use commit_store::diff;
 pub use origin::Origin;
 pub use read::{file_at, tree_id};

@@ -1,6 +1,6 @@
 //! Agents that hand over valid files of random quality.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use fastrand::Rng;
 
@@ -26,6 +26,65 @@ pub fn feature(id: String) -> Feature {
 pub fn contract_for(step: &Step) -> Contract {
     let whole = Item { id: "whole".into(), behaviour: text(), check: text() };
     Contract { goal: text(), items: step.features().into_iter().map(Item::from).chain([whole]).collect() }
+}
+
+/// Whether a check passes on a commit, which nothing in the journal can change.
+pub fn passes(check: &CheckId, commit: &str) -> bool {
+    !crc32fast::hash(format!("{check} {commit}").as_bytes()).is_multiple_of(6)
+}
+
+/// An evaluator who leaves some checks, and is sometimes wrong or silent.
+fn grade(state: &State, step: &Step, dice: &mut Rng) -> Grading {
+    let (task, sound) = (state.grading_task(step), dice.u8(..3) > 0);
+    let result = |item: &Item| ItemResult {
+        id: item.id.clone(),
+        passed: sound || dice.bool(),
+        evidence: text(),
+        check: dice.bool().then(|| format!("{}.sh", item.id)),
+    };
+    let items = task.to_answer.iter().map(result).collect();
+    let finding = Finding {
+        title: format!("{} {}", text(), dice.u8(..3)),
+        detail: text(),
+        regression: !sound && dice.bool(),
+        severity: dice.choice([Severity::Blocker, Severity::Major, Severity::Minor, Severity::Minor]),
+        check: dice.bool().then(|| "finding.sh".to_owned()),
+        ..Finding::default()
+    };
+    let rule =
+        |check: &SavedCheck| CheckRuling { check: check.id.to_string(), retire: dice.bool(), reason: text() };
+    let mut assessment = Assessment {
+        outdated: task.disputed.iter().map(rule).collect(),
+        scores: vec![GivenScore {
+            criterion: CRITERION.to_owned(),
+            score: score(dice.u8(5..10)),
+            reason: text(),
+        }],
+        items,
+        findings: Vec::from_iter((!sound || dice.u8(..4) == 0).then_some(finding)),
+        fixed: state.findings().into_iter().map(|entry| entry.id).filter(|_| dice.u8(..4) > 0).collect(),
+    };
+    state.identify_findings(&mut assessment);
+    let named = assessment
+        .items
+        .iter()
+        .map(|item| &item.check)
+        .chain(assessment.findings.iter().map(|found| &found.check));
+    let written: Vec<_> = named.flatten().map(String::as_str).collect();
+    let tried = |claim: Claim| {
+        let trial =
+            if passes(&claim.file, &step.commit) { Trial::Passes } else { Trial::Fails { output: text() } };
+        (claim, trial)
+    };
+    let trials = Trials {
+        files: written
+            .iter()
+            .map(|name| CheckFile { file: CheckId::new(step.id, name), source: text() })
+            .collect(),
+        claims: task.claims(&assessment, &written).unwrap().into_iter().map(tried).collect(),
+        passed_before: Default::default(),
+    };
+    Grading { void: (dice.u8(..12) == 0).then(text), ..task.conclude(assessment, trials) }
 }
 
 /// The commit and the output that finish `step`.
@@ -66,10 +125,17 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
                 run: Some(text()),
                 approach: Some(Approach::Refine),
                 removed_tests,
+                outdated: Vec::new(),
             };
             let before = state.lineage(step).find_map(Step::built).and_then(|built| built.tree.clone());
             let tree = Some(format!("tree{}", dice.u8(..4)));
-            Output::Build(Built { report, changed: tree != before, tree, flips })
+            let outdated = state
+                .saved_checks()
+                .into_iter()
+                .map(|check| check.id)
+                .filter(|_| dice.u8(..4) == 0)
+                .collect();
+            Output::Build(Built { outdated, report, changed: tree != before, tree, flips })
         }
         StepKind::Check => {
             let mut results = TestResults::default();
@@ -93,27 +159,20 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
                 !step.is_baseline(),
             )))
         }
-        StepKind::Grade => {
-            let sound = dice.u8(..3) > 0;
-            let result = |item: &Item| ItemResult {
-                id: item.id.clone(),
-                passed: sound || dice.bool(),
-                evidence: text(),
+        StepKind::Replay => {
+            let ids: BTreeSet<_> = state.saved_checks().into_iter().map(|check| check.id).collect();
+            let run = |file: CheckId| CheckResult {
+                passed: passes(&file, &step.commit),
+                file,
+                millis: 1,
+                output: text(),
             };
-            let items = step.asked.iter().map(result).collect();
-            let given =
-                GivenScore { criterion: CRITERION.to_owned(), score: score(dice.u8(5..10)), reason: text() };
-            let finding = Finding {
-                title: text(),
-                detail: text(),
-                regression: !sound && dice.bool(),
-                ..Finding::default()
-            };
-            let mut assessment =
-                Assessment { scores: vec![given], items, findings: vec![finding], fixed: Vec::new() };
-            state.identify_findings(&mut assessment);
-            Output::Grading(Arc::new(Grading { assessment, blockers: Vec::new() }))
+            // Now and then the app does not start, and nothing runs.
+            let results: Vec<_> = ids.into_iter().map(run).filter(|_| !step.commit.ends_with('7')).collect();
+            let app_error = results.is_empty().then(text);
+            Output::Replay(Arc::new(state.judge_replay(step, results, app_error)))
         }
+        StepKind::Grade => Output::Grading(Arc::new(grade(state, step, dice))),
     };
     let changed = matches!(&output, Output::Build(built) if built.changed);
     (if changed { format!("commit{}", step.id) } else { step.commit.clone() }, output)
