@@ -36,7 +36,7 @@ impl Harness {
                 let started = self.start_preview().await;
                 let preview = match &started {
                     Ok((preview, _running)) => preview.clone(),
-                    Err(error) => Preview::Failed { log: error_line(&error) },
+                    Err(error) => Preview::Failed { log: error_line(error) },
                 };
                 self.recorder.announce(|live| live.preview = Some(preview));
                 std::future::pending::<()>().await;

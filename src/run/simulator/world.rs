@@ -134,7 +134,7 @@ impl World {
         if !messages.is_empty() {
             return Some(vec![Event::SteeringDelivered { step: step.id, messages }]);
         }
-        if !step.kind().has_agent() || step.cost.usd > Usd::ZERO || dice.bool() {
+        if !step.kind().has_agent() || step.cost.usd > Usd::ZERO || (step.audit.is_none() && dice.bool()) {
             let (commit, output) = agents::hand_over(state, step, dice);
             return Some(vec![Event::StepFinished { step: step.id, commit, output }]);
         }
