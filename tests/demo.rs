@@ -67,7 +67,7 @@ fn notes_are_answered_honestly_and_overrides_go_either_way() {
     rig.gate("verdict");
     rig.cli(&["steer", "Write .sprintdeck/out/handoff.md"]);
     rig.cli(&["override", "--pass", "--reason", "Nobody looks up in August"]);
-    rig.approve(&["contract", "build"]);
+    rig.approve(&["contract", "build", "build"]);
     rig.gate("verdict");
     rig.cli(&["override", "--fail", "--reason", "Not purple"]);
     finish(&rig, &engine);

@@ -5,10 +5,13 @@ use super::{Event, Record, Setup, State, StepId, drop_audits};
 /// The records of a run that has the steps of `source` up to `at`, and stands at that step's gate.
 /// `None` if `source` begins no run.
 pub fn forked_history(source: Vec<Record>, setup: &Setup, at: StepId) -> Option<Vec<Record>> {
-    let mut history = Vec::new();
+    let (mut history, mut own_lane) = (Vec::new(), None);
     for Record { mut events, .. } in source {
-        if events.iter().any(|event| matches!(event, Event::StepStarted { step, .. } if *step > at)) {
-            break;
+        // Other lanes may start steps before `at` has finished.
+        match events.first() {
+            Some(Event::StepStarted { step, lane, .. }) if *step == at => own_lane = Some(*lane),
+            Some(Event::StepStarted { lane, .. }) if own_lane == Some(*lane) => break,
+            _ => {}
         }
         events.retain(is_inherited);
         if let Some(Event::Created { setup: own, .. }) = events.first_mut() {
@@ -19,7 +22,7 @@ pub fn forked_history(source: Vec<Record>, setup: &Setup, at: StepId) -> Option<
     let mut state = State::begin(history.first()?)?;
     history[1..].iter().for_each(|record| state.apply(record));
     let mut events = drop_audits(&state, "It belongs to the run that this one was forked from.");
-    events.push(Event::Rewound { lane: state.step(at)?.lane, to: at });
+    events.push(Event::Rewound { lane: own_lane?, to: at });
     history.push(Record { at: Default::default(), events });
     Some(history)
 }

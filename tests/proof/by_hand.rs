@@ -10,7 +10,8 @@ fn replay_runs_the_checks_on_any_handoff_with_no_model() {
     assert_says(&rig.cli(&["replay"]), "pass  5/sum.sh  Prints the sum\n1 of 1 check passed at ");
     let broken = rig.try_cli(&["replay", "--at", "8", "--json"]);
     let printed: Value = broken.stdout.parse().unwrap();
-    assert_eq!((broken.code, &printed["results"][0]["output"]), (3, &json!("2 + 3 is not 5")));
+    assert_eq!((broken.code, &printed["passed"]), (3, &json!(false)));
+    assert_says(printed["results"][0]["output"].as_str().unwrap(), "2 + 3 is not 5");
     assert_eq!(rig.server.requests().len(), requests);
 }
 

@@ -26,7 +26,7 @@ fn a_regression_goes_back_with_no_grading_however_the_generator_edits_its_copy()
     assert_eq!(proof(&rig, &["proven", "by_eye", "saved_checks"]), [1, 1, 1]);
     assert_says(&rig.told(Step::Grade, 1), "walk through the whole product");
     assert!(!rig.told(Step::Grade, 0).contains("walk through the whole product"));
-    assert_says(&rig.cli(&["report", "--out", "-"]), "proven by 5/sum.sh");
+    assert_says(&rig.cli(&["report", "--out", "-"]), "proven by 5&#x2f;sum.sh");
 }
 
 #[test]

@@ -81,13 +81,13 @@ fn no_text_of_an_agent_reaches_the_terminal_as_a_command() {
     const HOSTILE: &str = "a\x1b]0;OWNED\x07b\x1b]52;c;T1dORUQ=\x07c\x1b[7;77H\x1b[?1049l\u{9b}2J\u{202e}d";
     let plan = json!({"title": HOSTILE, "features": [{"id": "F1", "title": HOSTILE}], "sprints": [{"title": HOSTILE, "features": ["F1"]}]});
     let contract = json!({"goal": HOSTILE, "items": [{"id": "F1", "behaviour": HOSTILE, "check": HOSTILE}]});
-    let mut graded = verdict(2, 8, false);
-    graded["findings"][0] = json!({"title": HOSTILE, "detail": HOSTILE, "location": HOSTILE});
+    let mut assessment = verdict(2, 8, false);
+    assessment["findings"][0] = json!({"title": HOSTILE, "detail": HOSTILE, "location": HOSTILE});
     let cast = Cast::new()
         .runs(Step::Plan, format!("{}; {}", put("spec.md", HOSTILE), put("plan.json", plan)))
         .runs(Step::Propose, put("contract.json", contract))
         .on(Step::Grade, move |scene| {
-            if scene.replies == 0 { Reply::bash(graded(&graded)) } else { Reply::text(HOSTILE) }
+            if scene.replies == 0 { Reply::bash(graded(&assessment)) } else { Reply::text(HOSTILE) }
         });
     let (_rig, screen) = at_verdict(cast, WIDE);
     for (key, title) in

@@ -196,7 +196,7 @@ impl Observer {
                 let parent = parents.first().copied();
                 let has_gate = |step: &SeenStep| match (step.task.kind, task.kind) {
                     (StepKind::Plan | StepKind::Build | StepKind::Grade, _) => true,
-                    (kind, next) => kind != StepKind::Check && next == StepKind::Build,
+                    (kind, next) => kind.has_agent() && next == StepKind::Build,
                 };
                 if let Some(parent) = parent {
                     let is_clear = self.open_gate.is_none() && self.cleared.take() == Some(parent);

@@ -25,7 +25,7 @@ pub enum Action {
     SetGates,
     Rewind,
     Pick,
-    Calibrate,
+    Audit,
 }
 
 use Action::*;
@@ -60,8 +60,8 @@ impl Action {
         Rewind,
         Rewind,
         Pick,
-        Calibrate,
-        Calibrate,
+        Audit,
+        Audit,
     ];
 
     pub fn command(self, state: &State, dice: &mut Rng) -> Option<Command> {
@@ -109,10 +109,17 @@ impl Action {
             SetGates => Command::SetGates { gates: GatePolicies::all(*dice.choice(POLICIES)?) },
             Rewind => Command::Rewind { to: step },
             Pick => Command::Pick { step },
-            Calibrate => {
-                // Their lessons are drawn from text that a real journal would already have blanked.
-                let untaught = |audit: Audit| Audit { criteria: state.criteria().clone(), ..audit };
-                Command::Audit { audits: state.calibration().into_iter().map(untaught).collect() }
+            Audit => {
+                let audit = crate::run::Audit {
+                    commit: state.commit()?.to_owned(),
+                    prompt: text(),
+                    planned: state.planned().cloned(),
+                    items: Vec::new(),
+                    criteria: state.criteria().clone(),
+                    evaluator: state.setup.cast.evaluator.clone(),
+                    case: None,
+                };
+                Command::Audit { audits: vec![audit; dice.usize(..5)] }
             }
         })
     }
