@@ -8,7 +8,8 @@ use std::{
 
 use syn::{Item, ItemMod, ItemUse, UseTree, visit::Visit};
 
-const CRATE_ROOTS: [&str; 3] = ["src/lib.rs", "benches/bill/main.rs", "benches/speed/main.rs"];
+const CRATE_ROOTS: [&str; 4] =
+    ["src/lib.rs", "benches/bill/main.rs", "benches/checks/main.rs", "benches/speed/main.rs"];
 
 /// A path from the crate's root, or as it is written.
 type Names = Vec<String>;

@@ -91,7 +91,7 @@ async fn the_evaluator_stops_restarts_and_resets_the_app_and_starts_it_on_an_ear
     };
     assert_eq!(count_after("restart").await, "v2:1");
     assert_eq!(count_after("stop").await, "");
-    assert_eq!(count_after("start").await, "v2:1");
+    assert_eq!(count_after("start").await, "v2:2");
     assert_eq!(count_after("reset").await, "v2:0");
     assert_eq!(count_after(&format!("reset {old}")).await, "0");
     assert_eq!(count_after("switch").await, "v2:1");

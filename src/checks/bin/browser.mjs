@@ -7,11 +7,12 @@
 //   out:  ID restart                   in:   ID restarted|refused
 
 import { AsyncLocalStorage } from "node:async_hooks";
-import { readFileSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { createRequire, register } from "node:module";
 import { basename, dirname, join } from "node:path";
+import { unescape } from "node:querystring";
 import { createInterface } from "node:readline";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import { stripVTControlCharacters } from "node:util";
 
 /**
@@ -96,10 +97,11 @@ function restartApp() {
  */
 function explain(error, folder) {
   if (!(error instanceof Error)) return String(error);
-  const places = (error.stack ?? "").matchAll(/((?:file:\/\/)?\/[^\n(?]*\.m?js)(?:\?run=\d+)?:(\d+)/g);
-  const lines = [...places].flatMap(([, place, line]) => {
-    const file = place.startsWith("file:") ? fileURLToPath(place) : place;
-    if (!file.startsWith(`${folder}/`)) return [];
+  const lines = (error.stack ?? "").split("\n").flatMap((frame) => {
+    const inFolder = frame.split(`${pathToFileURL(folder)}/`)[1] ?? frame.split(`${folder}/`)[1];
+    const [, name, line] = inFolder?.match(/^(.+?)(?:\?run=\d+)?:(\d+):\d+/) ?? [];
+    const file = join(folder, unescape(name ?? ""));
+    if (!name || !existsSync(file)) return [];
     const source = readFileSync(file, "utf8").split("\n")[Number(line) - 1] ?? "";
     return [`at ${basename(file)}:${line}: ${source.trim().slice(0, 160)}`];
   });

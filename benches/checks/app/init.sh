@@ -1,0 +1,3 @@
+#!/bin/sh
+mkdir -p data
+exec python3 server.py
