@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 #[path = "../../tests/checks/project.rs"]
-mod project;
+pub mod project;
 #[path = "../../tests/support/mod.rs"]
 pub mod support;
 mod workload;

@@ -66,6 +66,10 @@ impl BrowserProcess {
         self.ended.get()
     }
 
+    pub fn is_used(&self) -> bool {
+        self.started.get() > 0
+    }
+
     pub async fn close(&self) {
         self.ended.set(true);
         self.sandbox.close().await;

@@ -37,7 +37,7 @@ pub struct Attempt<'a> {
     pub outcome: Outcome,
     pub output: String,
     pub took: Duration,
-    /// It ran alone, and nothing had used the app before.
+    /// It ran alone, and no earlier check can have had a part in how it ended.
     pub on_clean_data: bool,
 }
 
@@ -144,7 +144,13 @@ impl<'a> Session<'a> {
 
     /// Runs a check alone on clean data. Gives nothing if the app does not start.
     pub async fn run_on_clean_data<'f>(&mut self, file: &'f CheckFile) -> Result<Option<Attempt<'f>>> {
-        Ok(if self.reset().await? { Some(self.run_alone(file).await?) } else { None })
+        while self.reset().await? {
+            let attempt = self.run_alone(file).await?;
+            if attempt.on_clean_data {
+                return Ok(Some(attempt));
+            }
+        }
+        Ok(None)
     }
 
     pub async fn run_alone<'f>(&self, file: &'f CheckFile) -> Result<Attempt<'f>> {
@@ -197,10 +203,17 @@ impl<'a> Session<'a> {
     }
 
     async fn run<'f>(&self, file: &'f CheckFile, shares_app: bool) -> Result<Attempt<'f>> {
-        let (began, on_clean_data) = (Instant::now(), !self.is_used.replace(true) && !shares_app);
-        let (outcome, output) = match uses_browser(&file.path) {
-            true => self.run_in_browser(&self.path_of(file), shares_app).await?,
-            false => self.run_in_shell(&self.path_of(file), shares_app).await?,
+        let (began, path) = (Instant::now(), self.path_of(file));
+        let mut on_clean_data = !self.is_used.replace(true) && !shares_app;
+        let (outcome, output) = if uses_browser(&file.path) {
+            let process = self.browser_process().await?;
+            let was_used = process.is_used();
+            let ended = self.run_in_browser(&process, &path, shares_app).await?;
+            // What ended the browser may be something that an earlier check left running.
+            on_clean_data &= !(was_used && process.has_ended());
+            ended
+        } else {
+            self.run_in_shell(&path, shares_app).await?
         };
         Ok(Attempt { file, outcome, output: self.shorten(&output), took: began.elapsed(), on_clean_data })
     }
@@ -220,7 +233,12 @@ impl<'a> Session<'a> {
         Ok((Outcome::Failed, format!("{}\n{ending}", ended.output)))
     }
 
-    async fn run_in_browser(&self, path: &Path, shares_app: bool) -> Result<(Outcome, String)> {
+    async fn run_in_browser(
+        &self,
+        process: &BrowserProcess,
+        path: &Path,
+        shares_app: bool,
+    ) -> Result<(Outcome, String)> {
         let restart = async || {
             if shares_app {
                 return Ok(Some(MUST_RUN_ALONE.to_owned()));
@@ -231,7 +249,7 @@ impl<'a> Session<'a> {
             })
         };
         let url = if let App::Listening { url } = &self.app { url } else { "" };
-        self.browser_process().await?.run(path, url, self.runner.settings.check_limit, restart).await
+        process.run(path, url, self.runner.settings.check_limit, restart).await
     }
 
     /// Starts one if there is none, or if a check has ended the last.

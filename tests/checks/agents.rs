@@ -105,3 +105,16 @@ async fn the_evaluator_stops_restarts_and_resets_the_app_and_starts_it_on_an_ear
     app::restart(&sandbox, project.settings).await.unwrap();
     assert_eq!(shell(&sandbox, COUNT).await, "v2:1");
 }
+
+#[tokio::test]
+async fn a_project_in_a_subfolder_has_the_files_around_it_and_a_reset_spares_the_handoff() {
+    let project =
+        Project::in_subfolder(&[("shared", "one"), ("tool/show.sh", "cat ../shared")], "tool").await;
+    let checks =
+        [("1/a.sh", "test ! -e ../left && touch ../left && sh show.sh"), ("1/b.sh", "test ! -e ../left")];
+    for checkout in [Checkout::Generator, Checkout::Evaluator] {
+        let sandbox = step(&project, checkout, &project.commit, &checks).await;
+        let said = shell(&sandbox, "cd .sprintdeck; touch out/kept; bin/check; ls out").await;
+        assert_eq!(said, "2 passed, 0 failed\nkept");
+    }
+}

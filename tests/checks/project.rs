@@ -25,6 +25,10 @@ pub struct Project {
 
 impl Project {
     pub async fn new(files: &[(&str, &str)]) -> Self {
+        Self::in_subfolder(files, "").await
+    }
+
+    pub async fn in_subfolder(files: &[(&str, &str)], subfolder: &str) -> Self {
         let scratch = TempDir::new().unwrap();
         let (folder, run_dir) = (scratch.path().join("the app"), scratch.path().join("it's a run (é)"));
         for (path, text) in files {
@@ -36,8 +40,12 @@ impl Project {
         assert!(Command::new("sh").args(["-c", commit]).current_dir(&folder).status().unwrap().success());
         fs::create_dir(&run_dir).unwrap();
         let policy = Policy { helper: BINARY.into(), ..Policy::new(&run_dir, run_dir.join("cache")) };
-        let workspace =
-            Workspace::new(&run_dir, Origin::inspect(&folder).await.unwrap().project, "r1", policy);
+        let workspace = Workspace::new(
+            &run_dir,
+            Origin::inspect(&folder.join(subfolder)).await.unwrap().project,
+            "r1",
+            policy,
+        );
         let commit = workspace.prepare(false).await.unwrap();
         // `tests/browser.rs` covers the install through npm.
         let installed = workspace.tools_dir(Checkout::Checks);

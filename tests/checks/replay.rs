@@ -123,3 +123,20 @@ async fn dropping_a_replay_ends_the_app() {
     let port = std::fs::read_to_string(project.workspace.workdir(Checkout::Checks).join("port")).unwrap();
     wait_until("the app to end", || TcpStream::connect(format!("127.0.0.1:{}", port.trim())).is_err());
 }
+
+#[tokio::test]
+async fn a_reset_keeps_installed_packages_and_the_next_replay_does_not() {
+    let project =
+        Project::new(&[("init.sh", "mkdir -p web/node_modules; echo >> web/node_modules/starts")]).await;
+    let second_start = r#"test "$(wc -l < web/node_modules/starts)" = 2"#;
+    for _ in 0..2 {
+        assert_passed(&project.replay(&[("1/a.sh", second_start)]).await);
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_is_left_in_the_background_is_found_though_none_was_required() {
+    let mut project = web_app("/usr/bin/python3 server.py &").await;
+    project.settings.must_listen = false;
+    assert_passed(&project.replay(&[("1/a.sh", STARTS_EMPTY)]).await);
+}

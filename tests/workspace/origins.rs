@@ -94,5 +94,9 @@ async fn submodules_are_there_to_build_with_and_stay_submodules() {
     let commit = desk.build(&desk.base, "cp lib/a.txt b.txt; git add -A; git commit -qm own").await;
     assert_eq!(desk.commits(&format!("git diff --name-status {} {commit}", desk.base)), "A\tb.txt");
     desk.workspace.checkout(Checkout::Evaluator, &commit).await.unwrap();
-    assert_eq!(desk.agent(Checkout::Evaluator, "cat lib/a.txt; git status --short").await, "one");
+    desk.agent(Checkout::Evaluator, "echo two > lib/a.txt; echo built > lib/out").await;
+    let changed = desk.workspace.changed_tracked_files(Checkout::Evaluator, &commit).await.unwrap();
+    assert!(matches!(&changed[..], [file] if file.path == "lib/a.txt"), "{changed:?}");
+    desk.workspace.checkout(Checkout::Evaluator, &commit).await.unwrap();
+    assert_eq!(desk.agent(Checkout::Evaluator, "cat lib/*; git status --short").await, "one");
 }
