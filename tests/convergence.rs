@@ -12,6 +12,11 @@ fn finding(title: &str) -> Value {
     json!({"title": title, "detail": format!("All about: {title}")})
 }
 
+fn fixing(id: &str, mut verdict: Value) -> Value {
+    verdict["fixed"] = json!([id]);
+    verdict
+}
+
 fn ledger(rig: &Rig) -> Vec<String> {
     let entries = rig.json(&["show", "findings"]);
     let line = |entry: &Value| {
@@ -30,7 +35,10 @@ fn findings_are_new_repeated_fixed_or_dismissed_permanently() {
                 verdict(2, 8, true),
                 json!([finding("Crash"), finding("No colour"), finding("Slow")]),
             ),
-            with_findings(verdict(4, 8, true), json!([reworded, finding("no colour!"), finding("Typo")])),
+            fixing(
+                "N3",
+                with_findings(verdict(4, 8, true), json!([reworded, finding("no colour!"), finding("Typo")])),
+            ),
         ],
     ));
     rig.start_to_verdict(&[]);
@@ -64,7 +72,7 @@ fn a_finding_beyond_the_contract_carries_over_and_a_regression_fails_the_round()
         vec![
             with_findings(verdict(9, 8, true), json!([wish])),
             with_findings(verdict(9, 8, true), json!([broken])),
-            verdict(9, 8, true),
+            fixing("N2", verdict(9, 8, true)),
         ],
     ));
     assert_eq!(rig.run(&[]), 0);

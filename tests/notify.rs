@@ -11,7 +11,7 @@ use std::{
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::support::{stories::assert_says, *};
 
 /// A rig whose notify command appends each event to `events`.
 fn recording(cast: Cast) -> Rig {
@@ -68,6 +68,17 @@ fn the_desktop_and_a_command_get_an_agents_words_as_text() {
     assert_eq!(Output::of(&mut rig.command("find", &[".", "-name", "owned"])).ok(), "");
 }
 
+/// Answers one request with `status`, and gives its head and body.
+fn receive(listener: &TcpListener, status: &str) -> (Vec<String>, Value) {
+    listener.set_nonblocking(true).unwrap();
+    let (mut stream, _) = wait_for("the webhook", || listener.accept().ok());
+    let mut reader = BufReader::new(&stream);
+    let head = reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+    let body = serde_json::Deserializer::from_reader(reader).into_iter().next().unwrap().unwrap();
+    write!(stream, "HTTP/1.1 {status}\r\ncontent-length: 0\r\n\r\n").unwrap();
+    (head, body)
+}
+
 #[test]
 fn a_webhook_gets_the_last_event_and_its_failure_is_only_a_warning() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -77,13 +88,7 @@ fn a_webhook_gets_the_last_event_and_its_failure_is_only_a_warning() {
     );
     let rig = Rig::with(Cast::flawless()).config(&config);
     let engine = rig.start(&[]);
-    listener.set_nonblocking(true).unwrap();
-    let (mut stream, _) = wait_for("the webhook", || listener.accept().ok());
-    let mut reader = BufReader::new(&stream);
-    let head: Vec<_> =
-        reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-    let body = serde_json::Deserializer::from_reader(reader).into_iter::<Value>().next().unwrap().unwrap();
-    stream.write_all(b"HTTP/1.1 500 Oops\r\ncontent-length: 0\r\n\r\n").unwrap();
+    let (head, body) = receive(&listener, "500 Oops");
     assert_eq!(engine.wait(), 0);
     assert!(
         head[0].starts_with("POST /secret-path") && head.contains(&"content-type: application/json".into())
@@ -132,14 +137,9 @@ fn an_engine_that_fails_says_so_and_the_next_one_keeps_its_log() {
     prlimit(engine, Resource::Fsize, Rlimit { current: room, maximum: room }).unwrap();
     latch.release();
 
-    let (mut stream, _) = hook.accept().unwrap();
-    stream.write_all(b"HTTP/1.1 204 No Content\r\nconnection: close\r\n\r\n").unwrap();
-    let mut posted = String::new();
-    stream.read_to_string(&mut posted).unwrap();
-    assert!(
-        posted.contains("Its engine failed: cannot write") && posted.contains(r#""state":"interrupted""#),
-        "{posted}"
-    );
+    let (_, posted) = receive(&hook, "200 OK");
+    assert_says(&posted.to_string(), "Its engine failed: cannot write");
+    assert_eq!(posted["run"]["state"], "interrupted");
     drop(hook);
     let situation = rig.state("interrupted")["situation"].to_string();
     assert!(situation.contains("File too large"), "{situation}");

@@ -121,7 +121,9 @@ impl Scene {
                 )
             }
             Step::Grade => {
-                let [good, bad] = [verdict(9, 8, true), verdict(2, 8, false)].map(|v| put("verdict.json", v));
+                let mut good = verdict(9, 8, true);
+                good["fixed"] = json!(Vec::from_iter(self.told.contains(FINDING).then_some("N1")));
+                let [good, bad] = [good, verdict(2, 8, false)].map(|v| put("verdict.json", v));
                 format!(r#"if [ "$(sh add.sh 2 3)" = 5 ]; then {good}; else {bad}; fi"#)
             }
             Step::Handoff => put("handoff.md", "Carry on with add.sh."),
