@@ -41,4 +41,5 @@ mod timeline;
 mod transcript;
 mod transcript_view;
 mod upgrades;
+mod wasted_requests;
 mod workspace;

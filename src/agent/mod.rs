@@ -98,8 +98,8 @@ pub struct SessionConfig {
 #[derive(Clone, Debug)]
 pub struct Message {
     pub text: String,
-    /// The step's whole brief, which names the files to write. It must follow any summary of the context.
-    pub task: String,
+    /// What to say instead to an agent that remembers nothing. It must follow any summary of the context.
+    pub whole: String,
     /// The agent has had this step's last message and was cut off. One that can pick up
     /// exactly where it stopped does so and ignores `text`.
     pub resuming: bool,

@@ -79,7 +79,7 @@ pub(super) fn review(stage: &mut Stage, task: TaskView) -> Played<Beat> {
             ids.join(", ")
         ),
     };
-    stage.play(Beat::say(words).hand_over("review.json", Review { agree: true, objections: Vec::new() }))?;
+    stage.play(Beat::say(words).hand_over("review.json", Review { agree: true, ..Review::default() }))?;
     Ok(Beat::say("**Agreed.**"))
 }
 
@@ -99,6 +99,6 @@ fn object(stage: &mut Stage) -> Played<Beat> {
          2. Nothing says what happens on a date that does not exist.",
     )
     .thinking("What is the worst program that would still meet this contract? A very bad one.");
-    stage.play(beat.hand_over("review.json", Review { agree: false, objections }))?;
+    stage.play(beat.hand_over("review.json", Review { agree: false, objections, ..Review::default() }))?;
     Ok(Beat::say("Sent back with **2 objections**."))
 }

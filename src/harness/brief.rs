@@ -9,6 +9,7 @@ use serde_json::json;
 use super::{
     exchange::{self, IN, OUT},
     history::History,
+    known::Known,
 };
 use crate::{
     checks::app::App,
@@ -17,9 +18,12 @@ use crate::{
         TaskView,
     },
     sandbox::Sandbox,
+    settings::Prompts,
 };
 
-/// The fields, with those of `History`, are the variables of the templates in `prompts/`.
+const SPEC_BYTES_QUOTED: usize = 32 << 10;
+
+/// The fields, with those of `History` and `Known`, are the variables of the templates in `prompts/`.
 #[derive(Serialize)]
 pub struct Brief {
     #[serde(flatten)]
@@ -31,6 +35,9 @@ pub struct Brief {
     /// The project had code before the run.
     existing: bool,
     has_spec: bool,
+    /// The spec, if it is short enough to quote, which saves the request that would read it.
+    spec: Option<String>,
+    budget: Option<String>,
     /// What must hold: the contract's items, else the features. A grading gets those that it must answer.
     items: Vec<Item>,
     /// The others, which a saved check has just proven.
@@ -46,6 +53,8 @@ pub struct Brief {
     pub app: App,
     #[serde(flatten)]
     pub history: History,
+    #[serde(skip)]
+    known: Known,
     #[serde(skip)]
     planned: Option<Arc<Planned>>,
 }
@@ -79,6 +88,11 @@ impl Brief {
             prompt: prompt.clone(),
             existing: setup.project.base.is_some(),
             has_spec: step.planned().is_some(),
+            spec: step
+                .planned()
+                .filter(|planned| planned.spec.len() <= SPEC_BYTES_QUOTED && !switches.has_checklist())
+                .map(|planned| planned.spec.clone()),
+            budget: setup.budget.cap.map(|cap| cap.to_string()),
             items,
             proven: grading.proven.iter().map(|(item, _)| item.clone()).collect(),
             disputed: grading.disputed.clone(),
@@ -88,12 +102,33 @@ impl Brief {
             criteria,
             app: App::NoScript,
             history,
+            known: Known::of(state, step),
             planned: step.terms().planned.clone(),
         }
     }
 
-    /// The name of the prompt that opens the step.
-    pub fn template(&self) -> &'static str {
+    /// The message that opens the step, less what its conversation already holds.
+    pub fn opening(&self, prompts: &Prompts) -> Result<String> {
+        self.render(prompts, &self.known)
+    }
+
+    /// The same for an agent that remembers nothing.
+    pub fn whole(&self, prompts: &Prompts) -> Result<String> {
+        self.render(prompts, &Known::default())
+    }
+
+    fn render(&self, prompts: &Prompts, known: &Known) -> Result<String> {
+        #[derive(Serialize)]
+        struct Variables<'a> {
+            #[serde(flatten)]
+            brief: &'a Brief,
+            #[serde(flatten)]
+            known: &'a Known,
+        }
+        prompts.render(self.template(), Variables { brief: self, known })
+    }
+
+    fn template(&self) -> &'static str {
         match self.task.kind {
             StepKind::Plan if self.switches.has_checklist() => "initialize",
             StepKind::Build if self.bare => "solo",

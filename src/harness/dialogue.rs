@@ -80,12 +80,19 @@ impl Dialogue<'_> {
     /// Says what the step's cue calls for, and lets the agent take its turn.
     async fn cue(&mut self) -> Result<(), Halt> {
         let step = self.harness.step(self.step)?;
-        let task = self.harness.prompts.render(self.brief.template(), self.brief)?;
+        let task = self.brief.whole(&self.harness.prompts)?;
         let text = self.words(&step, &task)?;
+        let whole = match step.cue {
+            Cue::Notes(_) => text.clone(),
+            _ if step.cue_heard => task,
+            Cue::Brief => task,
+            Cue::Takeover(_) => text.clone(),
+            Cue::Correction(_) => format!("{task}\n\n{text}"),
+        };
         self.turn.checkpoint()?;
         self.turn.show(if step.cue_heard { Activity::Notice("Resumed") } else { Activity::Brief(&text) });
         let natural_break = step.is_untouched() && self.brief.history.opens_sprint;
-        self.agent.turn(&Message { text, task, resuming: step.cue_heard, natural_break }, self.turn).await
+        self.agent.turn(&Message { text, whole, resuming: step.cue_heard, natural_break }, self.turn).await
     }
 
     fn words(&self, step: &Step, task: &str) -> Result<String> {
@@ -93,7 +100,7 @@ impl Dialogue<'_> {
         let (prompt, context) = match &step.cue {
             Cue::Notes(error) => ("notes", json!({ "error": error })),
             _ if step.cue_heard => ("resume", json!({ "files": files })),
-            Cue::Brief => return Ok(task.to_owned()),
+            Cue::Brief => return self.brief.opening(&self.harness.prompts),
             Cue::Correction(error) => ("correction", json!({ "files": files, "error": error })),
             Cue::Takeover(notes) => {
                 let orders: Vec<_> = self.harness.recorder.read(|state| {

@@ -21,8 +21,6 @@ pub struct History {
     /// This is the first step of a sprint that follows another.
     pub opens_sprint: bool,
     pub contract: Option<Arc<Contract>>,
-    /// The conversation has already been given this version of the criteria.
-    knows_criteria: bool,
     /// The operator's re-prompt.
     pub note: Option<String>,
     /// Since this role last worked: whether the operator edited the plan or contract, and their overrides.
@@ -90,8 +88,6 @@ impl History {
         let holds_up = |entry: &LedgerEntry| {
             entry.finding.is_serious() || (entry.finding.severity.is_none() && !entry.finding.beyond_contract)
         };
-        let same_conversation =
-            kind != StepKind::Grade && state.generator_keeps_context() && step.resets == 0;
         Self {
             sprints: state.sprint_count(),
             max_rounds: state.setup.limits.max_rounds,
@@ -105,11 +101,6 @@ impl History {
                 .next()
                 .is_some_and(|last| last.task.sprint.is_some() && last.task.sprint != *sprint),
             contract: step.terms().contract.clone(),
-            knows_criteria: same_conversation
-                && state.lane(step.lane).is_some_and(|lane| lane.rewinds == 0)
-                && own_last.is_some_and(|own| {
-                    (&own.task.sprint, own.criteria, own.context_cuts) == (sprint, step.criteria, 0)
-                }),
             note: state.parent_of(step).and_then(Step::reprompt).map(str::to_owned),
             edited: unseen.clone().any(Step::was_edited),
             rulings: unseen.flat_map(Step::rulings).map(ToString::to_string).collect(),

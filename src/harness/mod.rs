@@ -12,6 +12,7 @@ mod grading;
 mod history;
 mod idle_agents;
 mod instructions;
+mod known;
 mod payers;
 mod preview;
 mod replay;

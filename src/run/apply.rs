@@ -317,11 +317,8 @@ impl State {
                 Output::Contract(contract) => {
                     step.own_terms.set_contract(contract.clone(), step.task.sprint.as_ref())
                 }
-                Output::Review(_)
-                | Output::Build(_)
-                | Output::Check(_)
-                | Output::Replay(_)
-                | Output::Grading(_) => {}
+                Output::Review(review) => step.own_terms.amend_contract(&review.amendments),
+                Output::Build(_) | Output::Check(_) | Output::Replay(_) | Output::Grading(_) => {}
             }
         });
         if let Output::Build(built) = output {

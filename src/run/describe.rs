@@ -127,7 +127,11 @@ impl State {
             }
             Output::Contract(_) => format!("draft {} has {}.", step.task.round, items()?),
             Output::Review(review) if review.agree => {
-                format!("agreed at draft {}, with {}.", step.task.round, items()?)
+                let amended = match review.amendments.len() {
+                    0 => String::new(),
+                    count => format!(", {count} of them amended by the evaluator"),
+                };
+                format!("agreed at draft {}, with {}{amended}.", step.task.round, items()?)
             }
             Output::Review(review) => {
                 let objections = words::count(review.objections.len(), "open objection");

@@ -42,26 +42,44 @@ impl Contract {
         kept.chain(struck.map(|item| ("struck", item))).collect()
     }
 
+    pub fn amended(&self, amendments: &[Item]) -> Self {
+        let mut contract = self.clone();
+        for amendment in amendments {
+            match contract.items.iter_mut().find(|item| item.id == amendment.id) {
+                Some(item) => item.clone_from(amendment),
+                None => contract.items.push(amendment.clone()),
+            }
+        }
+        contract
+    }
+
     pub fn validate(&self) -> Result<(), String> {
-        let whole = [
+        all_valid([
             filled("goal", &self.goal),
             require(!self.items.is_empty(), || "items is empty".to_owned()),
-            distinct("items", self.items.iter().map(|item| &*item.id)),
-        ];
-        let items = self.items.iter().flat_map(|item| {
-            [
-                filled(&format!("the behaviour of item {}", item.id), &item.behaviour),
-                filled(&format!("the check of item {}", item.id), &item.check),
-            ]
-        });
-        all_valid(whole.into_iter().chain(items))
+            validate_items("items", &self.items),
+        ])
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+fn validate_items(list: &str, items: &[Item]) -> Result<(), String> {
+    let fields = items.iter().flat_map(|item| {
+        [
+            filled(&format!("the behaviour of item {}", item.id), &item.behaviour),
+            filled(&format!("the check of item {}", item.id), &item.check),
+        ]
+    });
+    all_valid([distinct(list, items.iter().map(|item| &*item.id))].into_iter().chain(fields))
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Review {
     pub agree: bool,
+    #[serde(default)]
     pub objections: Vec<Objection>,
+    /// Items that replace those of the same id, or else are added.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub amendments: Vec<Item>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,13 +90,17 @@ pub struct Objection {
 
 impl Review {
     pub fn validate(&self) -> Result<(), String> {
-        if !self.agree && self.objections.is_empty() {
-            return Err("agree is false but objections is empty; say what must change".to_owned());
-        }
         let objections = self.objections.iter().enumerate();
-        all_valid(
-            objections.map(|(at, objection)| filled(&format!("objections[{at}].text"), &objection.text)),
-        )
+        all_valid([
+            require(self.agree || !self.objections.is_empty(), || {
+                "agree is false but objections is empty; say what must change, or agree with amendments"
+                    .to_owned()
+            }),
+            all_valid(
+                objections.map(|(at, objection)| filled(&format!("objections[{at}].text"), &objection.text)),
+            ),
+            validate_items("amendments", &self.amendments),
+        ])
     }
 }
 

@@ -141,6 +141,12 @@ impl Terms {
         self.contract = Some(contract);
     }
 
+    pub fn amend_contract(&mut self, amendments: &[Item]) {
+        if let Some(contract) = self.contract.as_mut().filter(|_| !amendments.is_empty()) {
+            *contract = Arc::new(contract.amended(amendments));
+        }
+    }
+
     /// Whether the sprint has been given a feature since its contract was written, which no item then covers.
     pub fn contract_misses_features(&self, sprint: &SprintId) -> bool {
         let is_missed = |feature: &&Feature| !self.contract_features.contains(&feature.id);

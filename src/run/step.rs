@@ -223,6 +223,11 @@ impl Step {
         self.gate().map_or(&self.own_terms, |gate| &gate.terms)
     }
 
+    /// As its agent left them, before any edit at its gate.
+    pub fn terms_at_handoff(&self) -> &Terms {
+        &self.own_terms
+    }
+
     pub fn planned(&self) -> Option<&Planned> {
         self.terms().planned.as_deref()
     }

@@ -11,7 +11,7 @@ mod toolbox;
 
 pub use capture::{SHELL_OUTPUT_LIMIT, abridge};
 pub use picture::Picture;
-pub use toolbox::{Toolbox, subject};
+pub use toolbox::{END_TURN, Toolbox, subject};
 
 use crate::sandbox::Sandbox;
 
@@ -41,7 +41,7 @@ pub struct Change {
 }
 
 impl ToolOutput {
-    fn done(text: impl Into<String>) -> Self {
+    pub fn done(text: impl Into<String>) -> Self {
         Self { ok: true, text: text.into(), ..Self::default() }
     }
 

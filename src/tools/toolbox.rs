@@ -14,7 +14,9 @@ use crate::{
     settings::{McpServer, Prompts},
 };
 
-const OWN_TOOLS: [&str; 4] = ["bash", "read", "write", "edit"];
+/// Ends the turn, so it is the agent's loop that answers it.
+pub const END_TURN: &str = "end_turn";
+const OWN_TOOLS: [&str; 5] = ["bash", "read", "write", "edit", END_TURN];
 
 pub struct Toolbox {
     /// The time limit of a call that names none.
@@ -45,6 +47,7 @@ impl Toolbox {
             spec("read", &["path"], &[("offset", "integer"), ("limit", "integer")])?,
             spec("write", &["path", "content"], &[])?,
             spec("edit", &["path", "old", "new"], &[("all", "boolean")])?,
+            spec(END_TURN, &[], &[])?,
         ];
         specs.extend(self.servers(sandbox).await?.specs());
         Ok(specs)

@@ -11,13 +11,17 @@ use crate::{
     agent::Halt,
     model::{Answer, Call, Image},
     run::{Activity, ToolResult},
-    tools::{Change, Site, ToolOutput, abridge, subject},
+    tools::{Change, END_TURN, Site, ToolOutput, abridge, subject},
 };
 
 impl Work<'_> {
     pub async fn run_calls(&mut self) -> Result<(), Halt> {
         while let Some(call) = self.conversation.window.unanswered.front().cloned() {
             self.turn.checkpoint()?;
+            if call.name == END_TURN {
+                self.end_turn(call.id)?;
+                continue;
+            }
             let subject = call.input.as_ref().map(subject).unwrap_or_default();
             self.conversation.start_call()?;
             self.turn.show(Activity::ToolStarted { id: &call.id, name: &call.name, subject: &subject });
@@ -33,6 +37,18 @@ impl Work<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The model must see any failure first, and the result of any call that it put after this one.
+    fn end_turn(&mut self, id: String) -> Result<()> {
+        let window = &self.conversation.window;
+        let refusal = match (window.has_failed_call, window.unanswered.len()) {
+            (true, _) => Some("Your turn continues, because an earlier call of this reply failed."),
+            (false, 1) => None,
+            (false, _) => Some("Your turn continues, because this was not the last call of the reply."),
+        };
+        let text = refusal.unwrap_or("Your turn has ended.").to_owned();
+        self.conversation.answer(Answer { id, ok: refusal.is_none(), text, images: Vec::new() })
     }
 
     /// Answers every open call without running it. One that had begun is never run again.

@@ -137,21 +137,9 @@ impl Work<'_> {
             "summary": memory.summary.replace(&output_folder, ""),
             "recent": recent.replace(&output_folder, ""),
             "orders": memory.orders,
-            "task": self.brief(),
+            "task": self.message.whole,
         });
         self.conversation.restart(memory, self.words("carry-on", context)?).await?;
         self.turn.compacted(tokens)
-    }
-
-    /// All that an agent with no history must be told.
-    pub fn brief(&self) -> String {
-        let message = self.message;
-        if self.turn.is_handing_over() || message.text.contains(&message.task) {
-            message.text.clone()
-        } else if message.resuming {
-            message.task.clone()
-        } else {
-            format!("{}\n\n{}", message.task, message.text)
-        }
     }
 }

@@ -15,6 +15,7 @@ use super::{
 use crate::{
     model::{Answer, Call, History, Preamble, Reply, Stop, Wire},
     run::Usage,
+    tools::END_TURN,
 };
 
 /// The most that an image can count for.
@@ -66,6 +67,8 @@ pub struct Window {
     pub unanswered: VecDeque<Call>,
     /// The first of them has begun.
     pub started: bool,
+    /// One of the last reply's calls has failed.
+    pub has_failed_call: bool,
     /// The model has ended its turn.
     pub rests: bool,
     /// A tool has run since anything was last said.
@@ -168,6 +171,7 @@ impl Window {
             first_prompt: None,
             unanswered: VecDeque::new(),
             started: false,
+            has_failed_call: false,
             rests: false,
             has_acted: false,
             told: 0,
@@ -195,7 +199,7 @@ impl Window {
             Entry::Replied { items, text, calls, ends_turn, usage } => {
                 self.count_reply(&items, &usage);
                 self.recent.add_text(text);
-                (self.unanswered, self.rests) = (calls.into(), ends_turn);
+                (self.unanswered, self.rests, self.has_failed_call) = (calls.into(), ends_turn, false);
             }
             Entry::Started => (self.started, self.has_acted) = (true, true),
             Entry::Answered(answer) => self.take_answer(answer),
@@ -231,7 +235,9 @@ impl Window {
         self.started = false;
         if let Some(call) = self.unanswered.pop_front() {
             self.recent.add_call(&call, &answer);
+            self.rests = call.name == END_TURN && answer.ok;
         }
+        self.has_failed_call |= !answer.ok;
         self.count_text(&answer.text);
         self.size.guessed += answer.images.len() as u64 * IMAGE_TOKENS;
         self.images += answer.images.len();

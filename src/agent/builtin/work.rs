@@ -61,7 +61,8 @@ impl<'a> Work<'a> {
     /// Brings the conversation up to the turn's message, or back to where it stopped.
     pub async fn begin(&mut self, same_sandbox: bool) -> Result<(), Halt> {
         let window = &self.conversation.window;
-        let resuming = self.message.resuming && window.history.size() > 0;
+        let window_is_empty = window.history.size() == 0;
+        let resuming = self.message.resuming && !window_is_empty;
         // Calls that a pause held back are still wanted, unless something has changed since.
         if !resuming || window.started || self.turn.steering().is_some() {
             self.abandon_calls()?;
@@ -75,8 +76,8 @@ impl<'a> Work<'a> {
         } else if self.should_cut_first() {
             self.compact().await?;
         } else {
-            let text = if self.message.resuming { self.brief() } else { self.message.text.clone() };
-            self.conversation.say(text)?;
+            let text = if window_is_empty { &self.message.whole } else { &self.message.text };
+            self.conversation.say(text.clone())?;
         }
         self.conversation.sync().await?;
         Ok(self.turn.heard()?)

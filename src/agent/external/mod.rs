@@ -62,7 +62,7 @@ impl<D: Dialect> Agent for External<D> {
         let (mut text, mut recovery) = (message.text.clone(), Recovery::default());
         loop {
             turn.checkpoint()?;
-            let (mut attempt, began) = (Attempt::new(&self.settings, turn, &message.task), Instant::now());
+            let (mut attempt, began) = (Attempt::new(&self.settings, turn, &message.whole), Instant::now());
             let failed = match attempt.run(&mut self.dialect, &text).await {
                 Ok(()) if turn.steering().is_none() => return Ok(()),
                 // Steering that the turn did not take in is all that the next one has to say.

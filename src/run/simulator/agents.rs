@@ -107,6 +107,11 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
         StepKind::Review => Output::Review(Review {
             agree: mostly(dice),
             objections: vec![Objection { item: None, text: text() }],
+            amendments: Vec::from_iter(dice.bool().then(|| Item {
+                id: "A1".into(),
+                behaviour: text(),
+                check: text(),
+            })),
         }),
         StepKind::Build => {
             let own = step.features().into_iter().map(|feature| (feature.id.clone(), mostly(dice)));

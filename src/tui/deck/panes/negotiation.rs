@@ -38,13 +38,19 @@ pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>, steps: &[&Step]) {
                 turn(page, "→ ", &format!("draft {round}:"), theme.generator, &changes(before, draft));
                 before = Some(draft);
             }
-            Some(Output::Review(review)) if review.agree => {
-                turn(page, "✓ ", "evaluator", theme.evaluator, "agrees")
-            }
             Some(Output::Review(review)) => {
-                for objection in &review.objections {
+                for objection in review.objections.iter().filter(|_| !review.agree) {
                     let about = objection.item.as_ref().map(|id| format!(" on {id}")).unwrap_or_default();
                     turn(page, "← ", &format!("evaluator{about}:"), theme.evaluator, &objection.text);
+                }
+                if let Some(amended) =
+                    step.terms_at_handoff().contract.as_ref().filter(|_| !review.amendments.is_empty())
+                {
+                    turn(page, "← ", "evaluator amends:", theme.evaluator, &changes(before, amended));
+                    before = Some(amended);
+                }
+                if review.agree {
+                    turn(page, "✓ ", "evaluator", theme.evaluator, "agrees");
                 }
             }
             None if talking => {
