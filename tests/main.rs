@@ -28,6 +28,7 @@ mod model_server;
 mod modes;
 mod notify;
 mod operator;
+mod parallel;
 mod project_check;
 mod proof;
 mod random_operator;

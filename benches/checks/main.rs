@@ -15,7 +15,10 @@ use std::{
 
 use clap::Parser;
 use project::Project;
-use sprintdeck::checks::{CheckFile, Trial, app::App, is_check};
+use sprintdeck::{
+    checks::{Trial, app::App, is_check},
+    run::{CheckFile, CheckId},
+};
 use support::tools;
 
 const REPLAY_TARGET: Duration = Duration::from_secs(90);
@@ -42,7 +45,7 @@ struct Options {
 struct Bench {
     project: Project,
     files: Vec<CheckFile>,
-    paths: Vec<String>,
+    paths: Vec<CheckId>,
 }
 
 fn main() -> ExitCode {
@@ -59,7 +62,7 @@ fn main() -> ExitCode {
 /// Whether every target was met.
 async fn measure(options: &Options) -> bool {
     let files = workload::checks();
-    let paths: Vec<_> = files.iter().map(|file| file.path.clone()).filter(|path| is_check(path)).collect();
+    let paths: Vec<_> = files.iter().map(|file| file.file.clone()).filter(|path| is_check(path)).collect();
     let in_browser = paths.iter().filter(|path| path.ends_with(".mjs")).count();
     let load = fs::read_to_string("/proc/loadavg").unwrap();
     println!(
@@ -112,10 +115,10 @@ impl Bench {
             let began = Instant::now();
             let replayed = runner.replay(&commit, &self.files, &self.paths, |_| {}).await.unwrap();
             let by = match &replayed.app {
-                App::Failed { why, .. } => Some(why),
-                _ => replayed.results.iter().find(|result| !result.passed).map(|result| &result.path),
+                App::Failed { why, .. } => Some(why.as_str()),
+                _ => replayed.results.iter().find(|result| !result.passed).map(|result| &*result.file),
             };
-            eprintln!("  {}: {} ({:.1?})", regression.name, by.map_or("MISSED", |by| by), began.elapsed());
+            eprintln!("  {}: {} ({:.1?})", regression.name, by.unwrap_or("MISSED"), began.elapsed());
             tried += 1;
             caught += usize::from(by.is_some());
         }

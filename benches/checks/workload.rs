@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use sprintdeck::checks::CheckFile;
+use sprintdeck::run::CheckFile;
 
 pub const APP: [(&str, &str); 6] = [
     (".gitignore", "data\n"),
@@ -47,7 +47,7 @@ pub fn checks() -> Vec<CheckFile> {
         let shell = sprint.fill(&sprint.shell, ".sh", CHECKS_IN_A_SPRINT - in_browser);
         let all =
             helpers.clone().into_iter().chain(shell).chain(sprint.fill(&sprint.browser, ".mjs", in_browser));
-        files.extend(all.map(|(name, source)| CheckFile { path: format!("{number}/{name}"), source }));
+        files.extend(all.map(|(name, source)| CheckFile { file: format!("{number}/{name}").into(), source }));
     }
     files
 }

@@ -1,27 +1,10 @@
-//! A check's file, and what came of running it.
+//! Which files are checks, and how a run of one ended.
 
-use std::{
-    path::{Component, Path},
-    time::Duration,
-};
+use std::path::{Component, Path};
 
 use color_eyre::eyre::{Result, ensure};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct CheckFile {
-    /// Its grading's folder and its name, such as `7/sum.sh`.
-    pub path: String,
-    pub source: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct CheckResult {
-    pub path: String,
-    pub passed: bool,
-    /// The end of what it printed, at most about 2 KB. Secrets are not blanked.
-    pub output: String,
-    pub took: Duration,
-}
+use crate::run::CheckFile;
 
 /// How one run of a check ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,15 +27,9 @@ pub fn uses_browser(path: &str) -> bool {
 impl CheckFile {
     pub(super) fn require_plain_path(&self) -> Result<()> {
         let stays_inside =
-            Path::new(&self.path).components().all(|part| matches!(part, Component::Normal(_)));
-        let is_plain = stays_inside && !self.path.is_empty() && !self.path.contains(char::is_control);
-        ensure!(is_plain, "{:?} cannot be the name of a check.", self.path);
+            Path::new(&*self.file).components().all(|part| matches!(part, Component::Normal(_)));
+        let is_plain = stays_inside && !self.file.is_empty() && !self.file.contains(char::is_control);
+        ensure!(is_plain, "{:?} cannot be the name of a check.", &*self.file);
         Ok(())
-    }
-}
-
-impl From<crate::run::CheckFile> for CheckFile {
-    fn from(file: crate::run::CheckFile) -> Self {
-        Self { path: file.file.to_string(), source: file.source }
     }
 }

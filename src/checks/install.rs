@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::{
     command,
-    file::{CheckFile, uses_browser},
+    file::uses_browser,
     scripts::{LaidOut, Settings, SettingsFile},
 };
+use crate::run::CheckFile;
 use crate::{
     sandbox::{Launch, Sandbox},
     tools::mcp::{self, Browser},
@@ -67,7 +68,7 @@ pub fn standalone_suite(files: &[CheckFile], settings: Settings) -> Result<Vec<L
     let file = SettingsFile::new(settings).set("standalone", true).list("browsers", mcp::BROWSERS);
     let mut suite = file.lay_out(files)?;
     suite.push(("README.md".into(), include_str!("suite-readme.md").into(), false));
-    if files.iter().any(|file| uses_browser(&file.path)) {
+    if files.iter().any(|file| uses_browser(&file.file)) {
         let manifest = json!({"private": true, "devDependencies": {mcp::PACKAGE: mcp::VERSION}});
         suite.push(("package.json".into(), format!("{manifest:#}\n"), false));
         suite.push((".gitignore".into(), "node_modules\n".into(), false));

@@ -16,9 +16,9 @@ mod session;
 mod trial;
 
 pub use drafts::read_drafts;
-pub use file::{CheckFile, CheckResult, is_check, uses_browser};
+pub use file::{is_check, uses_browser};
 pub use install::{Place, install, standalone_suite};
-pub use replay::Replayed;
+pub use replay::ReplayOutcome;
 pub use runner::Runner;
 pub use scripts::Settings;
 

@@ -6,27 +6,27 @@ use color_eyre::eyre::Result;
 
 use super::{
     app::App,
-    file::{CheckFile, CheckResult},
     runner::Runner,
     session::{Attempt, Session, in_running_order, select},
 };
+use crate::run::{CheckFile, CheckId, CheckResult};
 
 /// Failures are confirmed once there are this many, so that a build that breaks everything is soon known.
 const MOST_UNCONFIRMED: usize = 4;
 
 #[derive(Debug)]
-pub struct Replayed {
+pub struct ReplayOutcome {
     /// If it is `Failed`, the checks that had no result by then have none.
     pub app: App,
     /// In the order in which they were settled.
     pub results: Vec<CheckResult>,
     /// Checks with no result, because the app did not start or the replay ended early after a failure.
-    pub not_run: Vec<String>,
+    pub not_run: Vec<CheckId>,
 }
 
-impl Replayed {
-    fn new(app: App, results: Vec<CheckResult>, paths: &[String]) -> Self {
-        let has_none = |path: &&String| results.iter().all(|result| result.path != **path);
+impl ReplayOutcome {
+    fn new(app: App, results: Vec<CheckResult>, paths: &[CheckId]) -> Self {
+        let has_none = |path: &&CheckId| results.iter().all(|result| result.file != **path);
         Self { app, not_run: paths.iter().filter(has_none).cloned().collect(), results }
     }
 
@@ -43,9 +43,9 @@ impl Runner<'_> {
         &self,
         commit: &str,
         files: &[CheckFile],
-        paths: &[String],
+        paths: &[CheckId],
         mut on_result: impl FnMut(&CheckResult),
-    ) -> Result<Replayed> {
+    ) -> Result<ReplayOutcome> {
         let checks = select(files, paths)?;
         let mut session = Session::open(self, commit, files, &checks).await?;
         let (mut queue, mut results) = (in_running_order(&checks), Vec::new());
@@ -60,7 +60,7 @@ impl Runner<'_> {
             let go_on = |attempt: Attempt<'_>| {
                 match attempt.passed() {
                     true => settle(attempt),
-                    false => unconfirmed.push(attempt.file.path.clone()),
+                    false => unconfirmed.push(attempt.file.file.clone()),
                 }
                 unconfirmed.len() < most && !is_over(&failures)
             };
@@ -74,11 +74,16 @@ impl Runner<'_> {
                 settle(attempt);
             }
         }
-        Ok(Replayed::new(session.close().await, results, paths))
+        Ok(ReplayOutcome::new(session.close().await, results, paths))
     }
 
     /// Runs each check once, and confirms nothing. It tells which new checks passed on an earlier commit too.
-    pub async fn run_once(&self, commit: &str, files: &[CheckFile], paths: &[String]) -> Result<Replayed> {
+    pub async fn run_once(
+        &self,
+        commit: &str,
+        files: &[CheckFile],
+        paths: &[CheckId],
+    ) -> Result<ReplayOutcome> {
         let checks = select(files, paths)?;
         let (session, mut results) = (Session::open(self, commit, files, &checks).await?, Vec::new());
         if session.app_is_up() {
@@ -88,6 +93,6 @@ impl Runner<'_> {
             };
             session.run_together(&mut in_running_order(&checks), keep).await?;
         }
-        Ok(Replayed::new(session.close().await, results, paths))
+        Ok(ReplayOutcome::new(session.close().await, results, paths))
     }
 }

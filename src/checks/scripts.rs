@@ -10,7 +10,7 @@ use std::{
 
 use color_eyre::eyre::{Result, WrapErr};
 
-use super::file::CheckFile;
+use crate::run::CheckFile;
 use crate::{sandbox::shared_in_home, tools::mcp::Browser, workspace::TOOL_FOLDERS};
 
 /// A path, its content, and whether it is a program.
@@ -79,7 +79,7 @@ impl SettingsFile {
     pub fn lay_out(self, files: &[CheckFile]) -> Result<Vec<LaidOut>> {
         files.iter().try_for_each(CheckFile::require_plain_path)?;
         let scripts = SCRIPTS.map(|(path, text, is_program)| (path.to_owned(), text.to_owned(), is_program));
-        let checks = files.iter().map(|file| (format!("checks/{}", file.path), file.source.clone(), false));
+        let checks = files.iter().map(|file| (format!("checks/{}", file.file), file.source.clone(), false));
         Ok(scripts.into_iter().chain([("bin/settings".to_owned(), self.0, false)]).chain(checks).collect())
     }
 }

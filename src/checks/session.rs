@@ -17,10 +17,11 @@ use super::{
     app::{self, App},
     browser::BrowserProcess,
     command,
-    file::{CheckFile, CheckResult, Outcome, uses_browser},
+    file::{Outcome, uses_browser},
     runner::Runner,
     scripts::{self, SettingsFile},
 };
+use crate::run::{CheckFile, CheckId, CheckResult};
 use crate::{
     run::words::span,
     sandbox::{Launch, Sandbox, remove_tree_async},
@@ -47,11 +48,12 @@ impl Attempt<'_> {
     }
 
     pub fn into_result(self) -> CheckResult {
+        let (passed, millis) = (self.passed(), self.took.as_millis() as u64);
         CheckResult {
-            path: self.file.path.clone(),
-            passed: self.passed(),
-            output: self.output,
-            took: self.took,
+            file: self.file.file.clone(),
+            passed,
+            millis,
+            output: if passed { String::new() } else { self.output },
         }
     }
 }
@@ -72,8 +74,8 @@ pub struct Session<'a> {
 }
 
 /// The files at these paths.
-pub fn select<'a>(files: &'a [CheckFile], paths: &[String]) -> Result<Vec<&'a CheckFile>> {
-    let find = |path: &String| files.iter().find(|file| file.path == *path);
+pub fn select<'a>(files: &'a [CheckFile], paths: &[CheckId]) -> Result<Vec<&'a CheckFile>> {
+    let find = |path: &CheckId| files.iter().find(|file| file.file == *path);
     paths.iter().map(|path| find(path).ok_or_else(|| eyre!("There is no check {path}."))).collect()
 }
 
@@ -85,7 +87,7 @@ fn may_restart(file: &CheckFile) -> bool {
 /// Checks that can share the app come first, and of those the quick ones.
 pub fn in_running_order<'a>(checks: &[&'a CheckFile]) -> VecDeque<&'a CheckFile> {
     let mut checks = checks.to_vec();
-    checks.sort_by_key(|file| (may_restart(file), uses_browser(&file.path)));
+    checks.sort_by_key(|file| (may_restart(file), uses_browser(&file.file)));
     checks.into()
 }
 
@@ -107,7 +109,7 @@ impl<'a> Session<'a> {
         let file = SettingsFile::for_project(&workspace.workdir(Checkout::Checks), *settings).in_place();
         scripts::write_all(root.clone(), file.lay_out(files)?).await?;
         workspace.checkout(Checkout::Checks, commit).await?;
-        let browser = match checks.iter().any(|file| uses_browser(&file.path)) {
+        let browser = match checks.iter().any(|file| uses_browser(&file.file)) {
             true => Some(Browser::install(runner.config, workspace, Checkout::Checks).await?),
             false => None,
         };
@@ -184,7 +186,7 @@ impl<'a> Session<'a> {
     pub async fn syntax_error(&self, file: &CheckFile) -> Result<Option<String>> {
         let path = self.path_of(file);
         let launch = match &self.browser {
-            Some(browser) if uses_browser(&file.path) => {
+            Some(browser) if uses_browser(&file.file) => {
                 Launch::new(&browser.node, [Path::new("--check"), &path])
             }
             _ => Launch::new("sh", [Path::new("-n"), &path]),
@@ -205,7 +207,7 @@ impl<'a> Session<'a> {
     async fn run<'f>(&self, file: &'f CheckFile, shares_app: bool) -> Result<Attempt<'f>> {
         let (began, path) = (Instant::now(), self.path_of(file));
         let mut on_clean_data = !self.is_used.replace(true) && !shares_app;
-        let (outcome, output) = if uses_browser(&file.path) {
+        let (outcome, output) = if uses_browser(&file.file) {
             let process = self.browser_process().await?;
             let was_used = process.is_used();
             let ended = self.run_in_browser(&process, &path, shares_app).await?;
@@ -274,7 +276,7 @@ impl<'a> Session<'a> {
     }
 
     fn path_of(&self, file: &CheckFile) -> PathBuf {
-        self.root.join("checks").join(&file.path)
+        self.root.join("checks").join(&*file.file)
     }
 
     /// The end of the text, with checks named as their readers know them.

@@ -7,11 +7,12 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{
     app::App,
-    file::{CheckFile, Outcome},
+    file::Outcome,
     runner::Runner,
     session::{Attempt, Session, in_running_order, select},
 };
 use crate::run::Trial;
+use crate::run::{CheckFile, CheckId};
 
 const PASSES_NEEDED: usize = 3;
 const SYNTAX_CHECKS_AT_ONCE: usize = 4;
@@ -46,7 +47,7 @@ struct Records<'a>(HashMap<&'a str, Record>);
 
 impl<'a> Records<'a> {
     fn of(&mut self, file: &'a CheckFile) -> &mut Record {
-        self.0.entry(&file.path).or_default()
+        self.0.entry(&file.file).or_default()
     }
 
     fn that_only_passed(&mut self, checks: &[&'a CheckFile]) -> Vec<&'a CheckFile> {
@@ -56,7 +57,7 @@ impl<'a> Records<'a> {
 
 impl Runner<'_> {
     /// One answer for each of `paths`, in their order.
-    pub async fn trial(&self, commit: &str, files: &[CheckFile], paths: &[String]) -> Result<Vec<Trial>> {
+    pub async fn trial(&self, commit: &str, files: &[CheckFile], paths: &[CheckId]) -> Result<Vec<Trial>> {
         let (checks, mut records) = (select(files, paths)?, Records(HashMap::new()));
         if checks.is_empty() {
             return Ok(Vec::new());

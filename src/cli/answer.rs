@@ -22,9 +22,12 @@ impl AtGate {
     /// The run, its state, and the id of the gate that is meant.
     pub fn find(&self, paths: &Paths) -> Result<(RunDir, State, GateId)> {
         let run = self.target.to_steer(paths)?;
-        let state = store::load(&run)?;
+        let mut state = store::load(&run)?;
         match self.gate.or(state.oldest_gate().map(|gate| gate.id)) {
-            Some(gate) => Ok((run, state, gate)),
+            Some(gate) => {
+                state.focus = state.gate(gate).map(|gate| gate.lane);
+                Ok((run, state, gate))
+            }
             None => Err(bad_input(format!("no gate is open. {}", state.situation()))),
         }
     }

@@ -7,7 +7,7 @@ use strum::VariantArray;
 
 use super::{
     free_text,
-    target::Target,
+    target::{InSprint, Target},
     terminal::{exit_summary, say, say_table},
 };
 use crate::{
@@ -49,12 +49,15 @@ pub struct SteerArgs {
     #[arg(long)]
     interrupt: bool,
     #[command(flatten)]
+    sprint: InSprint,
+    #[command(flatten)]
     target: Target,
 }
 
 pub async fn steer(args: SteerArgs, paths: &Paths) -> Result<()> {
     let run = args.target.to_steer(paths)?;
-    let usual = store::view(&run)?.steering_to;
+    let state = args.sprint.load(&run)?;
+    let usual = state.usual_addressee(state.front_lane());
     let to = args.to.map_or(usual, |role| Addressee { role, both_sides: false, ..usual });
     tell(
         &run,

@@ -9,13 +9,12 @@ use super::{
     answer::AtGate,
     bad_input,
     control::tell,
-    target::Target,
+    target::{InSprint, Target},
     terminal::{say, say_json},
 };
 use crate::{
     run::{Command, HANDOFF_BYTES, Planned, State, parse_json},
     settings::{Paths, editor, read_text},
-    store,
 };
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -40,6 +39,8 @@ pub struct ShowArgs {
     /// The spec is Markdown; the rest is JSON
     document: DocumentKind,
     #[command(flatten)]
+    sprint: InSprint,
+    #[command(flatten)]
     target: Target,
 }
 
@@ -54,7 +55,7 @@ pub struct EditArgs {
 }
 
 pub fn show(args: &ShowArgs, paths: &Paths) -> Result<()> {
-    let state = store::load(&args.target.to_read(paths)?)?;
+    let state = args.sprint.load(&args.target.to_read(paths)?)?;
     match args.document {
         DocumentKind::Spec => say(planned(&state)?.spec.trim_end()),
         DocumentKind::Plan => say_json(&planned(&state)?.plan)?,

@@ -91,7 +91,8 @@ fn lines(state: &State, event: &Event) -> Vec<String> {
         Event::GateOpened { gate, kind, .. }
             if state.is_active() && state.waiting_gates().iter().any(|open| open.id == *gate) =>
         {
-            format!("Waiting at the {kind} gate: sprintdeck approve --run {}", state.setup.id)
+            let flag = if state.sprints_at_once() > 1 { format!(" --gate {gate}") } else { String::new() };
+            format!("Waiting at the {kind} gate: sprintdeck approve --run {}{flag}", state.setup.id)
         }
         Event::GateClosed { by_policy: false, answer, gate } => match answer {
             Answer::Approve if state.gate(*gate).is_some_and(|gate| !gate.rulings.is_empty()) => {
@@ -129,6 +130,7 @@ fn lines(state: &State, event: &Event) -> Vec<String> {
             format!("Delivered {} to {}", short(&delivery.commit), delivery.branch)
         }
         Event::Paused { pause, .. } => format!("Paused ({})", pause.cause),
+        Event::SprintFailed { detail, .. } if state.sprints_at_once() > 1 => detail.clone(),
         Event::Resumed { .. } => "Resumed".to_owned(),
         _ => return Vec::new(),
     };
@@ -139,7 +141,9 @@ fn handoff(state: &State, step: &Step) -> Vec<String> {
     let objections = step.review().into_iter().flat_map(|review| &review.objections);
     let findings = step.grading().into_iter().flat_map(|grading| &grading.assessment.findings);
     let scores = state.verdict(step).map(|verdict| format!("Scores: {}", verdict.score_line()));
-    (state.handoff_line(step).into_iter().chain(scores))
+    let is_one_of_several = state.sprints_at_once() > 1 && step.sprint_number > 0;
+    let lead = if is_one_of_several { format!("Sprint {}. ", step.sprint_number) } else { String::new() };
+    (state.handoff_line(step).map(|line| lead + &line).into_iter().chain(scores))
         .chain(objections.map(|objection| format!("Objection: {}", objection.text)))
         .chain(findings.map(|finding| {
             let severity = finding.severity.map(|severity| format!(" ({severity})")).unwrap_or_default();

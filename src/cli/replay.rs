@@ -58,14 +58,14 @@ pub struct Args {
 pub async fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
     let run = args.target.to_read(paths)?;
     let state = store::load(&run)?;
-    let mut suite = Suite::of(&state);
+    let mut suite = Suite::of(&state, state.saved_checks());
     if suite.checks.is_empty() {
         return Err(bad_input("this run has no saved checks\nhint: The evaluator leaves them as it grades."));
     }
     if let Some(folder) = &args.save {
         // One that is about an open minor finding would make the suite fail from the start.
         suite.checks.retain(|check| check.required);
-        suite.files = state.check_files(&suite.checks).into_iter().map(Into::into).collect();
+        suite.files = state.check_files(&suite.checks);
         return save(&suite, folder).map(|()| ExitCode::SUCCESS);
     }
     let at = args.at.as_ref().map(|name| handoff(&state, name)).transpose()?;

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     run::{
-        OperatorAction, Usd, VerdictView, View,
+        LaneView, OperatorAction, Usd, VerdictView, View,
         words::{between, error_text, short, span},
     },
     settings::Paths,
@@ -47,6 +47,7 @@ pub fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
         ("Approving", view.actions.check(OperatorAction::Approve).ok().map(str::to_owned)),
         ("Answer", view.gate.map(|_| answers(&view))),
         ("Progress", Some(format!("{}, in {} mode", view.progress_line(), view.mode))),
+        ("Sprints", (!view.lanes.is_empty()).then(|| lanes(&view))),
         ("Cost", Some(cost(&view))),
         ("Verdict", view.verdicts.last().map(verdict)),
         ("Proof", view.proof.map(|proof| proof.to_string())),
@@ -65,6 +66,15 @@ pub fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
         &rows.into_iter().filter_map(|(name, value)| Some(vec![name.to_owned(), value?])).collect::<Vec<_>>(),
     );
     Ok(())
+}
+
+fn lanes(view: &View) -> String {
+    let lane = |lane: &LaneView| {
+        let gate = view.gates.iter().find(|gate| gate.lane == lane.id);
+        let flag = gate.map(|gate| format!(" (--gate {})", gate.id)).unwrap_or_default();
+        format!("{}: {}{flag}", lane.sprint, lane.status)
+    };
+    view.lanes.iter().map(lane).collect::<Vec<_>>().join("; ")
 }
 
 fn answers(view: &View) -> String {

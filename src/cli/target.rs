@@ -60,3 +60,23 @@ fn only_one(mut runs: Vec<RunDir>) -> Result<Option<RunDir>> {
     }
     Ok(runs.pop())
 }
+
+/// Chooses among the sprints that are under way at once.
+#[derive(clap::Args)]
+pub struct InSprint {
+    /// The number of a sprint that is under way [default: the one that `status` is about]
+    #[arg(long, value_name = "N")]
+    sprint: Option<u32>,
+}
+
+impl InSprint {
+    pub fn load(&self, run: &RunDir) -> Result<crate::run::State> {
+        let mut state = store::load(run)?;
+        if let Some(number) = self.sprint {
+            let row = state.sprint_progress().into_iter().find(|row| row.number == number);
+            let lane = row.and_then(|row| Some(row.lane?.id));
+            state.focus = Some(lane.ok_or_else(|| bad_input(format!("sprint {number} is not under way")))?);
+        }
+        Ok(state)
+    }
+}

@@ -61,7 +61,7 @@ pub fn list(args: &ListArgs, paths: &Paths) -> Result<()> {
         let entry = |step: &Step| {
             json!({
                 "step": step.id, "kind": step.kind_name(), "sprint": step.sprint_number, "round": step.task.round,
-                "commit": step.commit, "finished": step.output.is_some(), "rewound": state.is_rewound(step),
+                "commit": step.commit, "finished": step.output.is_some(), "rewound": step.rewound,
                 "best": best.contains(&step.id), "cost_usd": step.cost.known(), "seconds": step.worked.as_secs(),
                 "approach": step.built().and_then(|built| built.report.approach), "verdict": state.verdict(step),
             })
@@ -78,7 +78,7 @@ pub fn list(args: &ListArgs, paths: &Paths) -> Result<()> {
             ),
             None => clip(&state.handoff_line(step).unwrap_or_else(|| "unfinished".to_owned()), 80),
         };
-        let mark = if state.is_rewound(step) {
+        let mark = if step.rewound {
             "(rewound) "
         } else if best.contains(&step.id) {
             "(best) "

@@ -1,6 +1,7 @@
 //! Starting a new run from a handoff of another.
 
 use std::{
+    collections::HashSet,
     fs,
     path::{Path, PathBuf},
 };
@@ -9,7 +10,10 @@ use color_eyre::eyre::{OptionExt, Result, WrapErr, ensure};
 
 use super::{NewRun, bad_input};
 use crate::{
-    run::{Budget, Command, GatePolicies, GatePolicy, Project, Setup, State, StepId, decide, forked_history},
+    run::{
+        Budget, Command, Event, GatePolicies, GatePolicy, Project, Setup, State, StepId, decide,
+        forked_history,
+    },
     sandbox::Policy,
     settings::Paths,
     store::{JournalReader, RunDir},
@@ -49,11 +53,19 @@ pub async fn fork(paths: &Paths, source: &RunDir, at: StepId, choices: ForkChoic
         }
         let policy = Policy::new(run.path(), run.path());
         Workspace::new(run.path(), setup.project.clone(), run.id(), policy).adopt(source.path()).await?;
-        copy_steps(&source.transcripts(), &run.transcripts(), at)?;
-        copy_steps(&source.evidence(), &run.evidence(), at)?;
         let mut journal = JournalReader::open(&source.journal())?;
         let records = std::iter::from_fn(|| journal.next_record().transpose()).collect::<Result<_>>()?;
         let history = forked_history(records, &setup, at).ok_or_eyre("the run changed while it was read")?;
+        // A step that another lane had not finished is done again.
+        let mut kept: HashSet<_> =
+            state.steps.iter().filter(|step| step.abandoned && step.id < at).map(|step| step.id).collect();
+        for event in history.iter().flat_map(|record| &record.events) {
+            if let Event::StepFinished { step, .. } = event {
+                kept.insert(*step);
+            }
+        }
+        copy_steps(&source.transcripts(), &run.transcripts(), &kept)?;
+        copy_steps(&source.evidence(), &run.evidence(), &kept)?;
         Ok(history.into_iter().map(|record| record.events).collect())
     })
     .await
@@ -69,12 +81,12 @@ async fn project(dir: Option<&Path>, source: &State) -> Result<Project> {
     Ok(Project { subfolder: old.subfolder, ..new })
 }
 
-/// Copies the files whose names begin with the number of a step up to `last`.
-fn copy_steps(from: &Path, to: &Path, last: StepId) -> Result<()> {
+/// Copies the files whose names begin with the number of one of `steps`.
+fn copy_steps(from: &Path, to: &Path, steps: &HashSet<StepId>) -> Result<()> {
     for entry in fs::read_dir(from).into_iter().flatten().flatten() {
         let name = entry.file_name();
         let step = name.to_str().and_then(|name| name.split(['.', '-']).next()?.parse::<StepId>().ok());
-        if step.is_some_and(|step| step <= last) {
+        if step.is_some_and(|step| steps.contains(&step)) {
             fs::create_dir_all(to)
                 .and_then(|()| fs::copy(entry.path(), to.join(&name)))
                 .wrap_err_with(|| format!("cannot copy {}", entry.path().display()))?;

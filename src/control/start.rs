@@ -35,6 +35,9 @@ pub struct RunChoices {
     /// Builds per sprint [default: 5]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     max_rounds: Option<u32>,
+    /// Sprints built at once, where the plan allows it [default: 3]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=Limits::MOST_PARALLEL.into()))]
+    parallel: Option<u32>,
     /// The project's own check, such as its tests, run before each grading
     #[arg(long, value_name = "COMMAND")]
     check: Option<String>,
@@ -184,6 +187,7 @@ impl CheckedRun {
             cast,
             limits: Limits {
                 max_rounds: choices.max_rounds.unwrap_or(config.limits.max_rounds),
+                parallel: choices.parallel.unwrap_or(config.limits.parallel),
                 ..config.limits
             },
             budget,

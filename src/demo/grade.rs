@@ -137,7 +137,7 @@ fn check(stage: &mut Stage, item: &Item, thinking: Option<&str>) -> Played<ItemR
         (None, [(command, wanted)]) => (true, format!("`{command}` printed `{wanted}`")),
         (None, all) => (true, format!("All {} commands printed what they should", all.len())),
     };
-    Ok(ItemResult { id: item.id.clone(), passed, evidence, check: check_name(item) })
+    Ok(ItemResult { id: item.id.clone(), passed, evidence, check: check_name(item), partial: false })
 }
 
 /// Looks beyond the contract's own checks, for the crash and for the help.

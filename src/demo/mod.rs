@@ -46,6 +46,6 @@ fn play(stage: &mut Stage) -> Played<Beat> {
         StepKind::Propose => contract::propose(stage, task),
         StepKind::Review => contract::review(stage, task),
         StepKind::Build => build::work(stage, task),
-        StepKind::Grade | StepKind::Check | StepKind::Replay => grade::judge(stage, task),
+        StepKind::Grade | StepKind::Merge | StepKind::Check | StepKind::Replay => grade::judge(stage, task),
     }
 }

@@ -98,6 +98,7 @@ pub(super) fn write(stage: &mut Stage) -> Played<Beat> {
         id: Default::default(),
         title: title.into(),
         features: ids.map(String::from).into(),
+        after: None,
     };
     let plan = Plan {
         title: "Moon".to_owned(),

@@ -1,6 +1,6 @@
 //! Reads what an agent handed over. Every error is worded for the agent to act on.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use serde::de::DeserializeOwned;
 
@@ -17,10 +17,14 @@ use crate::{
     sandbox::Sandbox,
 };
 
+const CONFLICTED_BYTES: u64 = 64 << 20;
+
 /// What any handoff but a verdict is measured against, fixed when the step begins.
 pub struct Expected {
     switches: Switches,
     saved: Vec<SavedCheck>,
+    /// The files in which a merge left conflicts.
+    conflicts: Vec<PathBuf>,
     /// Empty unless the run has a checklist.
     pub checklist: Vec<Entry>,
 }
@@ -31,7 +35,9 @@ impl Expected {
         let listed = step.planned().filter(|_| switches.has_checklist());
         let checklist =
             listed.map(|planned| checklist::entries(&planned.plan, &state.passing)).unwrap_or_default();
-        Self { switches, saved: state.saved_checks(), checklist }
+        let top: PathBuf = state.setup.project.subfolder.components().map(|_| "..").collect();
+        let conflicts = state.conflicts_for(step).iter().map(|path| top.join(path)).collect();
+        Self { switches, saved: state.saved_checks_at(step), conflicts, checklist }
     }
 }
 
@@ -48,7 +54,8 @@ pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Resu
             })
             .await;
             let flips = checklist::flips(sandbox, &expected.checklist, &step.features()).await;
-            let (mut report, flips) = both_valid(report, flips)?;
+            let ((mut report, flips), ()) =
+                both_valid(both_valid(report, flips), resolved(sandbox, &expected.conflicts).await)?;
             let chose = expected.switches.all_rounds && step.task.round > 1;
             report.approach = chose.then_some(report.approach.unwrap_or(Approach::Refine));
             Output::Build(Built {
@@ -59,10 +66,22 @@ pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Resu
                 flips,
             })
         }
-        StepKind::Grade | StepKind::Check | StepKind::Replay => {
+        StepKind::Grade | StepKind::Merge | StepKind::Check | StepKind::Replay => {
             return Err("this step has no such files".to_owned());
         }
     })
+}
+
+async fn resolved(sandbox: &Sandbox, conflicts: &[PathBuf]) -> Result<(), String> {
+    let mut errors = Vec::new();
+    for path in conflicts {
+        // Removing the file is one way to resolve it.
+        let bytes = sandbox.read(path, CONFLICTED_BYTES).await.unwrap_or_default();
+        if bytes.split(|byte| *byte == b'\n').any(|line| line.starts_with(b">>>>>>> main-line")) {
+            errors.push(Err(format!("{} still has conflict markers", path.display())));
+        }
+    }
+    all_valid(errors)
 }
 
 /// The generator may name a check by its path, its file or the item or finding that it is about.
@@ -84,7 +103,13 @@ pub async fn notes(sandbox: &Sandbox) -> Result<String, String> {
 
 async fn plan(sandbox: &Sandbox, step: &Step, switches: &Switches) -> Result<Planned, String> {
     let spec = text(sandbox, &format!("{OUT}/spec.md")).await;
-    let plan = json(sandbox, "plan.json", |plan: &Plan| plan.validate(switches.plans_sprints())).await;
+    let validate = |plan: &Plan| {
+        let mut identified = plan.clone();
+        identified.identify_sprints(&[]);
+        let order = switches.plans_sprints().then(|| identified.validate_order());
+        all_valid([plan.validate(switches.plans_sprints())].into_iter().chain(order))
+    };
+    let plan = json(sandbox, "plan.json", validate).await;
     let script = match switches.has_checklist() {
         true => text(sandbox, app::SCRIPT).await.map(drop).or_else(|error| ask_once(step, error)),
         false => Ok(()),

@@ -153,6 +153,7 @@ mod tests {
     #[test]
     fn an_item_is_linked_to_the_commands_that_name_it_or_that_it_quotes() {
         let item = ItemResult {
+            partial: false,
             id: "C1".into(),
             passed: true,
             evidence: "`sh add.sh 2 3` gave `5`".into(),

@@ -22,7 +22,7 @@ pub fn files(kind: StepKind) -> &'static [&'static str] {
         StepKind::Review => &["review.json"],
         StepKind::Build => &["build.json"],
         StepKind::Grade => &["verdict.json"],
-        StepKind::Check | StepKind::Replay => &[],
+        StepKind::Merge | StepKind::Check | StepKind::Replay => &[],
     }
 }
 

@@ -91,9 +91,11 @@ impl<'a> VerdictReader<'a> {
         let blockers = blockers.chain(lacks_browser.then(|| "No browser was used".to_owned())).collect();
         assessment.findings.splice(..0, failed_start.clone());
         self.harness.recorder.read(|state| {
-            state.identify_findings(&mut assessment);
-            let of_start =
-                state.findings().into_iter().filter(|entry| entry.finding.title == app::DOES_NOT_START);
+            state.identify_findings(step, &mut assessment);
+            let of_start = state
+                .findings_at(step)
+                .into_iter()
+                .filter(|entry| entry.finding.title == app::DOES_NOT_START);
             assessment.fixed.extend(of_start.filter(|_| failed_start.is_none()).map(|entry| entry.id));
         });
 
@@ -163,8 +165,8 @@ impl<'a> VerdictReader<'a> {
                 "Trying {} on a clean checkout",
                 count(new.len(), "new check")
             )));
-            let paths: Vec<_> = new.iter().map(|file| file.file.to_string()).collect();
-            let trials = self.runner().trial(&step.commit, &runnable(&files), &paths).await?;
+            let paths: Vec<_> = new.iter().map(|file| file.file.clone()).collect();
+            let trials = self.runner().trial(&step.commit, &files, &paths).await?;
             self.tried.extend(
                 new.into_iter()
                     .zip(trials)
@@ -201,19 +203,15 @@ impl<'a> VerdictReader<'a> {
 
     async fn passed_before(&self, step: &Step, trials: &Trials) -> Result<HashSet<CheckId>> {
         let passing = trials.claims.iter().filter(|(_, trial)| *trial == Trial::Passes);
-        let paths: HashSet<_> = passing.map(|(claim, _)| claim.file.to_string()).collect();
+        let paths: HashSet<_> = passing.map(|(claim, _)| claim.file.clone()).collect();
         let base = self.harness.recorder.read(|state| state.work_base(step).map(str::to_owned));
         let Some(base) = base.filter(|_| !paths.is_empty()) else { return Ok(HashSet::new()) };
         self.turn.show(Activity::Notice("Trying them on the commit from before this work"));
-        let ran = self.runner().run_once(&base, &runnable(&trials.files), &Vec::from_iter(paths)).await?;
-        Ok(ran.results.into_iter().filter(|result| result.passed).map(|result| result.path.into()).collect())
+        let ran = self.runner().run_once(&base, &trials.files, &Vec::from_iter(paths)).await?;
+        Ok(ran.results.into_iter().filter(|result| result.passed).map(|result| result.file).collect())
     }
 
     fn runner(&self) -> Runner<'a> {
         Runner::new(self.workspace, &self.harness.config, self.settings)
     }
-}
-
-fn runnable(files: &[CheckFile]) -> Vec<checks::CheckFile> {
-    files.iter().cloned().map(Into::into).collect()
 }

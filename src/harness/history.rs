@@ -18,6 +18,12 @@ pub struct History {
     max_rounds: u32,
     sprint_title: Option<String>,
     features: Vec<Feature>,
+    /// How many sprints may be built at once, and the others that are.
+    parallel: u32,
+    beside: Vec<String>,
+    /// The main line has been merged into this sprint since its last build, with these conflicts.
+    merged: bool,
+    conflicts: Vec<String>,
     /// This is the first step of a sprint that follows another.
     pub opens_sprint: bool,
     pub contract: Option<Arc<Contract>>,
@@ -72,14 +78,15 @@ impl History {
         let in_sprint = earlier.clone().take_while(|other| other.shares_sprint_with(step));
         let own_last =
             earlier.clone().find(|other| other.kind().role() == kind.role() && other.kind().has_agent());
-        let unseen = earlier.clone().take_while(|other| own_last.is_none_or(|own| other.id >= own.id));
+        let since_own = earlier.clone().take_while(|other| own_last.is_none_or(|own| other.id != own.id));
+        let unseen = since_own.chain(own_last);
         let talks: Vec<_> = in_sprint.clone().filter(|_| step.is_negotiation()).collect();
         let since_last_round =
             in_sprint.clone().take_while(|other| other.kind() != kind || other.task == step.task);
         let verdict =
             since_last_round.filter(|_| kind == StepKind::Build).find_map(|other| state.verdict(other));
-        let (ledger, earlier_contracts) = (state.findings(), earlier_contracts(state, step));
-        let saved = state.saved_checks();
+        let (ledger, earlier_contracts) = (state.findings_at(step), earlier_contracts(state, step));
+        let saved = state.saved_checks_at(step);
         let replayed = earlier
             .clone()
             .find(|other| !other.is_negotiation() && other.task != step.task)
@@ -90,12 +97,19 @@ impl History {
         };
         Self {
             sprints: state.sprint_count(),
-            max_rounds: state.setup.limits.max_rounds,
+            max_rounds: state.rounds_allowed(step),
             sprint_title: step
                 .sprint()
                 .filter(|_| switches.plans_sprints())
                 .map(|sprint| sprint.title.clone()),
             features: step.features().into_iter().cloned().collect(),
+            parallel: if switches.merges_sprints() { state.setup.limits.parallel } else { 1 },
+            beside: (state.busy_lanes().filter(|lane| lane.id != step.lane))
+                .filter_map(|lane| Some(state.head_of(lane)?.sprint()?.title.clone()))
+                .collect(),
+            merged: (in_sprint.clone().take_while(|other| other.built().is_none()))
+                .any(|other| other.kind() == StepKind::Merge),
+            conflicts: state.conflicts_for(step).to_vec(),
             opens_sprint: earlier
                 .clone()
                 .next()
@@ -120,7 +134,11 @@ impl History {
                 .map(|verdict| (verdict.weighted * 10.0).round() / 10.0)
                 .collect(),
             check_command: state.setup.check.clone(),
-            check: earlier.clone().find_map(Step::checked).cloned(),
+            check: earlier
+                .clone()
+                .take_while(|other| other.kind() != StepKind::Merge)
+                .find_map(Step::checked)
+                .cloned(),
             failed_checks: sent_back
                 .filter_map(|id| saved.iter().find(|check| check.id == *id))
                 .cloned()
@@ -132,7 +150,7 @@ impl History {
                 .clone()
                 .filter(|other| !other.was_repeated())
                 .find_map(|other| state.verdict(other)),
-            is_last: state.is_in_last_sprint(),
+            is_last: state.is_in_last_sprint(step),
             asked_earlier: newest(&ledger, |entry| {
                 entry.status == FindingStatus::Fixed && entry.sprint == step.sprint_number
             }),

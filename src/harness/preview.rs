@@ -42,7 +42,7 @@ impl Harness {
                 std::future::pending::<()>().await;
             };
             let is_over = |state: &State| {
-                (open_gate(state) != gate || state.main_lane().is_paused_for(PauseCause::Interrupted))
+                (open_gate(state) != gate || state.front_lane().is_paused_for(PauseCause::Interrupted))
                     .then_some(())
             };
             let until_unwanted = async {

@@ -7,8 +7,8 @@ use color_eyre::eyre::{Result, WrapErr};
 use super::Harness;
 use crate::{
     agent::Halt,
-    checks::{self, Runner, Settings, app::App},
-    run::{Activity, CheckId, CheckResult, Output, SavedCheck, State, Step, ToolResult},
+    checks::{ReplayOutcome, Runner, Settings, app::App},
+    run::{Activity, CheckFile, CheckId, CheckResult, Output, SavedCheck, State, Step, ToolResult},
     settings::Config,
     store::transcript::TranscriptWriter,
     workspace::Workspace,
@@ -17,14 +17,13 @@ use crate::{
 /// A run's saved checks, ready to be run.
 pub struct Suite {
     pub checks: Vec<SavedCheck>,
-    pub files: Vec<checks::CheckFile>,
+    pub files: Vec<CheckFile>,
     pub settings: Settings,
 }
 
 impl Suite {
-    pub fn of(state: &State) -> Self {
-        let checks = state.saved_checks();
-        let files = state.check_files(&checks).into_iter().map(Into::into).collect();
+    pub fn of(state: &State, checks: Vec<SavedCheck>) -> Self {
+        let files = state.check_files(&checks);
         let settings =
             Settings::new(state.criteria().browser, Duration::from_secs(state.setup.limits.command_seconds));
         Self { checks, files, settings }
@@ -38,25 +37,17 @@ impl Suite {
         binding: &BTreeSet<CheckId>,
         mut each: impl FnMut(&SavedCheck, &CheckResult),
     ) -> Result<(Vec<CheckResult>, Option<String>)> {
-        let paths: BTreeSet<_> = self.checks.iter().map(|check| check.id.to_string()).collect();
+        let paths: BTreeSet<_> = self.checks.iter().map(|check| check.id.clone()).collect();
         let mut runner = Runner::new(workspace, config, self.settings);
         if paths.len() > binding.len() {
             runner.most_failures += paths.len() - binding.len();
             runner.time_after_failure = Duration::MAX;
         }
-        let mut results = Vec::new();
-        let keep = |ran: &checks::CheckResult| {
-            let output = if ran.passed { String::new() } else { ran.output.clone() };
-            let result = CheckResult {
-                file: (*ran.path).into(),
-                passed: ran.passed,
-                millis: ran.took.as_millis() as u64,
-                output,
-            };
-            self.checks.iter().find(|check| check.id == result.file).inspect(|check| each(check, &result));
-            results.push(result);
+        let report = |result: &CheckResult| {
+            self.checks.iter().find(|check| check.id == result.file).inspect(|check| each(check, result));
         };
-        let app = runner.replay(commit, &self.files, &Vec::from_iter(paths), keep).await?.app;
+        let ReplayOutcome { app, results, .. } =
+            runner.replay(commit, &self.files, &Vec::from_iter(paths), report).await?;
         Ok((
             results,
             if let App::Failed { why, log } = app { Some(format!("{why}\n{}", log.trim())) } else { None },
@@ -66,7 +57,9 @@ impl Suite {
 
 impl Harness {
     pub(super) async fn replay(&self, step: &Step, workspace: &Workspace) -> Result<Output, Halt> {
-        let (suite, binding) = self.recorder.read(|state| (Suite::of(state), state.binding_checks(step)));
+        let (suite, binding) = self
+            .recorder
+            .read(|state| (Suite::of(state, state.saved_checks_at(step)), state.binding_checks(step)));
         let (run, secrets) = (self.recorder.run(), self.recorder.secrets().clone());
         let opened = fs::create_dir_all(run.transcripts())
             .and_then(|()| TranscriptWriter::open(&run.transcript(step.id), secrets));

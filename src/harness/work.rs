@@ -1,6 +1,6 @@
 //! Takes one step from its brief to a valid handoff.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use color_eyre::eyre::{Result, eyre};
 
@@ -12,7 +12,9 @@ use crate::{
     agent::{self, Agent, Halt, Meter, SessionConfig, Turn},
     checks::{self, Place},
     run::{
-        Activity, Event, Output, Pause, PauseCause, Role, RoleConfig, State, Step, StepId, StepKind, halt,
+        Activity, Event, Merged, Output, Pause, PauseCause, Purpose, Role, RoleConfig, State, Step, StepId,
+        StepKind, halt,
+        text::one_line,
         words::{clip, count, error_text},
     },
     sandbox::Sandbox,
@@ -23,7 +25,13 @@ use crate::{
 impl Harness {
     /// Returns when the step is finished, or early when it must begin again in a new conversation.
     pub(super) async fn work(&self, id: StepId) -> Result<(), Halt> {
-        let (step, workspace) = (self.step(id)?, self.workspace());
+        let (step, mut workspace) = (self.step(id)?, self.workspace());
+        if self.recorder.read(|state| matches!(state.lanes[step.lane.index()].purpose, Purpose::Sprints(_))) {
+            workspace = workspace.in_lane(step.lane);
+        }
+        if step.kind() == StepKind::Merge {
+            return self.merge(&step, &workspace).await;
+        }
         let checkout = match step.kind().role() {
             _ if step.audit.is_some() => Checkout::Audit,
             Role::Evaluator => Checkout::Evaluator,
@@ -61,16 +69,34 @@ impl Harness {
         checkout: Checkout,
         mut output: Output,
     ) -> Result<(), Halt> {
+        let resolves_conflicts = !self.recorder.read(|state| state.conflicts_for(step).is_empty());
+        let message = self.commit_message(step, &output);
         let commit = match checkout {
-            Checkout::Generator => {
-                workspace.snapshot(&step.commit, &self.commit_message(step, &output)).await?
+            Checkout::Generator if resolves_conflicts => {
+                workspace.snapshot_resolved(&step.commit, &message).await?
             }
+            Checkout::Generator => workspace.snapshot(&step.commit, &message).await?,
             _ => step.commit.clone(),
         };
         if let Output::Build(built) = &mut output {
             built.changed = commit != step.commit;
             built.tree = Some(tree_id(self.recorder.run().path(), &commit).await?);
         }
+        if let Output::Grading(grading) = &mut output {
+            self.recorder.read(|state| state.renumber_findings(step, Arc::make_mut(grading)));
+        }
+        self.finish_step(step, commit, output)
+    }
+
+    async fn merge(&self, step: &Step, workspace: &Workspace) -> Result<(), Halt> {
+        let main_line = self.step(step.parents[1])?.commit;
+        let title = step.sprint().map(|sprint| one_line(&sprint.title)).unwrap_or_default();
+        let message = format!("Merge sprint {}: {}", step.sprint_number, clip(&title, 60));
+        let (commit, conflicts) = workspace.merge(&step.commit, &main_line, &message).await?;
+        self.finish_step(step, commit, Output::Merge(Merged { conflicts }))
+    }
+
+    fn finish_step(&self, step: &Step, commit: String, output: Output) -> Result<(), Halt> {
         let still_wanted = self.step(step.id)?.is_open();
         Ok(self.recorder.record(still_wanted.then_some(Event::StepFinished {
             step: step.id,
@@ -145,7 +171,7 @@ impl Harness {
         sandbox: &Sandbox,
         browser: Option<&Browser>,
     ) -> Result<()> {
-        let mut suite = self.recorder.read(Suite::of);
+        let mut suite = self.recorder.read(|state| Suite::of(state, state.saved_checks_at(step)));
         suite.files.retain(|_| step.audit.is_none());
         suite.settings.must_listen = brief.browser;
         let place = match step.kind() {

@@ -55,7 +55,8 @@ fn tenths(value: f64) -> f64 {
 
 /// A chart for each current criterion that has been scored, with the threshold that held at each grading.
 pub(super) fn scores(state: &State) -> Vec<Chart> {
-    let verdicts: Vec<_> = state.active_path().filter_map(|step| state.verdict(step)).collect();
+    let mut verdicts: Vec<_> = state.standing_steps().filter_map(|step| state.verdict(step)).collect();
+    verdicts.sort_by_key(|verdict| verdict.sprint);
     state.criteria().criteria.iter().filter_map(|criterion| score_chart(criterion, &verdicts)).collect()
 }
 

@@ -10,7 +10,7 @@ const PHASES: [(&str, &[StepKind]); 5] = [
     ("plan", &[StepKind::Plan]),
     ("contract", &[StepKind::Propose, StepKind::Review]),
     ("build", &[StepKind::Build]),
-    ("check", &[StepKind::Check, StepKind::Replay]),
+    ("check", &[StepKind::Merge, StepKind::Check, StepKind::Replay]),
     ("grade", &[StepKind::Grade]),
 ];
 

@@ -65,7 +65,7 @@ pub(super) fn sprints(state: &State) -> Vec<Sprint<'_>> {
 }
 
 fn sprint<'a>(state: &'a State, number: u32, steps: &[&'a Step]) -> Sprint<'a> {
-    let standing = || steps.iter().rev().filter(|step| !state.is_rewound(step));
+    let standing = || steps.iter().rev().filter(|step| !step.rewound);
     let (talks, work): (Vec<&Step>, Vec<&Step>) = steps.iter().partition(|step| step.is_negotiation());
     let together = |a: &&Step, b: &&Step| a.task.round == b.task.round && b.parent() == Some(a.id);
     Sprint {
@@ -100,7 +100,7 @@ fn draft<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Draft<'a>> {
     let before = state.parent_of(first).filter(|parent| parent.shares_sprint_with(first));
     Some(Draft {
         number: first.task.round,
-        rewound: state.is_rewound(first),
+        rewound: first.rewound,
         items: contract.items.len(),
         changes: before
             .and_then(|step| step.contract())
@@ -124,7 +124,7 @@ fn round<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Round<'a>> {
     let last = steps.last()?;
     Some(Round {
         number: last.task.round,
-        rewound: state.is_rewound(last),
+        rewound: last.rewound,
         commit: &last.commit,
         outlay: StepTotals::of(steps.iter().copied()),
         builds: steps.iter().filter_map(|step| Some(&step.built()?.report)).collect(),

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::{
-    Answer, Change, Command, Forecast, Gate, GateKind, Outcome, PauseCause, Role, Ruling, Sequel, State,
-    StepKind, decide,
+    Answer, Change, Command, Forecast, Gate, GateKind, LaneStatus, Outcome, PauseCause, Role, Ruling, Sequel,
+    State, StepKind, decide,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, VariantArray)]
@@ -75,7 +75,7 @@ impl State {
         engine_alive: bool,
     ) -> Result<String, String> {
         let gate = open.map(|gate| gate.id).unwrap_or_default();
-        let lane = open.and_then(|gate| self.lane(gate.lane)).unwrap_or(self.main_lane());
+        let lane = open.and_then(|gate| self.lane(gate.lane)).unwrap_or(self.front_lane());
         let allowed = |command, effect: &str| decide(self, &command).map(|_| effect.to_owned());
         let need = |holds: bool, why: &str| if holds { Ok(()) } else { Err(why.to_owned()) };
         let answer = |answer, effect| allowed(Command::Answer { gate, answer }, effect);
@@ -108,6 +108,10 @@ impl State {
             }
             OperatorAction::Try => {
                 need(self.latest_build().is_some(), "nothing has been built yet")?;
+                need(
+                    open.is_none_or(|open| self.oldest_gate() == Some(open)),
+                    "the app can be tried at the oldest open gate",
+                )?;
                 allowed(Command::Preview { on: true }, "try the app")
             }
             OperatorAction::Steer => {
@@ -180,6 +184,7 @@ impl State {
                 StepKind::Build if step.is_negotiation() => " and build",
                 StepKind::Build if self.is_failure(step) && !self.setup.switches.all_rounds => ", send back",
                 StepKind::Build => ", next round",
+                StepKind::Merge => ", on to the merge",
                 StepKind::Check | StepKind::Replay => ", on to the checks",
                 StepKind::Grade => ", on to grading",
             }
@@ -203,7 +208,7 @@ impl State {
             Some(GateKind::Verdict) => &[Approve, Override, Reprompt, Regrade, Diff, Try],
             None if self.has_ended() => &[Diff],
             None if !is_working => &[AcceptFailures, Steer, Stop],
-            None if self.is_negotiating(self.main_lane()) => &[Steer, Pause],
+            None if self.is_negotiating(self.front_lane()) => &[Steer, Pause],
             None => &[Steer, Interrupt, Pause],
         };
         [way_on].into_iter().chain(rest.iter().copied()).collect()
@@ -213,7 +218,12 @@ impl State {
     pub(super) fn has_undelivered_work(&self) -> bool {
         let delivery = self.request().delivery.as_ref();
         let safe = delivery.map(|delivery| delivery.commit.as_str()).or(self.first_commit.as_deref());
-        let building = self.head().is_some_and(|step| step.is_open() && step.kind() == StepKind::Build);
+        let mut heads = self.request_lanes().filter_map(|lane| Some((lane, self.head_of(lane)?)));
+        let building = heads.any(|(lane, head)| {
+            let is_unmerged =
+                lane.id != self.front_lane().id && lane.status != LaneStatus::Free && head.is_in_round();
+            is_unmerged || (head.is_open() && head.kind() == StepKind::Build)
+        });
         let built = self.steps.iter().any(|step| step.built().is_some_and(|built| built.changed));
         building || self.commit() != safe || (delivery.is_none() && built)
     }

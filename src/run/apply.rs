@@ -5,9 +5,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{
-    BURN_WINDOW, Change, Cost, Criteria, Cue, Event, Gate, GateId, GateKind, Hold, Lane, LaneId, Lesson,
-    LessonId, Outcome, Output, Pause, PauseCause, Purpose, Record, Request, RequestId, Ruling, Setup, Spend,
-    State, Steering, SteeringId, Step, StepId, StepKind, Task, Terms, words::between,
+    BURN_WINDOW, Change, Cost, Criteria, Cue, Event, Gate, GateId, GateKind, Hold, Lane, LaneId, LaneStatus,
+    Lesson, LessonId, Outcome, Output, Pause, PauseCause, Purpose, Record, Request, RequestId, Ruling, Setup,
+    Spend, State, Steering, SteeringId, Step, StepId, StepKind, Task, Terms, words::between,
 };
 
 impl State {
@@ -24,7 +24,8 @@ impl State {
 
     fn new(setup: Setup, criteria: Criteria, at: Timestamp) -> Self {
         Self {
-            unplanned: Terms::new(None, &setup.switches),
+            plan: Terms::new(None, &setup.switches),
+            focus: None,
             setup,
             created: at,
             updated: at,
@@ -54,6 +55,10 @@ impl State {
         self.records += 1;
         for event in &record.events {
             self.apply_event(record.at, event);
+        }
+        if self.request_lanes().nth(1).is_some() {
+            let lane = self.lane_to_show();
+            self.change_request(Some(self.request().id), |request| request.lane = lane);
         }
     }
 
@@ -85,6 +90,7 @@ impl State {
                     id: *request,
                     prompt: prompt.clone(),
                     lane: *lane,
+                    main_line: None,
                     picked: None,
                     delivery: None,
                     ending: None,
@@ -95,6 +101,9 @@ impl State {
                 request.picked = Some(*step);
                 request.ending.take_if(|ending| ending.outcome != Outcome::Stopped);
             }),
+            Event::MainLineMoved { request, step } => {
+                self.change_request(Some(*request), |request| request.main_line = Some(*step));
+            }
             Event::Delivered { request, delivery } => {
                 self.change_request(Some(*request), |request| request.delivery = Some(delivery.clone()));
             }
@@ -113,6 +122,10 @@ impl State {
             }
 
             Event::LaneOpened { lane, purpose } => self.lanes.push(Lane::new(*lane, purpose.clone())),
+            Event::LaneFreed { lane } => self.change_lane(*lane, |lane| lane.status = LaneStatus::Free),
+            Event::SprintFailed { lane, detail } => {
+                self.change_lane(*lane, |lane| lane.status = LaneStatus::Failed(detail.clone()));
+            }
             Event::LaneClosed { lane, dropped } => {
                 self.abandon_head(*lane);
                 self.change_lane(*lane, |lane| (lane.closed, lane.dropped) = (true, dropped.clone()));
@@ -157,12 +170,12 @@ impl State {
             }
             Event::Overridden { gate, ruling } => self.add_ruling(*gate, ruling),
             Event::PlanEdited { gate, planned } => {
-                let switches = self.setup.switches;
-                self.change_gate(*gate, |gate| {
-                    gate.terms.set_plan(planned.clone(), &switches);
-                    gate.edited = true;
-                });
-                self.follow_plan();
+                let plan = Terms::new(Some(planned.clone()), &self.setup.switches);
+                for open in self.open_gates().map(|gate| gate.id).collect::<Vec<_>>() {
+                    self.change_gate(open, |gate| gate.terms.follow(&plan));
+                }
+                self.change_gate(*gate, |gate| gate.edited = true);
+                self.follow_plan(plan);
             }
             Event::ContractEdited { gate, contract } => {
                 let sprint = self.gate(*gate).and_then(|gate| self.step(gate.step)?.task.sprint.clone());
@@ -207,13 +220,16 @@ impl State {
                 }
             }
             Event::FailuresAccepted { names } => self.setup.accepted_failures.names.extend_from_slice(names),
-            Event::MaxRoundsSet { rounds } => self.setup.limits.max_rounds = *rounds,
+            Event::MaxRoundsSet { rounds } => {
+                self.setup.limits.max_rounds = *rounds;
+                self.lanes.iter_mut().for_each(Lane::retry);
+            }
             Event::GatesSet { gates } => self.setup.gates = *gates,
             Event::ProjectMoved { project } => self.setup.project = project.clone(),
         }
     }
 
-    fn change_request(&mut self, id: Option<RequestId>, change: impl FnOnce(&mut Request)) {
+    pub(super) fn change_request(&mut self, id: Option<RequestId>, change: impl FnOnce(&mut Request)) {
         id.and_then(|id| self.requests.get_mut(id.index())).map(change);
     }
 
@@ -235,7 +251,7 @@ impl State {
         });
     }
 
-    fn abandon_head(&mut self, lane: LaneId) {
+    pub(super) fn abandon_head(&mut self, lane: LaneId) {
         self.change_head(lane, |step| step.abandoned = step.output.is_none());
     }
 
@@ -252,12 +268,20 @@ impl State {
         let (parent, audit) = (parents.first().and_then(|id| self.step(*id)), lane.audit());
         let mut terms = match audit {
             Some(audit) => Terms::new(audit.planned.clone().map(Arc::new), &self.setup.switches),
-            None => parent.map_or(&self.unplanned, Step::terms).clone(),
+            None => parent.map_or(&self.plan, Step::terms).clone(),
         };
-        terms.contract.take_if(|_| parent.is_none_or(|parent| parent.task.sprint != task.sprint));
+        if audit.is_none() {
+            terms.follow(&self.plan);
+        }
+        let opens_sprint = parent.is_none_or(|parent| parent.task.sprint != task.sprint);
+        terms.contract.take_if(|_| opens_sprint);
+        let all_parents = || parents.iter().filter_map(|id| self.step(*id));
         let commit = audit.map(|audit| &audit.commit).or(parent.map(|parent| &parent.commit));
         let mut dismissed = parent.map(|parent| parent.dismissed.clone()).unwrap_or_default();
-        for change in parent.into_iter().flat_map(Step::rulings).flat_map(|ruling| &ruling.changes) {
+        if let Some(merged) = all_parents().nth(1) {
+            Arc::make_mut(&mut dismissed).extend(merged.dismissed.iter().cloned());
+        }
+        for change in all_parents().flat_map(Step::rulings).flat_map(|ruling| &ruling.changes) {
             match change {
                 Change::Finding { id, dismissed: true } => {
                     _ = Arc::make_mut(&mut dismissed).insert(id.clone())
@@ -270,7 +294,7 @@ impl State {
             id,
             lane: lane.id,
             parents: parents.to_vec(),
-            after_gate: parent.and_then(Step::gate).map(|gate| gate.id),
+            after_gates: all_parents().map(|parent| parent.gate().map(|gate| gate.id)).collect(),
             task: task.clone(),
             sprint_number: task.sprint.as_ref().and_then(|id| terms.number_of(id)).unwrap_or_default(),
             unit: self.setup.switches.unit(),
@@ -297,15 +321,35 @@ impl State {
             gates: Vec::new(),
             gate_in_force: 0,
             abandoned: false,
+            rewound: false,
         };
         if task.kind == StepKind::Grade {
             step.asked = step.items(&self.setup.switches).into();
         }
-        self.change_lane(step.lane, |lane| {
-            lane.path.push(id);
-            lane.gate = None;
-        });
+        let (lane, continues) = (lane.id, parents == lane.head().as_slice());
+        let path = (!continues).then(|| self.path_to(&step));
         self.steps.push(step);
+        self.change_lane(lane, |lane| {
+            match path {
+                Some(path) => lane.path = path,
+                None => lane.path.push(id),
+            }
+            (lane.gate, lane.status) = (None, LaneStatus::Busy);
+        });
+        if opens_sprint && task.sprint.is_some() && self.setup.switches.merges_sprints() {
+            self.begin_sprint(lane, parents.first().copied());
+        }
+    }
+
+    fn begin_sprint(&mut self, lane: LaneId, base: Option<StepId>) {
+        // Format 1 has no other record of where the main line ends.
+        self.change_request(self.lanes[lane.index()].request(), |request| request.main_line = base);
+        // A message for a lane with no more work would never be heard.
+        for steering in self.steering.iter_mut().filter(|steering| steering.delivered_in.is_none()) {
+            if self.lanes[steering.to.lane.index()].status == LaneStatus::Free {
+                steering.to.lane = lane;
+            }
+        }
     }
 
     fn finish_step(&mut self, id: StepId, commit: &str, output: &Output, at: Timestamp) {
@@ -318,17 +362,25 @@ impl State {
                     step.own_terms.set_contract(contract.clone(), step.task.sprint.as_ref())
                 }
                 Output::Review(review) => step.own_terms.amend_contract(&review.amendments),
-                Output::Build(_) | Output::Check(_) | Output::Replay(_) | Output::Grading(_) => {}
+                Output::Build(_)
+                | Output::Merge(_)
+                | Output::Check(_)
+                | Output::Replay(_)
+                | Output::Grading(_) => {}
             }
         });
-        if let Output::Build(built) = output {
-            self.flip(&built.flips);
+        match output {
+            Output::Plan(planned) => self.plan.set_plan(planned.clone(), &switches),
+            Output::Build(built) => self.flip(&built.flips),
+            _ => {}
         }
     }
 
     fn open_gate(&mut self, id: GateId, kind: GateKind, step: StepId, at: Timestamp) {
         self.gate_steps.push(step);
         let Some(step) = self.step(step) else { return };
+        let mut terms = step.terms().clone();
+        terms.follow(&self.plan);
         let gate = Gate {
             id,
             lane: step.lane,
@@ -336,7 +388,7 @@ impl State {
             step: step.id,
             opened: at,
             failure: self.is_failure(step),
-            terms: step.terms().clone(),
+            terms,
             edited: step.was_edited(),
             judged_under: step.judged_under(),
             rulings: step.rulings().to_vec(),
@@ -360,10 +412,9 @@ impl State {
     }
 
     /// Works out again what depends on the plan that the request now stands on.
-    fn follow_plan(&mut self) {
-        let terms = self.terms().clone();
+    pub(super) fn follow_plan(&mut self, terms: Terms) {
         self.passing.clear();
-        for id in self.main_lane().path.clone() {
+        for id in self.standing_steps().map(|step| step.id).collect::<Vec<_>>() {
             let step = &mut self.steps[id.index()];
             step.sprint_number =
                 step.task.sprint.as_ref().and_then(|id| terms.number_of(id)).unwrap_or_default();
@@ -371,6 +422,7 @@ impl State {
             self.flip(&flips);
         }
         self.passing.retain(|feature| terms.sprints.iter().any(|sprint| sprint.features.contains(feature)));
+        self.plan = terms;
     }
 
     fn book(&mut self, id: StepId, spend: &Spend, held: Option<&Hold>, at: Timestamp) {
@@ -397,27 +449,6 @@ impl State {
         self.change_gate(gate, |gate| gate.rulings.push(ruling.clone()));
     }
 
-    /// Only moves the lane. No step or gate changes what it records.
-    fn rewind(&mut self, lane: LaneId, to: StepId) {
-        self.abandon_head(lane);
-        let path = self.step(to).into_iter().flat_map(|step| self.lineage(step));
-        let path: Vec<_> = path.map(|step| (step.id, step.parent(), step.after_gate)).collect();
-        for (_, parent, after_gate) in &path {
-            self.change_step(parent.unwrap_or_default(), |parent| {
-                let taken = parent.gates.iter().position(|gate| Some(gate.id) == *after_gate);
-                parent.gate_in_force = taken.unwrap_or(parent.gates.len());
-            });
-        }
-        self.change_lane(lane, |lane| {
-            lane.path = path.iter().rev().map(|(id, ..)| *id).collect();
-            (lane.gate, lane.rewinds) = (None, lane.rewinds + 1);
-        });
-        self.change_request(self.lane(lane).and_then(Lane::request), |request| {
-            (request.ending, request.picked) = (None, None);
-        });
-        self.follow_plan();
-    }
-
     fn resume(&mut self, lane: LaneId, at: Timestamp) {
         let latest = StepId(self.steps.len() as u32);
         self.change_lane(lane, |lane| {
@@ -425,11 +456,21 @@ impl State {
                 lane.excused_through = latest;
             }
             lane.pause = None;
+            lane.retry();
         });
         self.change_request(self.lane(lane).and_then(Lane::request), |request| request.ending = None);
         self.change_head(lane, |step| (step.rejections, step.worked_before_resume) = (0, step.worked));
         // A timed gate starts its wait again, or it would approve itself the moment the run came back.
         self.change_gate(self.gate_of(lane).map(|gate| gate.id).unwrap_or_default(), |gate| gate.opened = at);
+    }
+}
+
+impl Lane {
+    /// It fails again at once if it still has no round left.
+    fn retry(&mut self) {
+        if self.failure().is_some() {
+            self.status = LaneStatus::Busy;
+        }
     }
 }
 

@@ -105,7 +105,7 @@ impl State {
     /// The likely total if each remaining sprint costs what the finished ones did.
     pub fn projected_cost(&self) -> Option<Usd> {
         let (total, done) = (self.cost.known()?, self.done_sprints());
-        let left = self.terms().sprints.len() - done.len();
+        let left = self.plan.sprints.len() - done.len();
         let is_done = |step: &Step| step.task.sprint.as_ref().map(|id| done.contains(id));
         let each = self.cost_of(|step| is_done(step) == Some(true)).usd.0.checked_div(done.len().into())?;
         let begun = self.cost_of(|step| is_done(step) == Some(false)).usd;

@@ -34,7 +34,7 @@ pub struct NewCheck {
     pub file: CheckId,
     pub subject: Subject,
     pub passed: bool,
-    /// It also passed before the sprint's work, so it guards against a regression and proves nothing new.
+    /// It also passed before the sprint's work, or covers only part of its item. So it guards, and proves nothing.
     pub guard: bool,
 }
 

@@ -3,21 +3,27 @@
 use std::collections::HashSet;
 
 use super::{
-    CheckHistory, Checked, Event, Lane, Pause, PauseCause, State, Step,
+    CheckHistory, Checked, Event, Lane, Pause, PauseCause, State, Step, StepKind,
     words::{count, some_of},
 };
 
 impl State {
-    /// The checks up to `step` that were not blamed, newest first.
+    /// The checks up to `step` that were not blamed, newest first. One from before its sprint's last merge is
+    /// left out, since it lacks the tests that the merge brought.
     pub fn unblamed_checks<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = (&'a Step, &'a Checked)> {
-        self.lineage(step).filter_map(|step| Some((step, step.checked().filter(|checked| !checked.blamed)?)))
+        let mut merged = None;
+        let current = self.lineage(step).filter(move |step| {
+            merged = if step.kind() == StepKind::Merge { Some(&step.task.sprint) } else { merged };
+            merged != Some(&step.task.sprint)
+        });
+        current.filter_map(|step| Some((step, step.checked().filter(|checked| !checked.blamed)?)))
     }
 
     pub fn check_history<'a>(&'a self, step: &'a Step) -> CheckHistory<'a> {
         let mut earlier: Vec<_> = self.unblamed_checks(step).map(|(_, checked)| checked).collect();
         earlier.reverse();
         let last = self.unblamed_checks(step).next();
-        let since = self.lineage(step).take_while(|other| last.is_none_or(|(last, _)| other.id > last.id));
+        let since = self.lineage(step).take_while(|other| last.is_none_or(|(last, _)| other.id != last.id));
         let mut removed: Vec<_> =
             since.filter_map(Step::built).flat_map(|built| &built.report.removed_tests).collect();
         removed.sort_by_key(|test| &test.name);
@@ -97,7 +103,7 @@ impl State {
 
     /// How the check has changed in the whole run.
     pub fn all_check_notes(&self) -> Vec<String> {
-        notes(self.active_path().rev())
+        notes(self.standing_steps().rev())
     }
 }
 

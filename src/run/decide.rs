@@ -147,7 +147,8 @@ fn check_ruling(state: &State, step: StepId, ruling: &Ruling) -> Result<(), Stri
         return Err(format!("the override changes nothing\nhint: {hint}"));
     }
     check_text("the reason", &ruling.reason)?;
-    let verdict = state.step(step).and_then(|step| state.verdict(step)).ok_or("there is no verdict")?;
+    let step = &state.steps[step.index()];
+    let verdict = state.verdict(step).ok_or("there is no verdict")?;
     for change in &ruling.changes {
         let (noun, id, known): (_, &str, Vec<String>) = match change {
             Change::Score { criterion, .. } => {
@@ -157,7 +158,7 @@ fn check_ruling(state: &State, step: StepId, ruling: &Ruling) -> Result<(), Stri
                 ("item", id, verdict.items.iter().map(|mark| mark.item.id.to_string()).collect())
             }
             Change::Finding { id, .. } => {
-                ("finding", id, state.findings().iter().map(|entry| entry.id.to_string()).collect())
+                ("finding", id, state.findings_at(step).iter().map(|entry| entry.id.to_string()).collect())
             }
             Change::Verdict { .. } => continue,
         };
@@ -175,6 +176,9 @@ fn edited_plan(state: &State, gate: &Gate, mut edited: Planned) -> Result<Arc<Pl
     filled("the spec", &edited.spec)?;
     edited.plan.validate(switches.plans_sprints())?;
     edited.plan.identify_sprints(&old.plan.sprints);
+    if switches.plans_sprints() {
+        edited.plan.validate_order()?;
+    }
     let edited = Arc::new(edited);
     state.check_new_terms(&Terms::new(Some(edited.clone()), switches))?;
     Ok(edited)

@@ -63,7 +63,7 @@ impl State {
                 let built = self
                     .active_path()
                     .rev()
-                    .filter(|step| step.commit == delivery.commit)
+                    .skip_while(|step| step.commit != delivery.commit)
                     .find_map(Step::built);
                 let command = built.and_then(|built| built.report.run.as_deref()).map(super::text::one_line);
                 lines.push(match command {
@@ -83,10 +83,11 @@ impl State {
 
     /// Why the run ended or paused, what its gate shows, or what it is working on.
     pub fn situation(&self) -> String {
-        let at_gate = || self.handoff_line(self.step(self.oldest_gate()?.step)?);
+        let at_gate = || self.handoff_line(self.step(self.front_gate()?.step)?);
         let ending = self.request().ending.as_ref().map(|ending| &ending.detail);
-        let detail = ending.or(self.pause().map(|pause| &pause.detail));
-        detail.cloned().or_else(at_gate).unwrap_or_else(|| match self.head() {
+        let (lane, pause) = (self.front_lane(), self.front_lane().pause.as_ref().or(self.pause()));
+        let detail = ending.or(pause.map(|pause| &pause.detail)).map(String::as_str).or(lane.failure());
+        detail.map(str::to_owned).or_else(at_gate).unwrap_or_else(|| match self.head() {
             Some(step) => format!("Working: {}.", step.label()),
             None => "Making the private clone.".to_owned(),
         })
@@ -98,6 +99,7 @@ impl State {
             Output::Plan(_) => "Plan:".to_owned(),
             Output::Contract(_) | Output::Review(_) => "Contract:".to_owned(),
             Output::Build(_) => format!("Build at {}:", words::short(&step.commit)),
+            Output::Merge(_) => format!("Merge at {}:", words::short(&step.commit)),
             Output::Check(_) => "Check:".to_owned(),
             Output::Replay(_) => "Saved checks:".to_owned(),
             Output::Grading(_) => "Verdict:".to_owned(),
@@ -143,6 +145,12 @@ impl State {
                 let approach =
                     built.report.approach.map(|approach| format!("({approach}) ")).unwrap_or_default();
                 format!("{approach}{}{summary}", if built.changed { "" } else { "no file changed. " })
+            }
+            Output::Merge(merged) if merged.conflicts.is_empty() => {
+                "no conflict with the main line.".to_owned()
+            }
+            Output::Merge(merged) => {
+                format!("conflicts go to the generator: {}.", words::some_of(&merged.conflicts))
             }
             Output::Check(checked) if !checked.reasons.is_empty() => {
                 format!("sent back. {}", checked.reasons.join(" "))

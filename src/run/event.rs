@@ -42,6 +42,11 @@ pub enum Event {
         request: RequestId,
         step: StepId,
     },
+    /// The work of `step` is proven, and has all of the main line in it.
+    MainLineMoved {
+        request: RequestId,
+        step: StepId,
+    },
     Delivered {
         request: RequestId,
         delivery: Delivery,
@@ -54,6 +59,13 @@ pub enum Event {
     LaneOpened {
         lane: LaneId,
         purpose: Purpose,
+    },
+    LaneFreed {
+        lane: LaneId,
+    },
+    SprintFailed {
+        lane: LaneId,
+        detail: String,
     },
     LaneClosed {
         lane: LaneId,
@@ -76,7 +88,8 @@ pub enum Event {
     StepStarted {
         step: StepId,
         lane: LaneId,
-        /// The steps whose work it continues. It starts from the commit and terms of the first.
+        /// The steps whose work it continues. It starts from the commit and terms of the first; a merge's second is
+        /// the end of the main line.
         parents: Vec<StepId>,
         task: Task,
         /// Steps that give the same name here are done in one conversation.

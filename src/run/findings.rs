@@ -5,7 +5,9 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
-use super::{Assessment, Change, CheckId, Finding, FindingId, Replayed, State, Step, StepId, Subject};
+use super::{
+    Assessment, Change, CheckId, Finding, FindingId, Grading, Replayed, State, Step, StepId, Subject,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
@@ -46,35 +48,43 @@ impl LedgerEntry {
 impl State {
     /// Every finding on the active path, oldest first.
     pub fn findings(&self) -> Vec<LedgerEntry> {
-        self.findings_through(StepId(u32::MAX))
+        self.head().map(|head| self.findings_at(head)).unwrap_or_default()
     }
 
-    /// The ledger as it stood after step `last` of the active path.
-    pub fn findings_through(&self, last: StepId) -> Vec<LedgerEntry> {
+    /// The ledger as it stood after `last`.
+    pub fn findings_at(&self, last: &Step) -> Vec<LedgerEntry> {
         let mut ledger = Ledger::default();
-        let path = self.active_path().take_while(|step| step.id <= last);
+        let path = self.steps_to(last);
         let latest = path.clone().filter(|step| step.grading().is_some()).last().map(|step| step.id);
         for step in path {
             step.replayed().inspect(|replayed| ledger.enter_results(step, replayed));
             // A regrade takes the place of the grading before it, so nothing counts twice.
-            if !(step.was_repeated() && step.rulings().is_empty() && Some(step.id) != latest) {
+            if !is_replaced(step) || Some(step.id) == latest {
                 ledger.enter(step);
             }
         }
         ledger.entries
     }
 
+    /// The open findings that the grading `step` is asked about. A grading that it replaces may add to them, but its
+    /// word that a serious one is fixed or minor no longer counts.
+    pub(super) fn findings_to_settle(&self, step: &Step) -> Vec<LedgerEntry> {
+        let before = self.lineage(step).skip(1).find(|earlier| !is_replaced(earlier));
+        let mut open = before.map(|before| self.findings_at(before)).unwrap_or_default();
+        open.retain(|entry| entry.is_open() && entry.finding.is_serious());
+        let mut others = self.findings_at(step);
+        others.retain(|entry| entry.is_open() && open.iter().all(|serious| serious.id != entry.id));
+        [open, others].concat()
+    }
+
     /// Gives each finding its identity: the one it names or shares a title with, else a new one.
-    pub fn identify_findings(&self, assessment: &mut Assessment) {
-        let earlier = |step: &'_ Step| step.grading().map(|grading| grading.assessment.findings.clone());
-        let numbers = self.steps.iter().filter_map(earlier).flatten();
-        let mut last: u32 =
-            numbers.filter_map(|finding| finding.id?.strip_prefix('N')?.parse().ok()).max().unwrap_or(0);
+    pub fn identify_findings(&self, step: &Step, assessment: &mut Assessment) {
+        let mut last = last_number(self.steps.iter().flat_map(reported));
         let mut by_title: HashMap<_, _> = HashMap::new();
         let mut known = HashSet::new();
-        for finding in self.active_path().filter_map(earlier).flatten() {
+        for finding in self.steps_to(step).flat_map(reported) {
             known.extend(finding.id.clone());
-            by_title.extend(finding.id.map(|id| (comparable(&finding.title), id)));
+            by_title.extend(finding.id.clone().map(|id| (comparable(&finding.title), id)));
         }
         let mut taken = HashSet::new();
         for finding in &mut assessment.findings {
@@ -86,6 +96,35 @@ impl State {
             }));
         }
     }
+
+    /// Gives another id to each new finding whose id another lane has taken since it was identified.
+    pub fn renumber_findings(&self, step: &Step, grading: &mut Grading) {
+        let ids = |steps: &mut dyn Iterator<Item = &Step>| -> HashSet<_> {
+            steps.flat_map(reported).filter_map(|finding| finding.id.clone()).collect()
+        };
+        let taken = &ids(&mut self.steps.iter()) - &ids(&mut self.lineage(step));
+        let mut last = last_number(self.steps.iter().flat_map(reported).chain(&grading.assessment.findings));
+        let own = grading.assessment.findings.iter_mut().filter_map(|finding| finding.id.as_mut());
+        for id in own.filter(|id| taken.contains(*id)) {
+            last += 1;
+            let old = Subject::Finding(std::mem::replace(id, format!("N{last}").into()));
+            for check in grading.checks.iter_mut().filter(|check| check.subject == old) {
+                check.subject = Subject::Finding(id.clone());
+            }
+        }
+    }
+}
+
+fn is_replaced(step: &Step) -> bool {
+    step.was_repeated() && step.rulings().is_empty()
+}
+
+fn reported(step: &Step) -> &[Finding] {
+    step.grading().map_or(&[], |grading| &grading.assessment.findings)
+}
+
+fn last_number<'a>(findings: impl Iterator<Item = &'a Finding>) -> u32 {
+    findings.filter_map(|finding| finding.id.as_ref()?.strip_prefix('N')?.parse().ok()).max().unwrap_or(0)
 }
 
 fn comparable(title: &str) -> String {

@@ -8,9 +8,11 @@ pub fn forked_history(source: Vec<Record>, setup: &Setup, at: StepId) -> Option<
     let (mut history, mut own_lane) = (Vec::new(), None);
     for Record { mut events, .. } in source {
         // Other lanes may start steps before `at` has finished.
-        match events.first() {
+        match events.last() {
             Some(Event::StepStarted { step, lane, .. }) if *step == at => own_lane = Some(*lane),
-            Some(Event::StepStarted { lane, .. }) if own_lane == Some(*lane) => break,
+            Some(Event::StepStarted { lane, .. } | Event::LaneFreed { lane }) if own_lane == Some(*lane) => {
+                break;
+            }
             _ => {}
         }
         events.retain(is_inherited);
@@ -34,6 +36,8 @@ fn is_inherited(event: &Event) -> bool {
         | Event::Prepared { .. }
         | Event::Requested { .. }
         | Event::LaneOpened { .. }
+        | Event::MainLineMoved { .. }
+        | Event::LaneFreed { .. }
         | Event::LaneClosed { .. }
         | Event::Rewound { .. }
         | Event::StepStarted { .. }
@@ -49,6 +53,7 @@ fn is_inherited(event: &Event) -> bool {
         Event::EngineStarted
         | Event::Picked { .. }
         | Event::Delivered { .. }
+        | Event::SprintFailed { .. }
         | Event::Ended { .. }
         | Event::Paused { .. }
         | Event::Resumed { .. }

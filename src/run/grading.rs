@@ -71,7 +71,7 @@ impl State {
             task.to_answer = step.asked.to_vec();
             return task;
         }
-        let (saved, outdated) = (self.saved_checks(), self.called_outdated(step));
+        let (saved, outdated) = (self.saved_checks_at(step), self.called_outdated(step));
         let mut named = HashSet::new();
         let is_disputed =
             |check: &&SavedCheck| check.required && !check.passes && outdated.contains(&check.id);
@@ -91,7 +91,7 @@ impl State {
                 None => task.to_answer.push(item.clone()),
             }
         }
-        task.open_findings = self.findings().into_iter().filter(LedgerEntry::is_open).collect();
+        task.open_findings = self.findings_to_settle(step);
         task
     }
 
@@ -197,10 +197,13 @@ impl GradingTask {
                     format!("The evaluator passed it, but its own check fails on a clean checkout: {output}");
             }
         }
+        let is_partial = |subject: &Subject| {
+            assessment.items.iter().any(|item| item.partial && *subject == Subject::Item(item.id.clone()))
+        };
         let checks: Vec<_> = kept
             .into_iter()
             .map(|(Claim { file, subject, passes }, _)| NewCheck {
-                guard: passes && trials.passed_before.contains(&file),
+                guard: is_partial(&subject) || (passes && trials.passed_before.contains(&file)),
                 file,
                 subject,
                 passed: passes,
@@ -213,6 +216,7 @@ impl GradingTask {
                 passed: true,
                 evidence: format!("Its saved check passes at {}.", short(&self.commit)),
                 check: Some(check.to_string()),
+                partial: false,
             },
         ));
         let left_open: Vec<_> = self.unmentioned(&assessment).cloned().collect();

@@ -185,6 +185,9 @@ pub struct ItemResult {
     /// A file's name in `out/checks/`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub check: Option<String>,
+    /// That check covers only part of the item, so it is kept as a guard.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
 }
 
 #[derive(

@@ -119,4 +119,10 @@ impl SprintId {
             None => Self::default(),
         })
     }
+
+    pub(super) fn list<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<Self>>, D::Error> {
+        #[derive(Deserialize)]
+        struct Written(#[serde(deserialize_with = "SprintId::from_text_or_number")] SprintId);
+        Ok(Option::<Vec<Written>>::deserialize(from)?.map(|ids| ids.into_iter().map(|id| id.0).collect()))
+    }
 }

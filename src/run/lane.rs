@@ -11,6 +11,7 @@ use super::{Criteria, GateId, Item, LaneId, Planned, RequestId, RoleConfig, Step
 pub struct Lane {
     pub id: LaneId,
     pub purpose: Purpose,
+    pub status: LaneStatus,
     /// The steps that led to where it stands, oldest first. Those that a rewind left behind are not on it.
     pub path: Vec<StepId>,
     /// The gate after its head, once that has opened. It may have been answered.
@@ -25,11 +26,22 @@ pub struct Lane {
     pub excused_through: StepId,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LaneStatus {
+    Busy,
+    /// Its sprint is merged, and it can take another.
+    Free,
+    /// Its sprint is out of rounds, as this says.
+    Failed(String),
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
     /// Plans, builds and delivers a request.
     Main(RequestId),
+    /// Builds and delivers further sprints of a request, beside its main lane.
+    Sprints(RequestId),
     Audit(Arc<Audit>),
 }
 
@@ -51,6 +63,7 @@ impl Lane {
         Self {
             id,
             purpose,
+            status: LaneStatus::Busy,
             path: Vec::new(),
             gate: None,
             pause: None,
@@ -68,16 +81,20 @@ impl Lane {
     /// The request that it works on.
     pub fn request(&self) -> Option<RequestId> {
         match self.purpose {
-            Purpose::Main(request) => Some(request),
+            Purpose::Main(request) | Purpose::Sprints(request) => Some(request),
             Purpose::Audit(_) => None,
         }
     }
 
     pub fn audit(&self) -> Option<&Arc<Audit>> {
         match &self.purpose {
-            Purpose::Main(_) => None,
+            Purpose::Main(_) | Purpose::Sprints(_) => None,
             Purpose::Audit(audit) => Some(audit),
         }
+    }
+
+    pub fn failure(&self) -> Option<&str> {
+        if let LaneStatus::Failed(detail) = &self.status { Some(detail) } else { None }
     }
 
     pub fn is_paused_for(&self, cause: PauseCause) -> bool {
@@ -135,4 +152,11 @@ pub enum PauseCause {
     Check,
     /// Something on this machine failed: the disk, git, a program.
     Fault,
+}
+
+impl PauseCause {
+    /// Other sprints may still start. Any other cause would stop them too.
+    pub fn concerns_one_sprint(self) -> bool {
+        matches!(self, Self::TimeLimit | Self::Refusal | Self::NoProgress | Self::Handoff | Self::Dispute)
+    }
 }

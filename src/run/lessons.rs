@@ -29,7 +29,7 @@ impl State {
                     )
                 }
                 Change::Finding { id, .. } => {
-                    let entry = self.findings().into_iter().find(|entry| entry.id == *id)?;
+                    let entry = self.findings_at(step).into_iter().find(|entry| entry.id == *id)?;
                     (
                         format!("{}: {}", entry.finding.title, entry.finding.detail),
                         format!("a {} finding", entry.status),

@@ -27,11 +27,13 @@ mod lessons;
 mod live;
 mod money;
 mod next;
+mod parallel;
 mod plan;
 mod project_check;
 mod proof_counts;
 mod redact;
 mod request;
+mod rewind;
 mod saved_checks;
 mod setup;
 #[cfg(test)]

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use super::{
-    Answer, Ending, Evaluation, Event, GateId, GatePolicy, Lane, LaneId, Outcome, Pause, PauseCause, Purpose,
-    RequestId, Role, SprintId, State, Step, StepId, StepKind, Task,
+    Answer, Ending, Evaluation, Event, GateId, GatePolicy, Lane, LaneId, LaneStatus, Outcome, Pause,
+    PauseCause, Purpose, RequestId, Role, SprintId, State, Step, StepId, StepKind, Task,
     stall::{stall, undone_rework},
     words::{count, short},
 };
@@ -32,16 +32,28 @@ pub enum Job {
 /// Every lane that may act, and what it is to do.
 pub fn next(state: &State, now: Timestamp) -> Vec<(LaneId, Next)> {
     let lanes = state.request_lanes().chain(state.pending_audits().take(AUDITS_AT_ONCE));
-    lanes.filter(|lane| state.is_lane_active(lane)).map(|lane| (lane.id, next_in(state, lane, now))).collect()
+    let lanes =
+        lanes.filter(|lane| state.is_lane_active(lane)).map(|lane| (lane.id, next_in(state, lane, now)));
+    let new = LaneId::next_in(&state.lanes);
+    lanes.chain(start_sprint(state, new).map(|next| (new, next))).collect()
 }
 
 pub(super) fn next_in(state: &State, lane: &Lane, now: Timestamp) -> Next {
     match (state.head_of(lane), &lane.purpose) {
+        _ if lane.status != LaneStatus::Busy => start_sprint(state, lane.id).unwrap_or_else(|| {
+            let ended = |ending| Next::Record(vec![Event::Ended { request: state.request().id, ending }]);
+            state.ending_of_sprints().map_or(Next::Wait(None), ended)
+        }),
         (Some(head), _) if head.is_open() => Next::Run(Job::Work(head.id)),
-        (head, Purpose::Main(request)) => Flow { state, lane, request: *request }.next(head, now),
-        (None, Purpose::Audit(_)) => {
-            start(state, lane, Task { kind: StepKind::Grade, sprint: None, round: 0 })
+        (head, Purpose::Main(request) | Purpose::Sprints(request)) => {
+            Flow { state, lane, request: *request }.next(head, now)
         }
+        (None, Purpose::Audit(_)) => Next::Record(vec![started(
+            state,
+            lane.id,
+            Vec::new(),
+            Task { kind: StepKind::Grade, sprint: None, round: 0 },
+        )]),
         (Some(_), Purpose::Audit(_)) => {
             Next::Record(vec![Event::LaneClosed { lane: lane.id, dropped: None }])
         }
@@ -52,7 +64,7 @@ pub(super) fn next_in(state: &State, lane: &Lane, now: Timestamp) -> Next {
 /// are given up, all at once since they share an evaluator.
 pub fn halt(state: &State, lane: LaneId, pause: Pause) -> Vec<Event> {
     match state.lane(lane).filter(|lane| !state.is_over(lane)).map(|lane| &lane.purpose) {
-        Some(Purpose::Main(_)) => vec![Event::Paused { lane, pause }],
+        Some(Purpose::Main(_) | Purpose::Sprints(_)) => vec![Event::Paused { lane, pause }],
         Some(Purpose::Audit(_)) => drop_audits(state, &pause.message()),
         None => Vec::new(),
     }
@@ -63,25 +75,38 @@ pub fn drop_audits(state: &State, reason: &str) -> Vec<Event> {
     state.pending_audits().map(close).collect()
 }
 
-fn start(state: &State, lane: &Lane, task: Task) -> Next {
-    let step = StepId::next_in(&state.steps);
-    let conversation = conversation(state, lane, &task).unwrap_or_else(|| format!("{}-{step}", task.kind));
-    let parents = lane.head().into_iter().collect();
-    Next::Record(vec![Event::StepStarted { step, lane: lane.id, parents, task, conversation }])
+/// Begins the next sprint from the main line, if one may start and `lane` is the one to take it.
+fn start_sprint(state: &State, lane: LaneId) -> Option<Next> {
+    let (_, sprint) = state.sprint_to_start().filter(|(taker, _)| *taker == lane)?;
+    let kind = if state.setup.switches.contract { StepKind::Propose } else { StepKind::Build };
+    let task = Task { kind, sprint: Some(sprint.id.clone()), round: 1 };
+    let purpose = Purpose::Sprints(state.request().id);
+    let opened = state.lane(lane).is_none().then_some(Event::LaneOpened { lane, purpose });
+    let parents = Vec::from_iter(state.request().main_line);
+    Some(Next::Record(opened.into_iter().chain([started(state, lane, parents, task)]).collect()))
 }
 
-/// The generator keeps one conversation, as do a plan's drafts and a sprint's reviews. Every grading is fresh.
-fn conversation(state: &State, lane: &Lane, task: &Task) -> Option<String> {
+fn started(state: &State, lane: LaneId, parents: Vec<StepId>, task: Task) -> Event {
+    let step = StepId::next_in(&state.steps);
+    let continued = parents.first().and_then(|parent| conversation(state, lane, state.step(*parent)?, &task));
+    let conversation = continued.unwrap_or_else(|| format!("{}-{step}", task.kind));
+    Event::StepStarted { step, lane, parents, task, conversation }
+}
+
+/// A lane's generator keeps one conversation, as do a plan's drafts and a sprint's reviews. Every grading is fresh.
+fn conversation(state: &State, lane: LaneId, parent: &Step, task: &Task) -> Option<String> {
     let continues = |earlier: &&Step| match task.kind {
         StepKind::Plan | StepKind::Review => {
             earlier.kind() == task.kind && earlier.task.sprint == task.sprint
         }
         StepKind::Propose | StepKind::Build => {
-            earlier.kind().role() == Role::Generator && state.generator_keeps_context()
+            earlier.lane == lane
+                && earlier.kind().role() == Role::Generator
+                && state.generator_keeps_context()
         }
-        StepKind::Check | StepKind::Replay | StepKind::Grade => false,
+        StepKind::Merge | StepKind::Check | StepKind::Replay | StepKind::Grade => false,
     };
-    Some(state.lineage(state.head_of(lane)?).find(continues)?.conversation.clone())
+    Some(state.lineage(parent).find(continues)?.conversation.clone())
 }
 
 impl State {
@@ -107,6 +132,11 @@ impl Flow<'_> {
             let has_baseline = state.setup.check.is_some() && state.setup.project.base.is_some();
             return if has_baseline { self.start(StepKind::Check, None, 0) } else { self.begin() };
         };
+        if self.is_merged(head) {
+            let is_due = head.task.sprint.is_some() && state.request().main_line == Some(head.id);
+            let delivery = self.deliver(&head.commit).filter(|_| is_due);
+            return delivery.unwrap_or(Next::Record(vec![Event::LaneFreed { lane: self.lane.id }]));
+        }
         if let Some(gate) = state.gate_of(self.lane.id) {
             return match state.gate_deadline(gate) {
                 Some(deadline) if deadline <= now => Next::Record(vec![self.answer_by_policy(gate.id, head)]),
@@ -125,6 +155,10 @@ impl Flow<'_> {
             }
             None => self.after(head),
         }
+    }
+
+    fn is_merged(&self, step: &Step) -> bool {
+        self.state.main_line().is_some_and(|line| self.state.lineage(line).any(|merged| merged.id == step.id))
     }
 
     fn answer_by_policy(&self, gate: GateId, step: &Step) -> Event {
@@ -155,31 +189,43 @@ impl Flow<'_> {
                     .state
                     .baseline_pause(self.lane, step)
                     .map_or_else(|| self.begin(), |why| self.pause(why)),
+                _ if approved && self.state.setup.switches.merges_sprints() => self.move_main_line(step),
                 _ if approved => self.advance(),
                 _ => self.start(kind, None, round + 1),
             };
         };
         let start = |kind, round| self.start(kind, Some(sprint), round);
+        // The plan may have been edited at another lane's gate.
+        let mut terms = step.terms().clone();
+        terms.follow(&self.state.plan);
         match kind {
             StepKind::Propose if step.answer().is_none() => start(StepKind::Review, round),
             StepKind::Plan | StepKind::Propose | StepKind::Review if !approved => self.propose(sprint),
-            _ if step.terms().contract_misses_features(sprint) => self.propose(sprint),
+            _ if terms.contract_misses_features(sprint) => self.propose(sprint),
             StepKind::Plan | StepKind::Propose | StepKind::Review => self.build(sprint),
             StepKind::Build | StepKind::Grade if !approved => start(kind, round),
             StepKind::Build if let Some(why) = undone_rework(self.state, self.lane, step) => self.pause(why),
-            StepKind::Build if self.state.setup.check.is_some() => start(StepKind::Check, round),
+            // Sooner than it has to be, so that conflicts are settled before a grading is paid for.
+            StepKind::Build if self.state.is_behind_main_line(step) => self.merge(step),
+            StepKind::Merge if !step.conflicts().is_empty() => self.build(sprint),
+            StepKind::Build | StepKind::Merge if self.state.setup.check.is_some() => {
+                start(StepKind::Check, round)
+            }
             StepKind::Check if step.checked().is_some_and(|checked| checked.blamed) => {
                 self.rework(step, sprint, "The project's check fails.")
             }
-            StepKind::Build | StepKind::Check => self.after_build(step, sprint),
+            StepKind::Build | StepKind::Merge | StepKind::Check => self.after_build(step, sprint),
             StepKind::Replay => match step.replayed().filter(|replayed| !replayed.sent_back.is_empty()) {
                 Some(replayed) => {
                     let failing = count(replayed.sent_back.len(), "saved check");
                     self.rework(step, sprint, &format!("Its last build fails {failing}."))
                 }
-                None => start(StepKind::Grade, round),
+                None => self.after_checks(step),
             },
             StepKind::Grade => match self.state.verdict(step) {
+                Some(verdict) if verdict.passed && self.state.setup.switches.merges_sprints() => {
+                    self.finish_sprint(step, step)
+                }
                 Some(verdict) if verdict.passed && !self.keeps_best() => self.deliver_and_advance(step),
                 Some(verdict) => self.rework(step, sprint, &verdict.headline()),
                 None => Next::Wait(None),
@@ -199,12 +245,41 @@ impl Flow<'_> {
             Evaluation::AtEnd if self.state.next_sprint().is_some() => self.advance(),
             Evaluation::Off | Evaluation::PerSprint if !self.state.is_ticked_off(sprint) => self.advance(),
             Evaluation::Off => self.deliver_and_advance(step),
-            Evaluation::AtEnd | Evaluation::PerSprint => {
-                let kind =
-                    if self.state.saved_checks().is_empty() { StepKind::Grade } else { StepKind::Replay };
-                self.start(kind, Some(sprint), step.task.round)
-            }
+            _ if self.state.saved_checks_at(step).is_empty() => self.after_checks(step),
+            Evaluation::AtEnd | Evaluation::PerSprint => self.start_in_round(StepKind::Replay, step),
         }
+    }
+
+    /// A clean merge of work that has passed needs no grading, unless there was no check to run on it.
+    fn after_checks(&self, step: &Step) -> Next {
+        match self.state.pass_before(step).filter(|_| step.kind() != StepKind::Merge) {
+            Some(grading) => self.finish_sprint(step, grading),
+            None => self.start_in_round(StepKind::Grade, step),
+        }
+    }
+
+    fn finish_sprint(&self, step: &Step, grading: &Step) -> Next {
+        let state = self.state;
+        if state.must_wait_to_merge(self.lane) {
+            Next::Wait(None)
+        } else if state.is_behind_main_line(step) {
+            self.merge(step)
+        } else if state.has_every_sprint(step) && !state.has_every_sprint(grading) {
+            // Nobody has seen the whole product yet.
+            self.start_in_round(StepKind::Grade, step)
+        } else {
+            self.move_main_line(step)
+        }
+    }
+
+    fn merge(&self, step: &Step) -> Next {
+        let parents = [step.id].into_iter().chain(self.state.request().main_line).collect();
+        let task = Task { kind: StepKind::Merge, ..step.task.clone() };
+        Next::Record(vec![started(self.state, self.lane.id, parents, task)])
+    }
+
+    fn move_main_line(&self, step: &Step) -> Next {
+        Next::Record(vec![Event::MainLineMoved { request: self.request, step: step.id }])
     }
 
     /// Whether the rounds continue after a pass, and the best of them is the result.
@@ -214,13 +289,16 @@ impl Flow<'_> {
 
     fn rework(&self, step: &Step, sprint: &SprintId, shortfall: &str) -> Next {
         let (state, round) = (self.state, step.task.round);
-        if round < state.setup.limits.max_rounds {
+        if round < state.rounds_allowed(step) {
             return self.build(sprint);
         }
         let Some(best) = state.chosen_round(sprint).filter(|_| self.keeps_best()) else {
             let rounds = count(round as usize, "round");
             let detail = format!("Sprint {} did not pass in {rounds}. {shortfall}", step.sprint_number);
-            return self.end(Outcome::Failed, detail);
+            return match state.setup.switches.merges_sprints() {
+                true => Next::Record(vec![Event::SprintFailed { lane: self.lane.id, detail }]),
+                false => self.end(Outcome::Failed, detail),
+            };
         };
         self.deliver(&best.commit).unwrap_or_else(|| {
             let why =
@@ -260,7 +338,7 @@ impl Flow<'_> {
 
     /// The ending of a checklist that still has failing features.
     fn out_of_tries(&self) -> Option<Next> {
-        let sprints = &self.state.terms().sprints;
+        let sprints = &self.state.plan.sprints;
         let failing = sprints.iter().filter(|sprint| !self.state.is_ticked_off(&sprint.id)).count();
         let detail = format!("No tries are left for {failing} of {}.", count(sprints.len(), "feature"));
         (failing > 0).then(|| self.end(Outcome::Failed, detail))
@@ -282,7 +360,12 @@ impl Flow<'_> {
     }
 
     fn start(&self, kind: StepKind, sprint: Option<&SprintId>, round: u32) -> Next {
-        start(self.state, self.lane, Task { kind, sprint: sprint.cloned(), round })
+        let task = Task { kind, sprint: sprint.cloned(), round };
+        Next::Record(vec![started(self.state, self.lane.id, Vec::from_iter(self.lane.head()), task)])
+    }
+
+    fn start_in_round(&self, kind: StepKind, step: &Step) -> Next {
+        self.start(kind, step.task.sprint.as_ref(), step.task.round)
     }
 
     fn deliver(&self, commit: &str) -> Option<Next> {

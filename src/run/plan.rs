@@ -4,7 +4,9 @@ use std::{collections::HashSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Contract, Item, Planning, SprintId, Switches, all_valid, distinct, filled, require};
+use super::{
+    Contract, Item, Planning, SprintId, Switches, all_valid, distinct, filled, require, words::some_of,
+};
 
 /// The planner's two files.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,13 +31,22 @@ pub struct Feature {
     pub steps: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sprint {
     /// Empty until `Plan::identify_sprints`, where the planner or the operator wrote none.
     #[serde(default, deserialize_with = "SprintId::from_text_or_number")]
     pub id: SprintId,
     pub title: String,
     pub features: Vec<String>,
+    /// What it builds on. Without this, the sprint before it.
+    #[serde(default, deserialize_with = "SprintId::list", skip_serializing_if = "Option::is_none")]
+    pub after: Option<Vec<SprintId>>,
+}
+
+fn builds_on<'a>(all: &'a [Sprint], sprint: &'a Sprint) -> impl Iterator<Item = &'a SprintId> {
+    let before =
+        all.iter().take_while(|other| other.id != sprint.id).last().filter(|_| sprint.after.is_none());
+    sprint.after.iter().flatten().chain(before.map(|before| &before.id))
 }
 
 impl From<&Feature> for Item {
@@ -69,6 +80,35 @@ impl Plan {
         let left_out = self.features.iter().filter(|feature| in_sprints && !scheduled.contains(&feature.id));
         results.extend(left_out.map(|feature| Err(format!("feature {:?} is in no sprint", feature.id))));
         all_valid(results)
+    }
+
+    /// Every sprint must be able to start. They must have their ids by now.
+    pub fn validate_order(&self) -> Result<(), String> {
+        let ids: Vec<_> = self.sprints.iter().map(|sprint| &*sprint.id).collect();
+        let unknown = self.sprints.iter().flat_map(|sprint| {
+            let unknown = sprint.after.iter().flatten().filter(|id| !ids.contains(&&***id));
+            unknown.map(|id| {
+                Err(format!(
+                    "sprint {} is after {:?}, but the sprints are {}",
+                    sprint.id,
+                    &**id,
+                    some_of(&ids)
+                ))
+            })
+        });
+        all_valid(unknown)?;
+        let (mut started, mut waiting) = (HashSet::new(), Vec::from_iter(&self.sprints));
+        while let Some(ready) =
+            waiting.iter().position(|sprint| builds_on(&self.sprints, sprint).all(|id| started.contains(id)))
+        {
+            started.insert(&waiting.remove(ready).id);
+        }
+        require(waiting.is_empty(), || {
+            let ids = some_of(waiting.iter().map(|sprint| &*sprint.id));
+            format!(
+                "these sprints wait for each other in a circle: {ids}. One with no `after` waits for the one before it"
+            )
+        })
     }
 
     /// Gives each sprint that has no id that of the sprint in `before` that it plainly is, or else a new one.
@@ -119,6 +159,7 @@ impl Terms {
                     id: (*feature.id).into(),
                     title: feature.title.clone(),
                     features: vec![feature.id.clone()],
+                    after: None,
                 })
                 .collect(),
             (Some(planned), _) if switches.sprints => planned.plan.sprints.as_slice().into(),
@@ -126,18 +167,32 @@ impl Terms {
                 id: SprintId::numbered(1),
                 title: "The whole build".to_owned(),
                 features: features.map(|feature| feature.id.clone()).collect(),
+                after: None,
             }]),
         };
         Self { planned, sprints, contract: None, contract_features: Arc::default() }
     }
 
     pub fn set_plan(&mut self, planned: Arc<Planned>, switches: &Switches) {
-        let new = Self::new(Some(planned), switches);
-        (self.planned, self.sprints) = (new.planned, new.sprints);
+        self.follow(&Self::new(Some(planned), switches));
+    }
+
+    /// Takes the plan of `other`, and keeps its own contract.
+    pub fn follow(&mut self, other: &Self) {
+        (self.planned, self.sprints) = (other.planned.clone(), other.sprints.clone());
+    }
+
+    pub fn without_contract(&self) -> Self {
+        Self { contract: None, contract_features: Arc::default(), ..self.clone() }
+    }
+
+    pub fn builds_on<'a>(&'a self, sprint: &'a Sprint) -> impl Iterator<Item = &'a SprintId> {
+        builds_on(&self.sprints, sprint)
     }
 
     pub fn set_contract(&mut self, contract: Arc<Contract>, sprint: Option<&SprintId>) {
-        self.contract_features = self.features(sprint).iter().map(|feature| feature.id.clone()).collect();
+        self.contract_features =
+            sprint.and_then(|id| self.sprint(id)).map(|it| it.features.as_slice().into()).unwrap_or_default();
         self.contract = Some(contract);
     }
 
@@ -149,8 +204,8 @@ impl Terms {
 
     /// Whether the sprint has been given a feature since its contract was written, which no item then covers.
     pub fn contract_misses_features(&self, sprint: &SprintId) -> bool {
-        let is_missed = |feature: &&Feature| !self.contract_features.contains(&feature.id);
-        self.contract.is_some() && self.features(Some(sprint)).iter().any(is_missed)
+        let mut features = self.sprint(sprint).into_iter().flat_map(|sprint| &sprint.features);
+        self.contract.is_some() && features.any(|id| !self.contract_features.contains(id))
     }
 
     pub fn sprint(&self, id: &SprintId) -> Option<&Sprint> {

@@ -22,9 +22,9 @@ pub struct ProofCounts {
 }
 
 impl State {
-    /// Over the latest verdict of each sprint on the active path; `None` before the first.
+    /// Over the latest verdict of each sprint; `None` before the first.
     pub fn proof_counts(&self) -> Option<ProofCounts> {
-        let graded = self.active_path().filter(|step| step.grading().is_some());
+        let graded = self.standing_steps().filter(|step| step.grading().is_some());
         let latest: HashMap<_, _> = graded.map(|step| (&step.task.sprint, step)).collect();
         let items: Vec<ItemMark> =
             latest.values().filter_map(|step| self.verdict(step)).flat_map(|verdict| verdict.items).collect();

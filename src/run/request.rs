@@ -10,8 +10,10 @@ use super::{LaneId, RequestId, StepId};
 pub struct Request {
     pub id: RequestId,
     pub prompt: String,
-    /// Its main lane, whose head holds its plan.
+    /// Of its lanes, the one that most needs the operator.
     pub lane: LaneId,
+    /// Where sprints are merged: the last step that was, or else the approved plan.
+    pub main_line: Option<StepId>,
     /// The grading whose commit the operator chose to deliver.
     pub picked: Option<StepId>,
     pub delivery: Option<Delivery>,

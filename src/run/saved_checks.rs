@@ -39,8 +39,13 @@ impl SavedCheck {
 impl State {
     /// Those in force on the active path, oldest first.
     pub fn saved_checks(&self) -> Vec<SavedCheck> {
+        self.head().map(|head| self.saved_checks_at(head)).unwrap_or_default()
+    }
+
+    /// Those in force once `last` is done.
+    pub fn saved_checks_at(&self, last: &Step) -> Vec<SavedCheck> {
         let (mut checks, mut latest_of_sprint) = (Vec::new(), HashMap::new());
-        for step in self.active_path() {
+        for step in self.steps_to(last) {
             latest_of_sprint.insert(&step.task.sprint, step);
             if let Some(replayed) = step.replayed() {
                 enter_results(&mut checks, replayed);
@@ -63,7 +68,7 @@ impl State {
     pub fn check_files(&self, checks: &[SavedCheck]) -> Vec<CheckFile> {
         let ids: HashSet<_> = checks.iter().map(|check| &check.id).collect();
         let steps: HashSet<_> = checks.iter().map(|check| check.step).collect();
-        let gradings = self.active_path().filter(|step| steps.contains(&step.id)).filter_map(Step::grading);
+        let gradings = self.steps.iter().filter(|step| steps.contains(&step.id)).filter_map(Step::grading);
         let in_force = |grading: &Grading| -> Vec<_> {
             let is_shared = |file: &CheckFile| grading.checks.iter().all(|check| check.file != file.file);
             grading.files.iter().filter(|file| ids.contains(&file.file) || is_shared(file)).cloned().collect()
@@ -99,7 +104,7 @@ impl State {
     /// The checks whose failure in the replay `step` would send its build back.
     pub fn binding_checks(&self, step: &Step) -> BTreeSet<CheckId> {
         let outdated = self.called_outdated(step);
-        let required = self.saved_checks().into_iter().filter(|check| check.required);
+        let required = self.saved_checks_at(step).into_iter().filter(|check| check.required);
         required.map(|check| check.id).filter(|id| !outdated.contains(id)).collect()
     }
 

@@ -241,6 +241,11 @@ impl Switches {
         self.sprints && self.planner == Planning::Spec
     }
 
+    /// Each sprint is proven by itself and then merged, so several can be built at once.
+    pub fn merges_sprints(&self) -> bool {
+        self.plans_sprints() && self.evaluator == Evaluation::PerSprint && !self.all_rounds
+    }
+
     /// One agent on the bare prompt, with no help from the harness.
     pub fn is_bare(&self) -> bool {
         self.planner == Planning::Off && self.evaluator == Evaluation::Off && !self.contract
@@ -283,10 +288,27 @@ pub struct Limits {
     pub command_seconds: u64,
     /// The time limit of one step, for an agent that cannot report its cost.
     pub step_minutes: u64,
+    /// Sprints under way at once.
+    #[serde(default = "Limits::usual_parallel")]
+    pub parallel: u32,
+}
+
+impl Limits {
+    pub const MOST_PARALLEL: u32 = 16;
+
+    fn usual_parallel() -> u32 {
+        3
+    }
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { max_rounds: 5, max_drafts: 4, command_seconds: 600, step_minutes: 120 }
+        Self {
+            max_rounds: 5,
+            max_drafts: 4,
+            command_seconds: 600,
+            step_minutes: 120,
+            parallel: Self::usual_parallel(),
+        }
     }
 }

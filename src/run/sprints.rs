@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Evaluation, Outcome, Sprint, SprintId, State, Step, StepKind, Terms};
+use super::{Evaluation, Lane, Outcome, Sprint, SprintId, State, Step, StepKind, Terms};
 
 /// A row of the plan as the operator sees it.
 #[derive(Clone, Copy, Debug)]
@@ -10,7 +10,10 @@ pub struct SprintProgress<'a> {
     pub number: u32,
     pub sprint: &'a Sprint,
     pub done: bool,
+    /// It is the sprint of the front lane.
     pub current: bool,
+    /// The lane that has it in hand.
+    pub lane: Option<&'a Lane>,
 }
 
 impl State {
@@ -20,21 +23,21 @@ impl State {
     }
 
     pub fn sprint_count(&self) -> u32 {
-        self.terms().sprints.len() as u32
+        self.plan.sprints.len() as u32
     }
 
-    /// A sprint's steps on the active path, oldest first.
+    /// A sprint's steps that stand, oldest first.
     pub fn steps_of<'a>(&'a self, sprint: &'a SprintId) -> impl DoubleEndedIterator<Item = &'a Step> + Clone {
-        self.active_path().filter(move |step| step.task.sprint.as_ref() == Some(sprint))
+        self.standing_steps().filter(move |step| step.task.sprint.as_ref() == Some(sprint))
     }
 
     fn begun_sprints(&self) -> HashSet<&SprintId> {
-        self.active_path().filter_map(|step| step.task.sprint.as_ref()).collect()
+        self.standing_steps().filter_map(|step| step.task.sprint.as_ref()).collect()
     }
 
     /// The builds that each sprint has had.
     pub(super) fn rounds_used(&self) -> HashMap<&SprintId, u32> {
-        let builds = self.active_path().filter(|step| step.kind() == StepKind::Build);
+        let builds = self.standing_steps().filter(|step| step.kind() == StepKind::Build);
         builds.filter_map(|step| Some((step.task.sprint.as_ref()?, step.task.round))).collect()
     }
 
@@ -45,9 +48,12 @@ impl State {
 
     pub fn done_sprints(&self) -> HashSet<&SprintId> {
         let switches = &self.setup.switches;
+        if switches.merges_sprints() && !self.request().outcome().is_some_and(Outcome::is_complete) {
+            return self.merged_sprints();
+        }
         let mut done: HashSet<_> = match switches.has_checklist() {
             true => self
-                .terms()
+                .plan
                 .sprints
                 .iter()
                 .map(|sprint| &sprint.id)
@@ -63,35 +69,65 @@ impl State {
         done
     }
 
+    /// `build, round 2`, `verdict gate` or `after 2, 3`: how a sprint stands, where several can be under way.
+    pub fn sprint_status(&self, row: &SprintProgress) -> Option<String> {
+        if row.done || self.sprints_at_once() == 1 {
+            return None;
+        }
+        let Some((lane, head)) = row.lane.and_then(|lane| Some((lane, self.head_of(lane)?))) else {
+            let done = self.done_sprints();
+            let awaited = self.plan.builds_on(row.sprint).filter(|id| !done.contains(id));
+            let numbers: Vec<_> =
+                awaited.filter_map(|id| Some(self.plan.number_of(id)?.to_string())).collect();
+            return (!numbers.is_empty()).then(|| format!("after {}", numbers.join(", ")));
+        };
+        let gate = self.waiting_gates().into_iter().find(|gate| gate.lane == lane.id);
+        Some(match (&lane.pause, gate) {
+            _ if lane.failure().is_some() => "failed".to_owned(),
+            _ if self.has_ended() => "stopped".to_owned(),
+            (Some(pause), _) => format!("paused ({})", pause.cause),
+            (None, Some(gate)) => format!("{} gate", gate.kind),
+            _ if head.is_negotiation() => "contract".to_owned(),
+            _ => format!("{}, round {}", head.kind(), head.task.round),
+        })
+    }
+
     pub fn sprint_progress(&self) -> Vec<SprintProgress<'_>> {
         let done = self.done_sprints();
         (1..)
-            .zip(self.terms().sprints.iter())
+            .zip(self.plan.sprints.iter())
             .map(|(number, sprint)| SprintProgress {
                 number,
                 sprint,
                 done: done.contains(&sprint.id),
                 current: self.sprint() == Some(&sprint.id),
+                lane: self.lane_of(&sprint.id).filter(|_| !done.contains(&sprint.id)),
             })
             .collect()
     }
 
-    /// The first that has not begun or, with a checklist, the first failing feature that has tries left.
+    /// The first that can begin or, with a checklist, the first failing feature that has tries left.
     pub(super) fn next_sprint(&self) -> Option<&SprintId> {
-        let mut ids = self.terms().sprints.iter().map(|sprint| &sprint.id);
         if !self.setup.switches.has_checklist() {
             let begun = self.begun_sprints();
-            return ids.find(|id| !begun.contains(id));
+            let is_ready = |sprint: &&Sprint| {
+                !begun.contains(&sprint.id) && self.plan.builds_on(sprint).all(|id| begun.contains(id))
+            };
+            return self.plan.sprints.iter().find(is_ready).map(|sprint| &sprint.id);
         }
         let used = self.rounds_used();
-        ids.find(|id| {
+        self.plan.sprints.iter().map(|sprint| &sprint.id).find(|id| {
             !self.is_ticked_off(id) && used.get(id).is_none_or(|used| *used < self.setup.limits.max_rounds)
         })
     }
 
-    /// Whether no sprint comes after the one in hand.
-    pub fn is_in_last_sprint(&self) -> bool {
-        self.next_sprint().is_none()
+    /// Whether no sprint comes after that of `step`.
+    pub fn is_in_last_sprint(&self, step: &Step) -> bool {
+        if self.setup.switches.merges_sprints() {
+            self.has_every_sprint(step)
+        } else {
+            self.next_sprint().is_none()
+        }
     }
 
     /// Whether every sprint of the plan, as that now stands, had been built by `step`.
@@ -111,7 +147,7 @@ impl State {
                 .is_some_and(|then| now.features.iter().all(|id| then.features.contains(id)))
         };
         !step.task.sprint.as_ref().is_some_and(|sprint| step.terms().contract_misses_features(sprint))
-            && self.terms().sprints.iter().all(|sprint| was_as_large(sprint) && is_built(sprint))
+            && self.plan.sprints.iter().all(|sprint| was_as_large(sprint) && is_built(sprint))
     }
 
     /// Sprints may move, but work that has begun must keep the sprint that it is recorded under.
@@ -122,7 +158,10 @@ impl State {
             let features = |sprint: &Sprint| sprint.features.iter().cloned().collect::<HashSet<_>>();
             match new.sprint(&row.sprint.id) {
                 None => return Err(format!("work has begun on {name}, so it must stay in the plan")),
-                Some(new) if !row.current && features(new) != features(row.sprint) => {
+                Some(new)
+                    if !(row.lane.is_some() || row.current && !self.setup.switches.merges_sprints())
+                        && features(new) != features(row.sprint) =>
+                {
                     return Err(format!("{name} is done, so its features cannot change"));
                 }
                 Some(_) => {}

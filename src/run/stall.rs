@@ -72,6 +72,7 @@ fn scores_are_flat(state: &State, lane: &Lane, sprint: &SprintId) -> bool {
             && marks.all(|(a, b)| (a.get() - b.get()).abs() < NOTICEABLE)
     };
     !state.setup.switches.all_rounds
+        && ![first, second, third].iter().any(|verdict| verdict.passed)
         && first.step > lane.excused_through
         && no_better(second)
         && no_better(third)

@@ -31,8 +31,10 @@ pub struct State {
     pub steering: Vec<Steering>,
     /// The step that holds each gate.
     pub(super) gate_steps: Vec<StepId>,
-    /// The terms before any plan.
-    pub(super) unplanned: Terms,
+    /// The plan as it now stands, in every lane. It has no contract.
+    pub(super) plan: Terms,
+    /// The lane that a client has chosen to look at. No rule depends on it.
+    pub focus: Option<LaneId>,
     /// Version `n` is at index `n - 1`.
     pub criteria_versions: Vec<Criteria>,
     pub criteria_fault: Option<String>,
@@ -52,9 +54,9 @@ impl State {
         &self.requests[self.requests.len() - 1]
     }
 
-    /// The latest request's own lane.
-    pub fn main_lane(&self) -> &Lane {
-        &self.lanes[self.request().lane.index()]
+    /// The lane that is shown, and that `head`, `active_path` and the like are about.
+    pub fn front_lane(&self) -> &Lane {
+        &self.lanes[self.focus.unwrap_or(self.request().lane).index()]
     }
 
     pub fn lane(&self, id: LaneId) -> Option<&Lane> {
@@ -81,9 +83,9 @@ impl State {
         lane.pause.is_none() && !self.is_over(lane)
     }
 
-    /// Whether any lane of the request is active.
+    /// Whether the request is neither over nor held up by a pause.
     pub fn is_active(&self) -> bool {
-        self.request_lanes().any(|lane| self.is_lane_active(lane))
+        !self.has_ended() && self.pause().is_none()
     }
 
     pub fn has_ended(&self) -> bool {
@@ -103,28 +105,47 @@ impl State {
         self.step(step.parent()?)
     }
 
-    /// `step`, then the steps that led to it, newest first.
+    /// `step`, then the steps that led to it, newest first. A sprint that has merged the main line counts as
+    /// if it had begun there, so each sprint's steps stand together.
     pub fn lineage<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a Step> + Clone {
-        std::iter::successors(Some(step), |step| self.parent_of(step))
+        let earlier = |&(step, merged): &(&'a Step, Option<StepId>)| {
+            let merged = merged.or(step.parents.get(1).copied());
+            match self.parent_of(step) {
+                Some(parent) if parent.shares_sprint_with(step) => Some((parent, merged)),
+                parent => Some((merged.and_then(|id| self.step(id)).or(parent)?, None)),
+            }
+        };
+        std::iter::successors(Some((step, None)), earlier).map(|(step, _)| step)
     }
 
-    /// The steps that led to where the request stands, oldest first.
+    /// The same, oldest first.
+    pub fn path_to(&self, step: &Step) -> Vec<StepId> {
+        let mut path: Vec<_> = self.lineage(step).map(|step| step.id).collect();
+        path.reverse();
+        path
+    }
+
+    pub(super) fn steps_to(&self, step: &Step) -> impl Iterator<Item = &Step> + Clone {
+        self.path_to(step).into_iter().map(|id| &self.steps[id.index()])
+    }
+
+    /// The steps of every lane of the build that no rewind has left behind.
+    pub fn standing_steps(&self) -> impl DoubleEndedIterator<Item = &Step> + Clone {
+        self.own_steps().filter(|step| !step.rewound)
+    }
+
+    /// The steps that led to where the front lane stands, oldest first.
     pub fn active_path(&self) -> impl DoubleEndedIterator<Item = &Step> + Clone {
-        self.main_lane().path.iter().map(|id| &self.steps[id.index()])
-    }
-
-    /// Whether a rewind has left `step` behind.
-    pub fn is_rewound(&self, step: &Step) -> bool {
-        self.lanes[step.lane.index()].path.binary_search(&step.id).is_err()
+        self.front_lane().path.iter().map(|id| &self.steps[id.index()])
     }
 
     pub fn head_of(&self, lane: &Lane) -> Option<&Step> {
         self.step(lane.head()?)
     }
 
-    /// The head of the main lane.
+    /// The head of the front lane.
     pub fn head(&self) -> Option<&Step> {
-        self.head_of(self.main_lane())
+        self.head_of(self.front_lane())
     }
 
     /// Any gate, open or not.
@@ -150,6 +171,11 @@ impl State {
         self.open_gates().min_by_key(|gate| gate.id)
     }
 
+    /// The gate of the lane in focus, or else the oldest.
+    pub fn front_gate(&self) -> Option<&Gate> {
+        self.focus.map_or_else(|| self.oldest_gate(), |lane| self.gate_of(lane))
+    }
+
     /// The gate that follows `step` when its lane stands on it, if any does.
     pub fn gate_after(&self, step: &Step) -> Option<GateKind> {
         step.output.as_ref().filter(|_| step.audit.is_none())?;
@@ -160,13 +186,13 @@ impl State {
                 // Drafts count from the sprint's start, or from the gate that last sent them back.
                 let drafts = self.lineage(step).filter(|earlier| earlier.kind() == StepKind::Propose);
                 let before_last =
-                    drafts.take_while(|draft| draft.after_gate.is_none() && draft.task.round > 1).count();
+                    drafts.take_while(|draft| draft.after_gates == [None] && draft.task.round > 1).count();
                 (step.review()?.agree || before_last + 1 >= self.setup.limits.max_drafts as usize)
                     .then_some(GateKind::Contract)
             }
             StepKind::Build => Some(GateKind::Build),
             StepKind::Grade => Some(GateKind::Verdict),
-            StepKind::Check | StepKind::Replay => None,
+            StepKind::Merge | StepKind::Check | StepKind::Replay => None,
         }
     }
 
@@ -236,13 +262,13 @@ impl State {
         self.active_path().rfind(|step| step.built().is_some())
     }
 
-    /// As they stand in the main lane.
+    /// As they stand in the front lane.
     pub fn terms(&self) -> &Terms {
-        self.head().map_or(&self.unplanned, Step::terms)
+        self.head().map_or(&self.plan, Step::terms)
     }
 
     pub fn planned(&self) -> Option<&Planned> {
-        self.terms().planned.as_deref()
+        self.plan.planned.as_deref()
     }
 
     pub fn contract(&self) -> Option<&Contract> {

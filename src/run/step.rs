@@ -20,6 +20,8 @@ pub enum StepKind {
     Propose,
     Review,
     Build,
+    /// The main line is merged into the sprint's work. No agent takes part.
+    Merge,
     /// The project's check command. No agent takes part.
     Check,
     /// Every saved check. No agent takes part.
@@ -32,12 +34,12 @@ impl StepKind {
         match self {
             Self::Plan => Role::Planner,
             Self::Propose | Self::Build => Role::Generator,
-            Self::Review | Self::Check | Self::Replay | Self::Grade => Role::Evaluator,
+            Self::Review | Self::Merge | Self::Check | Self::Replay | Self::Grade => Role::Evaluator,
         }
     }
 
     pub fn has_agent(self) -> bool {
-        !matches!(self, Self::Check | Self::Replay)
+        !matches!(self, Self::Merge | Self::Check | Self::Replay)
     }
 }
 
@@ -57,6 +59,7 @@ pub enum Output {
     Contract(Arc<Contract>),
     Review(Review),
     Build(Built),
+    Merge(Merged),
     Check(Arc<Checked>),
     Replay(Arc<Replayed>),
     Grading(Arc<Grading>),
@@ -75,6 +78,12 @@ pub struct Built {
     /// The saved checks that the report calls outdated.
     #[serde(default)]
     pub outdated: Vec<CheckId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Merged {
+    /// From the top of the repository.
+    pub conflicts: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -116,8 +125,8 @@ pub struct Step {
     pub lane: LaneId,
     /// The steps whose work it continues. A rewind starts a new branch of this graph.
     pub parents: Vec<StepId>,
-    /// The gate of its first parent that let it start.
-    pub after_gate: Option<GateId>,
+    /// The gate of each parent that let it start.
+    pub after_gates: Vec<Option<GateId>>,
     pub task: Task,
     /// Its sprint's place in the plan as that now stands, or 0. For people: a sprint is known by its id.
     pub sprint_number: u32,
@@ -159,6 +168,8 @@ pub struct Step {
     pub(super) gate_in_force: usize,
     /// It was abandoned unfinished.
     pub abandoned: bool,
+    /// A rewind has left it behind.
+    pub rewound: bool,
 }
 
 impl Step {
@@ -200,7 +211,7 @@ impl Step {
         matches!(self.kind(), StepKind::Propose | StepKind::Review)
     }
 
-    /// It is a round's build, check, replay or grading.
+    /// It is a round's build, merge, check, replay or grading.
     pub fn is_in_round(&self) -> bool {
         self.task.sprint.is_some() && !self.is_negotiation()
     }
@@ -274,6 +285,11 @@ impl Step {
 
     pub fn built(&self) -> Option<&Built> {
         if let Some(Output::Build(built)) = &self.output { Some(built) } else { None }
+    }
+
+    /// The files that its merge left for the generator.
+    pub fn conflicts(&self) -> &[String] {
+        if let Some(Output::Merge(merged)) = &self.output { &merged.conflicts } else { &[] }
     }
 
     pub fn checked(&self) -> Option<&Checked> {

@@ -85,7 +85,7 @@ impl ItemMark {
     pub fn basis(&self) -> Option<String> {
         let proof = self.proof.as_ref().filter(|_| self.given.is_some());
         Some(match proof.and_then(|proof| Some((proof.file.as_ref()?, proof.guard))) {
-            Some((file, true)) => format!("judged by eye; {file} guards it, and passed before this work too"),
+            Some((file, true)) => format!("judged by eye; {file} guards it, but does not prove it"),
             Some((file, false)) if self.given == Some(true) => format!("proven by {file}"),
             Some((file, false)) => format!("{file} fails"),
             None => self.given.map(|_| "judged by eye".to_owned())?,
@@ -171,7 +171,7 @@ impl State {
 
     /// The verdict at the open gate.
     pub fn open_verdict(&self) -> Option<Verdict> {
-        self.verdict(self.step(self.oldest_gate()?.step)?)
+        self.verdict(self.step(self.front_gate()?.step)?)
     }
 
     /// One verdict for every grading that the run has had, rewound ones too, oldest first.

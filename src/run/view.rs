@@ -8,7 +8,7 @@ use strum::{Display, IntoStaticStr};
 
 use super::{
     Actions, Addressee, Answer, Cost, Delivery, Ending, Gate, GateId, GateKind, LaneId, Mode, Outcome, Pause,
-    PauseCause, PerRole, ProofCounts, Role, Score, State, Step, StepId, StepKind, Usd,
+    PauseCause, PerRole, ProofCounts, Role, Score, SprintProgress, State, Step, StepId, StepKind, Usd,
 };
 
 /// The fields of `status --json`.
@@ -40,6 +40,8 @@ pub struct View {
     pub max_rounds: u32,
     /// `sprint 3/10` and `round 2/5`, or `41/200 features`. The first is left out of a run with one sprint.
     pub progress: Vec<String>,
+    /// The sprints under way, where there can be several.
+    pub lanes: Vec<LaneView>,
     pub cost: Cost,
     pub cost_by_role: PerRole<Option<Usd>>,
     /// No role is billed by the token.
@@ -95,11 +97,22 @@ pub struct GateView {
     pub kind: GateKind,
     pub lane: LaneId,
     pub step: StepId,
+    /// Its sprint's number, or 0.
+    pub sprint: u32,
     pub opened: Timestamp,
     pub failure: bool,
     /// When its policy will answer it, and whether with a regrade rather than an approval.
     pub deadline: Option<Timestamp>,
     pub regrades: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LaneView {
+    pub id: LaneId,
+    pub sprint: u32,
+    pub title: String,
+    pub status: String,
+    pub pause: Option<Pause>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -145,20 +158,23 @@ impl State {
         }
     }
 
-    /// Why the request cannot continue, if a lane of it is paused.
+    /// Why the request cannot continue, if a lane of it is paused and no other has anything to do.
     pub fn pause(&self) -> Option<&Pause> {
-        self.request_lanes().find_map(|lane| lane.pause.as_ref())
+        let pause = self.request_lanes().find_map(|lane| lane.pause.as_ref())?;
+        (self.busy_lanes().all(|lane| lane.pause.is_some()) && self.sprint_to_start().is_none())
+            .then_some(pause)
     }
 
     pub fn view(&self, engine_alive: bool) -> View {
         let gates = self.waiting_gates();
+        let gate = gates.iter().copied().find(|gate| self.focus.is_none_or(|lane| lane == gate.lane));
         let (setup, request, notional) = (&self.setup, self.request(), self.is_notional());
         let by = |role| self.cost_of(|step| step.kind().role() == role).known();
         let sprints_done = self.done_sprints().len() as u32;
         View {
             id: setup.id.clone(),
             state: self.phase(engine_alive),
-            gate: gates.first().map(|gate| self.gate_view(gate, engine_alive)),
+            gate: gate.map(|gate| self.gate_view(gate, engine_alive)),
             gates: gates.iter().map(|gate| self.gate_view(gate, engine_alive)).collect(),
             cost_usd: self.cost.known(),
             budget_usd: setup.budget.cap,
@@ -176,6 +192,7 @@ impl State {
             sprints_done,
             max_rounds: setup.limits.max_rounds,
             progress: self.progress(sprints_done),
+            lanes: self.lane_views(),
             cost: self.cost,
             cost_by_role: PerRole {
                 planner: by(Role::Planner),
@@ -189,14 +206,14 @@ impl State {
             check_failures: self.unaccepted_failures(),
             check_notes: self.all_check_notes(),
             steering_queued: self.steering.iter().filter(|steering| steering.delivered_in.is_none()).count(),
-            steering_to: self.usual_addressee(self.main_lane()),
+            steering_to: self.usual_addressee(self.front_lane()),
             audits_pending: self.pending_audits().count(),
             pause: self.pause().cloned(),
             ending: request.ending.clone(),
             delivery: request.delivery.clone(),
             undelivered: self.has_undelivered_work(),
             situation: self.situation(),
-            actions: self.actions(gates.first().copied(), engine_alive),
+            actions: self.actions(gate, engine_alive),
         }
     }
 
@@ -205,7 +222,26 @@ impl State {
         let counts_down = engine_alive && self.is_lane_active(&self.lanes[lane.index()]);
         let deadline = self.gate_deadline(gate).filter(|_| counts_down);
         let regrades = self.policy_answer(&self.steps[step.index()]) == Answer::Regrade;
-        GateView { id, kind, lane, step, opened, failure, deadline, regrades }
+        GateView {
+            id,
+            kind,
+            lane,
+            step,
+            sprint: self.steps[step.index()].sprint_number,
+            opened,
+            failure,
+            deadline,
+            regrades,
+        }
+    }
+
+    fn lane_views(&self) -> Vec<LaneView> {
+        let view = |row: SprintProgress| {
+            let (lane, status) = (row.lane?, self.sprint_status(&row)?);
+            let (sprint, title) = (row.number, row.sprint.title.clone());
+            Some(LaneView { id: lane.id, sprint, title, status, pause: lane.pause.clone() })
+        };
+        self.sprint_progress().into_iter().filter_map(view).collect()
     }
 
     fn verdict_views(&self) -> Vec<VerdictView> {
@@ -232,7 +268,7 @@ impl State {
         }
         let round = match step.is_negotiation() {
             true => "contract".to_owned(),
-            false => format!("round {}/{}", step.task.round, self.setup.limits.max_rounds),
+            false => format!("round {}/{}", step.task.round, self.rounds_allowed(step)),
         };
         (sprints > 1)
             .then(|| format!("sprint {}/{sprints}", step.sprint_number))

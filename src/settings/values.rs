@@ -92,9 +92,15 @@ pub(super) fn limits<'de, D: Deserializer<'de>>(from: D) -> Result<Limits, D::Er
         max_drafts: Option<NonZeroU32>,
         command_seconds: Option<NonZeroU32>,
         step_minutes: Option<NonZeroU32>,
+        parallel: Option<NonZeroU32>,
     }
     let (given, usual) = (Given::deserialize(from)?, Limits::default());
+    let parallel = given.parallel.map_or(usual.parallel, NonZeroU32::get);
+    if parallel > Limits::MOST_PARALLEL {
+        return Err(serde::de::Error::custom(format!("parallel is at most {}", Limits::MOST_PARALLEL)));
+    }
     Ok(Limits {
+        parallel,
         max_rounds: given.max_rounds.map_or(usual.max_rounds, NonZeroU32::get),
         max_drafts: given.max_drafts.map_or(usual.max_drafts, NonZeroU32::get),
         command_seconds: given.command_seconds.map_or(usual.command_seconds, |seconds| seconds.get().into()),

@@ -140,7 +140,7 @@ impl Converter {
             }
             OldEvent::ContractEdited { contract } => Event::ContractEdited { gate: open_gate()?, contract },
             OldEvent::Steered { text, interrupt } => {
-                Event::Steered { to: state()?.usual_addressee(state()?.main_lane()), text, interrupt }
+                Event::Steered { to: state()?.usual_addressee(state()?.front_lane()), text, interrupt }
             }
             OldEvent::SteeringDelivered { step, through } => {
                 let queued =
@@ -200,7 +200,7 @@ fn step_started(state: &State, step: StepId, old: &OldTask) -> Result<Event> {
                 }
                 _ => format!("{kind}{step}"),
             };
-            (state.main_lane(), kind, conversation)
+            (state.front_lane(), kind, conversation)
         }
     };
     let sprint = old.sprint.checked_sub(1).and_then(|place| state.terms().sprints.get(place));

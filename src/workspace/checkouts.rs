@@ -11,10 +11,11 @@ use super::changes::{self, ChangedFile};
 use super::clone::{Others, point_repository, reset_exchange, restore_files};
 use super::commit_store::{CommitStore, RefKind};
 use super::deliver::Destination;
+use super::merge;
 use super::scratch_repo::ScratchRepo;
 use super::snapshot::capture;
 use super::trash::Trash;
-use crate::run::{Delivery, Project};
+use crate::run::{Delivery, LaneId, Project};
 use crate::sandbox::{Policy, Sandbox, remove_tree_async, remove_tree_in_background};
 
 /// Which working copy of the project. Change a checkout only while no sandbox is open in it.
@@ -33,6 +34,8 @@ pub enum Checkout {
 #[derive(Debug)]
 pub struct Workspace {
     run_dir: PathBuf,
+    /// The folder around the checkouts of one lane.
+    lane_dir: PathBuf,
     audit_dir: PathBuf,
     project: Project,
     run_id: String,
@@ -45,7 +48,22 @@ impl Workspace {
     pub fn new(run_dir: &Path, project: Project, run_id: &str, template: Policy) -> Self {
         let audit_dir = std::env::temp_dir().join(format!("audit-{}", uuid::Uuid::new_v4().simple()));
         let (commits, run_id) = (CommitStore::of(run_dir), run_id.to_owned());
-        Self { run_dir: run_dir.to_owned(), audit_dir, project, run_id, template, commits }
+        Self {
+            run_dir: run_dir.to_owned(),
+            lane_dir: run_dir.join("work"),
+            audit_dir,
+            project,
+            run_id,
+            template,
+            commits,
+        }
+    }
+
+    /// A further lane has checkouts of its own, and its generator a home of its own.
+    pub fn in_lane(mut self, lane: LaneId) -> Self {
+        self.lane_dir = self.run_dir.join(format!("work/lane-{lane}"));
+        self.template.cache = self.lane_dir.join("cache");
+        self
     }
 
     /// Takes over every commit of the run that this one forks. Call it before `prepare`.
@@ -127,6 +145,29 @@ impl Workspace {
             Ok(commit)
         });
         saved.await.wrap_err("cannot commit the generator's work, which stays in its folder")
+    }
+
+    /// Gives the merge of `own` with `main_line`, and the files in which it has conflict markers.
+    pub async fn merge(&self, own: &str, main_line: &str, message: &str) -> Result<(String, Vec<String>)> {
+        let _lock = self.lock(Checkout::Checks).await?;
+        self.checkout(Checkout::Checks, own).await?;
+        let merged = self.in_scratch_repo(Checkout::Checks, own, async |scratch| {
+            let (commit, conflicts) = merge::merge(scratch, own, main_line, message).await?;
+            self.commits.keep(RefKind::Handoff, &commit, &scratch.git_dir).await?;
+            Ok((commit, conflicts))
+        });
+        merged.await.wrap_err("cannot merge the main line into this sprint")
+    }
+
+    /// Like `snapshot`, on top of a merge with conflicts, which the new commit replaces.
+    pub async fn snapshot_resolved(&self, conflicted: &str, message: &str) -> Result<String> {
+        let resolved = self.snapshot(conflicted, message).await?;
+        let replaced = self.in_scratch_repo(Checkout::Generator, &resolved, async |scratch| {
+            let commit = merge::replace_conflicted(scratch, conflicted, &resolved, message).await?;
+            self.commits.keep(RefKind::Handoff, &commit, &scratch.git_dir).await?;
+            Ok(commit)
+        });
+        replaced.await.wrap_err("cannot commit the resolved merge")
     }
 
     /// Makes a checkout hold exactly this commit, with an empty home and no cache but downloads. Only the generator
@@ -252,9 +293,9 @@ impl Workspace {
     /// The folder around a checkout, which its sandboxes cannot write to.
     pub fn checkout_dir(&self, checkout: Checkout) -> PathBuf {
         match checkout {
-            Checkout::Generator => self.run_dir.join("work/generator"),
-            Checkout::Evaluator => self.run_dir.join("work/evaluator"),
-            Checkout::Checks => self.run_dir.join("work/checks"),
+            Checkout::Generator => self.lane_dir.join("generator"),
+            Checkout::Evaluator => self.lane_dir.join("evaluator"),
+            Checkout::Checks => self.lane_dir.join("checks"),
             Checkout::Preview => self.run_dir.join("work/preview"),
             Checkout::Audit => self.audit_dir.clone(),
         }

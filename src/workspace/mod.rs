@@ -11,6 +11,7 @@ mod clutter;
 mod commit_store;
 mod deliver;
 mod git;
+mod merge;
 mod origin;
 mod read;
 mod scratch_repo;

@@ -7,7 +7,10 @@ mod replay;
 mod suite;
 mod trial;
 
-use sprintdeck::checks::{CheckFile, Replayed, Trial, is_check};
+use sprintdeck::{
+    checks::{ReplayOutcome, Trial, is_check},
+    run::{CheckFile, CheckId},
+};
 
 use self::project::Project;
 use crate::support::offline;
@@ -45,15 +48,15 @@ async fn web_app(init: &str) -> Project {
 }
 
 fn files(checks: &[(&str, &str)]) -> Vec<CheckFile> {
-    checks.iter().map(|&(path, source)| CheckFile { path: path.into(), source: source.into() }).collect()
+    checks.iter().map(|&(path, source)| CheckFile { file: path.into(), source: source.into() }).collect()
 }
 
-fn paths(files: &[CheckFile]) -> Vec<String> {
-    files.iter().map(|file| file.path.clone()).filter(|path| is_check(path)).collect()
+fn paths(files: &[CheckFile]) -> Vec<CheckId> {
+    files.iter().map(|file| file.file.clone()).filter(|path| is_check(path)).collect()
 }
 
 impl Project {
-    async fn replay(&self, checks: &[(&str, &str)]) -> Replayed {
+    async fn replay(&self, checks: &[(&str, &str)]) -> ReplayOutcome {
         let files = files(checks);
         self.runner().replay(&self.commit, &files, &paths(&files), |_| {}).await.unwrap()
     }
@@ -65,14 +68,14 @@ impl Project {
 }
 
 #[track_caller]
-fn assert_passed(replayed: &Replayed) {
+fn assert_passed(replayed: &ReplayOutcome) {
     assert!(replayed.passed() && !replayed.results.is_empty(), "{replayed:#?}");
 }
 
 /// The output of a check that failed.
 #[track_caller]
-fn failure<'a>(replayed: &'a Replayed, path: &str) -> &'a str {
-    let found = replayed.results.iter().find(|result| result.path == path && !result.passed);
+fn failure<'a>(replayed: &'a ReplayOutcome, path: &str) -> &'a str {
+    let found = replayed.results.iter().find(|result| *result.file == *path && !result.passed);
     &found.unwrap_or_else(|| panic!("{path} did not fail: {replayed:#?}")).output
 }
 

@@ -66,7 +66,7 @@ async fn an_app_that_does_not_start_runs_no_check() {
         matches!(&replayed.app, App::Failed { log, .. } if log == "No module named flask"),
         "{replayed:?}"
     );
-    assert!(replayed.results.is_empty() && replayed.not_run == ["1/a.sh"] && !replayed.passed());
+    assert!(replayed.results.is_empty() && replayed.not_run == ["1/a.sh".into()] && !replayed.passed());
 }
 
 #[tokio::test]

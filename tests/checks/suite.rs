@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::symlink, path::Path};
 
-use sprintdeck::checks::{CheckFile, standalone_suite};
+use sprintdeck::{checks::standalone_suite, run::CheckFile};
 
 use super::*;
 use crate::{support::tools, workspace::user};

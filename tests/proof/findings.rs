@@ -41,6 +41,18 @@ fn silence_about_a_serious_finding_goes_back_and_then_leaves_it_open() {
 }
 
 #[test]
+fn a_grading_that_is_done_again_settles_no_serious_finding() {
+    let gradings = [reporting(finding("major")), reporting(finding("minor")), graded(verdict(9, 8, true))];
+    let rig = Rig::with(in_turn(Cast::new().runs(Step::Build, busy_build()), Step::Grade, &gradings));
+    rig.start_to_verdict(&[]);
+    rig.approve(&["verdict"]);
+    rig.gate("verdict");
+    rig.cli(&["regrade"]);
+    rig.gate("verdict");
+    assert_eq!(rig.passes(), [false, true, false]);
+}
+
+#[test]
 fn a_finding_with_a_check_is_fixed_when_that_passes_and_no_sooner() {
     let checked = |severity| {
         let mut finding = finding(severity);

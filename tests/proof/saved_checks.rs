@@ -116,6 +116,16 @@ fn a_check_that_passed_before_the_work_guards_and_proves_nothing() {
 }
 
 #[test]
+fn nor_does_one_that_covers_only_part_of_its_item() {
+    let mut verdict = with_check(verdict(9, 8, true), "sum.sh");
+    verdict["items"][0]["partial"] = json!(true);
+    let rig = Rig::with(
+        Cast::flawless().runs(Step::Grade, format!("{}; {}", save("sum.sh", SUM), graded(verdict))),
+    );
+    assert_eq!((rig.run(&[]), proof(&rig, &["proven", "by_eye", "saved_checks"])), (0, vec![0, 1, 1]));
+}
+
+#[test]
 fn the_evaluator_rules_on_a_check_that_the_generator_calls_outdated() {
     let ruling = |retire| {
         let mut verdict = verdict(9, 8, true);

@@ -67,10 +67,43 @@ fn assert_ended_correctly(rig: &Rig, steps: usize) {
 #[test]
 fn every_run_ends_correctly_however_often_it_is_killed() {
     let calm = Rig::with(cast());
+    assert_eq!(calm.run(&[]), 0);
+    let steps = events(&calm, "step_finished").len();
+    soak(cast, |rig| assert_ended_correctly(rig, steps));
+}
+
+#[test]
+fn so_does_one_with_sprints_side_by_side() {
+    let retrying = |command: fn(&Scene) -> String| {
+        move |scene: &Scene| match scene.results.last() {
+            Some(result) if !result.failed => Reply::done(),
+            _ => Reply::bash(command(scene)),
+        }
+    };
+    let cast = || {
+        let cast = Cast::new().on(Step::Plan, retrying(|_| parts::plan(parts::DIAMOND)));
+        cast.on(Step::Propose, retrying(Scene::usual_command))
+            .on(Step::Review, retrying(Scene::usual_command))
+            .on(Step::Build, retrying(|scene| parts::built(scene, "cat part* > menu")))
+            .on(Step::Grade, retrying(|scene| parts::proven(scene, serde_json::json!([]))))
+    };
+    soak(cast, |rig| {
+        assert_eq!(
+            (rig.status()["state"].as_str(), rig.sh("cat menu")),
+            (Some("passed"), "1\n2\n3\n4\n".to_owned())
+        );
+        assert_eq!(events(rig, "step_started").len(), events(rig, "step_finished").len());
+        assert!(rig.cost() >= rig.server.usd(), "{} booked, {} billed", rig.cost(), rig.server.usd());
+        assert!(!rig.sh("git log -p -m").contains("<<<<<<<"));
+    });
+}
+
+fn soak(cast: impl Fn() -> Cast, assert_ended_correctly: impl Fn(&Rig)) {
+    let calm = Rig::with(cast());
     let started = Instant::now();
     assert_eq!(calm.run(&[]), 0);
-    let (whole, steps) = (started.elapsed(), events(&calm, "step_finished").len());
-    assert_ended_correctly(&calm, steps);
+    let whole = started.elapsed();
+    assert_ended_correctly(&calm);
 
     let mut random = fastrand::Rng::with_seed(setting("SOAK_SEED", 1));
     let (mut kills, mut runs) = (0, 0);
@@ -82,7 +115,7 @@ fn every_run_ends_correctly_however_often_it_is_killed() {
             longest = longest.mul_f64(1.05);
             longest.mul_f64(random.f64())
         });
-        assert_ended_correctly(&rig, steps);
+        assert_ended_correctly(&rig);
         runs += 1;
     }
     println!("{kills} kills in {runs} runs");

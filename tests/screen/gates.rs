@@ -99,3 +99,20 @@ fn a_failed_run_continues_with_more_rounds() {
     screen.take("b allow more rounds").press("\t").press(CLEAR_LINE).press("2").press(ENTER).see("✓ passed");
     assert_eq!(rig.passes(), [false, true]);
 }
+
+#[test]
+fn each_of_two_gates_is_answered_only_while_its_sprint_is_shown() {
+    let rig = Rig::with(parts::cast(parts::DIAMOND))
+        .config("[gates]\nplan = 'never'\ncontract = 'never'\nbuild = 'never'");
+    let screen = rig.screen(&[], WIDE);
+    screen.take("a accept and deliver").see("2 gates need you").see("after 2, 3");
+    let [older, younger] = [0, 1].map(|place| rig.status()["gates"][place]["sprint"].clone());
+    screen
+        .see(&format!("Sprint {younger} needs you"))
+        .press("w")
+        .see(&format!("grade sprint {younger}, round 1"));
+    screen.see(&format!("Sprint {older} needs you")).take("a accept and deliver");
+    rig.wait_status("the merge", |status| status["sprints_done"] == 2);
+    assert_eq!(rig.status()["gate"]["sprint"], older);
+    screen.see("a accept, on to the merge").see(&format!("grade sprint {older}, round 1"));
+}

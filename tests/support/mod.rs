@@ -4,6 +4,7 @@ mod agents;
 pub mod cast;
 pub mod codex_login;
 pub mod model;
+pub mod parts;
 pub mod process;
 mod registry;
 pub mod rig;

@@ -30,7 +30,7 @@ pub fn contract_for(step: &Step) -> Contract {
 
 /// Whether a check passes on a commit, which nothing in the journal can change.
 pub fn passes(check: &CheckId, commit: &str) -> bool {
-    !crc32fast::hash(format!("{check} {commit}").as_bytes()).is_multiple_of(6)
+    !crc32fast::hash(format!("{check} {commit}").as_bytes()).is_multiple_of(9)
 }
 
 /// An evaluator who leaves some checks, and is sometimes wrong or silent.
@@ -41,6 +41,7 @@ fn grade(state: &State, step: &Step, dice: &mut Rng) -> Grading {
         passed: sound || dice.bool(),
         evidence: text(),
         check: dice.bool().then(|| format!("{}.sh", item.id)),
+        partial: false,
     };
     let items = task.to_answer.iter().map(result).collect();
     let finding = Finding {
@@ -62,9 +63,14 @@ fn grade(state: &State, step: &Step, dice: &mut Rng) -> Grading {
         }],
         items,
         findings: Vec::from_iter((!sound || dice.u8(..4) == 0).then_some(finding)),
-        fixed: state.findings().into_iter().map(|entry| entry.id).filter(|_| dice.u8(..4) > 0).collect(),
+        fixed: state
+            .findings_at(step)
+            .into_iter()
+            .map(|entry| entry.id)
+            .filter(|_| dice.u8(..4) > 0)
+            .collect(),
     };
-    state.identify_findings(&mut assessment);
+    state.identify_findings(step, &mut assessment);
     let named = assessment
         .items
         .iter()
@@ -92,15 +98,22 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
     let mostly = |dice: &mut Rng| dice.u8(..5) > 0;
     let output = match step.kind() {
         StepKind::Plan => {
-            let features: Vec<_> =
-                (0..dice.u8(1..4)).map(|number| feature(format!("F{}-{number}", step.id))).collect();
+            let branches = state.setup.limits.parallel > 1 || dice.bool();
+            let features: Vec<_> = (0..dice.u8(1..if branches { 6 } else { 4 }))
+                .map(|number| feature(format!("F{}-{number}", step.id)))
+                .collect();
             let sprint = |feature: &Feature| Sprint {
                 id: SprintId::default(),
                 title: text(),
                 features: vec![feature.id.clone()],
+                after: None,
             };
             let mut plan = Plan { title: text(), sprints: features.iter().map(sprint).collect(), features };
             plan.identify_sprints(&[]);
+            for (place, sprint) in plan.sprints.iter_mut().enumerate().filter(|_| branches) {
+                let earlier = (1..=place).filter(|_| dice.u8(..4) == 0).map(SprintId::numbered).collect();
+                sprint.after = Some(earlier).filter(|_| mostly(dice));
+            }
             Output::Plan(Arc::new(Planned { spec: text(), plan }))
         }
         StepKind::Propose => Output::Contract(Arc::new(contract_for(step))),
@@ -135,13 +148,14 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
             let before = state.lineage(step).find_map(Step::built).and_then(|built| built.tree.clone());
             let tree = Some(format!("tree{}", dice.u8(..4)));
             let outdated = state
-                .saved_checks()
+                .saved_checks_at(step)
                 .into_iter()
                 .map(|check| check.id)
                 .filter(|_| dice.u8(..4) == 0)
                 .collect();
             Output::Build(Built { outdated, report, changed: tree != before, tree, flips })
         }
+        StepKind::Merge => Output::Merge(Merged { conflicts: Vec::from_iter((!mostly(dice)).then(text)) }),
         StepKind::Check => {
             let mut results = TestResults::default();
             for name in ["a", "b"].map(|name| format!("{} {name}", text())) {
@@ -165,7 +179,7 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
             )))
         }
         StepKind::Replay => {
-            let ids: BTreeSet<_> = state.saved_checks().into_iter().map(|check| check.id).collect();
+            let ids: BTreeSet<_> = state.saved_checks_at(step).into_iter().map(|check| check.id).collect();
             let run = |file: CheckId| CheckResult {
                 passed: passes(&file, &step.commit),
                 file,
@@ -179,6 +193,6 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
         }
         StepKind::Grade => Output::Grading(Arc::new(grade(state, step, dice))),
     };
-    let changed = matches!(&output, Output::Build(built) if built.changed);
+    let changed = step.kind() == StepKind::Merge || matches!(&output, Output::Build(built) if built.changed);
     (if changed { format!("commit{}", step.id) } else { step.commit.clone() }, output)
 }

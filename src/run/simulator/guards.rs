@@ -23,7 +23,7 @@ pub fn check(state: &State, event: &Event) -> Option<&'static str> {
 fn check_no_third_grading(state: &State, parent: &Step) {
     let tree = |step| state.lineage(step).find_map(Step::built).map(|built| built.tree.clone());
     let untouched = state.lineage(parent).take_while(|step| {
-        step.id > state.main_lane().excused_through
+        step.id > state.lanes[parent.lane.index()].excused_through
             && step.criteria == state.criteria_version()
             && step.shares_sprint_with(parent)
             && step.terms() == parent.terms()
@@ -45,7 +45,7 @@ fn check_failures_are_accepted(state: &State, parent: &Step, task: &Task) -> Opt
     let is_accepted = !checked.unrunnable && checked.failures.iter().all(accepted);
     if parent.is_baseline() {
         assert!(
-            is_accepted || state.main_lane().excused_through >= parent.id,
+            is_accepted || state.lanes[parent.lane.index()].excused_through >= parent.id,
             "a failing check did not pause"
         );
         return None;

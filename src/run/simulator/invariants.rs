@@ -24,7 +24,10 @@ pub const SITUATIONS: &[&str] = &[
 ];
 
 struct SeenStep {
+    lane: LaneId,
     parent: Option<StepId>,
+    /// Its ancestors, oldest first, with each sprint's steps together.
+    path: Vec<StepId>,
     task: Task,
     commit: String,
     output: Option<Output>,
@@ -53,10 +56,11 @@ pub struct Observer {
     policies: GatePolicies,
     threshold: f64,
     steps: HashMap<StepId, SeenStep>,
-    open_gate: Option<(GateId, GateKind, StepId, Timestamp)>,
+    open_gates: HashMap<LaneId, (GateId, GateKind, StepId, Timestamp)>,
     answered: HashSet<GateId>,
-    /// The step whose gate was answered since the main lane last moved.
-    cleared: Option<StepId>,
+    /// The steps whose latest gate has been answered.
+    cleared: HashSet<StepId>,
+    parallel: super::parallel::Books,
     picked: Option<StepId>,
     delivered: Option<String>,
     plan_was_edited: bool,
@@ -77,9 +81,10 @@ impl Observer {
             policies: state.setup.gates,
             threshold: state.criteria().criteria[0].threshold.get(),
             steps: HashMap::new(),
-            open_gate: None,
+            open_gates: HashMap::new(),
             answered: HashSet::new(),
-            cleared: None,
+            cleared: HashSet::new(),
+            parallel: Default::default(),
             picked: None,
             delivered: None,
             plan_was_edited: false,
@@ -98,6 +103,7 @@ impl Observer {
             self.check_verdicts(state, event);
             self.check_money(event);
             self.seen.extend(super::guards::check(state, event));
+            self.seen.extend(self.parallel.check(state, event));
             self.check_steering(event);
             if matches!(event, Event::Rewound { .. }) {
                 self.check_left_behind(state);
@@ -111,14 +117,15 @@ impl Observer {
         if self.left_behind.contains_key(to) {
             self.seen.insert("a return to a branch left behind");
         }
-        let path: HashSet<_> = self.lineage(*to).map(|(id, _)| id).collect();
+        self.seen.extend(self.parallel.after_rewind(state));
+        self.open_gates.retain(|lane, _| state.gate_of(*lane).is_some());
         for (_, step) in self.lineage(*to) {
             let parent = step.parent.and_then(|id| state.step(id));
             assert_eq!(parent.map(gate_record), step.parents_gate, "a rewind changed the way to step {to}");
         }
-        self.left_behind.retain(|id, _| !path.contains(id));
+        self.left_behind.retain(|id, _| state.steps[id.index()].rewound);
         self.check_left_behind(state);
-        for step in state.own_steps().filter(|step| !path.contains(&step.id)) {
+        for step in state.own_steps().filter(|step| step.rewound) {
             self.left_behind
                 .insert(step.id, (gate_record(step), state.verdict(step).map(|verdict| verdict.passed)));
         }
@@ -134,7 +141,10 @@ impl Observer {
 
     /// Every run ends or waits for a person.
     pub fn at_rest(&self, state: &State) {
-        assert!(state.has_ended() || state.pause().is_some() || self.open_gate.is_some(), "the run is stuck");
+        assert!(
+            state.has_ended() || state.pause().is_some() || !self.open_gates.is_empty(),
+            "the run is stuck"
+        );
         assert_eq!(state.pending_audits().count(), 0, "an audit is stuck");
         if state.has_ended() {
             self.check_left_behind(state);
@@ -155,7 +165,7 @@ impl Observer {
     }
 
     fn lineage(&self, step: StepId) -> impl Iterator<Item = (StepId, &SeenStep)> {
-        std::iter::successors(Some(step), |id| self.steps[id].parent).map(|id| (id, &self.steps[&id]))
+        self.steps[&step].path.iter().rev().map(|id| (*id, &self.steps[id]))
     }
 
     /// No gate is skipped or answered twice.
@@ -163,11 +173,17 @@ impl Observer {
         match event {
             Event::GatesSet { gates } => self.policies = *gates,
             Event::GateOpened { gate, kind, step } => {
-                assert_eq!(self.open_gate.replace((*gate, *kind, *step, now)), None, "a lane has two gates");
+                let replaced = self.open_gates.insert(self.steps[step].lane, (*gate, *kind, *step, now));
+                assert_eq!(replaced, None, "a lane has two gates");
+                self.cleared.remove(step);
             }
             Event::GateClosed { gate, answer, by_policy } => {
-                let (open, kind, step, opened) =
-                    self.open_gate.take().expect("a gate that was not open was answered");
+                let (open, kind, step, opened) = self
+                    .open_gates
+                    .extract_if(|_, open| open.0 == *gate)
+                    .next()
+                    .expect("a gate that was not open was answered")
+                    .1;
                 assert!(
                     open == *gate && self.answered.insert(open),
                     "gate {gate} was answered late or twice"
@@ -187,25 +203,36 @@ impl Observer {
                     }
                     GatePolicy::Never => {}
                 }
-                self.cleared = Some(step);
+                self.cleared.insert(step);
                 self.steps.get_mut(&step).unwrap().approved |= *answer == Answer::Approve;
             }
-            Event::Rewound { .. } => (self.open_gate, self.cleared, self.picked) = (None, None, None),
-            Event::Ended { .. } => self.open_gate = None,
-            Event::StepStarted { step, parents, task, .. } => {
+            Event::Rewound { lane, to } => {
+                self.open_gates.remove(lane);
+                self.cleared.extend(&self.steps[to].path);
+                self.picked = None;
+            }
+            Event::Ended { .. } => self.open_gates.clear(),
+            Event::StepStarted { step, lane, parents, task, .. } => {
                 let parent = parents.first().copied();
                 let has_gate = |step: &SeenStep| match (step.task.kind, task.kind) {
                     (StepKind::Plan | StepKind::Build | StepKind::Grade, _) => true,
                     (kind, next) => kind.has_agent() && next == StepKind::Build,
                 };
-                if let Some(parent) = parent {
-                    let is_clear = self.open_gate.is_none() && self.cleared.take() == Some(parent);
+                let mut path = Vec::new();
+                for parent in parents.iter().rev() {
+                    let new: Vec<_> =
+                        self.steps[parent].path.iter().filter(|id| !path.contains(*id)).collect();
+                    path.extend(new);
+                    let is_clear = !self.open_gates.contains_key(lane) && self.cleared.contains(parent);
                     assert!(
-                        is_clear || !has_gate(&self.steps[&parent]),
+                        is_clear || !has_gate(&self.steps[parent]),
                         "step {step} skipped the gate after {parent}"
                     );
                 }
+                path.push(*step);
                 let seen = SeenStep {
+                    lane: *lane,
+                    path,
                     parent,
                     task: task.clone(),
                     commit: String::new(),
@@ -258,8 +285,13 @@ impl Observer {
             }
             Event::PlanEdited { .. } => self.plan_was_edited = true,
             Event::ContractEdited { .. } => self.contract_was_edited = true,
-            Event::Overridden { ruling, .. } => {
-                let id = self.open_gate.expect("an override came at no gate").2;
+            Event::Overridden { gate, ruling } => {
+                let id = self
+                    .open_gates
+                    .values()
+                    .find(|open| open.0 == *gate)
+                    .expect("an override came at no gate")
+                    .2;
                 let step = self.steps.get_mut(&id).unwrap();
                 step.overridden = true;
                 match ruling.changes[0] {
@@ -272,14 +304,20 @@ impl Observer {
                     _ => {}
                 }
             }
+            Event::MainLineMoved { step, .. } => self.check_proven(*step),
             Event::Picked { step, .. } => self.picked = Some(*step),
             Event::Delivered { delivery, .. } => {
-                assert_eq!(self.open_gate, None, "a commit was delivered past an open gate");
+                let is_merged = self.switches.merges_sprints();
+                let line = state.main_line().filter(|line| line.commit == delivery.commit);
+                assert!(
+                    if is_merged { line.is_some() } else { self.open_gates.is_empty() },
+                    "it was delivered too soon"
+                );
                 // A design run delivers its best round even if that failed.
                 let counts = |id| self.switches.all_rounds || self.proven_by(id).is_some();
                 let is_graded = self.gradings_of(&delivery.commit).any(counts);
                 assert!(
-                    is_graded || self.switches.evaluator == Evaluation::Off,
+                    is_graded || is_merged || self.switches.evaluator == Evaluation::Off,
                     "{} was not graded",
                     delivery.commit
                 );
@@ -320,6 +358,20 @@ impl Observer {
                 assert_eq!(self.switches.evaluator, Evaluation::Off, "a graded run ended with no verdict");
             }
             _ => {}
+        }
+    }
+
+    /// The main line takes only work that passed, with no unseen change since but a merge on which the checks hold.
+    fn check_proven(&self, id: StepId) {
+        let is_decisive = |step: &SeenStep| step.task.kind.has_agent();
+        let (last, step) = self.lineage(id).find(|(_, step)| is_decisive(step)).unwrap();
+        assert!(self.cleared.contains(&last) && step.approved, "step {id} was merged past a gate");
+        if step.task.kind != StepKind::Plan {
+            assert!(self.proven_by(last).is_some(), "step {id} was merged with no pass");
+            assert!(self.checks_held(id).is_some(), "step {id} was merged with a failing check");
+            let has_conflicts = |(_, step): (_, &SeenStep)| matches!(&step.output, Some(Output::Merge(it)) if !it.conflicts.is_empty());
+            let mut since_build = self.lineage(id).take_while(|(_, step)| step.task.kind != StepKind::Build);
+            assert!(!since_build.any(has_conflicts), "step {id} was merged with conflicts");
         }
     }
 
@@ -425,7 +477,7 @@ impl Observer {
                         StepKind::Propose | StepKind::Build => to.role == Role::Generator,
                         StepKind::Review => to.role == Role::Evaluator || to.both_sides,
                         StepKind::Grade => to.role == Role::Evaluator && sprint.is_some(),
-                        StepKind::Check | StepKind::Replay => false,
+                        StepKind::Merge | StepKind::Check | StepKind::Replay => false,
                     };
                     assert!(is_meant, "a message for {to} reached a {kind} step");
                 }

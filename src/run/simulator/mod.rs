@@ -5,6 +5,7 @@ mod agents;
 mod guards;
 mod invariants;
 mod operator;
+mod parallel;
 mod world;
 
 use proptest::{
@@ -46,11 +47,11 @@ fn scenarios(switches: Switches) -> impl Strategy<Value = Scenario> {
         1 => Just(Move::EditCriteria),
     ];
     let moves = prop::collection::vec((kind, any::<u64>()), 0..60);
-    (gates, 1..4u32, 1..3u32, any::<bool>(), prop::option::of(1..20u32), moves).prop_map(
-        move |(gates, max_rounds, max_drafts, check, cap, moves)| Scenario {
+    (gates, (1..4u32, 1..3u32, 1..4u32), any::<bool>(), prop::option::of(1..20u32), moves).prop_map(
+        move |(gates, (max_rounds, max_drafts, parallel), check, cap, moves)| Scenario {
             switches,
             gates,
-            limits: Limits { max_rounds, max_drafts, ..Limits::default() },
+            limits: Limits { max_rounds, max_drafts, parallel, ..Limits::default() },
             check,
             cap,
             moves,
@@ -58,14 +59,14 @@ fn scenarios(switches: Switches) -> impl Strategy<Value = Scenario> {
     )
 }
 
-/// Plays `cases` scenarios under each combination. `SIMULATOR_SEED` picks others.
+/// Plays `cases` scenarios under each combination, and more where sprints run side by side. `SIMULATOR_SEED` picks others.
 fn simulate(cases: u32, check: impl Fn(World) + Sync) {
     let seed: u64 = std::env::var("SIMULATOR_SEED").map_or(1, |seed| seed.parse().unwrap());
     let all: Vec<_> = (0..).zip(all_switches()).collect();
     let play = |(number, switches): &(u64, Switches)| {
         let rng_seed = RngSeed::Fixed(seed * 100 + number);
         let config = ProptestConfig {
-            cases,
+            cases: if switches.merges_sprints() { cases * 15 } else { cases },
             rng_seed,
             max_shrink_iters: 2000,
             failure_persistence: None,
@@ -97,6 +98,7 @@ fn every_run_keeps_the_invariants_and_comes_to_an_end() {
     let missed: Vec<_> = invariants::SITUATIONS
         .iter()
         .chain(guards::SITUATIONS)
+        .chain(parallel::SITUATIONS)
         .filter(|situation| !seen.contains(*situation))
         .collect();
     assert!(missed.is_empty(), "no run came to: {missed:?}");
@@ -134,7 +136,7 @@ fn a_fork_has_the_steps_up_to_its_handoff_and_none_of_the_bill() {
         let path = |state: &State| -> Vec<_> {
             state.lineage(state.step(at.id).unwrap()).map(|step| (step.id, step.output.clone())).collect()
         };
-        assert_eq!((fork.head().map(|step| step.id), path(&fork)), (Some(at.id), path(&state)));
+        assert_eq!((fork.lanes[at.lane.index()].head(), path(&fork)), (Some(at.id), path(&state)));
         assert_eq!((fork.cost, fork.pending_audits().count(), fork.is_active()), (Cost::default(), 0, true));
     });
 }

@@ -66,7 +66,8 @@ impl Action {
 
     pub fn command(self, state: &State, dice: &mut Rng) -> Option<Command> {
         let any_gate = GateId(dice.u32(..=state.next_gate_id().0));
-        let gate = state.oldest_gate().filter(|_| dice.u8(..8) > 0).map_or(any_gate, |gate| gate.id);
+        let open: Vec<_> = state.open_gates().collect();
+        let gate = dice.choice(open).filter(|_| dice.u8(..8) > 0).map_or(any_gate, |gate| gate.id);
         let step = StepId(dice.u32(1..=state.steps.len() as u32 + 1));
         Some(match self {
             Approve => Command::Answer { gate, answer: Answer::Approve },
@@ -81,9 +82,11 @@ impl Action {
                 Command::Override { gate, ruling: Ruling { changes: vec![change], reason: text() } }
             }
             EditPlan => Command::EditPlan { gate, planned: edited(state, dice)? },
-            EditContract => Command::EditContract { gate, contract: contract_for(state.head()?) },
+            EditContract => {
+                Command::EditContract { gate, contract: contract_for(state.step(state.gate(gate)?.step)?) }
+            }
             Steer => {
-                let usual = state.usual_addressee(state.main_lane());
+                let usual = state.usual_addressee(state.front_lane());
                 let named = Addressee {
                     role: dice.choice([Role::Planner, Role::Generator, Role::Evaluator])?,
                     both_sides: false,
@@ -146,6 +149,7 @@ fn edited(state: &State, dice: &mut Rng) -> Option<Planned> {
                     id: SprintId::default(),
                     title: format!("{} {new}", text()),
                     features: vec![new.clone()],
+                    after: dice.bool().then(Vec::new),
                 },
             );
             features.insert(0, feature(new));

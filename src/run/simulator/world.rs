@@ -10,8 +10,8 @@ use super::{
 };
 use crate::run::*;
 
-/// No run of three sprints and four rounds needs nearly as many.
-const MOST_ENGINE_MOVES: usize = 3000;
+/// No run of five sprints and four rounds needs nearly as many.
+const MOST_ENGINE_MOVES: usize = 5000;
 
 #[derive(Clone, Debug)]
 pub struct Scenario {
@@ -83,15 +83,19 @@ impl World {
     }
 
     fn send(&mut self, command: &Command) {
-        let is_approval = matches!(command, Command::Answer { answer: Answer::Approve, .. });
+        let approved =
+            self.state.waiting_gates().first().map(|gate| (gate.id, gate.lane)).filter(|(gate, lane)| {
+                *command == Command::Answer { gate: *gate, answer: Answer::Approve }
+                    && self.state.is_lane_active(&self.state.lanes[lane.index()])
+            });
         let Ok(events) = decide(&self.state, command) else { return };
-        let promise = (is_approval && self.state.is_active() && !self.state.waiting_gates().is_empty())
-            .then(|| self.state.view(true).actions.allowed[&OperatorAction::Approve].clone());
+        let promise = approved
+            .map(|(_, lane)| (lane, self.state.view(true).actions.allowed[&OperatorAction::Approve].clone()));
         self.record(events);
         // Half of the time, so that other commands also land between an answer and its consequences.
-        if let Some(promise) = promise.filter(|_| self.state.records.is_multiple_of(2)) {
+        if let Some((lane, promise)) = promise.filter(|_| self.state.records.is_multiple_of(2)) {
             let first = self.records.len();
-            while let Some(events) = self.bookkeeping(self.state.main_lane().id) {
+            while let Some(events) = self.bookkeeping(lane) {
                 self.record(events);
             }
             self.observer.check_promise(&promise, &self.records[first..]);

@@ -62,6 +62,7 @@ actions! {
     "Getting around" {
         NextPane [Key::TAB, Key::RIGHT, Key::char('l')] "focus" "Next pane",
         PreviousPane [Key::BACK_TAB, Key::LEFT, Key::char('h')] "focus" "Previous pane",
+        NextSprint [Key::char('w')] "next sprint" "Show the next of the sprints under way",
         Zoom [Key::char('z')] "zoom" "Zoom the pane, with every detail",
         PreviousStep [Key::char('[')] "earlier step" "Transcript of the step before",
         NextStep [Key::char(']')] "later step" "Transcript of the step after",

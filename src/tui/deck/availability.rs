@@ -44,6 +44,7 @@ pub fn check(action: Action, cx: &ViewContext<'_>) -> Result<(), String> {
         (Action::Timeline, _) => {
             need(steps.iter().any(|step| step.output.is_some()), "there is no handoff yet")
         }
+        (Action::NextSprint, _) => need(cx.facts.view.lanes.len() > 1, "no other sprint is under way"),
         (Action::Screenshots, _) => {
             need(steps.iter().any(|step| !step.screenshots.is_empty()), "no screenshot has been taken")
         }

@@ -28,7 +28,7 @@ pub fn messages(cx: &ViewContext<'_>) -> Vec<Message> {
         Phase::Interrupted if view.pause.is_none() => {
             ("The engine is not running. Resuming continues where it stopped.".to_owned(), theme.strong)
         }
-        Phase::Running => (view.situation.clone(), theme.text),
+        Phase::Running | Phase::Waiting if view.gate.is_none() => (view.situation.clone(), theme.text),
         _ => (view.situation_and_hint(), theme.strong),
     }];
     let mut add = |text: Option<String>, style| all.extend(text.map(|text| (text, style)));
@@ -57,6 +57,16 @@ pub fn messages(cx: &ViewContext<'_>) -> Vec<Message> {
         }),
         theme.warn,
     );
+    for lane in view.lanes.iter().filter(|lane| lane.id != state.front_lane().id && view.pause.is_none()) {
+        let needs_operator = lane.pause.is_some() || view.gates.iter().any(|gate| gate.lane == lane.id);
+        let key = Action::NextSprint.key();
+        add(
+            needs_operator.then(|| {
+                format!("Sprint {} needs you: {}. Press {key} to see it.", lane.sprint, lane.status)
+            }),
+            theme.warn,
+        );
+    }
     let version = state.criteria_version();
     add(
         state
@@ -120,8 +130,11 @@ fn offers<'a>(cx: &ViewContext<'a>) -> Vec<(Action, &'a str)> {
     };
     match view.gate {
         Some(gate) if gate.kind == GateKind::Verdict => offer_before(Criteria, &[Diff]),
-        None if cx.phase != Phase::Running => offer_before(Timeline, &[Diff, Stop]),
+        None if !matches!(cx.phase, Phase::Running | Phase::Waiting) => offer_before(Timeline, &[Diff, Stop]),
         _ => {}
+    }
+    if view.lanes.len() > 1 {
+        offer_before(NextSprint, &[Diff, TryApp]);
     }
     if view.ending.is_some() {
         offer_before(Leave, &[]);

@@ -63,11 +63,17 @@ impl ViewContext<'_> {
 
     /// The step that an agent is working on.
     pub fn working(&self) -> Option<&Step> {
-        self.state.head().filter(|step| step.is_open() && self.phase == Phase::Running)
+        self.state.head().filter(|step| self.is_at_work_on(step))
+    }
+
+    /// One lane may work while another waits at a gate.
+    pub fn is_at_work_on(&self, step: &Step) -> bool {
+        let is_paused = self.state.lane(step.lane).is_some_and(|lane| lane.pause.is_some());
+        step.is_open() && !is_paused && matches!(self.phase, Phase::Running | Phase::Waiting)
     }
 
     pub fn is_negotiating(&self) -> bool {
-        self.state.is_negotiating(self.state.main_lane())
+        self.state.is_negotiating(self.state.front_lane())
     }
 
     pub fn has_checklist(&self) -> bool {
@@ -107,7 +113,10 @@ impl ViewContext<'_> {
             Phase::Failed => ('✗', "failed", theme.fail),
             Phase::Stopped => ('■', "stopped", theme.muted),
         };
-        (format!("{sign} {word}"), style)
+        match self.facts.view.gates.len() {
+            gates @ 2.. if self.phase == Phase::Waiting => (format!("{sign} {gates} gates need you"), style),
+            _ => (format!("{sign} {word}"), style),
+        }
     }
 }
 
@@ -116,6 +125,7 @@ fn doing(kind: StepKind) -> &'static str {
         StepKind::Plan => "planning",
         StepKind::Propose | StepKind::Review => "negotiating",
         StepKind::Build => "building",
+        StepKind::Merge => "merging",
         StepKind::Check | StepKind::Replay => "checking",
         StepKind::Grade => "grading",
     }

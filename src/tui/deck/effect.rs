@@ -35,6 +35,7 @@ pub enum ShellRequest {
     /// Passes the top overlay's editor to the user's own, in a file with this suffix.
     Edit(&'static str),
     NextTheme,
+    NextLane,
     /// Graphics lie outside the cells, so only a fresh start removes them.
     Wipe,
     Leave,

@@ -57,7 +57,7 @@ fn phases(cx: &ViewContext<'_>) -> Line<'static> {
         StepKind::Check if step.is_baseline() => 0,
         StepKind::Propose | StepKind::Review => 1,
         StepKind::Build => 2,
-        StepKind::Check | StepKind::Replay | StepKind::Grade => 3,
+        StepKind::Merge | StepKind::Check | StepKind::Replay | StepKind::Grade => 3,
     });
     let all = [
         ("plan", switches.uses(Role::Planner)),

@@ -127,6 +127,7 @@ impl Deck<'_> {
                 Some(ShellRequest::Copy(text)) => self.shell.terminal.copy(&text)?,
                 Some(ShellRequest::Edit(suffix)) => self.edit_outside(suffix).await,
                 Some(ShellRequest::Wipe) => self.shell.terminal.start_afresh()?,
+                Some(ShellRequest::NextLane) => self.watched.focus_next_lane(),
                 Some(ShellRequest::NextTheme) => {
                     let said = format!(
                         "To keep this theme, put theme = {:?} in the config.",

@@ -61,6 +61,7 @@ pub fn perform(action: Action, cx: &ViewContext<'_>) -> Option<Effect> {
         Action::Timeline => Effect::open(Timeline::new(cx)),
         Action::Screenshots => Effect::open(Picture::new(None, cx)),
         Action::Theme => Effect::Shell(ShellRequest::NextTheme),
+        Action::NextSprint => Effect::Shell(ShellRequest::NextLane),
         Action::Palette => Effect::open(Palette::new()),
         Action::Help => Effect::open(overlays::help()),
         _ => return None,

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::context::{Facts, ViewContext};
 use crate::{
     link::Follower,
-    run::{Event, Live, Record, Usd},
+    run::{Event, LaneStatus, Live, Record, Usd},
     settings::{Paths, Theme},
     store::RunDir,
     tui::text::Waker,
@@ -79,9 +79,19 @@ impl Watched {
         self.facts.revision += 1;
     }
 
+    pub fn focus_next_lane(&mut self) {
+        let (state, lanes) = (&mut self.follower.state, &self.facts.view.lanes);
+        let next = lanes.iter().skip_while(|lane| lane.id != state.front_lane().id).nth(1);
+        state.focus = next.or(lanes.first()).map(|lane| lane.id);
+        self.facts = Facts::of(state, self.follower.engine_alive, self.facts.revision + 1);
+    }
+
     /// Brings the facts up to date.
     pub fn settle(&mut self) -> Redraw {
-        let Follower { state, live, engine_alive, .. } = &self.follower;
+        let Follower { state, live, engine_alive, .. } = &mut self.follower;
+        if state.has_ended() || state.front_lane().status == LaneStatus::Free {
+            state.focus = None;
+        }
         let (records, alive, was) =
             std::mem::replace(&mut self.seen, (state.records, *engine_alive, live.clone()));
         if std::mem::take(&mut self.facts_old) || alive != *engine_alive {

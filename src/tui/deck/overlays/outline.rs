@@ -14,6 +14,8 @@ struct Outline {
     head: String,
     entries: Vec<Entry>,
     sprints: Vec<String>,
+    /// The `After:` line of each sprint that has one, by its place.
+    after: HashMap<usize, String>,
 }
 
 #[derive(Default)]
@@ -44,7 +46,11 @@ pub fn write_plan(plan: &Plan, in_sprints: bool) -> String {
     let sprint = |sprint: &Sprint| {
         let entries: String =
             sprint.features.iter().filter_map(|id| by_id.get(id).copied()).map(entry).collect();
-        format!("\n\nSprint: [{}] {}{entries}", one_line(&sprint.id), one_line(&sprint.title))
+        let after = sprint.after.as_ref().map(|ids| {
+            format!("\nAfter: {}", ids.iter().map(|id| one_line(id)).collect::<Vec<_>>().join(", "))
+        });
+        let after = after.unwrap_or_default();
+        format!("\n\nSprint: [{}] {}{after}{entries}", one_line(&sprint.id), one_line(&sprint.title))
     };
     let body: String = match in_sprints {
         true => plan.sprints.iter().map(sprint).collect(),
@@ -78,6 +84,8 @@ fn read(text: &str, head: &str, in_sprints: bool) -> Result<Outline, Fault> {
                 return Err((number, "there are no sprints to edit here".to_owned()));
             }
             outline.sprints.push(title.to_owned());
+        } else if let Some(ids) = labelled(line, "After").filter(|_| sprint > 0 && open_entry.is_none()) {
+            outline.after.insert(sprint - 1, ids.to_owned());
         } else if let Some(check) = labelled(line, "Check") {
             let entry = open_entry
                 .ok_or((number, "a check belongs under a line that starts with \"- \"".to_owned()))?;
@@ -138,7 +146,13 @@ pub fn read_plan(text: &str, old: &Plan, in_sprints: bool) -> Result<Plan, Fault
         .sprints
         .iter()
         .map(|line| with_id(line))
-        .map(|(id, title)| Sprint { id: id.into(), title, features: Vec::new() })
+        .enumerate()
+        .map(|(place, (id, title))| {
+            let ids = |line: &String| {
+                line.split(',').map(str::trim).filter(|id| !id.is_empty()).map(Into::into).collect()
+            };
+            Sprint { id: id.into(), title, features: Vec::new(), after: outline.after.get(&place).map(ids) }
+        })
         .collect();
     let (mut features, mut places) = (Vec::<Feature>::new(), HashMap::new());
     for Entry { line, id, text, checks, sprint } in outline.entries {
@@ -190,6 +204,7 @@ mod tests {
             id: format!("S{}", ids.len()).into(),
             title: "S".into(),
             features: ids.iter().map(|id| (*id).into()).collect(),
+            after: Some(Vec::from_iter((ids.len() > 1).then(|| "S1".into()))),
         };
         Plan {
             title: "T".into(),

@@ -64,7 +64,7 @@ impl Timeline {
 
     fn row(&self, step: &Step, width: usize, cx: &ViewContext<'_>) -> Line<'static> {
         let (state, theme) = (cx.state, cx.theme);
-        let (on_path, verdict) = (!state.is_rewound(step), state.verdict(step));
+        let (on_path, verdict) = (!step.rewound, state.verdict(step));
         let mut line = Line::from(Span::styled(format!("{:>3} ", step.id), theme.faint));
         line.push_span(Span::styled(if self.marked == Some(step.id) { "◆ " } else { "  " }, theme.warn));
         let style = if on_path { theme.role(step.kind().role()) } else { theme.faint };
@@ -143,10 +143,10 @@ fn write_handoff(page: &mut Page<'_>, step: &Step, cx: &ViewContext<'_>) {
             scores::verdict(page, cx, &verdict, &[]);
             page.heading(&format!("Items · graded under criteria v{}", verdict.graded_under));
             contract::items(page, &step.items(&state.setup.switches), Some(&verdict), |_| None);
-            if !state.is_rewound(step) {
+            if !step.rewound {
                 scores::findings(
                     page,
-                    state.findings_through(step.id).iter().filter(|entry| entry.step == step.id).collect(),
+                    state.findings_at(step).iter().filter(|entry| entry.step == step.id).collect(),
                 );
             }
         }
@@ -160,6 +160,9 @@ fn write_handoff(page: &mut Page<'_>, step: &Step, cx: &ViewContext<'_>) {
                 page.entry(tick(Some(result.passed), theme), safe(&result.file, theme.text));
                 result.output.lines().for_each(|line| page.under(line, theme.muted));
             }
+        }
+        (Some(Output::Merge(merged)), ..) => {
+            merged.conflicts.iter().for_each(|path| page.say(path, theme.fail))
         }
         (Some(Output::Check(checked)), ..) => checked.log.lines().for_each(|line| page.say(line, theme.text)),
         (_, _, Some(terms), _) => {

@@ -9,7 +9,7 @@ use ratatui::{
 };
 
 use crate::{
-    run::{Phase, Role, Step, StepId},
+    run::{Phase, Role, State, Step},
     settings::Theme,
     tui::{
         deck::{context::ViewContext, page::Page},
@@ -28,6 +28,16 @@ pub struct AgentPane {
     drawn: Vec<Line<'static>>,
 }
 
+/// Every step, ending with the sprint of the front lane, since the end is what the pane follows.
+fn listed_steps(state: &State) -> Vec<&Step> {
+    let mut steps: Vec<_> = state.steps.iter().collect();
+    if let Some(head) = state.head().filter(|_| state.request_lanes().nth(1).is_some()) {
+        let is_shown = |step: &Step| step.lane == head.lane && step.shares_sprint_with(head);
+        steps.sort_by_key(|step| step.audit.is_some() || is_shown(step));
+    }
+    steps
+}
+
 impl AgentPane {
     pub fn new(wake: Waker) -> Self {
         Self { view: TranscriptView::new(wake), listed: None, drawn: Vec::new() }
@@ -41,16 +51,16 @@ impl AgentPane {
                 id: step.id,
                 title: step.label(),
                 path: cx.run.transcript(step.id),
-                open: step.is_open() && (cx.phase == Phase::Running || step.audit.is_some()),
+                open: cx.is_at_work_on(step) || (step.is_open() && step.audit.is_some()),
             };
-            self.view.set_steps(cx.state.steps.iter().map(section).collect());
+            self.view.set_steps(listed_steps(cx.state).into_iter().map(section).collect());
         }
         !room.is_empty() && self.view.update(room.as_size(), cx.theme)
     }
 
     fn step<'a>(&self, cx: &ViewContext<'a>) -> Option<&'a Step> {
         let in_view = self.view.step().filter(|_| !self.view.is_following());
-        in_view.and_then(|id| cx.state.step(id)).or(cx.state.steps.last())
+        in_view.and_then(|id| cx.state.step(id)).or_else(|| listed_steps(cx.state).pop())
     }
 
     pub fn role(&self, cx: &ViewContext<'_>) -> Role {
@@ -63,8 +73,9 @@ impl AgentPane {
 
     /// Shows the step before or after the one in view; past the last, it follows again.
     pub fn turn(&mut self, forward: bool, cx: &ViewContext<'_>) {
-        let id = self.step(cx).map_or(0, |step| step.id.0);
-        match cx.state.step(StepId(if forward { id + 1 } else { id.saturating_sub(1).max(1) })) {
+        let (steps, shown) = (listed_steps(cx.state), self.step(cx).map(|step| step.id));
+        let place = steps.iter().position(|step| Some(step.id) == shown).unwrap_or_default();
+        match steps.get(if forward { place + 1 } else { place.saturating_sub(1) }) {
             Some(step) => self.view.show_step(step.id),
             None => self.view.scroll(Motion::Bottom),
         }

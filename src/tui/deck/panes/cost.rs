@@ -85,7 +85,7 @@ fn pace(page: &mut Page<'_>, cx: &ViewContext<'_>) {
         state.cost.usage.cache_share().map(|share| percent("cache", share)),
         cx.live
             .contexts
-            .get(&state.main_lane().id)
+            .get(&state.front_lane().id)
             .map(|used| percent("context", used.tokens as f64 / used.limit.max(1) as f64)),
     ];
     page.figures(figures.into_iter().flatten());

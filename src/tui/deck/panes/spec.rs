@@ -33,9 +33,16 @@ pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
 }
 
 /// Marks a row as done, under way or to come, and keeps the one under way in view.
-fn progress_row(page: &mut Page<'_>, number: &str, title: &str, done: bool, current: bool) {
+fn progress_row(
+    page: &mut Page<'_>,
+    mark: Option<Span<'static>>,
+    number: &str,
+    title: &str,
+    done: bool,
+    current: bool,
+) {
     let theme = page.theme;
-    let (mark, style) = match (done, current) {
+    let (usual, style) = match (done, current) {
         (true, _) => (tick(Some(true), theme), theme.muted),
         (_, true) => (Span::styled("● ", theme.accent), theme.strong),
         _ => (tick(None, theme), theme.text),
@@ -44,15 +51,28 @@ fn progress_row(page: &mut Page<'_>, number: &str, title: &str, done: bool, curr
         page.anchor = page.lines.len();
     }
     let row = vec![safe(number, theme.faint), " ".into(), safe(title, style)];
-    page.entry(mark, row);
+    page.entry(mark.unwrap_or(usual), row);
 }
 
 fn sprints(page: &mut Page<'_>, cx: &ViewContext<'_>, plan: &Plan) {
     let (state, theme) = (cx.state, cx.theme);
     page.note = count(plan.sprints.len(), "sprint");
     let titles: std::collections::HashMap<_, _> = plan.features.iter().map(|f| (&f.id, &f.title)).collect();
-    for SprintProgress { number, sprint, done, current } in state.sprint_progress() {
-        progress_row(page, &number.to_string(), &sprint.title, done, current);
+    for row @ SprintProgress { number, sprint, done, current, lane } in state.sprint_progress() {
+        let (sign, style) = match lane {
+            None => (None, theme.faint),
+            Some(lane) if lane.failure().is_some() => (Some("✗ "), theme.fail),
+            Some(lane) if lane.pause.is_some() || state.gate_of(lane.id).is_some() => {
+                (Some("◆ "), theme.warn)
+            }
+            Some(_) => (Some("● "), theme.accent),
+        };
+        let status = state.sprint_status(&row);
+        let mark = sign.filter(|_| status.is_some()).map(|sign| Span::styled(sign, style));
+        progress_row(page, mark, &number.to_string(), &sprint.title, done, current);
+        if let Some(status) = status {
+            page.entry(Span::raw("    "), safe(&status, style));
+        }
         if page.roomy || current || state.sprint().is_none() {
             for title in sprint.features.iter().filter_map(|id| titles.get(id)) {
                 page.entry(Span::styled("    · ", theme.faint), safe(title, theme.muted));
@@ -67,13 +87,13 @@ fn checklist(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     page.note = format!("{passing} of {total} pass");
     page.row(meter(f64::from(passing) / f64::from(total), page.width, theme.pass, theme).to_vec(), "");
     for SprintProgress { sprint, done, current, .. } in state.sprint_progress() {
-        progress_row(page, &sprint.id, &sprint.title, done, current);
+        progress_row(page, None, &sprint.id, &sprint.title, done, current);
     }
 }
 
 fn features(page: &mut Page<'_>, cx: &ViewContext<'_>, plan: &Plan) {
     page.note = count(plan.features.len(), "feature");
     for Feature { id, title, .. } in &plan.features {
-        progress_row(page, id, title, cx.facts.view.sprints_done > 0, false);
+        progress_row(page, None, id, title, cx.facts.view.sprints_done > 0, false);
     }
 }
