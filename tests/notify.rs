@@ -147,3 +147,22 @@ fn an_engine_that_fails_says_so_and_the_next_one_keeps_its_log() {
     rig.gate("plan");
     assert!(fs::read_to_string(run.join("engine.log")).unwrap().contains("File too large"));
 }
+
+#[test]
+fn a_sprint_that_pauses_is_announced_while_another_works_on() {
+    let latch = Latch::default();
+    let held = latch.clone();
+    let rig = recording(parts::cast(&[&[], &[]]).on(Step::Build, move |scene| match parts::sprint(scene) {
+        1 => scene.run(&[&parts::built(scene, ":")]).held(&held),
+        _ => Reply::done(),
+    }));
+    let engine = rig.start(&[]);
+    let event = wait_for("a notification", || events(&rig).pop());
+    assert_says(
+        &event["text"].to_string(),
+        "has paused one of its sprints. The generator's handoff was refused",
+    );
+    assert_eq!(event["run"]["state"], "running");
+    latch.release();
+    assert_eq!((engine.wait(), rig.sh("cat part*")), (4, "1\n".to_owned()));
+}

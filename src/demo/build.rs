@@ -2,7 +2,7 @@
 
 use super::{
     plan::looks_ahead,
-    stage::{Beat, Played, Stage},
+    replies::{Conversation, Played, Reply},
 };
 use crate::run::{BuildReport, Item, TaskView};
 
@@ -54,38 +54,38 @@ impl Insertion {
         source.replace(YEAR_AND_MONTH, ANY_SEVEN).contains(self.text)
     }
 
-    fn add_to(&self, beat: Beat) -> Beat {
-        beat.edit(self.path, self.above, &format!("{}{}", self.text, self.above))
+    fn add_to(&self, reply: Reply) -> Reply {
+        reply.edit(self.path, self.above, &format!("{}{}", self.text, self.above))
     }
 }
 
-pub(super) fn work(stage: &mut Stage, task: TaskView) -> Played<Beat> {
-    let items: Vec<Item> = stage.input("items.json")?;
-    let source = stage.bash(Beat::default(), "cat moon *.awk README.md 2>/dev/null; ls")?.text;
+pub(super) fn work(conversation: &mut Conversation, task: TaskView) -> Played<Reply> {
+    let items: Vec<Item> = conversation.input("items.json")?;
+    let source = conversation.bash(Reply::default(), "cat moon *.awk README.md 2>/dev/null; ls")?.text;
     let has = |file: &str| source.lines().any(|line| line == file);
     let is_first = (task.sprint, task.round) == (1, 1);
     let mut done = Vec::new();
     if !FIRST_FILES.iter().all(|(file, _)| has(file)) {
-        done.push(begin(stage, has)?);
+        done.push(begin(conversation, has)?);
     }
     if !is_first && !NO_OCTAL.is_in(source) {
-        done.push(fix_octal(stage)?);
+        done.push(fix_octal(conversation)?);
     }
     if items.iter().any(looks_ahead) && !LOOKING_AHEAD.iter().all(|insertion| insertion.is_in(source)) {
-        done.push(look_ahead(stage, source)?);
+        done.push(look_ahead(conversation, source)?);
     }
     if task.round > 1 && source.contains(ANY_SEVEN) {
-        done.push(tighten_months(stage)?);
+        done.push(tighten_months(conversation)?);
     }
     if done.is_empty() {
-        stage.bash(
-            Beat::say("Everything that my script can build for this contract is already here."),
+        conversation.bash(
+            Reply::say("Everything that my script can build for this contract is already here."),
             "chmod +x moon && ./moon",
         )?;
         done.push("Keep the program as it is: the demo's script has nothing to add");
     }
     let summary = done.join(". ");
-    stage.play(Beat::default().hand_over(
+    conversation.play(Reply::default().hand_over(
         "build.json",
         BuildReport {
             summary,
@@ -95,69 +95,71 @@ pub(super) fn work(stage: &mut Stage, task: TaskView) -> Played<Beat> {
             removed_tests: Vec::new(),
         },
     ))?;
-    Ok(Beat::say("Ready for the evaluator."))
+    Ok(Reply::say("Ready for the evaluator."))
 }
 
-fn begin(stage: &mut Stage, has: impl Fn(&str) -> bool) -> Played<&'static str> {
+fn begin(conversation: &mut Conversation, has: impl Fn(&str) -> bool) -> Played<&'static str> {
     let beats = [
-        Beat::say("First the astronomy: the angle between the sun and the moon on any day.").thinking(
+        Reply::say("First the astronomy: the angle between the sun and the moon on any day.").thinking(
             "A mean month of 29.53 days can be more than half a day out, because the moon speeds up and \
              slows down. Eclipses will need the main corrections.",
         ),
-        Beat::say("Then the picture. Each cell is a point on a sphere, shaded by how far it faces the sun."),
-        Beat::say("And the command itself, which checks the date before it draws."),
-        Beat::default(),
+        Reply::say("Then the picture. Each cell is a point on a sphere, shaded by how far it faces the sun."),
+        Reply::say("And the command itself, which checks the date before it draws."),
+        Reply::default(),
     ];
-    for (beat, (path, content)) in beats.into_iter().zip(FIRST_FILES).filter(|(_, (path, _))| !has(path)) {
-        stage.play(beat.write(path, content))?;
+    for (reply, (path, content)) in beats.into_iter().zip(FIRST_FILES).filter(|(_, (path, _))| !has(path)) {
+        conversation.play(reply.write(path, content))?;
     }
-    let trial = Beat::say("Now to try it: a full moon, a bad date, and the night that Apollo 11 landed.")
+    let trial = Reply::say("Now to try it: a full moon, a bad date, and the night that Apollo 11 landed.")
         .bash("chmod +x moon && ./moon 2024-01-25")
         .bash("./moon 2023-02-29")
         .bash("./moon 1969-07-20");
-    let landing = stage.play(trial)?[2].text;
-    stage.bash(Beat::say(format!("{}\nThat looks right to me.", fenced(landing))), "git status --short")?;
+    let landing = conversation.play(trial)?[2].text;
+    conversation
+        .bash(Reply::say(format!("{}\nThat looks right to me.", fenced(landing))), "git status --short")?;
     Ok("Draw the moon and name its phase for any date")
 }
 
-fn fix_octal(stage: &mut Stage) -> Played<&'static str> {
-    let repeat = Beat::say("I will reproduce the crash on eclipse days before I change anything.");
-    let crash = stage.bash(repeat, "./moon 2024-04-08")?.gist();
-    let cause = Beat::say(format!("`{crash}`\n\nThere it is. In shell arithmetic a leading zero means **octal**, and there is no octal 8 or 9."))
+fn fix_octal(conversation: &mut Conversation) -> Played<&'static str> {
+    let repeat = Reply::say("I will reproduce the crash on eclipse days before I change anything.");
+    let crash = conversation.bash(repeat, "./moon 2024-04-08")?.gist();
+    let cause = Reply::say(format!("`{crash}`\n\nThere it is. In shell arithmetic a leading zero means **octal**, and there is no octal 8 or 9."))
         .thinking("Every date that I tried happened to avoid 08 and 09.");
-    stage.play(NO_OCTAL.add_to(cause))?;
+    conversation.play(NO_OCTAL.add_to(cause))?;
     let sweep = "for m in 01 02 03 04 05 06 07 08 09 10 11 12; do\n  \
                  for d in 01 08 09 28; do ./moon 2024-$m-$d; done\ndone | grep -c '% lit'";
-    let drawn = stage
-        .bash(Beat::say("This time I will try every month, not only the dates that I like."), sweep)?
+    let drawn = conversation
+        .bash(Reply::say("This time I will try every month, not only the dates that I like."), sweep)?
         .gist();
-    stage.bash(Beat::say(format!("{drawn} of 48 dates are drawn.")), "git diff --stat")?;
+    conversation.bash(Reply::say(format!("{drawn} of 48 dates are drawn.")), "git diff --stat")?;
     Ok("Read 08 and 09 as decimal numbers")
 }
 
-fn look_ahead(stage: &mut Stage, source: &str) -> Played<&'static str> {
-    let calendar = Beat::say(
-        "The calendar needs no new astronomy: it asks `phase()` about each day in turn.",
-    )
-    .thinking("The date checks in the shell script can serve a month too, if I treat it as its first day.");
-    stage.play(calendar.write("month.awk", include_str!("files/month.awk")))?;
+fn look_ahead(conversation: &mut Conversation, source: &str) -> Played<&'static str> {
+    let calendar =
+        Reply::say("The calendar needs no new astronomy: it asks `phase()` about each day in turn.")
+            .thinking(
+                "The date checks in the shell script can serve a month too, if I treat it as its first day.",
+            );
+    conversation.play(calendar.write("month.awk", include_str!("files/month.awk")))?;
     let wiring =
-        Beat::say("Now to wire it in, with the countdown and the `--help` that the evaluator missed.");
+        Reply::say("Now to wire it in, with the countdown and the `--help` that the evaluator missed.");
     let missing = LOOKING_AHEAD.iter().filter(|insertion| !insertion.is_in(source));
-    stage.play(missing.fold(wiring, |beat, insertion| insertion.add_to(beat)))?;
-    let month = stage.bash(Beat::default(), "chmod +x moon && ./moon 2024-12")?.text;
-    stage.bash(Beat::say(fenced(month)), "./moon --help")?;
+    conversation.play(missing.fold(wiring, |reply, insertion| insertion.add_to(reply)))?;
+    let month = conversation.bash(Reply::default(), "chmod +x moon && ./moon 2024-12")?.text;
+    conversation.bash(Reply::say(fenced(month)), "./moon --help")?;
     Ok("Add a calendar of moons and a countdown to the full one")
 }
 
-fn tighten_months(stage: &mut Stage) -> Played<&'static str> {
-    let repeat = Beat::say("A check saved from the first sprint fails, so I broke something that worked.");
-    let crash = stage.bash(repeat, "./moon tuesday")?.gist();
+fn tighten_months(conversation: &mut Conversation) -> Played<&'static str> {
+    let repeat = Reply::say("A check saved from the first sprint fails, so I broke something that worked.");
+    let crash = conversation.bash(repeat, "./moon tuesday")?.gist();
     let cause =
-        Beat::say(format!("`{crash}`\n\nI took any seven characters for a month, and *tuesday* has seven."));
-    stage.play(cause.edit("moon", ANY_SEVEN, YEAR_AND_MONTH))?;
-    stage.bash(
-        Beat::say("This time I will run the saved checks before I hand over."),
+        Reply::say(format!("`{crash}`\n\nI took any seven characters for a month, and *tuesday* has seven."));
+    conversation.play(cause.edit("moon", ANY_SEVEN, YEAR_AND_MONTH))?;
+    conversation.bash(
+        Reply::say("This time I will run the saved checks before I hand over."),
         ".sprintdeck/bin/check",
     )?;
     Ok("Take only YYYY-MM for a month")

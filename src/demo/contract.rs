@@ -3,19 +3,20 @@
 use super::{
     grade::probes,
     plan::{BAD_DATES, EASY_PHASES, FIRST_DRAFT, Promise, TRUE_PHASES},
-    stage::{Beat, Played, Stage},
+    replies::{Conversation, Played, Reply},
 };
 use crate::run::{Contract, Feature, Item, Objection, Plan, Review, TaskView, words::count};
 
-pub(super) fn propose(stage: &mut Stage, task: TaskView) -> Played<Beat> {
-    let (beat, contract) = if task.round > 1 { redraft(stage)? } else { first_draft(stage, task)? };
+pub(super) fn propose(conversation: &mut Conversation, task: TaskView) -> Played<Reply> {
+    let (reply, contract) =
+        if task.round > 1 { redraft(conversation)? } else { first_draft(conversation, task)? };
     let items = count(contract.items.len(), "item");
-    stage.play(beat.hand_over("contract.json", contract))?;
-    Ok(Beat::say(format!("Draft {} has {items}. Over to the evaluator.", task.round)))
+    conversation.play(reply.hand_over("contract.json", contract))?;
+    Ok(Reply::say(format!("Draft {} has {items}. Over to the evaluator.", task.round)))
 }
 
-fn first_draft(stage: &mut Stage, task: TaskView) -> Played<(Beat, Contract)> {
-    let plan: Plan = stage.input("plan.json")?;
+fn first_draft(conversation: &mut Conversation, task: TaskView) -> Played<(Reply, Contract)> {
+    let plan: Plan = conversation.input("plan.json")?;
     let sprint = plan.sprints.get(task.sprint.saturating_sub(1) as usize);
     let features = plan
         .features
@@ -23,10 +24,10 @@ fn first_draft(stage: &mut Stage, task: TaskView) -> Played<(Beat, Contract)> {
         .filter(|feature| sprint.is_none_or(|sprint| sprint.features.contains(&feature.id)));
     let titles: Vec<_> = features.clone().map(|feature| format!("- {}", feature.title)).collect();
     let goal = sprint.map_or(&plan.title, |sprint| &sprint.title).clone();
-    let beat = Beat::say(format!("For **{goal}** I propose to build:\n{}", titles.join("\n"))).thinking(
+    let reply = Reply::say(format!("For **{goal}** I propose to build:\n{}", titles.join("\n"))).thinking(
         "Each item should be something that the evaluator can run and see, not a promise about the code.",
     );
-    Ok((beat, Contract { goal, items: features.flat_map(items_of).collect() }))
+    Ok((reply, Contract { goal, items: features.flat_map(items_of).collect() }))
 }
 
 fn items_of(feature: &Feature) -> Vec<Item> {
@@ -41,28 +42,28 @@ fn items_of(feature: &Feature) -> Vec<Item> {
 }
 
 /// Starts from the contract as it stands, so the operator's edits stay.
-fn redraft(stage: &mut Stage) -> Played<(Beat, Contract)> {
-    let mut contract: Contract = stage.input("contract.json")?;
+fn redraft(conversation: &mut Conversation) -> Played<(Reply, Contract)> {
+    let mut contract: Contract = conversation.input("contract.json")?;
     let Some(easy) = contract.items.iter_mut().find(|item| **item == EASY_PHASES.item()) else {
-        return Ok((Beat::say("I propose the contract as it stands."), contract));
+        return Ok((Reply::say("I propose the contract as it stands."), contract));
     };
     *easy = TRUE_PHASES.item();
     if contract.items.iter().all(|item| *item.id != *BAD_DATES.id) {
         contract.items.push(BAD_DATES.item());
     }
-    let beat = Beat::say(
+    let reply = Reply::say(
         "Both objections are fair.\n\
          - **C1** now answers to real eclipses, on dates that I will not know.\n\
          - **C4** is new: a date that does not exist must be refused.",
     )
     .thinking("An eclipse pins the phase to the day, and nobody can argue with it. That is a better test than mine.");
-    Ok((beat, contract))
+    Ok((reply, contract))
 }
 
-pub(super) fn review(stage: &mut Stage, task: TaskView) -> Played<Beat> {
-    let contract: Contract = stage.input("contract.json")?;
+pub(super) fn review(conversation: &mut Conversation, task: TaskView) -> Played<Reply> {
+    let contract: Contract = conversation.input("contract.json")?;
     if contract.items.contains(&EASY_PHASES.item()) {
-        return object(stage);
+        return object(conversation);
     }
     let beyond: Vec<_> =
         contract.items.iter().filter(|item| probes(item).is_empty()).map(|item| &*item.id).collect();
@@ -79,11 +80,12 @@ pub(super) fn review(stage: &mut Stage, task: TaskView) -> Played<Beat> {
             ids.join(", ")
         ),
     };
-    stage.play(Beat::say(words).hand_over("review.json", Review { agree: true, ..Review::default() }))?;
-    Ok(Beat::say("**Agreed.**"))
+    conversation
+        .play(Reply::say(words).hand_over("review.json", Review { agree: true, ..Review::default() }))?;
+    Ok(Reply::say("**Agreed.**"))
 }
 
-fn object(stage: &mut Stage) -> Played<Beat> {
+fn object(conversation: &mut Conversation) -> Played<Reply> {
     let objection =
         |item: Option<&str>, text: &str| Objection { item: item.map(Into::into), text: text.into() };
     let objections = vec![
@@ -93,12 +95,13 @@ fn object(stage: &mut Stage) -> Played<Beat> {
         ),
         objection(None, "Nothing covers bad input, such as 29 February 2023."),
     ];
-    let beat = Beat::say(
+    let reply = Reply::say(
         "I cannot agree to this yet.\n\
          1. **C1** checks one date, which the generator chose. A program that always says *Full moon* would pass.\n\
          2. Nothing says what happens on a date that does not exist.",
     )
     .thinking("What is the worst program that would still meet this contract? A very bad one.");
-    stage.play(beat.hand_over("review.json", Review { agree: false, objections, ..Review::default() }))?;
-    Ok(Beat::say("Sent back with **2 objections**."))
+    conversation
+        .play(reply.hand_over("review.json", Review { agree: false, objections, ..Review::default() }))?;
+    Ok(Reply::say("Sent back with **2 objections**."))
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{
     plan::{BAD_DATES, TRUE_PHASES},
-    stage::{Beat, Played, Printed, Stage, out},
+    replies::{Conversation, Played, Printed, Reply, out},
 };
 use crate::run::{
     Assessment, Finding, FindingId, FindingStatus, GivenScore, Item, ItemResult, Score, Severity, TaskView,
@@ -42,15 +42,15 @@ struct Known {
     finding: Finding,
 }
 
-pub(super) fn judge(stage: &mut Stage, task: TaskView) -> Played<Beat> {
-    let items: Vec<Item> = stage.input("items.json")?;
-    let ledger: Vec<Known> = stage.input("findings.json")?;
-    let criteria = stage.bash(Beat::default(), "grep '\"id\":' .sprintdeck/in/criteria.json")?.text;
+pub(super) fn judge(conversation: &mut Conversation, task: TaskView) -> Played<Reply> {
+    let items: Vec<Item> = conversation.input("items.json")?;
+    let ledger: Vec<Known> = conversation.input("findings.json")?;
+    let criteria = conversation.bash(Reply::default(), "grep '\"id\":' .sprintdeck/in/criteria.json")?.text;
     let mut results = Vec::new();
     for (index, item) in items.iter().enumerate() {
-        results.push(check(stage, item, (index == 0).then(|| opening(task)))?);
+        results.push(check(conversation, item, (index == 0).then(|| opening(task)))?);
     }
-    let (crash, help) = explore(stage, &results)?;
+    let (crash, help) = explore(conversation, &results)?;
     let seen = Seen { crashes: crash.is_some(), has_help: help.is_none(), results };
     let mut findings: Vec<_> = crash.into_iter().chain(help).collect();
     let is = |known: &Known, title: &str| known.finding.title == title;
@@ -68,17 +68,17 @@ pub(super) fn judge(stage: &mut Stage, task: TaskView) -> Played<Beat> {
             seen.score(&serde_json::from_str::<String>(line.split_once(':')?.1.trim_end_matches(',')).ok()?)
         })
         .collect();
-    save_checks(stage, &items, &findings)?;
-    let summary = Beat::say(seen.summary());
-    stage.play(summary.hand_over(
+    save_checks(conversation, &items, &findings)?;
+    let summary = Reply::say(seen.summary());
+    conversation.play(summary.hand_over(
         "verdict.json",
         Assessment { scores, items: seen.results, findings, fixed, outdated: Vec::new() },
     ))?;
-    Ok(Beat::say("My scores are in. Whether they pass is for the harness to say."))
+    Ok(Reply::say("My scores are in. Whether they pass is for the harness to say."))
 }
 
 /// Each runs the same commands as the grading did.
-fn save_checks(stage: &mut Stage, items: &[Item], findings: &[Finding]) -> Played<()> {
+fn save_checks(conversation: &mut Conversation, items: &[Item], findings: &[Finding]) -> Played<()> {
     let of_items = items.iter().map(|item| (check_name(item), probes(item)));
     let of_findings = findings.iter().map(|finding| {
         let probe =
@@ -90,17 +90,18 @@ fn save_checks(stage: &mut Stage, items: &[Item], findings: &[Finding]) -> Playe
     if checks.is_empty() {
         return Ok(());
     }
-    let mut beat =
-        Beat::say("I will leave what I ran as checks, which run after every later build with no model.")
+    let mut reply =
+        Reply::say("I will leave what I ran as checks, which run after every later build with no model.")
             .write(&out("checks/_prints.sh"), include_str!("files/prints.sh"));
     for (name, probes) in checks {
         let line = |(command, text): &(&str, &str)| {
             shlex::try_join(["prints", command, text]).unwrap_or_default() + "\n"
         };
         let lines: String = probes.iter().map(line).collect();
-        beat = beat.write(&out(&format!("checks/{name}")), &format!(". \"$CHECK_DIR/_prints.sh\"\n{lines}"));
+        reply =
+            reply.write(&out(&format!("checks/{name}")), &format!(". \"$CHECK_DIR/_prints.sh\"\n{lines}"));
     }
-    stage.play(beat).map(drop)
+    conversation.play(reply).map(drop)
 }
 
 fn check_name(item: &Item) -> Option<String> {
@@ -117,7 +118,7 @@ fn opening(task: TaskView) -> &'static str {
     }
 }
 
-fn check(stage: &mut Stage, item: &Item, thinking: Option<&str>) -> Played<ItemResult> {
+fn check(conversation: &mut Conversation, item: &Item, thinking: Option<&str>) -> Played<ItemResult> {
     let probes = probes(item);
     let words = match &item.check {
         check if check == TRUE_PHASES.check => {
@@ -126,8 +127,8 @@ fn check(stage: &mut Stage, item: &Item, thinking: Option<&str>) -> Played<ItemR
         check if check == BAD_DATES.check => "Neither of these is a date, so both must fail, and say why",
         _ => item.behaviour.trim_end_matches('.'),
     };
-    let beat = Beat::say(format!("**{}** {words}.", item.id)).thinking(thinking.unwrap_or_default());
-    let printed = stage.play(probes.iter().fold(beat, |beat, (command, _)| beat.bash(command)))?;
+    let reply = Reply::say(format!("**{}** {words}.", item.id)).thinking(thinking.unwrap_or_default());
+    let printed = conversation.play(probes.iter().fold(reply, |reply, (command, _)| reply.bash(command)))?;
     let miss = probes.iter().zip(&printed).find(|((_, wanted), printed)| !printed.text.contains(wanted));
     let (passed, evidence) = match (miss, probes.as_slice()) {
         (_, []) => (false, UNCHECKED.to_owned()),
@@ -141,16 +142,19 @@ fn check(stage: &mut Stage, item: &Item, thinking: Option<&str>) -> Played<ItemR
 }
 
 /// Looks beyond the contract's own checks, for the crash and for the help.
-fn explore(stage: &mut Stage, results: &[ItemResult]) -> Played<(Option<Finding>, Option<Finding>)> {
+fn explore(
+    conversation: &mut Conversation,
+    results: &[ItemResult],
+) -> Played<(Option<Finding>, Option<Finding>)> {
     let words = match results.iter().find(|result| !result.passed && result.evidence != UNCHECKED) {
         Some(result) => {
             format!("**{} fails.** {}\n\nIs it one date, or a pattern?", result.id, result.evidence)
         }
         None => "Now for what nobody promised.".to_owned(),
     };
-    let beat = Beat::say(words).bash("./moon 2024-04-07").bash("./moon 2024-04-09").bash("./moon --help");
-    let [seventh, ninth, help] = stage.play(beat)?[..] else { return Ok((None, None)) };
-    let crash = if seventh.ok && !ninth.ok { Some(trace(stage, ninth)?) } else { None };
+    let reply = Reply::say(words).bash("./moon 2024-04-07").bash("./moon 2024-04-09").bash("./moon --help");
+    let [seventh, ninth, help] = conversation.play(reply)?[..] else { return Ok((None, None)) };
+    let crash = if seventh.ok && !ninth.ok { Some(trace(conversation, ninth)?) } else { None };
     let help = (!help.ok).then(|| Finding {
         title: NO_HELP.to_owned(),
         detail: format!("`./moon --help` gives: {}. It should print the usage.", help.gist()),
@@ -162,10 +166,11 @@ fn explore(stage: &mut Stage, results: &[ItemResult]) -> Played<(Option<Finding>
     Ok((crash, help))
 }
 
-fn trace(stage: &mut Stage, crash: Printed) -> Played<Finding> {
-    let beat = Beat::say("The 7th works and the 9th does not. I suspect shell arithmetic.")
+fn trace(conversation: &mut Conversation, crash: Printed) -> Played<Finding> {
+    let reply = Reply::say("The 7th works and the 9th does not. I suspect shell arithmetic.")
         .thinking("08 and 09 fail, 07 and 14 do not. That is how octal numbers behave.");
-    let line = stage.bash(beat, "grep -n 'day >= 1' moon")?.text.split(':').next().unwrap_or_default();
+    let line =
+        conversation.bash(reply, "grep -n 'day >= 1' moon")?.text.split(':').next().unwrap_or_default();
     Ok(Finding {
         title: CRASH.to_owned(),
         detail: format!(

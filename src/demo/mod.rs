@@ -7,9 +7,9 @@ mod build;
 mod contract;
 mod grade;
 mod plan;
-mod stage;
+mod replies;
 
-use self::stage::{Beat, Played, Stage};
+use self::replies::{Conversation, Played, Reply};
 use crate::{
     model::script::{Said, ScriptedReply},
     run::{StepKind, TaskView},
@@ -25,27 +25,29 @@ pub fn model(fast: bool) -> &'static str {
 }
 
 pub fn reply(said: &[Said]) -> ScriptedReply {
-    let mut stage = Stage::new(said);
-    let beat = play(&mut stage).unwrap_or_else(|unplayed| unplayed);
-    stage.deliver(beat)
+    let mut conversation = Conversation::new(said);
+    let reply = play(&mut conversation).unwrap_or_else(|unplayed| unplayed);
+    conversation.deliver(reply)
 }
 
 /// Returns the words that end the turn.
-fn play(stage: &mut Stage) -> Played<Beat> {
+fn play(conversation: &mut Conversation) -> Played<Reply> {
     const NOTES: &str = "The task is in `.sprintdeck/in/`, and the files show how far it has come.";
-    if stage.is_asked_to_summarise() {
-        return Ok(Beat::say(NOTES));
+    if conversation.is_asked_to_summarise() {
+        return Ok(Reply::say(NOTES));
     }
-    if stage.is_asked_for("handoff.md") {
-        stage.play(Beat::default().write(&stage::out("handoff.md"), NOTES))?;
-        return Ok(Beat::say("The notes for my successor are written."));
+    if conversation.is_asked_for("handoff.md") {
+        conversation.play(Reply::default().write(&replies::out("handoff.md"), NOTES))?;
+        return Ok(Reply::say("The notes for my successor are written."));
     }
-    let task: TaskView = stage.task()?;
+    let task: TaskView = conversation.task()?;
     match task.kind {
-        StepKind::Plan => plan::write(stage),
-        StepKind::Propose => contract::propose(stage, task),
-        StepKind::Review => contract::review(stage, task),
-        StepKind::Build => build::work(stage, task),
-        StepKind::Grade | StepKind::Merge | StepKind::Check | StepKind::Replay => grade::judge(stage, task),
+        StepKind::Plan => plan::write(conversation),
+        StepKind::Propose => contract::propose(conversation, task),
+        StepKind::Review => contract::review(conversation, task),
+        StepKind::Build => build::work(conversation, task),
+        StepKind::Grade | StepKind::Merge | StepKind::Check | StepKind::Replay => {
+            grade::judge(conversation, task)
+        }
     }
 }

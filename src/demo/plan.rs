@@ -1,6 +1,6 @@
 //! The planner's part, and what each planned feature promises.
 
-use super::stage::{Beat, Played, Stage, out};
+use super::replies::{Conversation, Played, Reply, out};
 use crate::run::{Feature, Item, Plan, Sprint};
 
 /// A contract item, and the feature that it belongs to.
@@ -85,7 +85,7 @@ pub(super) fn looks_ahead(item: &Item) -> bool {
     later.into_iter().any(|promise| item.behaviour == promise.behaviour || item.check.contains(promise.check))
 }
 
-pub(super) fn write(stage: &mut Stage) -> Played<Beat> {
+pub(super) fn write(conversation: &mut Conversation) -> Played<Reply> {
     let feature = |(id, title): (&str, &str)| {
         let checks = FIRST_DRAFT.iter().filter(|promise| promise.feature == id);
         Feature {
@@ -105,7 +105,7 @@ pub(super) fn write(stage: &mut Stage) -> Played<Beat> {
         features: FEATURES.map(feature).into(),
         sprints: vec![sprint("One night", ["F1", "F2"]), sprint("Looking ahead", SECOND_SPRINT)],
     };
-    let outline = Beat::say(
+    let outline = Reply::say(
         "## Moon\n\
          A pocket almanac: give it a date, and it shows the moon as it looked that night.\n\n\
          | Sprint | What you get |\n|---|---|\n\
@@ -117,6 +117,7 @@ pub(super) fn write(stage: &mut Stage) -> Played<Beat> {
         "Who opens a moon almanac? Someone about to go out at night, or planning a trip. The first \
          wants one picture, now. The second wants a month. That makes two sprints.",
     );
-    stage.play(outline.write(&out("spec.md"), include_str!("files/spec.md")).hand_over("plan.json", plan))?;
-    Ok(Beat::say("The spec and the plan are ready: **4 features in 2 sprints**."))
+    conversation
+        .play(outline.write(&out("spec.md"), include_str!("files/spec.md")).hand_over("plan.json", plan))?;
+    Ok(Reply::say("The spec and the plan are ready: **4 features in 2 sprints**."))
 }

@@ -24,6 +24,7 @@ pub struct History {
     /// The main line has been merged into this sprint since its last build, with these conflicts.
     merged: bool,
     conflicts: Vec<String>,
+    merged_since_grading: bool,
     /// This is the first step of a sprint that follows another.
     pub opens_sprint: bool,
     pub contract: Option<Arc<Contract>>,
@@ -108,6 +109,8 @@ impl History {
                 .filter_map(|lane| Some(state.head_of(lane)?.sprint()?.title.clone()))
                 .collect(),
             merged: (in_sprint.clone().take_while(|other| other.built().is_none()))
+                .any(|other| other.kind() == StepKind::Merge),
+            merged_since_grading: (in_sprint.clone().take_while(|other| other.grading().is_none()))
                 .any(|other| other.kind() == StepKind::Merge),
             conflicts: state.conflicts_for(step).to_vec(),
             opens_sprint: earlier

@@ -13,6 +13,7 @@ mod history;
 mod idle_agents;
 mod instructions;
 mod known;
+mod merge;
 mod payers;
 mod preview;
 mod replay;
@@ -21,19 +22,19 @@ mod script;
 mod test_output;
 mod work;
 
-use std::{sync::Arc, time::Duration};
+use std::{fs, sync::Arc, time::Duration};
 
-use color_eyre::eyre::Result;
+use color_eyre::eyre::{Result, WrapErr};
 use tokio::sync::watch;
 
 pub use self::replay::Suite;
 use self::{idle_agents::IdleAgents, payers::Payers};
 use crate::{
     agent::Halt,
-    run::{Event, GateId, RequestId, Role, Setup},
+    run::{Activity, Event, GateId, RequestId, Role, Setup, Step},
     sandbox::Policy,
     settings::{Config, Paths, Prompts},
-    store::{Recorder, RunDir},
+    store::{Recorder, RunDir, transcript::TranscriptWriter},
     tools::mcp,
     workspace::Workspace,
 };
@@ -122,6 +123,19 @@ impl Harness {
     async fn deliver(&self, request: RequestId, commit: &str) -> Result<(), Halt> {
         let delivery = self.workspace().deliver(commit, self.last_delivered().as_deref()).await?;
         Ok(self.recorder.record([Event::Delivered { request, delivery }])?)
+    }
+
+    /// For a step with no agent. The journal has its result, so a line that cannot be shown is no reason to stop.
+    fn open_transcript(&self, step: &Step) -> Result<impl FnMut(&[Activity])> {
+        let (run, secrets) = (self.recorder.run(), self.recorder.secrets().clone());
+        let opened = fs::create_dir_all(run.transcripts())
+            .and_then(|()| TranscriptWriter::open(&run.transcript(step.id), secrets));
+        let mut transcript = opened.wrap_err("cannot write the transcript")?;
+        Ok(move |activities: &[Activity]| {
+            let written = activities.iter().try_for_each(|activity| transcript.write(*activity));
+            written.and_then(|()| transcript.flush()).ok();
+            self.recorder.announce(|live| live.activity += 1);
+        })
     }
 
     fn last_delivered(&self) -> Option<String> {

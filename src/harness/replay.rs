@@ -1,8 +1,8 @@
 //! Runs every saved check on a commit, with no model.
 
-use std::{collections::BTreeSet, fs, time::Duration};
+use std::{collections::BTreeSet, time::Duration};
 
-use color_eyre::eyre::{Result, WrapErr};
+use color_eyre::eyre::Result;
 
 use super::Harness;
 use crate::{
@@ -10,7 +10,6 @@ use crate::{
     checks::{ReplayOutcome, Runner, Settings, app::App},
     run::{Activity, CheckFile, CheckId, CheckResult, Output, SavedCheck, State, Step, ToolResult},
     settings::Config,
-    store::transcript::TranscriptWriter,
     workspace::Workspace,
 };
 
@@ -60,19 +59,7 @@ impl Harness {
         let (suite, binding) = self
             .recorder
             .read(|state| (Suite::of(state, state.saved_checks_at(step)), state.binding_checks(step)));
-        let (run, secrets) = (self.recorder.run(), self.recorder.secrets().clone());
-        let opened = fs::create_dir_all(run.transcripts())
-            .and_then(|()| TranscriptWriter::open(&run.transcript(step.id), secrets));
-        let mut transcript = opened.wrap_err("cannot write the transcript")?;
-        // The journal has every result, so a line that cannot be shown is no reason to stop.
-        let mut show = |activities: &[Activity]| {
-            activities
-                .iter()
-                .try_for_each(|activity| transcript.write(*activity))
-                .and_then(|()| transcript.flush())
-                .ok();
-            self.recorder.announce(|live| live.activity += 1);
-        };
+        let mut show = self.open_transcript(step)?;
         show(&[Activity::Notice("Running the saved checks on a clean checkout")]);
         let show_result = |check: &SavedCheck, result: &CheckResult| {
             let (id, subject) = (&*check.id, format!("{}  {}", check.id, check.title));

@@ -12,9 +12,8 @@ use crate::{
     agent::{self, Agent, Halt, Meter, SessionConfig, Turn},
     checks::{self, Place},
     run::{
-        Activity, Event, Merged, Output, Pause, PauseCause, Purpose, Role, RoleConfig, State, Step, StepId,
-        StepKind, halt,
-        text::one_line,
+        Activity, Event, Output, Pause, PauseCause, Purpose, Role, RoleConfig, State, Step, StepId, StepKind,
+        halt,
         words::{clip, count, error_text},
     },
     sandbox::Sandbox,
@@ -88,15 +87,7 @@ impl Harness {
         self.finish_step(step, commit, output)
     }
 
-    async fn merge(&self, step: &Step, workspace: &Workspace) -> Result<(), Halt> {
-        let main_line = self.step(step.parents[1])?.commit;
-        let title = step.sprint().map(|sprint| one_line(&sprint.title)).unwrap_or_default();
-        let message = format!("Merge sprint {}: {}", step.sprint_number, clip(&title, 60));
-        let (commit, conflicts) = workspace.merge(&step.commit, &main_line, &message).await?;
-        self.finish_step(step, commit, Output::Merge(Merged { conflicts }))
-    }
-
-    fn finish_step(&self, step: &Step, commit: String, output: Output) -> Result<(), Halt> {
+    pub(super) fn finish_step(&self, step: &Step, commit: String, output: Output) -> Result<(), Halt> {
         let still_wanted = self.step(step.id)?.is_open();
         Ok(self.recorder.record(still_wanted.then_some(Event::StepFinished {
             step: step.id,

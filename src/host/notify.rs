@@ -14,7 +14,7 @@ use tokio::{io::AsyncWriteExt, process::Command, task::JoinSet, time::timeout};
 
 use crate::{
     run::{
-        GateId, Phase, State, View,
+        GateId, LaneId, Phase, State, View,
         text::{Secrets, one_line},
         words::{clip, error_line},
     },
@@ -37,7 +37,9 @@ pub struct Notifier {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Trigger {
-    Gate(GateId),
+    Gate(GateId, LaneId),
+    /// While others continue.
+    LanePaused(LaneId),
     Paused,
     Ended(Phase),
 }
@@ -45,8 +47,11 @@ enum Trigger {
 impl Trigger {
     fn all_in(state: &State) -> Vec<Self> {
         match state.phase(true) {
-            Phase::Running => Vec::new(),
-            Phase::Waiting => state.waiting_gates().iter().map(|gate| Self::Gate(gate.id)).collect(),
+            Phase::Running | Phase::Waiting => {
+                let gates = state.waiting_gates().into_iter().map(|gate| Self::Gate(gate.id, gate.lane));
+                let paused = state.busy_lanes().filter(|lane| lane.pause.is_some());
+                gates.chain(paused.map(|lane| Self::LanePaused(lane.id))).collect()
+            }
             Phase::Paused | Phase::Interrupted => vec![Self::Paused],
             ended => vec![Self::Ended(ended)],
         }
@@ -55,7 +60,8 @@ impl Trigger {
     /// The event's name, and what it says of the run.
     fn words(self) -> (&'static str, &'static str) {
         match self {
-            Self::Gate(_) => ("gate", "needs you"),
+            Self::Gate(..) => ("gate", "needs you"),
+            Self::LanePaused(_) => ("paused", "has paused one of its sprints"),
             Self::Paused => ("paused", "paused"),
             Self::Ended(phase) => ("ended", phase.into_str()),
         }
@@ -73,7 +79,11 @@ impl Notifier {
         let Some(before) = self.last.replace(now.clone()) else { return };
         for trigger in now.into_iter().filter(|trigger| !before.contains(trigger)) {
             while self.sending.try_join_next().is_some() {}
-            self.announce(trigger, &state.view(true));
+            let mut about = state.clone();
+            if let Trigger::Gate(_, lane) | Trigger::LanePaused(lane) = trigger {
+                about.focus = Some(lane);
+            }
+            self.announce(trigger, &about.view(true));
         }
     }
 

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::{
-    Answer, Change, Command, Forecast, Gate, GateKind, LaneStatus, Outcome, PauseCause, Role, Ruling, Sequel,
-    State, StepKind, decide,
+    Answer, Change, Command, Consequence, Forecast, Gate, GateKind, LaneStatus, Outcome, PauseCause, Role,
+    Ruling, State, StepKind, decide,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, VariantArray)]
@@ -159,24 +159,24 @@ impl State {
     fn approval(&self, gate: &Gate, forecast: &Forecast) -> String {
         let (step, delivers) = (&self.steps[gate.step.index()], forecast.delivers.is_some());
         let chosen = if self.request().picked.is_some() { "your pick" } else { "the best" };
-        let sequel = match &forecast.then {
+        let consequence = match &forecast.then {
             _ if gate.kind == GateKind::Plan => " the plan".to_owned(),
-            Sequel::Pauses(cause) => format!(", then pause ({cause})"),
-            Sequel::Ends(Outcome::Failed) if delivers && self.setup.switches.all_rounds => {
+            Consequence::Pauses(cause) => format!(", then pause ({cause})"),
+            Consequence::Ends(Outcome::Failed) if delivers && self.setup.switches.all_rounds => {
                 format!(", deliver {chosen}, end as failed")
             }
-            Sequel::Ends(Outcome::Failed) if delivers => ", deliver, end as failed".to_owned(),
-            Sequel::Ends(Outcome::Failed) => ", end as failed".to_owned(),
-            Sequel::Ends(Outcome::Passed) if delivers && self.setup.switches.all_rounds => {
+            Consequence::Ends(Outcome::Failed) if delivers => ", deliver, end as failed".to_owned(),
+            Consequence::Ends(Outcome::Failed) => ", end as failed".to_owned(),
+            Consequence::Ends(Outcome::Passed) if delivers && self.setup.switches.all_rounds => {
                 format!(", deliver {chosen}")
             }
             _ if delivers => " and deliver".to_owned(),
-            Sequel::Ends(_) => " and finish".to_owned(),
-            Sequel::Waits => String::new(),
-            Sequel::Starts(task) if task.sprint != step.task.sprint => {
+            Consequence::Ends(_) => " and finish".to_owned(),
+            Consequence::Waits => String::new(),
+            Consequence::Starts(task) if task.sprint != step.task.sprint => {
                 format!(", next {}", self.setup.switches.unit())
             }
-            Sequel::Starts(task) => match task.kind {
+            Consequence::Starts(task) => match task.kind {
                 StepKind::Plan | StepKind::Propose | StepKind::Review => ", on to a new contract",
                 StepKind::Build if step.is_negotiation() && self.is_failure(step) => {
                     " despite the objections"
@@ -190,7 +190,7 @@ impl State {
             }
             .to_owned(),
         };
-        format!("{}{sequel}", if gate.kind == GateKind::Verdict { "accept" } else { "approve" })
+        format!("{}{consequence}", if gate.kind == GateKind::Verdict { "accept" } else { "approve" })
     }
 
     fn suggestions(&self, gate: Option<&Gate>, engine_alive: bool) -> Vec<OperatorAction> {

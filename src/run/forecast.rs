@@ -10,12 +10,12 @@ use super::{
 pub struct Forecast {
     /// The commit that would reach the user's project on the way.
     pub delivers: Option<String>,
-    pub then: Sequel,
+    pub then: Consequence,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Sequel {
+pub enum Consequence {
     Starts(Task),
     /// For the private clone, or at a gate.
     Waits,
@@ -35,13 +35,13 @@ impl State {
         let then = loop {
             let lane = &state.lanes[lane.index()];
             let events = match (state.request().outcome(), &lane.pause) {
-                (Some(outcome), _) => break Sequel::Ends(outcome),
-                (_, Some(pause)) => break Sequel::Pauses(pause.cause),
+                (Some(outcome), _) => break Consequence::Ends(outcome),
+                (_, Some(pause)) => break Consequence::Pauses(pause.cause),
                 (None, None) => match next_in(&state, lane, self.updated) {
                     Next::Record(events) => events,
-                    Next::Wait(_) | Next::Run(Job::Prepare) => break Sequel::Waits,
+                    Next::Wait(_) | Next::Run(Job::Prepare) => break Consequence::Waits,
                     Next::Run(Job::Work(step)) => {
-                        break Sequel::Starts(state.steps[step.index()].task.clone());
+                        break Consequence::Starts(state.steps[step.index()].task.clone());
                     }
                     Next::Run(Job::Deliver { request, commit }) => {
                         delivers = Some(commit.clone());

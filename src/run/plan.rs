@@ -113,8 +113,8 @@ impl Plan {
 
     /// Gives each sprint that has no id that of the sprint in `before` that it plainly is, or else a new one.
     pub fn identify_sprints(&mut self, before: &[Sprint]) {
-        type Likeness = fn(&Sprint, &Sprint) -> bool;
-        const BEST_FIRST: [Likeness; 4] = [
+        type Comparison = fn(&Sprint, &Sprint) -> bool;
+        const BEST_FIRST: [Comparison; 4] = [
             |a, b| a.features == b.features && a.title == b.title,
             |a, b| a.features == b.features,
             |a, b| a.title == b.title,

@@ -23,7 +23,7 @@ pub fn run(setup: &Setup) -> Result<()> {
         let temp = Rule { path: setup.temp.clone(), level: Level::Write };
         super::os::confine(&[rules, &[temp][..]].concat())?;
     }
-    setup.home.furnish();
+    setup.home.populate();
     tokio::runtime::Builder::new_current_thread().enable_io().build()?.block_on(async {
         let control = wire::into_async(io::stdin().as_fd().try_clone_to_owned()?)?;
         writeln!(io::stdout())?;

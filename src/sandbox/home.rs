@@ -122,7 +122,7 @@ impl Home {
     }
 
     /// Runs confined, since earlier steps could write here. Whatever they left in the way stays.
-    pub fn furnish(&self) {
+    pub fn populate(&self) {
         for (_, kept) in &self.downloads {
             let _ = fs::create_dir_all(kept);
         }

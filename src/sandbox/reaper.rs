@@ -78,7 +78,7 @@ fn close_inherited_files() {
 fn watch(setup: &Setup, signals: &Signals) -> Result<()> {
     loop {
         let executor = fork_executor(setup, signals)?;
-        let was_killed = outlast(executor, signals);
+        let was_killed = wait_for_exit(executor, signals);
         sweep(setup);
         // A careless `kill` costs the agent its background processes, but not its step.
         if !was_killed {
@@ -99,7 +99,7 @@ fn fork_executor(setup: &Setup, signals: &Signals) -> io::Result<Pid> {
 }
 
 /// Reaps orphans until the executor or the step ends. Tells whether someone else killed the executor.
-fn outlast(executor: Pid, signals: &Signals) -> bool {
+fn wait_for_exit(executor: Pid, signals: &Signals) -> bool {
     while engine_is_listening() && !STOP_SIGNALS.contains(&signals.next()) {
         while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
             if pid == executor && status.stopped() {

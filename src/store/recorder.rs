@@ -51,7 +51,7 @@ impl Recorder {
         look(&self.0.state.borrow())
     }
 
-    /// Stores all of the events or none. They then outlast a crash of this process, and after `sync` one of the machine.
+    /// Stores all of the events or none. They then survive a crash of this process, and after `sync` one of the machine.
     pub fn record(&self, events: impl IntoIterator<Item = Event>) -> Result<()> {
         let events: Vec<_> = events.into_iter().collect();
         if events.is_empty() {

@@ -75,7 +75,7 @@ impl Work<'_> {
     }
 
     /// Continues from a context that the server will not take, and so cannot be asked to summarise.
-    pub async fn salvage(&mut self, failure: &Failure) -> Result<(), Halt> {
+    pub async fn make_sendable(&mut self, failure: &Failure) -> Result<(), Halt> {
         let (why, assumed_window) = (failure.reason(), self.model.info.window);
         self.learn_from(failure);
         let window = &self.conversation.window;

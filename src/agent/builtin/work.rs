@@ -94,14 +94,14 @@ impl<'a> Work<'a> {
             self.make_room().await?;
             let ask = Ask { aside: None, max_tokens: self.max_tokens };
             match self.model.ask(self.conversation, ask, self.turn).await? {
-                RequestOutcome::Reply(reply, usage) => self.weigh(reply, usage).await?,
-                RequestOutcome::Unsendable(failure) => self.salvage(&failure).await?,
+                RequestOutcome::Reply(reply, usage) => self.take_reply(reply, usage).await?,
+                RequestOutcome::Unsendable(failure) => self.make_sendable(&failure).await?,
             }
         }
     }
 
     /// Keeps a whole reply. Any other is dropped with all its calls.
-    async fn weigh(&mut self, reply: Reply, usage: Usage) -> Result<(), Halt> {
+    async fn take_reply(&mut self, reply: Reply, usage: Usage) -> Result<(), Halt> {
         self.check_all_was_read(&usage);
         match &reply.stop {
             Stop::Done if reply.is_empty() && self.failed_requests == 0 => {
@@ -125,7 +125,7 @@ impl<'a> Work<'a> {
             }
             Stop::Window => {
                 let detail = "the reply reached the end of the context window".to_owned();
-                self.salvage(&Failure::Overflow { window: None, detail }).await?;
+                self.make_sendable(&Failure::Overflow { window: None, detail }).await?;
             }
             Stop::Void(reason) => self.count_failed_request(&format!("the reply ended with `{reason}`"))?,
             Stop::Refusal(reason) => {

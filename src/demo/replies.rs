@@ -1,6 +1,6 @@
 //! Lets a script be written as straight-line code, although it is called again for every reply.
 //!
-//! A beat whose calls the conversation already holds gives back their results. The first that it
+//! A reply whose calls the conversation already holds gives back their results. The first that it
 //! does not hold stops the script, and becomes the reply.
 
 use std::time::Duration;
@@ -17,19 +17,19 @@ const PACE: Duration = Duration::from_millis(85);
 const OUT: &str = ".sprintdeck/out/";
 const STEERING: &str = "The operator says: ";
 /// A call that is cut short or fails starts the script again, this many times.
-const MOST_MISHAPS: usize = 8;
+const MOST_FAILED_CALLS: usize = 8;
 
-/// The error is the beat to play next.
-pub(super) type Played<T> = Result<T, Beat>;
+/// The error is the reply to play next.
+pub(super) type Played<T> = Result<T, Reply>;
 
 pub(super) fn out(name: &str) -> String {
     format!("{OUT}{name}")
 }
 
 #[derive(Default)]
-pub(super) struct Beat(Box<ScriptedReply>);
+pub(super) struct Reply(Box<ScriptedReply>);
 
-impl Beat {
+impl Reply {
     pub fn say(text: impl Into<String>) -> Self {
         Self(Box::new(ScriptedReply { text: text.into(), ..ScriptedReply::default() }))
     }
@@ -68,17 +68,17 @@ pub(super) struct Printed<'a> {
     pub text: &'a str,
 }
 
-pub(super) struct Stage<'a> {
+pub(super) struct Conversation<'a> {
     said: &'a [Said],
     brief: &'a str,
     /// The calls since the script last started, which it has not yet gone past.
     record: std::vec::IntoIter<(&'a Value, Printed<'a>)>,
-    mishaps: usize,
+    failed_calls: usize,
     /// What the operator has said that the next reply should answer.
     unanswered: Vec<String>,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Conversation<'a> {
     pub fn new(said: &'a [Said]) -> Self {
         let user = |said: &'a Said| if let Said::User(text) = said { Some(text.as_str()) } else { None };
         let is_brief = |text: &str| text.contains(OUT) && !text.starts_with(STEERING);
@@ -92,7 +92,7 @@ impl<'a> Stage<'a> {
             }
         }
         let mut record: Vec<_> = inputs.into_iter().zip(results).collect();
-        let mishaps = record.iter().filter(|(_, printed)| !printed.ran()).count();
+        let failed_calls = record.iter().filter(|(_, printed)| !printed.ran()).count();
         record.drain(..record.iter().rposition(|(_, printed)| !printed.ran()).map_or(0, |last| last + 1));
         let fresh = said.iter().rev().take_while(|said| matches!(said, Said::User(_) | Said::Result { .. }));
         let steering = fresh.filter_map(user).flat_map(|text| text.split(STEERING).skip(1));
@@ -101,7 +101,7 @@ impl<'a> Stage<'a> {
             said,
             brief,
             record: record.into_iter(),
-            mishaps,
+            failed_calls,
             unanswered: steering.map(str::to_owned).collect(),
         }
     }
@@ -114,23 +114,23 @@ impl<'a> Stage<'a> {
         self.brief.contains(&out(file))
     }
 
-    /// Returns a result for each of the beat's calls.
-    pub fn play(&mut self, beat: Beat) -> Played<Vec<Printed<'a>>> {
-        if self.mishaps > MOST_MISHAPS {
-            return Err(Beat::say("My tools keep failing, and a script has no other way to try."));
+    /// Returns a result for each of the reply's calls.
+    pub fn play(&mut self, reply: Reply) -> Played<Vec<Printed<'a>>> {
+        if self.failed_calls > MOST_FAILED_CALLS {
+            return Err(Reply::say("My tools keep failing, and a script has no other way to try."));
         }
         let recorded = |(_, input): &(String, Value)| Some(self.record.find(|(made, _)| *made == input)?.1);
-        beat.0.calls.iter().map(recorded).collect::<Option<_>>().ok_or(beat)
+        reply.0.calls.iter().map(recorded).collect::<Option<_>>().ok_or(reply)
     }
 
-    pub fn bash(&mut self, beat: Beat, command: &str) -> Played<Printed<'a>> {
-        Ok(self.play(beat.bash(command))?[0])
+    pub fn bash(&mut self, reply: Reply, command: &str) -> Played<Printed<'a>> {
+        Ok(self.play(reply.bash(command))?[0])
     }
 
     /// One of the files that the harness left to be read.
     pub fn input<T: DeserializeOwned>(&mut self, name: &str) -> Played<T> {
-        let printed = self.bash(Beat::default(), &format!("cat .sprintdeck/in/{name}"))?;
-        parse_json(printed.text).map_err(|error| Beat::say(format!("I cannot follow `{name}`: {error}.")))
+        let printed = self.bash(Reply::default(), &format!("cat .sprintdeck/in/{name}"))?;
+        parse_json(printed.text).map_err(|error| Reply::say(format!("I cannot follow `{name}`: {error}.")))
     }
 
     pub fn task(&mut self) -> Played<TaskView> {
@@ -148,7 +148,7 @@ impl<'a> Stage<'a> {
         Ok(task)
     }
 
-    pub fn deliver(self, Beat(mut line): Beat) -> ScriptedReply {
+    pub fn deliver(self, Reply(mut line): Reply) -> ScriptedReply {
         if !self.unanswered.is_empty() {
             let words = clip(&one_line(&self.unanswered.join(" ")), 120);
             let answer = format!(
