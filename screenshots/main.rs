@@ -32,7 +32,9 @@ fn main() {
     demo.press(ESC).take("a accept, send back").see("build sprint 1, round 2").see("▾ edit");
     keep("build", demo.see("● building"));
     demo.take("a approve, on to the checks").take("a accept and deliver").take("a approve and build");
-    demo.take("a approve, on to the checks").see("build sprint 2, round 2").take("a approve, on to the checks");
+    demo.take("a approve, on to the checks")
+        .see("build sprint 2, round 2")
+        .take("a approve, on to the checks");
     demo.take("a accept and deliver").see("✓ passed");
     keep("timeline", demo.press("tkkk").see("Step 14"));
 
