@@ -23,6 +23,16 @@ fn finish(rig: &Rig, engine: &Process) {
     assert!(rig.sh("./moon 2024-04-08").contains("New moon"));
 }
 
+/// The last merge may need a grading of its own.
+#[track_caller]
+fn assert_passes_after_one_failure(rig: &Rig) {
+    let passes = rig.passes();
+    assert!(
+        rig.status()["state"] == "passed" && !passes[0] && passes[1..].iter().all(|passed| *passed),
+        "{passes:?}"
+    );
+}
+
 fn shown(rig: &Rig, document: &str) -> Value {
     rig.cli(&["show", document]).parse().unwrap()
 }
@@ -38,13 +48,19 @@ fn edit(rig: &Rig, document: &str, change: impl FnOnce(&mut Value)) {
 fn it_contests_a_contract_finds_a_real_bug_and_leaves_a_working_program() {
     let rig = keyless();
     assert_eq!(start(&rig, &["--fast"]).wait(), 0);
-    assert_eq!(rig.passes(), [false, true, true]);
+    assert_passes_after_one_failure(&rig);
+    let started = rig.log().find("Started: propose sprint 3").unwrap();
+    assert!(
+        started < rig.log().find("Started: build sprint 2").unwrap(),
+        "the sprints were not built at once"
+    );
     assert!(rig.log().contains("Objection: One date that you chose") && rig.log().contains("08 or 09"));
     assert!(rig.server.requests().is_empty() && !rig.cost().is_zero());
     assert!(rig.log().contains("so the build goes back: 7/c4-bad-date.sh"), "{}", rig.log());
-    assert_eq!(rig.status()["proof"]["proven"], 7);
+    assert_eq!(rig.status()["proof"]["proven"], 8);
     assert!(!rig.cli(&["log"]).contains("Handoff refused"));
 
+    assert_eq!(rig.sh("./tonight 1999-08-11"), "New moon, 0% lit\n");
     let eclipse = rig.sh("./moon 1999-08-11; ./moon 1999-07-21; ./moon 1999-08");
     for expected in ["New moon", " 0% lit", "Full in 7 days", "New moon on day 11"] {
         assert!(eclipse.contains(expected), "{expected} is not in {eclipse}");
@@ -67,7 +83,9 @@ fn notes_are_answered_honestly_and_overrides_go_either_way() {
     rig.gate("verdict");
     rig.cli(&["steer", "Write .sprintdeck/out/handoff.md"]);
     rig.cli(&["override", "--pass", "--reason", "Nobody looks up in August"]);
-    rig.approve(&["contract", "build", "build"]);
+    for gate in ["contract", "build"] {
+        rig.cli(&["gates", "none", "--only", gate]);
+    }
     rig.gate("verdict");
     rig.cli(&["override", "--fail", "--reason", "Not purple"]);
     finish(&rig, &engine);
@@ -83,7 +101,11 @@ fn added_items_are_really_checked_or_said_not_to_be() {
     let rig = keyless();
     let engine = gated(&rig);
     rig.gate("plan");
-    edit(&rig, "plan", |plan| plan["sprints"].as_array_mut().unwrap().reverse());
+    edit(&rig, "plan", |plan| {
+        let sprints = plan["sprints"].as_array_mut().unwrap();
+        sprints.iter_mut().for_each(|sprint| sprint["after"] = Value::Null);
+        sprints.swap(0, 1);
+    });
     rig.approve(&["plan"]);
     rig.gate("contract");
     edit(&rig, "contract", |contract| {
@@ -140,5 +162,5 @@ fn it_survives_interrupts_and_kills_in_mid_step() {
         }
     }
     engine.wait();
-    assert_eq!((rig.status()["state"].as_str(), rig.passes()), (Some("passed"), vec![false, true, true]));
+    assert_passes_after_one_failure(&rig);
 }

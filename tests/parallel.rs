@@ -3,28 +3,12 @@
 use serde_json::{Value, json};
 
 use crate::support::{
-    parts::{self, DIAMOND, built, proven, sprint},
+    parts::{self, DIAMOND, built, delivered_parts, proven, sprint},
     stories::*,
     *,
 };
 
 const FORK: &[&[u32]] = &[&[], &[1], &[1]];
-
-/// The steps of one sprint from its first build on, less any that were rewound.
-fn steps_of(rig: &Rig, number: u32) -> String {
-    let steps = rig.json(&["timeline", "--json"]);
-    let own =
-        steps.as_array().unwrap().iter().filter(|step| step["sprint"] == number && step["rewound"] == false);
-    let kinds = own.map(|step| step["kind"].as_str().unwrap());
-    kinds.skip_while(|kind| *kind != "build").collect::<Vec<_>>().join(" ")
-}
-
-fn step_id(rig: &Rig, number: u32, kind: &str) -> String {
-    let steps = rig.json(&["timeline", "--json"]);
-    let found =
-        steps.as_array().unwrap().iter().find(|step| step["sprint"] == number && step["kind"] == kind);
-    found.unwrap()["step"].to_string()
-}
 
 fn gate_of(rig: &Rig, number: u32) -> String {
     let find = |status: &Value| {
@@ -46,10 +30,6 @@ fn to_both_verdicts(cast: Cast, flags: &[&str]) -> (Rig, Process) {
     (rig, engine)
 }
 
-fn delivered_parts(rig: &Rig) -> String {
-    rig.sh("cat part*").replace('\n', "")
-}
-
 #[test]
 fn independent_sprints_are_built_at_once_and_a_clean_merge_is_proven_by_checks_alone() {
     let (rig, engine) = to_both_verdicts(parts::cast(DIAMOND), &["--check", "test -e part1"]);
@@ -60,8 +40,8 @@ fn independent_sprints_are_built_at_once_and_a_clean_merge_is_proven_by_checks_a
     approve(&rig, 2);
     approve(&rig, 4);
     assert_eq!((engine.wait(), delivered_parts(&rig)), (0, "1234".to_owned()));
-    assert_eq!(steps_of(&rig, 2), "build check replay grade merge check replay");
-    assert_eq!(steps_of(&rig, 3), "build check replay grade");
+    assert_eq!(rig.steps_of(2), "build check replay grade merge check replay");
+    assert_eq!(rig.steps_of(3), "build check replay grade");
     assert_eq!((rig.status()["proof"]["proven"].as_u64(), rig.cost()), (Some(4), rig.server.usd()));
     assert_says(&rig.cli(&["replay"]), "4 of 4");
 }
@@ -82,7 +62,7 @@ fn the_last_merge_is_graded_as_a_whole() {
     let (rig, engine) = to_both_verdicts(parts::cast(FORK), &[]);
     [2, 3, 3].into_iter().for_each(|number| approve(&rig, number));
     assert_eq!(engine.wait(), 0);
-    assert_eq!(steps_of(&rig, 3), "build replay grade merge replay grade");
+    assert_eq!(rig.steps_of(3), "build replay grade merge replay grade");
     let walks = rig
         .visits(Step::Grade)
         .into_iter()
@@ -104,7 +84,7 @@ fn a_conflict_goes_to_the_generator_is_graded_and_leaves_no_markers_in_history()
     let (rig, engine) = to_both_verdicts(cast, &["--max-rounds", "1"]);
     [2, 3, 3].into_iter().for_each(|number| approve(&rig, number));
     assert_eq!((engine.wait(), rig.sh("cat menu")), (0, "2 and 3\n".to_owned()));
-    assert_eq!(steps_of(&rig, 3), "build replay grade merge build replay grade");
+    assert_eq!(rig.steps_of(3), "build replay grade merge build replay grade");
     assert!(!rig.sh("git log -p -m").contains("<<<<<<<"));
     assert_eq!(rig.sh("git rev-list --merges --count HEAD"), "1\n");
 }
@@ -127,7 +107,7 @@ fn a_clean_merge_that_breaks_a_check_is_not_delivered() {
     assert_eq!(delivered_parts(&rig), "12");
     approve(&rig, 3);
     assert_eq!((engine.wait(), delivered_parts(&rig)), (0, "123".to_owned()));
-    assert_eq!(steps_of(&rig, 3), "build check replay grade merge check build check replay grade");
+    assert_eq!(rig.steps_of(3), "build check replay grade merge check build check replay grade");
 }
 
 #[test]
@@ -142,7 +122,7 @@ fn a_build_that_is_behind_is_merged_before_it_is_graded() {
     latch.reached();
     rig.wait_status("two merged sprints", |status| status["sprints_done"] == 2);
     latch.release();
-    assert_eq!((engine.wait(), steps_of(&rig, 3)), (0, "build merge replay grade".to_owned()));
+    assert_eq!((engine.wait(), rig.steps_of(3)), (0, "build merge replay grade".to_owned()));
 }
 
 #[test]
@@ -181,10 +161,10 @@ fn findings_of_gradings_at_the_same_time_keep_ids_of_their_own() {
 fn a_rewind_spares_the_sprint_beside_it_unless_it_takes_back_their_base() {
     let (rig, engine) = to_both_verdicts(parts::cast(DIAMOND), &[]);
     let spared = gate_of(&rig, 3);
-    rig.cli(&["rewind", &step_id(&rig, 2, "grade")]);
+    rig.cli(&["rewind", &rig.step_id(2, "grade")]);
     assert_eq!(gate_of(&rig, 3), spared);
-    rig.cli(&["rewind", &step_id(&rig, 1, "grade")]);
-    assert_eq!((rig.status()["gates"].as_array().unwrap().len(), steps_of(&rig, 3)), (1, String::new()));
+    rig.cli(&["rewind", &rig.step_id(1, "grade")]);
+    assert_eq!((rig.status()["gates"].as_array().unwrap().len(), rig.steps_of(3)), (1, String::new()));
     rig.cli(&["gates", "none"]);
     assert_eq!((engine.wait(), delivered_parts(&rig)), (0, "1234".to_owned()));
 }
@@ -192,7 +172,7 @@ fn a_rewind_spares_the_sprint_beside_it_unless_it_takes_back_their_base() {
 #[test]
 fn a_fork_finishes_the_sprints_that_were_under_way() {
     let (rig, _engine) = to_both_verdicts(parts::cast(DIAMOND), &[]);
-    let (at, dir) = (step_id(&rig, 2, "grade"), rig.project.with_file_name("variant"));
+    let (at, dir) = (rig.step_id(2, "grade"), rig.project.with_file_name("variant"));
     rig.cli(&["stop"]);
     rig.cli(&["fork", "--at", &at, "--dir", dir.to_str().unwrap(), "--headless"]);
     assert_eq!(
@@ -228,4 +208,61 @@ fn a_plan_that_cannot_be_ordered_goes_back() {
     assert_says(&rig.told(Step::Plan, 1), r#"sprint 2 is after "7""#);
     assert_says(&rig.told(Step::Plan, 2), "wait for each other in a circle: 1, 2");
     assert_eq!(rig.visits(Step::Build).iter().map(sprint).collect::<Vec<_>>(), [2, 1]);
+}
+
+#[test]
+fn the_sprint_with_the_longest_chain_behind_it_starts_first() {
+    let rig = Rig::with(parts::cast(&[&[], &[1], &[1], &[1], &[4]]));
+    rig.start_to_verdict(&["--parallel", "2"]);
+    approve(&rig, 1);
+    let lanes = rig.wait_status("two gates", |status| status["gates"][1].is_object())["lanes"].clone();
+    assert_eq!([&lanes[0]["sprint"], &lanes[1]["sprint"]], [2, 4]);
+}
+
+#[test]
+fn near_the_cap_sprints_are_finished_before_more_are_started() {
+    let cast = parts::cast(FORK).on(Step::Build, |scene| {
+        scene.run(&[&built(scene, ":")]).output_tokens(if scene.replies == 0 { 30_000 } else { 200 })
+    });
+    let rig = Rig::with(cast);
+    rig.start_to_verdict(&["--budget", "100"]);
+    rig.cli(&["budget", &(rig.cost() * rust_decimal::Decimal::new(28, 1)).to_string()]);
+    approve(&rig, 1);
+    gate_of(&rig, 2);
+    assert_eq!(rig.status()["lanes"].as_array().unwrap().len(), 1);
+    rig.cli(&["budget", "100"]);
+    gate_of(&rig, 3);
+}
+
+#[test]
+fn one_rate_limit_holds_back_every_lane() {
+    let latch = Latch::default();
+    let held = latch.clone();
+    let rig =
+        Rig::with(parts::cast(FORK).on(Step::Build, move |scene| match (sprint(scene), scene.replies) {
+            (2, _) => {
+                held.reached();
+                Reply::status(429).header("retry-after", 600)
+            }
+            (3, 0) => Reply::bash("true").held(&held),
+            _ => scene.run(&[&built(scene, ":")]),
+        }));
+    rig.start(&[]);
+    wait_until("the first wait", || rig.log().contains("the rate limit is reached"));
+    latch.release();
+    let step = rig.step_id(3, "build");
+    wait_until("the other lane to wait", || {
+        rig.cli(&["log", "--step", &step]).contains("the rate limit is reached")
+    });
+    assert_eq!(rig.scenes(Step::Build).iter().filter(|scene| sprint(scene) == 3).count(), 1);
+}
+
+#[test]
+fn lanes_share_the_cached_start_of_their_prompts() {
+    let rig = Rig::with(parts::cast(FORK));
+    assert_eq!(rig.run(&[]), 0);
+    let first = rig.visits(Step::Propose).into_iter().find(|scene| sprint(scene) == 3).unwrap().request;
+    let (_, tokens) =
+        rig.server.bill().into_iter().find(|(request, _)| std::sync::Arc::ptr_eq(request, &first)).unwrap();
+    assert!(first.conversation().len() == 1 && tokens.read > 0, "{tokens:?}");
 }

@@ -32,7 +32,7 @@ fn simulate() {
     let plain = bill(loops[0].1);
     let calls: usize = stints.iter().map(|stint| stint.calls.len()).sum();
     println!("{calls} tool calls in {}, at the prices of {MODEL}.\n", span(plain.clock));
-    println!("| Loop | Input | Of plain | Lapses | Renewals | Cuts |\n|---|---|---|---|---|---|");
+    println!("| Loop | Input | Of plain | Cache expiries | Renewals | Cuts |\n|---|---|---|---|---|---|");
     for (name, levers) in loops {
         let bill = bill(levers);
         let usd = price.of(&bill.usage);
@@ -42,25 +42,29 @@ fn simulate() {
 }
 
 /// The plain loop, then the levers added one by one, then other ways to go.
-fn loops(window: u64) -> [(&'static str, Levers); 8] {
+fn loops(window: u64) -> [(&'static str, Levers); 10] {
     let plain = Levers {
         one_hour_cache: false,
         renewals: false,
         output_limit: 30_000,
         context_limit: cost_policy::context_limit(window, Some(window)),
         cuts_between_sprints: false,
+        ends_turn_at_once: false,
         edits_history: false,
     };
     let warm = Levers { renewals: true, ..plain };
     let short = Levers { output_limit: SHELL_OUTPUT_LIMIT, ..warm };
     let bounded = Levers { context_limit: cost_policy::context_limit(window, None), ..short };
-    let ours = Levers { cuts_between_sprints: true, ..bounded };
+    let cutting = Levers { cuts_between_sprints: true, ..bounded };
+    let ours = Levers { ends_turn_at_once: true, ..cutting };
     [
         ("Plain: five-minute cache, cut when the window is full", plain),
         ("+ renew the cache while waiting", warm),
         ("+ shorter tool output", short),
         ("+ the default context limit", bounded),
-        ("+ cut between sprints where that pays (sprintdeck)", ours),
+        ("+ cut between sprints where that pays", cutting),
+        ("+ hand over with the last write (sprintdeck)", ours),
+        ("sprintdeck with `--context-tokens 80000`", Levers { context_limit: 80_000, ..ours }),
         (
             "sprintdeck with the one-hour cache instead of renewals",
             Levers { one_hour_cache: true, renewals: false, ..ours },

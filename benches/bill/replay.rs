@@ -30,12 +30,11 @@ struct Play {
     calls: VecDeque<Call>,
     stints: VecDeque<Stint>,
     made: usize,
-    handed_over: bool,
 }
 
 pub fn build(stints: Vec<Stint>) -> Replayed {
     let calls = stints[0].calls.iter().copied().collect();
-    let play = Arc::new(Mutex::new(Play { calls, stints: stints.into(), made: 0, handed_over: false }));
+    let play = Arc::new(Mutex::new(Play { calls, stints: stints.into(), made: 0 }));
     let steps = [Step::Plan, Step::Propose, Step::Review, Step::Build, Step::Grade, Step::Compact];
     let cast = steps.into_iter().fold(Cast::new(), |cast, step| {
         let play = play.clone();
@@ -78,13 +77,10 @@ impl Play {
                 .and_bash(command)
                 .output_tokens(call.written as u64 / 4);
         }
-        self.handed_over = !self.handed_over;
-        if self.handed_over {
-            return Reply::bash(self.handoff(scene));
-        }
+        let handoff = Reply::bash(self.handoff(scene)).and_call("end_turn", json!({}));
         self.stints.pop_front();
         self.calls.extend(self.stints.front().into_iter().flat_map(|stint| &stint.calls));
-        Reply::done()
+        handoff
     }
 
     fn handoff(&self, scene: &Scene) -> String {

@@ -26,6 +26,8 @@ pub struct Levers {
     pub output_limit: usize,
     pub context_limit: u64,
     pub cuts_between_sprints: bool,
+    /// The reply that writes a handoff also ends the turn.
+    pub ends_turn_at_once: bool,
     /// Rewrites the oldest result before each request, as a loop that trims its history does.
     pub edits_history: bool,
 }
@@ -83,8 +85,10 @@ impl Simulation<'_> {
             }
             self.call(context, call);
         }
-        // One request writes the handoff and another ends the turn.
-        (0..2).for_each(|_| self.request(context));
+        self.request(context);
+        if !self.levers.ends_turn_at_once {
+            self.request(context);
+        }
     }
 
     fn call(&mut self, context: &mut Context, call: &Call) {

@@ -1,4 +1,5 @@
-//! Hours and dollars of a ten-sprint build, side by side and one at a time: `cargo bench --bench parallel`.
+//! Hours and dollars of a ten-sprint build, against one sprint at a time: `cargo bench --bench parallel`.
+//! `BASELINE` may name another version's binary to compare with.
 //! `docs/performance.md` has the method.
 #![allow(clippy::unwrap_used)]
 
@@ -6,13 +7,14 @@
 pub mod support;
 
 use std::{
+    fs::File,
     thread,
     time::{Duration, Instant},
 };
 
 use rust_decimal::prelude::ToPrimitive;
 use serde_json::json;
-use support::{Cast, Reply, Rig, Scene, Step, graded, parts, verdict};
+use support::{BINARY, Cast, Process, Reply, Rig, Scene, Step, graded, parts, verdict};
 
 const SPRINTS: usize = 10;
 const LONGEST_CHAIN: usize = 4;
@@ -51,17 +53,26 @@ impl Workload {
         Self { after, sprints: kinds.map(|(fails, shares)| (0.5 + dice.f64(), fails, shares)).collect() }
     }
 
+    /// The same sprints, each built on the one before.
+    fn as_chain(&self) -> Self {
+        let after =
+            (0..SPRINTS as u32).map(|before| Vec::from_iter((before > 0).then_some(before))).collect();
+        Self { after, ..self.clone() }
+    }
+
     fn cast(&self, grading_share: f64) -> Cast {
         let plan: Vec<_> = self.after.iter().map(Vec::as_slice).collect();
         let play = |share: f64, command: fn(&Scene, bool, bool) -> (String, f64)| {
             let sprints = self.sprints.clone();
             move |scene: &Scene| {
+                if scene.replies > 0 {
+                    return Reply::done();
+                }
                 let (size, fails, shares) = sprints[parts::sprint(scene) as usize - 1];
                 let (command, effort) = command(scene, fails, shares);
                 let seconds = SPRINT_SECONDS * size * share * effort;
                 thread::sleep(Duration::from_secs_f64(seconds));
-                let reply = Reply::bash(command).and_call("end_turn", json!({}));
-                reply.output_tokens((seconds * TOKENS_A_SECOND) as u64)
+                hand_over(scene, command).output_tokens((seconds * TOKENS_A_SECOND) as u64)
             }
         };
         let negotiate = || play(CONTRACT_SHARE / 2.0, |scene, _, _| (scene.usual_command(), 1.0));
@@ -76,9 +87,22 @@ impl Workload {
             let fails = fails && !scene.told.contains("Since the last grading");
             (if fails { graded(verdict(2, 8, true)) } else { parts::proven(scene, json!([])) }, 1.0)
         });
-        let cast = parts::cast(&plan).on(Step::Propose, negotiate()).on(Step::Review, negotiate());
+        let plan = parts::plan(&plan);
+        let cast = Cast::new()
+            .on(
+                Step::Plan,
+                move |scene| if scene.replies > 0 { Reply::done() } else { hand_over(scene, plan.clone()) },
+            )
+            .on(Step::Propose, negotiate())
+            .on(Step::Review, negotiate());
         cast.on(Step::Build, build).on(Step::Grade, grade)
     }
+}
+
+/// In one reply, where the harness allows it.
+fn hand_over(scene: &Scene, command: String) -> Reply {
+    let reply = Reply::bash(command);
+    if scene.request.tools().contains(&"end_turn") { reply.and_call("end_turn", json!({})) } else { reply }
 }
 
 struct Outcome {
@@ -86,45 +110,75 @@ struct Outcome {
     usd: f64,
     merges: usize,
     conflicts: usize,
+    /// Requests that only ended a turn.
+    wasted: usize,
 }
 
-fn build(workload: &Workload, grading_share: f64, parallel: &str) -> Outcome {
-    let (rig, began) = (Rig::with(workload.cast(grading_share)), Instant::now());
-    let engine = rig.start(&["--parallel", parallel, "--budget", "none"]);
+fn build(workload: &Workload, grading_share: f64, program: &str, flags: &[&str], config: &str) -> Outcome {
+    let rig = Rig::with(workload.cast(grading_share)).config(config);
+    let log = File::create(rig.root.join("log")).unwrap();
+    let (args, began) =
+        (rig.run_args(&[&["--headless", "--budget", "none"], flags].concat()), Instant::now());
+    let engine = Process::spawn(rig.command(program, &args).stdout(log));
     while engine.code().is_none() {
         thread::sleep(Duration::from_millis(20));
     }
     let (seconds, log) = (began.elapsed().as_secs_f64(), rig.log());
-    assert_eq!(engine.wait(), 0);
+    assert_eq!(engine.wait(), 0, "{log}");
     let [merges, conflicts] = ["Merge at", "conflicts go to"].map(|words| log.matches(words).count());
-    Outcome { seconds, usd: rig.server.usd().to_f64().unwrap(), merges, conflicts }
+    let wasted = rig.server.requests().iter().filter(|request| Scene::of(request).replies > 0).count();
+    Outcome { seconds, usd: rig.server.usd().to_f64().unwrap(), merges, conflicts, wasted }
+}
+
+/// One row of the table. `overlap_seconds` of 1 is the default, scaled to this model's speed.
+fn compare(name: &str, workload: &Workload, grading_share: f64, overlap_seconds: u32) -> String {
+    let (before, now) = thread::scope(|scope| {
+        let before = scope.spawn(|| match std::env::var("BASELINE") {
+            Ok(program) => build(workload, grading_share, &program, &[], ""),
+            Err(_) => build(workload, grading_share, BINARY, &["--parallel", "1"], ""),
+        });
+        let now = build(
+            workload,
+            grading_share,
+            BINARY,
+            &[],
+            &format!("[limits]\noverlap_seconds = {overlap_seconds}"),
+        );
+        (before.join().unwrap(), now)
+    });
+    format!(
+        "| {name} | {:.0}% | {:.0} | {:.0} | {:.2} | {:.2} | {} ({}) | {}, {} |",
+        grading_share * 100.0,
+        before.seconds,
+        now.seconds,
+        now.seconds / before.seconds,
+        now.usd / before.usd,
+        now.merges,
+        now.conflicts,
+        before.wasted,
+        now.wasted
+    )
 }
 
 fn main() {
     println!(
-        "| Plan | Grading | One at a time, s | Three at once, s | Time | Bill | Merges | With conflicts |"
+        "| Plan | Grading | Baseline, s | Now, s | Time | Bill | Merges (conflicts) | Wasted requests |"
     );
     println!("|---|--:|--:|--:|--:|--:|--:|--:|");
     for seed in 1..=3 {
-        let workload = &Workload::new(seed);
-        // The model's time is sleep, so four runs do not slow each other much.
+        let (plan, chain) = (Workload::new(seed), Workload::new(seed).as_chain());
+        let rows = [
+            (seed.to_string(), &plan, 0.08, 1),
+            (seed.to_string(), &plan, 0.46, 1),
+            (format!("{seed} as a chain"), &chain, 0.45, 1),
+            (format!("{seed} as a chain, overlap forced"), &chain, 0.08, 0),
+        ];
+        // The model's time is sleep, so these runs do not slow each other much.
         thread::scope(|scope| {
-            let runs = [0.08, 0.46].map(|share| {
-                (share, ["1", "3"].map(|parallel| scope.spawn(move || build(workload, share, parallel))))
+            let rows = rows.map(|(name, workload, share, overlap)| {
+                scope.spawn(move || compare(&name, workload, share, overlap))
             });
-            for (share, pair) in runs {
-                let [one, three] = pair.map(|run| run.join().unwrap());
-                println!(
-                    "| {seed} | {:.0}% | {:.0} | {:.0} | {:.2} | {:.2} | {} | {} |",
-                    share * 100.0,
-                    one.seconds,
-                    three.seconds,
-                    three.seconds / one.seconds,
-                    three.usd / one.usd,
-                    three.merges,
-                    three.conflicts
-                );
-            }
+            rows.into_iter().for_each(|row| println!("{}", row.join().unwrap()));
         });
     }
 }

@@ -8,6 +8,7 @@ mod contender;
 mod feed;
 mod figures;
 mod handoff;
+mod lanes;
 mod probe;
 mod processes;
 mod samples;
@@ -26,7 +27,7 @@ use support::tools;
 type Part = fn(&mut Figures, Contender);
 
 /// Each part, and the peers that take it too.
-const PARTS: [(&str, Part, &[Contender]); 7] = [
+const PARTS: [(&str, Part, &[Contender]); 8] = [
     ("start", streaming::first_frame, &[Codex, ClaudeCode]),
     ("steady", streaming::steady, &[Codex, ClaudeCode]),
     // Claude Code stops showing a reply at 1 MB.
@@ -35,6 +36,7 @@ const PARTS: [(&str, Part, &[Contender]); 7] = [
     // Codex has no client for the API that the bill is reckoned on.
     ("loop", agent_loop::measure, &[ClaudeCode]),
     ("handoff", handoff::measure, &[]),
+    ("lanes", lanes::measure, &[]),
     ("sweep", sweep::measure, &[]),
 ];
 

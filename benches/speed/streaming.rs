@@ -66,7 +66,7 @@ pub fn trickle(figures: &mut Figures, contender: Contender, name: &str, probe: &
 }
 
 /// The median time to answer a key, over a spell of typing.
-fn key_latency(probe: &mut Probe, contender: Contender) -> f64 {
+pub fn key_latency(probe: &mut Probe, contender: Contender) -> f64 {
     let ((show, text, hide), start, mut samples) = (contender.toggle(), Instant::now(), Vec::new());
     while start.elapsed() < SPELL {
         probe.pause();

@@ -9,7 +9,10 @@ use std::{
 
 use color_eyre::eyre::{Result, WrapErr, eyre};
 use jiff::Timestamp;
-use tokio::sync::Notify;
+use tokio::{
+    sync::Notify,
+    time::{Instant, timeout_at},
+};
 
 use super::{Halt, Meter, Reservation};
 use crate::{
@@ -21,12 +24,17 @@ use crate::{
     store::{Recorder, transcript::TranscriptWriter},
 };
 
+/// A line that is still being written is shown this often. Each showing wakes every screen.
+const PARTIAL_LINE_GAP: Duration = Duration::from_millis(60);
+
 pub struct Turn {
     pub sandbox: Sandbox,
     pub meter: Meter,
     recorder: Recorder,
     step: StepId,
     lane: LaneId,
+    /// Its agent and model, which share a rate limit with other steps.
+    agent: String,
     /// An interruption from before this turn began has nothing left to cut short.
     steering_at_start: usize,
     transcript: Mutex<Transcript>,
@@ -35,13 +43,15 @@ pub struct Turn {
 
 struct Transcript {
     writer: TranscriptWriter,
+    /// What has not been flushed is more than a part of a line.
+    has_whole_line: bool,
     /// Showing cannot fail in the agent's hands; the next checkpoint reports this instead.
     fault: Option<std::io::Error>,
 }
 
 impl Turn {
     pub fn open(recorder: Recorder, step: &Step, sandbox: Sandbox) -> Result<Self> {
-        let (step, lane) = (step.id, step.lane);
+        let (step, lane, agent) = (step.id, step.lane, step.agent.to_string());
         let path = recorder.run().transcript(step);
         let writer = fs::create_dir_all(recorder.run().transcripts())
             .and_then(|()| TranscriptWriter::open(&path, recorder.secrets().clone()))
@@ -53,7 +63,8 @@ impl Turn {
             recorder,
             step,
             lane,
-            transcript: Mutex::new(Transcript { writer, fault: None }),
+            agent,
+            transcript: Mutex::new(Transcript { writer, has_whole_line: false, fault: None }),
             unflushed: Notify::new(),
         })
     }
@@ -62,9 +73,14 @@ impl Turn {
     /// A burst of deltas then costs one write.
     pub async fn while_flushing<T>(&self, work: impl Future<Output = T>) -> T {
         let flushing = async {
+            let mut due = Instant::now();
             loop {
                 self.unflushed.notified().await;
+                while !self.transcript().has_whole_line && Instant::now() < due {
+                    timeout_at(due, self.unflushed.notified()).await.ok();
+                }
                 self.flush();
+                due = Instant::now() + PARTIAL_LINE_GAP;
             }
         };
         let done = tokio::select! { biased; done = work => done, never = flushing => never };
@@ -75,6 +91,7 @@ impl Turn {
 
     fn flush(&self) {
         self.transcript().attempt(TranscriptWriter::flush);
+        self.transcript().has_whole_line = false;
         self.recorder.announce(|live| live.activity += 1);
     }
 
@@ -89,6 +106,9 @@ impl Turn {
 
     pub fn show(&self, activity: Activity) {
         self.transcript().attempt(|writer| writer.write(activity));
+        let is_partial =
+            matches!(activity, Activity::Text(text) | Activity::Thinking(text) if !text.contains('\n'));
+        self.transcript().has_whole_line |= !is_partial;
         self.unflushed.notify_one();
     }
 
@@ -170,7 +190,7 @@ impl Turn {
     }
 
     fn must_halt(&self, state: &State) -> bool {
-        self.must_abort(state) || state.lane(self.lane).is_some_and(|lane| lane.pause.is_some())
+        self.must_abort(state) || state.lane(self.lane).is_some_and(|lane| state.pause_of(lane).is_some())
     }
 
     fn must_abort(&self, state: &State) -> bool {
@@ -178,7 +198,7 @@ impl Turn {
         let mut said_since = state.steering.iter().skip(self.steering_at_start);
         !step.is_open()
             || state.is_over(lane)
-            || lane.is_paused_for(PauseCause::Interrupted)
+            || state.pause_of(lane).is_some_and(|pause| pause.cause == PauseCause::Interrupted)
             || said_since.any(|steering| steering.interrupt && steering.to.is_at_work_in(step))
     }
 
@@ -193,8 +213,38 @@ impl Turn {
             () = tokio::time::sleep(time) => Ok(()),
             halt = self.halted() => Err(halt),
         };
-        self.recorder.announce(|live| _ = live.waits.remove(&self.lane));
+        self.recorder.announce(|live| {
+            live.waits.remove(&self.lane);
+            // An operator who pauses and resumes wants another try now.
+            live.rate_limits.retain(|agent, _| waited.is_ok() || *agent != self.agent);
+        });
         waited
+    }
+
+    /// Holds back the other steps of this agent and model for as long as this one has to wait.
+    pub fn share_rate_limit(&self, reason: &str, time: Duration) {
+        let wait = Wait {
+            reason: reason.to_owned(),
+            until: Timestamp::now().checked_add(time).unwrap_or(Timestamp::MAX),
+        };
+        self.recorder.announce(|live| {
+            let known = live.rate_limits.entry(self.agent.clone()).or_insert(wait.clone());
+            if known.until < wait.until {
+                *known = wait;
+            }
+        });
+    }
+
+    /// Call it before each request.
+    pub async fn wait_out_rate_limit(&self) -> Result<(), Halt> {
+        let limit = || self.recorder.live().borrow().rate_limits.get(&self.agent).cloned();
+        while let Some(Wait { reason, until }) = limit().filter(|wait| wait.until > Timestamp::now()) {
+            // Lanes that all came back in the same instant would meet the limit again.
+            let time = crate::run::words::between(Timestamp::now(), until)
+                + Duration::from_millis(fastrand::u64(..250));
+            self.wait(&reason, time).await?;
+        }
+        Ok(())
     }
 
     /// Shows how full the context is.

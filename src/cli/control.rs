@@ -56,8 +56,7 @@ pub struct SteerArgs {
 
 pub async fn steer(args: SteerArgs, paths: &Paths) -> Result<()> {
     let run = args.target.to_steer(paths)?;
-    let state = args.sprint.load(&run)?;
-    let usual = state.usual_addressee(state.front_lane());
+    let usual = args.sprint.view(&run)?.steering_to;
     let to = args.to.map_or(usual, |role| Addressee { role, both_sides: false, ..usual });
     tell(
         &run,

@@ -83,6 +83,13 @@ fn lines(state: &State, event: &Event) -> Vec<String> {
         Event::StepFinished { step, .. } => {
             return state.step(*step).map(|step| handoff(state, step)).unwrap_or_default();
         }
+        Event::Escalated { reason, .. } => {
+            state.setup.escalation.iter().map(|agent| format!("{reason} It goes to {agent}.")).collect()
+        }
+        Event::LaneClosed { lane, dropped: Some(why) } => {
+            let head = state.lane(*lane).and_then(|lane| state.head_of(lane));
+            return Vec::from_iter(head.map(|step| format!("Gave up on {}: {why}", step.label())));
+        }
         Event::HandoffRejected { error, .. } => format!("Handoff refused: {error}"),
         Event::ContextCut { policy, tokens, .. } => format!("Context cut at {tokens} tokens ({policy})"),
         Event::Spent { spend: Some(spend), hold: Some(_), .. } if spend.estimated => {
@@ -91,7 +98,7 @@ fn lines(state: &State, event: &Event) -> Vec<String> {
         Event::GateOpened { gate, kind, .. }
             if state.is_active() && state.waiting_gates().iter().any(|open| open.id == *gate) =>
         {
-            let flag = if state.sprints_at_once() > 1 { format!(" --gate {gate}") } else { String::new() };
+            let flag = if state.has_several_lanes() { format!(" --gate {gate}") } else { String::new() };
             format!("Waiting at the {kind} gate: sprintdeck approve --run {}{flag}", state.setup.id)
         }
         Event::GateClosed { by_policy: false, answer, gate } => match answer {
@@ -130,7 +137,7 @@ fn lines(state: &State, event: &Event) -> Vec<String> {
             format!("Delivered {} to {}", short(&delivery.commit), delivery.branch)
         }
         Event::Paused { pause, .. } => format!("Paused ({})", pause.cause),
-        Event::SprintFailed { detail, .. } if state.sprints_at_once() > 1 => detail.clone(),
+        Event::SprintFailed { detail, .. } if state.has_several_lanes() => detail.clone(),
         Event::Resumed { .. } => "Resumed".to_owned(),
         _ => return Vec::new(),
     };
@@ -141,7 +148,7 @@ fn handoff(state: &State, step: &Step) -> Vec<String> {
     let objections = step.review().into_iter().flat_map(|review| &review.objections);
     let findings = step.grading().into_iter().flat_map(|grading| &grading.assessment.findings);
     let scores = state.verdict(step).map(|verdict| format!("Scores: {}", verdict.score_line()));
-    let is_one_of_several = state.sprints_at_once() > 1 && step.sprint_number > 0;
+    let is_one_of_several = state.has_several_lanes() && step.sprint_number > 0;
     let lead = if is_one_of_several { format!("Sprint {}. ", step.sprint_number) } else { String::new() };
     (state.handoff_line(step).map(|line| lead + &line).into_iter().chain(scores))
         .chain(objections.map(|objection| format!("Objection: {}", objection.text)))

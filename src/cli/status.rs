@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     run::{
-        LaneView, OperatorAction, Usd, VerdictView, View,
+        Estimate, LaneView, OperatorAction, Phase, Usd, VerdictView, View,
         words::{between, error_text, short, span},
     },
     settings::Paths,
@@ -49,6 +49,7 @@ pub fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
         ("Progress", Some(format!("{}, in {} mode", view.progress_line(), view.mode))),
         ("Sprints", (!view.lanes.is_empty()).then(|| lanes(&view))),
         ("Cost", Some(cost(&view))),
+        ("Forecast", view.estimate.as_ref().map(|estimate| forecast(estimate, &view))),
         ("Verdict", view.verdicts.last().map(verdict)),
         ("Proof", view.proof.map(|proof| proof.to_string())),
         (
@@ -100,6 +101,12 @@ fn cost(view: &View) -> String {
     let parts = [(view.cost.estimated, "estimated"), (view.cost.notional, "notional")];
     let parts = parts.iter().filter(|(usd, _)| *usd > Usd::ZERO).map(|(usd, kind)| format!(", {usd} {kind}"));
     format!("{}{cap}{}", view.cost, parts.collect::<String>())
+}
+
+fn forecast(estimate: &Estimate, view: &View) -> String {
+    let end = (view.state == Phase::Running)
+        .then(|| format!("; done around {}", estimate.clock(jiff::Timestamp::now())));
+    estimate.line(view.cap_usd) + &end.unwrap_or_default()
 }
 
 fn verdict(verdict: &VerdictView) -> String {

@@ -70,6 +70,10 @@ pub struct InSprint {
 }
 
 impl InSprint {
+    pub fn view(&self, run: &RunDir) -> Result<crate::run::View> {
+        if self.sprint.is_some() { Ok(self.load(run)?.view(run.has_engine())) } else { store::view(run) }
+    }
+
     pub fn load(&self, run: &RunDir) -> Result<crate::run::State> {
         let mut state = store::load(run)?;
         if let Some(number) = self.sprint {

@@ -55,9 +55,15 @@ impl FromStr for RoleChoice {
             .iter()
             .find(|known| known.into_str().eq_ignore_ascii_case(role))
             .ok_or("the roles are planner, generator and evaluator")?;
+        Ok(Self::new(role, choice))
+    }
+}
+
+impl RoleChoice {
+    fn new(role: Role, choice: &str) -> Self {
         let (agent, model) =
             choice.split_once(':').map_or((choice, None), |(agent, model)| (agent, Some(model)));
-        Ok(Self { role, agent: agent.to_owned(), model: model.map(str::to_owned) })
+        Self { role, agent: agent.to_owned(), model: model.map(str::to_owned) }
     }
 }
 
@@ -83,9 +89,17 @@ impl RoleChoices {
         })
     }
 
+    /// A generator beside the usual one, given as `AGENT[:MODEL]`.
+    pub fn other_generator(&self, config: &Config, text: &str) -> Result<RoleConfig> {
+        self.with_choice(config, Role::Generator, Some(&RoleChoice::new(Role::Generator, text)))
+    }
+
     pub fn role_config(&self, config: &Config, role: Role) -> Result<RoleConfig> {
+        self.with_choice(config, role, self.cast.iter().rfind(|choice| choice.role == role))
+    }
+
+    fn with_choice(&self, config: &Config, role: Role, choice: Option<&RoleChoice>) -> Result<RoleConfig> {
         let configured = config.role(role);
-        let choice = self.cast.iter().rfind(|choice| choice.role == role);
         let named = choice.map(|choice| &choice.agent).or(self.agent.as_ref());
         // A model that was meant for another agent would only be refused by this one.
         let meant_for =

@@ -9,8 +9,8 @@ use crate::{
     demo,
     host::Engine,
     run::{
-        Budget, Evaluation, Event, GatePolicies, GatePolicy, Limits, Mode, Planning, Setup, check_text,
-        without_secrets,
+        Budget, Evaluation, Event, GatePolicies, GatePolicy, Limits, Mode, Planning, Role, Setup, Switches,
+        check_text, without_secrets,
     },
     sandbox,
     settings::{
@@ -38,6 +38,15 @@ pub struct RunChoices {
     /// Sprints built at once, where the plan allows it [default: 3]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=Limits::MOST_PARALLEL.into()))]
     parallel: Option<u32>,
+    /// Build each round this many ways at once, and go on with the best [default: 1, and one for each rival]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=Limits::MOST_ATTEMPTS.into()))]
+    attempts: Option<u32>,
+    /// Another generator, which makes some of the attempts; may be repeated
+    #[arg(long, value_name = "AGENT[:MODEL]")]
+    rival: Vec<String>,
+    /// The generator for a sprint that fails twice or stalls
+    #[arg(long, value_name = "AGENT[:MODEL]")]
+    escalate: Option<String>,
     /// The project's own check, such as its tests, run before each grading
     #[arg(long, value_name = "COMMAND")]
     check: Option<String>,
@@ -156,7 +165,10 @@ impl CheckedRun {
             .made_consistent();
         let cast = choices.cast.cast(&config, &switches)?;
         let budget = choices.budget.or(config.budget).unwrap_or_default();
-        switches.roles().try_for_each(|role| require_price(&cast[role], budget, &config, paths))?;
+        let generator = |choice: &String| choices.cast.other_generator(&config, choice);
+        let rivals = choices.rival.iter().map(generator).collect::<Result<Vec<_>>>()?;
+        let escalation = choices.escalate.as_ref().map(generator).transpose()?;
+        let attempts = attempts(choices.attempts, rivals.len() as u32, &config, &switches)?;
 
         let chosen = choices.criteria.as_deref().or(config.criteria.as_deref());
         let criteria = criteria::resolve(paths, chosen.unwrap_or(criteria::default_for(mode)))?;
@@ -185,7 +197,10 @@ impl CheckedRun {
             mode,
             switches,
             cast,
+            rivals,
+            escalation,
             limits: Limits {
+                attempts,
                 max_rounds: choices.max_rounds.unwrap_or(config.limits.max_rounds),
                 parallel: choices.parallel.unwrap_or(config.limits.parallel),
                 ..config.limits
@@ -203,6 +218,7 @@ impl CheckedRun {
             demo: false,
             forked_from: None,
         };
+        setup.agents().try_for_each(|agent| require_price(agent, budget, &config, paths))?;
         Ok(Self { prompt: prompt.to_owned(), setup, criteria, config })
     }
 
@@ -215,4 +231,21 @@ impl CheckedRun {
         })
         .await
     }
+}
+
+/// The config's number holds only in the modes that can use it.
+fn attempts(given: Option<u32>, rivals: u32, config: &Config, switches: &Switches) -> Result<u32> {
+    let can_choose = switches.uses(Role::Evaluator) && !switches.has_checklist();
+    let attempts = given.unwrap_or(if can_choose { config.limits.attempts } else { 1 }.max(rivals + 1));
+    ensure!(
+        rivals < attempts,
+        "{attempts} attempts are too few for the generator and its rivals\nhint: Raise --attempts."
+    );
+    ensure!(attempts <= Limits::MOST_ATTEMPTS, "a round has at most {} attempts", Limits::MOST_ATTEMPTS);
+    ensure!(
+        attempts == 1 || can_choose,
+        "several attempts need an evaluator to choose among them, and no checklist\n\
+         hint: Use the mode sprints, marathon or design."
+    );
+    Ok(attempts)
 }

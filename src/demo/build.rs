@@ -1,7 +1,7 @@
 //! The generator's part: it brings the files from wherever they stand to what the contract asks.
 
 use super::{
-    plan::looks_ahead,
+    plan::{self, is_about},
     replies::{Conversation, Played, Reply},
 };
 use crate::run::{BuildReport, Item, TaskView};
@@ -71,8 +71,12 @@ pub(super) fn work(conversation: &mut Conversation, task: TaskView) -> Played<Re
     if !is_first && !NO_OCTAL.is_in(source) {
         done.push(fix_octal(conversation)?);
     }
-    if items.iter().any(looks_ahead) && !LOOKING_AHEAD.iter().all(|insertion| insertion.is_in(source)) {
+    let asks_for = |features| items.iter().any(|item| is_about(item, features));
+    if asks_for(plan::LOOKING_AHEAD) && !LOOKING_AHEAD.iter().all(|insertion| insertion.is_in(source)) {
         done.push(look_ahead(conversation, source)?);
+    }
+    if asks_for(plan::ONE_LINE) && !has("tonight") {
+        done.push(one_line(conversation)?);
     }
     if task.round > 1 && source.contains(ANY_SEVEN) {
         done.push(tighten_months(conversation)?);
@@ -150,6 +154,17 @@ fn look_ahead(conversation: &mut Conversation, source: &str) -> Played<&'static 
     let month = conversation.bash(Reply::default(), "chmod +x moon && ./moon 2024-12")?.text;
     conversation.bash(Reply::say(fenced(month)), "./moon --help")?;
     Ok("Add a calendar of moons and a countdown to the full one")
+}
+
+fn one_line(conversation: &mut Conversation) -> Played<&'static str> {
+    let script =
+        Reply::say("Another agent is changing `moon` right now, so this goes into a file of its own.")
+            .thinking(
+                "It can take the name and the percentage from what `moon` prints, and leave out the picture.",
+            );
+    conversation.play(script.write("tonight", include_str!("files/tonight.sh")))?;
+    conversation.bash(Reply::default(), "chmod +x moon tonight && ./tonight 1969-07-20")?;
+    Ok("Print the moon in one line")
 }
 
 fn tighten_months(conversation: &mut Conversation) -> Played<&'static str> {

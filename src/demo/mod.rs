@@ -12,7 +12,7 @@ mod replies;
 use self::replies::{Conversation, Played, Reply};
 use crate::{
     model::script::{Said, ScriptedReply},
-    run::{StepKind, TaskView},
+    run::{Basis, Pace, StepKind, TaskView, Usd},
 };
 
 pub const PROMPT: &str =
@@ -22,6 +22,11 @@ pub const CRITERIA: &str = "software";
 /// The name of the scripted model. The fast one does not pause between words.
 pub fn model(fast: bool) -> &'static str {
     if fast { "demo-fast" } else { "demo" }
+}
+
+/// What one of its sprints takes, more or less.
+pub fn pace() -> Pace {
+    Pace { usd: Some(Usd(rust_decimal::Decimal::new(30, 2))), seconds: 45, basis: Basis::Rough }
 }
 
 pub fn reply(said: &[Said]) -> ScriptedReply {
@@ -46,7 +51,7 @@ fn play(conversation: &mut Conversation) -> Played<Reply> {
         StepKind::Propose => contract::propose(conversation, task),
         StepKind::Review => contract::review(conversation, task),
         StepKind::Build => build::work(conversation, task),
-        StepKind::Grade | StepKind::Merge | StepKind::Check | StepKind::Replay => {
+        StepKind::Grade | StepKind::Compare | StepKind::Merge | StepKind::Check | StepKind::Replay => {
             grade::judge(conversation, task)
         }
     }

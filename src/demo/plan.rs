@@ -31,7 +31,7 @@ pub(super) const BAD_DATES: Promise = Promise {
 };
 
 /// What the generator first proposes.
-pub(super) const FIRST_DRAFT: [Promise; 6] = [
+pub(super) const FIRST_DRAFT: [Promise; 7] = [
     EASY_PHASES,
     Promise {
         feature: "F1",
@@ -63,15 +63,23 @@ pub(super) const FIRST_DRAFT: [Promise; 6] = [
         behaviour: "It counts the days to the full moon",
         check: "`./moon 2024-01-18` prints `Full in 7 days`",
     },
+    Promise {
+        feature: "F5",
+        id: "C8",
+        behaviour: "It fits the moon into one line",
+        check: "`./tonight 2024-01-25` prints `Full moon, 100% lit`",
+    },
 ];
 
-const FEATURES: [(&str, &str); 4] = [
+const FEATURES: [(&str, &str); 5] = [
     ("F1", "The phase of any date"),
     ("F2", "A picture of the disc"),
     ("F3", "A month at a glance"),
     ("F4", "The next full moon"),
+    ("F5", "One line for a status bar"),
 ];
-const SECOND_SPRINT: [&str; 2] = ["F3", "F4"];
+pub(super) const LOOKING_AHEAD: &[&str] = &["F3", "F4"];
+pub(super) const ONE_LINE: &[&str] = &["F5"];
 
 impl Promise {
     pub fn item(&self) -> Item {
@@ -79,10 +87,10 @@ impl Promise {
     }
 }
 
-/// Whether `item` is one of the second sprint's, wherever the operator has moved it.
-pub(super) fn looks_ahead(item: &Item) -> bool {
-    let later = FIRST_DRAFT.iter().filter(|promise| SECOND_SPRINT.contains(&promise.feature));
-    later.into_iter().any(|promise| item.behaviour == promise.behaviour || item.check.contains(promise.check))
+/// Whether `item` belongs to one of these features, wherever the operator has moved it.
+pub(super) fn is_about(item: &Item, features: &[&str]) -> bool {
+    let mut promises = FIRST_DRAFT.iter().filter(|promise| features.contains(&promise.feature));
+    promises.any(|promise| item.behaviour == promise.behaviour || item.check.contains(promise.check))
 }
 
 pub(super) fn write(conversation: &mut Conversation) -> Played<Reply> {
@@ -94,30 +102,35 @@ pub(super) fn write(conversation: &mut Conversation) -> Played<Reply> {
             steps: checks.map(|promise| promise.check.into()).collect(),
         }
     };
-    let sprint = |title: &str, ids: [&str; 2]| Sprint {
+    let sprint = |title: &str, ids: &[&str], after: &[&str]| Sprint {
         id: Default::default(),
         title: title.into(),
-        features: ids.map(String::from).into(),
-        after: None,
+        features: ids.iter().map(|id| (*id).to_owned()).collect(),
+        after: Some(after.iter().map(|id| (*id).into()).collect()),
     };
     let plan = Plan {
         title: "Moon".to_owned(),
         features: FEATURES.map(feature).into(),
-        sprints: vec![sprint("One night", ["F1", "F2"]), sprint("Looking ahead", SECOND_SPRINT)],
+        sprints: vec![
+            sprint("One night", &["F1", "F2"], &[]),
+            sprint("Looking ahead", LOOKING_AHEAD, &["S1"]),
+            sprint("At a glance", ONE_LINE, &["S1"]),
+        ],
     };
     let outline = Reply::say(
         "## Moon\n\
          A pocket almanac: give it a date, and it shows the moon as it looked that night.\n\n\
          | Sprint | What you get |\n|---|---|\n\
          | 1 | The phase of any date, and a picture of the disc |\n\
-         | 2 | A calendar of moons, and the days to the next full one |\n\n\
+         | 2 | A calendar of moons, and the days to the next full one |\n\
+         | 3 | One line for a status bar, built beside sprint 2 |\n\n\
          It should run anywhere, so it uses only `sh` and `awk`.",
     )
     .thinking(
         "Who opens a moon almanac? Someone about to go out at night, or planning a trip. The first \
-         wants one picture, now. The second wants a month. That makes two sprints.",
+         wants one picture, now. The second wants a month. A status bar needs neither, so that can be built at the same time.",
     );
     conversation
         .play(outline.write(&out("spec.md"), include_str!("files/spec.md")).hand_over("plan.json", plan))?;
-    Ok(Reply::say("The spec and the plan are ready: **4 features in 2 sprints**."))
+    Ok(Reply::say("The spec and the plan are ready: **5 features in 3 sprints**."))
 }

@@ -34,6 +34,8 @@ pub struct Brief {
     prompt: String,
     /// The project had code before the run.
     existing: bool,
+    /// Where the project lies in its repository.
+    subfolder: String,
     has_spec: bool,
     /// The spec, if it is short enough to quote, which saves the request that would read it.
     spec: Option<String>,
@@ -75,7 +77,8 @@ impl Brief {
                     Role::Evaluator => criteria.taught(&state.lessons),
                     Role::Planner | Role::Generator => Criteria { examples: Vec::new(), ..criteria },
                 };
-                (step.into(), setup.switches, &state.request().prompt, criteria, History::of(state, step))
+                let history = if step.is_blind() { History::default() } else { History::of(state, step) };
+                (step.into(), setup.switches, &state.request().prompt, criteria, history)
             }
         };
         let grading = (step.kind() == StepKind::Grade).then(|| state.grading_task(step));
@@ -87,6 +90,7 @@ impl Brief {
             bare: switches.is_bare(),
             prompt: prompt.clone(),
             existing: setup.project.base.is_some(),
+            subfolder: setup.project.subfolder.display().to_string(),
             has_spec: step.planned().is_some(),
             spec: step
                 .planned()

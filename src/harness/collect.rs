@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{
     checklist::{self, Entry},
@@ -11,8 +11,8 @@ use super::{
 use crate::{
     checks::app,
     run::{
-        Approach, BuildReport, Built, CheckId, Contract, Cue, Output, Plan, Planned, Review, SavedCheck,
-        State, Step, StepKind, Switches, all_valid, both_valid,
+        Approach, BuildReport, Built, CheckId, Choice, Contract, Cue, Output, Plan, Planned, Review,
+        SavedCheck, State, Step, StepId, StepKind, Switches, all_valid, both_valid,
     },
     sandbox::Sandbox,
 };
@@ -25,6 +25,8 @@ pub struct Expected {
     saved: Vec<SavedCheck>,
     /// The files in which a merge left conflicts.
     conflicts: Vec<PathBuf>,
+    /// What a comparison shows as A and B.
+    sides: Vec<StepId>,
     /// Empty unless the run has a checklist.
     pub checklist: Vec<Entry>,
 }
@@ -37,8 +39,23 @@ impl Expected {
             listed.map(|planned| checklist::entries(&planned.plan, &state.passing)).unwrap_or_default();
         let top: PathBuf = state.setup.project.subfolder.components().map(|_| "..").collect();
         let conflicts = state.conflicts_for(step).iter().map(|path| top.join(path)).collect();
-        Self { switches, saved: state.saved_checks_at(step), conflicts, checklist }
+        let sides = state.compared_in(step).into_iter().flatten().map(|side| side.id).collect();
+        Self { switches, sides, saved: state.saved_checks_at(step), conflicts, checklist }
     }
+}
+
+#[derive(Deserialize)]
+struct Preference {
+    better: Letter,
+    reason: String,
+}
+
+#[derive(Deserialize)]
+enum Letter {
+    #[serde(alias = "a")]
+    A,
+    #[serde(alias = "b")]
+    B,
 }
 
 pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<Output, String> {
@@ -63,8 +80,13 @@ pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Resu
                 report,
                 changed: false,
                 tree: None,
+                attempt: None,
                 flips,
             })
+        }
+        StepKind::Compare => {
+            let Preference { better, reason } = json(sandbox, "choice.json", |_| Ok(())).await?;
+            Output::Choice(Choice { winner: expected.sides[better as usize], reason })
         }
         StepKind::Grade | StepKind::Merge | StepKind::Check | StepKind::Replay => {
             return Err("this step has no such files".to_owned());

@@ -80,38 +80,35 @@ impl Dialogue<'_> {
     /// Says what the step's cue calls for, and lets the agent take its turn.
     async fn cue(&mut self) -> Result<(), Halt> {
         let step = self.harness.step(self.step)?;
-        let task = self.brief.whole(&self.harness.prompts)?;
-        let text = self.words(&step, &task)?;
-        let whole = match step.cue {
-            Cue::Notes(_) => text.clone(),
-            _ if step.cue_heard => task,
-            Cue::Brief => task,
-            Cue::Takeover(_) => text.clone(),
-            Cue::Correction(_) => format!("{task}\n\n{text}"),
-        };
+        let (text, whole) = self.words(&step)?;
         self.turn.checkpoint()?;
         self.turn.show(if step.cue_heard { Activity::Notice("Resumed") } else { Activity::Brief(&text) });
         let natural_break = step.is_untouched() && self.brief.history.opens_sprint;
         self.agent.turn(&Message { text, whole, resuming: step.cue_heard, natural_break }, self.turn).await
     }
 
-    fn words(&self, step: &Step, task: &str) -> Result<String> {
-        let files = self.brief.files_to_write();
-        let (prompt, context) = match &step.cue {
-            Cue::Notes(error) => ("notes", json!({ "error": error })),
-            _ if step.cue_heard => ("resume", json!({ "files": files })),
-            Cue::Brief => return self.brief.opening(&self.harness.prompts),
-            Cue::Correction(error) => ("correction", json!({ "files": files, "error": error })),
+    /// What the cue calls for, and the same for an agent that remembers nothing.
+    fn words(&self, step: &Step) -> Result<(String, String)> {
+        let prompts = &self.harness.prompts;
+        let (files, task) = (self.brief.files_to_write(), self.brief.whole(prompts)?);
+        let twice = |text: String| (text.clone(), text);
+        Ok(match &step.cue {
+            Cue::Notes(error) => twice(prompts.render("notes", json!({ "error": error }))?),
+            _ if step.cue_heard => (prompts.render("resume", json!({ "files": files }))?, task),
+            Cue::Brief => (self.brief.opening(prompts)?, task),
+            Cue::Correction(error) => {
+                let text = prompts.render("correction", json!({ "files": files, "error": error }))?;
+                let whole = format!("{task}\n\n{text}");
+                (text, whole)
+            }
             Cue::Takeover(notes) => {
                 let orders: Vec<_> = self.harness.recorder.read(|state| {
-                    let heard =
-                        state.steering.iter().filter(|steering| steering.delivered_in == Some(step.id));
+                    let heard = state.steering.iter().filter(|steering| steering.heard_in.contains(&step.id));
                     heard.map(|steering| steering.text.clone()).collect()
                 });
-                ("takeover", json!({ "task": task, "notes": notes, "orders": orders }))
+                twice(prompts.render("takeover", json!({ "task": task, "notes": notes, "orders": orders }))?)
             }
-        };
-        self.harness.prompts.render(prompt, context)
+        })
     }
 
     fn reset(&self, step: &Step, notes: String) -> Result<()> {

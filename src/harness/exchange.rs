@@ -22,6 +22,7 @@ pub fn files(kind: StepKind) -> &'static [&'static str] {
         StepKind::Review => &["review.json"],
         StepKind::Build => &["build.json"],
         StepKind::Grade => &["verdict.json"],
+        StepKind::Compare => &["choice.json"],
         StepKind::Merge | StepKind::Check | StepKind::Replay => &[],
     }
 }

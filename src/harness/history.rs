@@ -21,6 +21,8 @@ pub struct History {
     /// How many sprints may be built at once, and the others that are.
     parallel: u32,
     beside: Vec<String>,
+    /// The sprint that this one builds on, while that has not passed.
+    unproven_base: Option<String>,
     /// The main line has been merged into this sprint since its last build, with these conflicts.
     merged: bool,
     conflicts: Vec<String>,
@@ -76,7 +78,8 @@ impl History {
     pub fn of(state: &State, step: &Step) -> Self {
         let (kind, sprint, switches) = (step.kind(), &step.task.sprint, state.setup.switches);
         let earlier = state.lineage(step).skip(1);
-        let in_sprint = earlier.clone().take_while(|other| other.shares_sprint_with(step));
+        let in_sprint = state.sprint_lineage(step).skip(1);
+        let base = state.unproven_base(step);
         let own_last =
             earlier.clone().find(|other| other.kind().role() == kind.role() && other.kind().has_agent());
         let since_own = earlier.clone().take_while(|other| own_last.is_none_or(|own| other.id != own.id));
@@ -105,13 +108,17 @@ impl History {
                 .map(|sprint| sprint.title.clone()),
             features: step.features().into_iter().cloned().collect(),
             parallel: if switches.merges_sprints() { state.setup.limits.parallel } else { 1 },
-            beside: (state.busy_lanes().filter(|lane| lane.id != step.lane))
-                .filter_map(|lane| Some(state.head_of(lane)?.sprint()?.title.clone()))
+            beside: (state.busy_lanes().filter(|lane| lane.id != step.owner))
+                .filter_map(|lane| {
+                    state.head_of(lane).filter(|head| !base.is_some_and(|base| base.shares_sprint_with(head)))
+                })
+                .filter_map(|head| Some(head.sprint()?.title.clone()))
                 .collect(),
+            unproven_base: base.and_then(|base| Some(base.sprint()?.title.clone())),
             merged: (in_sprint.clone().take_while(|other| other.built().is_none()))
-                .any(|other| other.kind() == StepKind::Merge),
+                .any(|other| state.has_merged_work(other)),
             merged_since_grading: (in_sprint.clone().take_while(|other| other.grading().is_none()))
-                .any(|other| other.kind() == StepKind::Merge),
+                .any(|other| state.has_merged_work(other)),
             conflicts: state.conflicts_for(step).to_vec(),
             opens_sprint: earlier
                 .clone()
@@ -173,7 +180,7 @@ impl History {
 /// Steering and re-prompts reach one side at first; this is how the other side receives them too.
 fn remarks(state: &State, step: &Step, talks: &[&Step]) -> Vec<String> {
     let in_talks = |id| talks.iter().any(|other| other.id == id);
-    let steered = state.steering.iter().filter(|steering| steering.delivered_in.is_some_and(in_talks));
+    let steered = state.steering.iter().filter(|steering| steering.delivered_in().is_some_and(in_talks));
     let reprompts =
         talks.iter().filter(|other| Some(other.id) != step.parent()).filter_map(|other| other.reprompt());
     steered.map(|steering| steering.text.as_str()).chain(reprompts).map(str::to_owned).collect()

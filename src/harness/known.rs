@@ -11,6 +11,8 @@ pub struct Known {
     knows_spec: bool,
     knows_sprint: bool,
     knows_criteria: bool,
+    /// No other agent has built anything since.
+    knows_files: bool,
     /// How to run the saved checks.
     knows_commands: bool,
     /// With `knows_items`, the items that have been `added`, `changed` or `struck` since.
@@ -22,18 +24,23 @@ impl Known {
     pub fn of(state: &State, step: &Step) -> Self {
         let is_continued = step.resets == 0 && state.lane(step.lane).is_some_and(|lane| lane.rewinds == 0);
         let earlier = state.lineage(step).skip(1);
-        let own = earlier.clone().filter(|other| is_continued && other.conversation == step.conversation);
+        let own = earlier
+            .clone()
+            .filter(|other| is_continued && other.conversation == step.conversation && other.attempts < 2);
         let mut remembered = own.take_while(|other| other.context_cuts == 0).peekable();
         let Some(&last) = remembered.peek() else { return Self::default() };
         let (seen, terms) = (last.terms_at_handoff(), step.terms());
         let knows_sprint = last.shares_sprint_with(step) && seen.planned == terms.planned;
         let contracts = seen.contract.as_ref().zip(terms.contract.as_ref());
         let changes = contracts.map(|(seen, now)| now.changes_since(seen)).unwrap_or_default();
+        let knows_files =
+            earlier.clone().take_while(|other| other.id != last.id).all(|other| other.built().is_none());
         let first_checks =
             earlier.filter(|other| other.grading().is_some_and(|it| !it.checks.is_empty())).last();
         Self {
             knows_request: true,
             knows_spec: seen.planned.as_ref().map(|it| &it.spec) == terms.planned.as_ref().map(|it| &it.spec),
+            knows_files,
             knows_sprint,
             knows_criteria: last.criteria == step.criteria,
             knows_commands: first_checks.is_some_and(|grading| {

@@ -14,6 +14,7 @@ mod idle_agents;
 mod instructions;
 mod known;
 mod merge;
+mod pace;
 mod payers;
 mod preview;
 mod replay;
@@ -31,7 +32,7 @@ pub use self::replay::Suite;
 use self::{idle_agents::IdleAgents, payers::Payers};
 use crate::{
     agent::Halt,
-    run::{Activity, Event, GateId, RequestId, Role, Setup, Step},
+    run::{Activity, Event, GateId, RequestId, Setup, Step},
     sandbox::Policy,
     settings::{Config, Paths, Prompts},
     store::{Recorder, RunDir, transcript::TranscriptWriter},
@@ -115,9 +116,11 @@ impl Harness {
         if browser {
             mcp::check_browser(&self.config, sandboxed).await?;
         }
-        let graded = self.recorder.read(|state| state.setup.switches.uses(Role::Evaluator));
-        let commit = self.workspace().prepare(graded).await?;
-        Ok(self.recorder.record([Event::Prepared { commit }])?)
+
+        let workspace = self.workspace();
+        let (commit, pace) = tokio::try_join!(workspace.prepare(), self.expected_pace())?;
+        let pace = pace.map(|pace| Event::PaceEstimated { pace });
+        Ok(self.recorder.record([Event::Prepared { commit }].into_iter().chain(pace))?)
     }
 
     async fn deliver(&self, request: RequestId, commit: &str) -> Result<(), Halt> {

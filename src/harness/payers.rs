@@ -24,8 +24,7 @@ impl Payers {
 
     /// For a run that has just been set up in this same environment.
     pub fn assume_unchanged(&self, setup: &Setup) {
-        let roles = setup.switches.roles().map(|role| setup.cast[role].clone());
-        self.confirmed.lock().unwrap_or_else(PoisonError::into_inner).extend(roles);
+        self.confirmed.lock().unwrap_or_else(PoisonError::into_inner).extend(setup.agents().cloned());
     }
 
     /// It may wait for an external program.

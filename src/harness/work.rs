@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use color_eyre::eyre::{Result, eyre};
+use futures_util::future::OptionFuture;
 
 use super::{
     Harness, brief::Brief, checklist, collect::Expected, dialogue::Dialogue, exchange,
@@ -24,15 +25,17 @@ use crate::{
 impl Harness {
     /// Returns when the step is finished, or early when it must begin again in a new conversation.
     pub(super) async fn work(&self, id: StepId) -> Result<(), Halt> {
-        let (step, mut workspace) = (self.step(id)?, self.workspace());
-        if self.recorder.read(|state| matches!(state.lanes[step.lane.index()].purpose, Purpose::Sprints(_))) {
-            workspace = workspace.in_lane(step.lane);
-        }
+        let step = self.step(id)?;
+        let workspace = self.workspace_for(&step);
+        // An attempt that was given up may still be ending in the same folder.
+        let _lock = OptionFuture::from(step.attempt().map(|_| workspace.lock(Checkout::Generator)))
+            .await
+            .transpose()?;
         if step.kind() == StepKind::Merge {
             return self.merge(&step, &workspace).await;
         }
         let checkout = match step.kind().role() {
-            _ if step.audit.is_some() => Checkout::Audit,
+            _ if step.is_blind() => Checkout::Audit,
             Role::Evaluator => Checkout::Evaluator,
             Role::Planner | Role::Generator => Checkout::Generator,
         };
@@ -42,17 +45,38 @@ impl Harness {
                 // Better to learn that the project has moved before the work than at its delivery.
                 workspace.check_project(self.last_delivered().as_deref()).await?;
             }
-            workspace.checkout(checkout, &step.commit).await?;
+            match self.recorder.read(|state| Some(state.compared_in(&step)?.map(|side| side.commit.clone())))
+            {
+                Some(commits) => workspace.checkout_pair(commits).await?,
+                None => workspace.checkout(checkout, &step.commit).await?,
+            }
             workspace.reset_exchange(checkout).await?;
         }
         let output = match step.kind() {
             StepKind::Check => Some(self.check(&step, &workspace).await?),
             StepKind::Replay => Some(self.replay(&step, &workspace).await?),
-            _ => self.run_agent(&step, &workspace, checkout).await?,
+            _ => {
+                let is_graded = self.recorder.read(|state| state.setup.switches.uses(Role::Evaluator));
+                let comes_first = is_graded && checkout == Checkout::Generator && step.side.is_none();
+                let ahead =
+                    OptionFuture::from(comes_first.then(|| workspace.prepare_evaluator(&step.commit)));
+                tokio::join!(self.run_agent(&step, &workspace, checkout), ahead).0?
+            }
         };
         match output {
             Some(output) => self.hand_over(&step, &workspace, checkout, output).await,
             None => Ok(()),
+        }
+    }
+
+    fn workspace_for(&self, step: &Step) -> Workspace {
+        let is_main =
+            self.recorder.read(|state| matches!(state.lanes[step.lane.index()].purpose, Purpose::Main(_)));
+        match step.attempt() {
+            Some(number) => self.workspace().in_lane(&format!("{}-attempt-{number}", step.owner)),
+            None if step.kind() == StepKind::Compare => self.workspace().at_top(),
+            None if is_main || step.audit.is_some() => self.workspace(),
+            None => self.workspace().in_lane(&step.lane.to_string()),
         }
     }
 
@@ -116,12 +140,13 @@ impl Harness {
         workspace: &Workspace,
         checkout: Checkout,
     ) -> Result<Option<Output>, Halt> {
-        let confirmed = self.payers.confirm(&self.role_config(step)).await;
+        let confirmed = self.payers.confirm(&step.agent).await;
         confirmed.map_err(|error| Halt::pause(PauseCause::Account, error_text(&error)))?;
         let (session, brief) = self.recorder.read(|state| (session(state, step), Brief::new(state, step)));
         // The conversation continues in later steps, and so is worth keeping in the provider's cache.
-        let lasts =
-            step.kind().role() == Role::Generator && self.recorder.read(State::generator_keeps_context);
+        let lasts = step.kind().role() == Role::Generator
+            && step.side.is_none()
+            && self.recorder.read(State::generator_keeps_context);
         let rested = if lasts { self.idle.take(step.lane).await } else { None };
         let browser = match brief.browser && !matches!(step.kind(), StepKind::Plan | StepKind::Review) {
             true => Some(Browser::install(&self.config, workspace, checkout).await?),
@@ -173,10 +198,6 @@ impl Harness {
         checks::install(sandbox, &suite.files, suite.settings, place, browser).await
     }
 
-    fn role_config(&self, step: &Step) -> RoleConfig {
-        self.recorder.read(|state| state.role_config(step).clone())
-    }
-
     async fn session_config(
         &self,
         step: &Step,
@@ -184,7 +205,7 @@ impl Harness {
         brief: &Brief,
         browser: Option<&Browser>,
     ) -> Result<SessionConfig> {
-        let (role, role_config) = (step.kind().role(), self.role_config(step));
+        let (role, role_config) = (step.kind().role(), RoleConfig::clone(&step.agent));
         let mut servers = self.config.mcp_servers(role)?;
         servers.extend(browser.map(Browser::server));
         Ok(SessionConfig {
@@ -210,7 +231,7 @@ impl Harness {
     ) -> Result<T, Halt> {
         let mut work = std::pin::pin!(work);
         let minutes = self.recorder.read(|state| state.setup.limits.step_minutes);
-        if !self.role_config(step).abilities.meters_cost {
+        if !step.agent.abilities.meters_cost {
             let used = step.worked.saturating_sub(step.worked_before_resume);
             let left = Duration::from_secs(minutes.saturating_mul(60)).saturating_sub(used);
             if let Ok(done) = tokio::time::timeout(left, &mut work).await {
@@ -237,7 +258,7 @@ impl Harness {
     ) -> Result<Option<Output>, Halt> {
         let say = |line: &str| turn.show(Activity::Notice(line));
         let is_first = |state: &State| state.lineage(step).skip(1).all(Step::is_baseline);
-        if step.is_untouched() && step.audit.is_none() && self.recorder.read(is_first) {
+        if step.is_untouched() && !step.is_blind() && self.recorder.read(is_first) {
             self.recorder.read(State::preamble).iter().for_each(|line| say(line));
         }
         let mut verdict = None;

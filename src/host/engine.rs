@@ -104,10 +104,7 @@ impl Engine {
         if events.iter().any(|event| matches!(event, Event::Resumed { .. })) {
             // A missing key is better reported now than in a run that pauses again at once.
             let setup = self.recorder.read(|state| state.setup.clone());
-            let confirmed = setup
-                .switches
-                .roles()
-                .try_for_each(|role| self.harness.payers.confirm_blocking(&setup.cast[role]));
+            let confirmed = setup.agents().try_for_each(|agent| self.harness.payers.confirm_blocking(agent));
             confirmed.map_err(|error| Refusal(error_text(&error)))?;
             self.reload_criteria()?;
         }

@@ -14,6 +14,8 @@ pub enum Failure {
     Transient {
         reason: String,
         retry_after: Option<Duration>,
+        /// Any other request to this model would meet it too.
+        is_rate_limit: bool,
     },
     /// A bad key, a billing error or the provider's own spend cap.
     Account(String),
@@ -75,7 +77,11 @@ impl Failure {
     }
 
     pub(super) fn passing(reason: impl Into<String>) -> Self {
-        Self::Transient { reason: reason.into(), retry_after: None }
+        Self::Transient { reason: reason.into(), retry_after: None, is_rate_limit: false }
+    }
+
+    fn rate_limit(reason: String) -> Self {
+        Self::Transient { reason, retry_after: None, is_rate_limit: true }
     }
 
     pub(super) fn of_response(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
@@ -88,8 +94,11 @@ impl Failure {
         let retry_after = retry_after(header("retry-after-ms"), header("retry-after"));
         match (Self::sort(Some(status.as_u16()), &error), header("x-should-retry")) {
             (Self::Transient { reason, .. }, Some("false")) => Self::Rejected(reason),
-            (Self::Transient { reason, .. }, _) | (Self::Rejected(reason), Some("true")) => {
-                Self::Transient { reason, retry_after }
+            (Self::Transient { reason, is_rate_limit, .. }, _) => {
+                Self::Transient { reason, retry_after, is_rate_limit }
+            }
+            (Self::Rejected(reason), Some("true")) => {
+                Self::Transient { reason, retry_after, is_rate_limit: false }
             }
             (failure, _) => failure,
         }
@@ -122,10 +131,10 @@ impl Failure {
             }
             _ if shows(&["image input", "not a multimodal model"]) => Self::ImagesUnsupported(detail),
             _ if status == Some(429) || shows(&["rate_limit"]) => {
-                Self::passing(format!("the rate limit is reached ({detail})"))
+                Self::rate_limit(format!("the rate limit is reached ({detail})"))
             }
             _ if status == Some(529) || shows(&["overloaded_error"]) => {
-                Self::passing(format!("the API is overloaded ({detail})"))
+                Self::rate_limit(format!("the API is overloaded ({detail})"))
             }
             None if shows(REJECTED) => Self::Rejected(detail),
             None | Some(408 | 409 | 500..) => Self::passing(format!("the API failed ({detail})")),

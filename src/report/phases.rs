@@ -11,7 +11,7 @@ const PHASES: [(&str, &[StepKind]); 5] = [
     ("contract", &[StepKind::Propose, StepKind::Review]),
     ("build", &[StepKind::Build]),
     ("check", &[StepKind::Merge, StepKind::Check, StepKind::Replay]),
-    ("grade", &[StepKind::Grade]),
+    ("grade", &[StepKind::Grade, StepKind::Compare]),
 ];
 
 /// What some steps took.
@@ -33,7 +33,8 @@ impl StepTotals {
         let (mut count, mut time, mut sum) = (0, Duration::ZERO, Cost::default());
         for step in steps {
             count += 1;
-            time += step.worked;
+            // A build that waits for its attempts has their time in it.
+            time += if step.side.is_some() { Duration::ZERO } else { step.worked };
             sum += step.cost;
         }
         Self {

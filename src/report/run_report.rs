@@ -123,7 +123,7 @@ pub(super) fn switch_words(switches: &Switches) -> [(&'static str, &'static str)
 fn interventions(state: &State) -> Vec<Intervention> {
     let mut all = Vec::new();
     for steering in &state.steering {
-        let step = steering.delivered_in.and_then(|id| state.step(id));
+        let step = steering.delivered_in().and_then(|id| state.step(id));
         let at = step.map_or("not yet delivered".to_owned(), |step| step.label());
         all.push(Intervention {
             step: step.map_or(StepId(u32::MAX), |step| step.id),

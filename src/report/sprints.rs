@@ -65,8 +65,9 @@ pub(super) fn sprints(state: &State) -> Vec<Sprint<'_>> {
 }
 
 fn sprint<'a>(state: &'a State, number: u32, steps: &[&'a Step]) -> Sprint<'a> {
-    let standing = || steps.iter().rev().filter(|step| !step.rewound);
-    let (talks, work): (Vec<&Step>, Vec<&Step>) = steps.iter().partition(|step| step.is_negotiation());
+    let standing = || steps.iter().rev().filter(|step| !step.rewound && step.side.is_none());
+    let (talks, work): (Vec<&Step>, Vec<&Step>) =
+        steps.iter().filter(|step| step.side.is_none()).partition(|step| step.is_negotiation());
     let together = |a: &&Step, b: &&Step| a.task.round == b.task.round && b.parent() == Some(a.id);
     Sprint {
         number,
@@ -122,11 +123,13 @@ fn round<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Round<'a>> {
         })
     };
     let last = steps.last()?;
+    let is_beside =
+        |other: &&Step| other.side.is_some_and(|side| steps.iter().any(|step| step.id == side.of));
     Some(Round {
         number: last.task.round,
         rewound: last.rewound,
         commit: &last.commit,
-        outlay: StepTotals::of(steps.iter().copied()),
+        outlay: StepTotals::of(steps.iter().copied().chain(state.own_steps().filter(is_beside))),
         builds: steps.iter().filter_map(|step| Some(&step.built()?.report)).collect(),
         check: steps.iter().rev().find_map(|step| step.checked()),
         replay: steps.iter().rev().find_map(|step| {

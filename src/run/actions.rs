@@ -187,6 +187,7 @@ impl State {
                 StepKind::Merge => ", on to the merge",
                 StepKind::Check | StepKind::Replay => ", on to the checks",
                 StepKind::Grade => ", on to grading",
+                StepKind::Compare => ", compare the best rounds",
             }
             .to_owned(),
         };

@@ -40,6 +40,7 @@ impl State {
             criteria_versions: vec![criteria],
             criteria_fault: None,
             passing: Default::default(),
+            pace: None,
             cost: Cost::default(),
             holds: Vec::new(),
             unconfirmed: Cost::default(),
@@ -84,6 +85,7 @@ impl State {
             Event::Created { .. } | Event::EngineStarted => {}
             Event::Prepared { commit } => self.first_commit = Some(commit.clone()),
 
+            Event::PaceEstimated { pace } => self.pace = Some(pace.clone()),
             Event::Requested { request, lane, prompt } => {
                 self.lanes.push(Lane::new(*lane, Purpose::Main(*request)));
                 self.requests.push(Request {
@@ -97,13 +99,14 @@ impl State {
                     ended: at,
                 });
             }
-            Event::Picked { request, step } => self.change_request(Some(*request), |request| {
-                request.picked = Some(*step);
-                request.ending.take_if(|ending| ending.outcome != Outcome::Stopped);
-            }),
-            Event::MainLineMoved { request, step } => {
-                self.change_request(Some(*request), |request| request.main_line = Some(*step));
+            Event::Picked { request, step } => {
+                self.change_request(Some(*request), |request| {
+                    request.picked = Some(*step);
+                    request.ending.take_if(|ending| ending.outcome != Outcome::Stopped);
+                });
+                self.close_side_lanes(self.requests[request.index()].lane);
             }
+            Event::MainLineMoved { request, step } => self.move_main_line(Some(*request), *step),
             Event::Delivered { request, delivery } => {
                 self.change_request(Some(*request), |request| request.delivery = Some(delivery.clone()));
             }
@@ -121,7 +124,11 @@ impl State {
                 }
             }
 
-            Event::LaneOpened { lane, purpose } => self.lanes.push(Lane::new(*lane, purpose.clone())),
+            Event::LaneOpened { lane, purpose } => {
+                let lane = Lane::new(*lane, purpose.clone());
+                let owner = lane.side().and_then(|side| self.step(side.of)).map_or(lane.id, |step| step.lane);
+                self.lanes.push(Lane { owner, ..lane });
+            }
             Event::LaneFreed { lane } => self.change_lane(*lane, |lane| lane.status = LaneStatus::Free),
             Event::SprintFailed { lane, detail } => {
                 self.change_lane(*lane, |lane| lane.status = LaneStatus::Failed(detail.clone()));
@@ -137,6 +144,7 @@ impl State {
             Event::StepStarted { step, lane, parents, task, conversation } => {
                 self.start_step(*step, *lane, parents, task, conversation, at);
             }
+            Event::Escalated { step, sprint, .. } => self.escalate(*step, sprint),
             Event::CueHeard { step } => self.change_step(*step, |step| step.cue_heard = true),
             Event::HandoffRejected { step, error } => self.change_step(*step, |step| {
                 step.rejections += 1;
@@ -204,11 +212,11 @@ impl State {
                 to: *to,
                 text: text.clone(),
                 interrupt: *interrupt,
-                delivered_in: None,
+                heard_in: Vec::new(),
             }),
             Event::SteeringDelivered { step, messages } => {
                 for steering in self.steering.iter_mut().filter(|steering| messages.contains(&steering.id)) {
-                    steering.delivered_in = Some(*step);
+                    steering.heard_in.push(*step);
                 }
             }
             Event::BudgetSet { budget } => {
@@ -233,11 +241,11 @@ impl State {
         id.and_then(|id| self.requests.get_mut(id.index())).map(change);
     }
 
-    fn change_lane(&mut self, id: LaneId, change: impl FnOnce(&mut Lane)) {
+    pub(super) fn change_lane(&mut self, id: LaneId, change: impl FnOnce(&mut Lane)) {
         self.lanes.get_mut(id.index()).map(change);
     }
 
-    fn change_step(&mut self, id: StepId, change: impl FnOnce(&mut Step)) {
+    pub(super) fn change_step(&mut self, id: StepId, change: impl FnOnce(&mut Step)) {
         self.steps.get_mut(id.index()).map(change);
     }
 
@@ -253,6 +261,20 @@ impl State {
 
     pub(super) fn abandon_head(&mut self, lane: LaneId) {
         self.change_head(lane, |step| step.abandoned = step.output.is_none());
+        self.close_side_lanes(lane);
+    }
+
+    fn close_side_lanes(&mut self, owner: LaneId) {
+        let open = self.side_lanes().filter(|lane| lane.owner == owner);
+        for lane in open.map(|lane| lane.id).collect::<Vec<_>>() {
+            self.abandon_head(lane);
+            self.change_lane(lane, |lane| lane.closed = true);
+        }
+    }
+
+    fn move_main_line(&mut self, request: Option<RequestId>, to: StepId) {
+        self.change_request(request, |request| request.main_line = Some(to));
+        self.change_step(to, |step| step.was_proven = true);
     }
 
     fn start_step(
@@ -264,6 +286,7 @@ impl State {
         conversation: &str,
         at: Timestamp,
     ) {
+        self.close_side_lanes(lane);
         let Some(lane) = self.lane(lane) else { return };
         let (parent, audit) = (parents.first().and_then(|id| self.step(*id)), lane.audit());
         let mut terms = match audit {
@@ -293,12 +316,17 @@ impl State {
         let mut step = Step {
             id,
             lane: lane.id,
+            owner: lane.owner,
+            side: lane.side(),
             parents: parents.to_vec(),
             after_gates: all_parents().map(|parent| parent.gate().map(|gate| gate.id)).collect(),
             task: task.clone(),
             sprint_number: task.sprint.as_ref().and_then(|id| terms.number_of(id)).unwrap_or_default(),
             unit: self.setup.switches.unit(),
             conversation: conversation.to_owned(),
+            agent: Arc::new(self.agent_for(lane.id, parent, task).clone()),
+            attempts: if lane.side().is_some() { 1 } else { self.attempts_at(parent, task) },
+            escalated: None,
             audit: audit.cloned(),
             started: at,
             finished: None,
@@ -322,11 +350,13 @@ impl State {
             gate_in_force: 0,
             abandoned: false,
             rewound: false,
+            was_proven: false,
         };
         if task.kind == StepKind::Grade {
             step.asked = step.items(&self.setup.switches).into();
         }
         let (lane, continues) = (lane.id, parents == lane.head().as_slice());
+        let begins_sprint = opens_sprint && task.sprint.is_some() && step.side.is_none();
         let path = (!continues).then(|| self.path_to(&step));
         self.steps.push(step);
         self.change_lane(lane, |lane| {
@@ -336,16 +366,16 @@ impl State {
             }
             (lane.gate, lane.status) = (None, LaneStatus::Busy);
         });
-        if opens_sprint && task.sprint.is_some() && self.setup.switches.merges_sprints() {
-            self.begin_sprint(lane, parents.first().copied());
+        if begins_sprint && self.setup.switches.merges_sprints() {
+            self.begin_sprint(lane, parents.first().copied().filter(|_| continues));
         }
     }
 
-    fn begin_sprint(&mut self, lane: LaneId, base: Option<StepId>) {
+    fn begin_sprint(&mut self, lane: LaneId, last_head: Option<StepId>) {
         // Format 1 has no other record of where the main line ends.
-        self.change_request(self.lanes[lane.index()].request(), |request| request.main_line = base);
+        last_head.inspect(|base| self.move_main_line(self.lanes[lane.index()].request(), *base));
         // A message for a lane with no more work would never be heard.
-        for steering in self.steering.iter_mut().filter(|steering| steering.delivered_in.is_none()) {
+        for steering in self.steering.iter_mut().filter(|steering| steering.delivered_in().is_none()) {
             if self.lanes[steering.to.lane.index()].status == LaneStatus::Free {
                 steering.to.lane = lane;
             }
@@ -366,7 +396,8 @@ impl State {
                 | Output::Merge(_)
                 | Output::Check(_)
                 | Output::Replay(_)
-                | Output::Grading(_) => {}
+                | Output::Grading(_)
+                | Output::Choice(_) => {}
             }
         });
         match output {
@@ -475,7 +506,7 @@ impl Lane {
 }
 
 impl Step {
-    fn set_cue(&mut self, cue: Cue) {
+    pub(super) fn set_cue(&mut self, cue: Cue) {
         (self.cue, self.cue_heard) = (cue, false);
     }
 }

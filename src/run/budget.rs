@@ -87,7 +87,7 @@ impl State {
 
     /// No role is billed by the token.
     pub fn is_notional(&self) -> bool {
-        self.setup.switches.roles().all(|role| self.setup.cast[role].abilities.payer.is_notional())
+        self.setup.agents().all(|agent| agent.abilities.payer.is_notional())
     }
 
     /// The cost of the steps that `wanted` picks, rewound ones too.
@@ -100,17 +100,6 @@ impl State {
         let recent = self.recent_spend.iter().filter(|(at, _)| between(*at, now) < BURN_WINDOW);
         let seconds = between(self.created, now).min(BURN_WINDOW).as_secs().max(60);
         Usd(recent.map(|(_, usd)| *usd).sum::<Usd>().0 * Decimal::from(60) / Decimal::from(seconds))
-    }
-
-    /// The likely total if each remaining sprint costs what the finished ones did.
-    pub fn projected_cost(&self) -> Option<Usd> {
-        let (total, done) = (self.cost.known()?, self.done_sprints());
-        let left = self.plan.sprints.len() - done.len();
-        let is_done = |step: &Step| step.task.sprint.as_ref().map(|id| done.contains(id));
-        let each = self.cost_of(|step| is_done(step) == Some(true)).usd.0.checked_div(done.len().into())?;
-        let begun = self.cost_of(|step| is_done(step) == Some(false)).usd;
-        let rest = Usd(each) - begun + Usd(each * Decimal::from(left.checked_sub(1)?));
-        (!self.has_ended()).then_some(total + rest)
     }
 }
 

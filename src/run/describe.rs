@@ -1,15 +1,17 @@
 //! A run put into words, the same on the screen, the command line and in notifications.
 
-use super::{Output, Payer, State, Step, words};
+use super::{GateKind, Output, Payer, State, Step, words};
 
 impl State {
     /// What the operator should know before anything is spent: who works, who pays, and from what.
     pub fn preamble(&self) -> Vec<String> {
         let setup = &self.setup;
         let mut role_configs: Vec<(String, Vec<&str>)> = Vec::new();
-        for role in setup.switches.roles() {
-            let role_config = &setup.cast[role];
-            let model = role_config.model.as_ref().map(|model| format!(" with {model}")).unwrap_or_default();
+        let roles = setup.switches.roles().map(|role| (role.into_str(), &setup.cast[role]));
+        let rivals = setup.rivals.iter().map(|agent| ("rival generator", agent));
+        for (role, role_config) in
+            roles.chain(rivals).chain(setup.escalation.iter().map(|agent| ("stronger generator", agent)))
+        {
             let terms = match role_config.abilities.payer {
                 Payer::Nobody => "at no charge; its dollars are notional".to_owned(),
                 Payer::Subscription => "paid by your subscription; its dollars are notional".to_owned(),
@@ -21,24 +23,29 @@ impl State {
                 setup.limits.step_minutes
             );
             let line = format!(
-                "{}{model}, {terms}{}.",
-                role_config.agent,
+                "{role_config}, {terms}{}.",
                 if role_config.abilities.meters_cost { "" } else { &unmetered }
             );
             match role_configs.iter_mut().find(|(other, _)| *other == line) {
-                Some((_, roles)) => roles.push(role.into_str()),
-                None => role_configs.push((line, vec![role.into_str()])),
+                Some((_, roles)) => roles.push(role),
+                None => role_configs.push((line, vec![role])),
             }
         }
         let mut lines: Vec<_> = role_configs
             .iter()
-            .map(|(line, roles)| match role_configs.len() {
-                1 => format!("The agent is {line}"),
-                _ => format!("The {} is {line}", roles.join(" and ")),
+            .map(|(line, roles)| match roles.split_last().filter(|_| role_configs.len() > 1) {
+                None => format!("The agent is {line}"),
+                Some((only, [])) => format!("The {only} is {line}"),
+                Some((last, others)) => format!("The {} and {last} are {line}", others.join(", ")),
             })
             .collect();
         let budget = setup.budget.cap.map_or("no budget".to_owned(), |cap| format!("a budget of {cap}"));
         lines.push(format!("Mode {}, with {budget}, in {}.", setup.mode, setup.project.dir().display()));
+        let attempts = setup.limits.attempts;
+        lines.extend(
+            (attempts > 1)
+                .then(|| format!("Each round is built {attempts} ways, for as many times the cost.")),
+        );
         let notes = [
             (
                 setup.left_changes,
@@ -83,11 +90,27 @@ impl State {
 
     /// Why the run ended or paused, what its gate shows, or what it is working on.
     pub fn situation(&self) -> String {
-        let at_gate = || self.handoff_line(self.step(self.front_gate()?.step)?);
+        let at_gate = || {
+            let gate = self.front_gate()?;
+            let cap = self.setup.budget.cap_on(self.is_notional());
+            let estimate = (gate.kind == GateKind::Plan).then(|| self.estimate()).flatten();
+            let estimate =
+                estimate.map(|estimate| format!(" Expect {}.", estimate.line(cap))).unwrap_or_default();
+            Some(self.handoff_line(self.step(gate.step)?)? + &estimate)
+        };
         let ending = self.request().ending.as_ref().map(|ending| &ending.detail);
         let (lane, pause) = (self.front_lane(), self.front_lane().pause.as_ref().or(self.pause()));
         let detail = ending.or(pause.map(|pause| &pause.detail)).map(String::as_str).or(lane.failure());
         detail.map(str::to_owned).or_else(at_gate).unwrap_or_else(|| match self.head() {
+            Some(step) if step.attempts > 1 && step.is_open() => {
+                format!("Working: {}, in {} attempts.", step.label(), step.attempts)
+            }
+            Some(_) if self.side_lanes().any(|side| side.owner == lane.id) => {
+                "Comparing the best rounds.".to_owned()
+            }
+            Some(step) if self.waits_for_base(lane) => {
+                format!("Sprint {} waits for the one that it builds on.", step.sprint_number)
+            }
             Some(step) => format!("Working: {}.", step.label()),
             None => "Making the private clone.".to_owned(),
         })
@@ -103,7 +126,12 @@ impl State {
             Output::Check(_) => "Check:".to_owned(),
             Output::Replay(_) => "Saved checks:".to_owned(),
             Output::Grading(_) => "Verdict:".to_owned(),
+            Output::Choice(_) => "Comparison:".to_owned(),
         };
+        let heading = step
+            .attempt()
+            .into_iter()
+            .fold(heading, |heading, number| format!("Attempt {number}. {heading}"));
         let notes = match step.checked() {
             Some(checked) => checked.notes.clone(),
             None => step.grading().map(|_| self.check_notes(step)).unwrap_or_default(),
@@ -144,7 +172,23 @@ impl State {
                     words::clip(built.report.summary.trim().lines().next().unwrap_or_default(), 160);
                 let approach =
                     built.report.approach.map(|approach| format!("({approach}) ")).unwrap_or_default();
-                format!("{approach}{}{summary}", if built.changed { "" } else { "no file changed. " })
+                let attempt = built.attempt.and_then(|id| self.step(id)?.attempt());
+                let attempt = attempt
+                    .map(|number| format!("(attempt {number} of {}) ", step.attempts))
+                    .unwrap_or_default();
+                format!(
+                    "{attempt}{approach}{}{summary}",
+                    if built.changed { "" } else { "no file changed. " }
+                )
+            }
+            Output::Choice(choice) => {
+                let name = |side: &Step| {
+                    side.attempt().map_or(format!("round {}", side.task.round), |n| format!("attempt {n}"))
+                };
+                let [a, b] = self.compared_in(step)?;
+                let (letter, ranked) = if choice.winner == a.id { ("A", [a, b]) } else { ("B", [b, a]) };
+                let [better, worse] = ranked.map(name);
+                format!("{better} ({letter}) is better than {worse}. {}", words::clip(&choice.reason, 200))
             }
             Output::Merge(merged) if merged.conflicts.is_empty() => {
                 "no conflict with the main line.".to_owned()

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Addressee, Answer, Budget, ContextPolicy, Contract, Criteria, Delivery, Ending, GateId, GateKind,
-    GatePolicies, Hold, LaneId, LessonId, Output, Pause, Planned, Project, Purpose, RequestId, Ruling, Setup,
-    Spend, SteeringId, StepId, Task,
+    GatePolicies, Hold, LaneId, LessonId, Output, Pace, Pause, Planned, Project, Purpose, RequestId, Ruling,
+    Setup, Spend, SprintId, SteeringId, StepId, Task,
 };
 
 /// Events that happened together: all are stored, or none.
@@ -32,6 +32,10 @@ pub enum Event {
         commit: String,
     },
 
+    /// What a sprint is expected to take, until this run has finished one.
+    PaceEstimated {
+        pace: Pace,
+    },
     /// Opens the request's main lane too.
     Requested {
         request: RequestId,
@@ -94,6 +98,12 @@ pub enum Event {
         task: Task,
         /// Steps that give the same name here are done in one conversation.
         conversation: String,
+    },
+    /// From `step` on, the stronger model builds `sprint`. If that step is open, it takes it over.
+    Escalated {
+        step: StepId,
+        sprint: SprintId,
+        reason: String,
     },
     /// The agent has stored the step's current cue, so a resume need not repeat it.
     CueHeard {

@@ -47,6 +47,7 @@ impl Flow<'_> {
                     [Event::GateOpened { gate, kind, step: head.id }].into_iter().chain(answered).collect(),
                 )
             }
+            None if state.waits_for_base(self.lane) => Next::Wait(None),
             None => self.after(head),
         }
     }
@@ -98,7 +99,9 @@ impl Flow<'_> {
             _ if terms.contract_misses_features(sprint) => self.propose(sprint),
             StepKind::Plan | StepKind::Propose | StepKind::Review => self.build(sprint),
             StepKind::Build | StepKind::Grade if !approved => start(kind, round),
-            StepKind::Build if let Some(why) = undone_rework(self.state, self.lane, step) => self.pause(why),
+            StepKind::Build if let Some(why) = undone_rework(self.state, self.lane, step) => {
+                self.stalled(sprint, why)
+            }
             // Sooner than it has to be, so that conflicts are settled before a grading is paid for.
             StepKind::Build if self.state.is_behind_main_line(step) => self.merge(step),
             StepKind::Merge if !step.conflicts().is_empty() => self.build(sprint),
@@ -116,7 +119,7 @@ impl Flow<'_> {
                 }
                 None => self.after_checks(step),
             },
-            StepKind::Grade => match self.state.verdict(step) {
+            StepKind::Grade | StepKind::Compare => match self.state.verdict(step) {
                 Some(verdict) if verdict.passed && self.state.setup.switches.merges_sprints() => {
                     self.finish_sprint(step, step)
                 }
@@ -186,6 +189,9 @@ impl Flow<'_> {
         if round < state.rounds_allowed(step) {
             return self.build(sprint);
         }
+        if let Some(comparing) = self.keeps_best().then(|| state.compare_finalists(step, sprint)).flatten() {
+            return comparing;
+        }
         let Some(best) = state.chosen_round(sprint).filter(|_| self.keeps_best()) else {
             let rounds = count(round as usize, "round");
             let detail = format!("Sprint {} did not pass in {rounds}. {shortfall}", step.sprint_number);
@@ -220,11 +226,9 @@ impl Flow<'_> {
             Some(sprint) => self.build(sprint),
             None => self.out_of_tries().unwrap_or_else(|| match switches.evaluator {
                 Evaluation::Off => self.end(Outcome::Finished, format!("Finished at {commit}, not graded.")),
-                Evaluation::PerSprint if state.sprint_count() > 1 => {
-                    self.end(Outcome::Passed, format!("Every sprint passed, ending at {commit}."))
-                }
                 Evaluation::PerSprint | Evaluation::AtEnd => {
-                    self.end(Outcome::Passed, format!("The build passed at {commit}."))
+                    let Ending { outcome, detail } = state.passed_at(commit);
+                    self.end(outcome, detail)
                 }
             }),
         }
@@ -244,13 +248,22 @@ impl Flow<'_> {
     }
 
     fn build(&self, sprint: &SprintId) -> Next {
-        match stall(self.state, self.lane, sprint) {
-            Some(stalled) => self.pause(stalled),
-            None => {
-                let round = self.state.rounds_used().get(sprint).map_or(1, |used| used + 1);
-                self.start(StepKind::Build, Some(sprint), round)
-            }
+        if let Some(why) = stall(self.state, self.lane, sprint) {
+            return self.stalled(sprint, why);
         }
+        let has_failed = self.state.setup.escalation.is_some() && self.state.has_failed_twice(sprint);
+        self.escalate(sprint, "The sprint has failed twice.").filter(|_| has_failed).unwrap_or_else(|| {
+            let round = self.state.rounds_used().get(sprint).map_or(1, |used| used + 1);
+            self.start(StepKind::Build, Some(sprint), round)
+        })
+    }
+
+    fn stalled(&self, sprint: &SprintId, why: Pause) -> Next {
+        self.escalate(sprint, &why.detail).unwrap_or_else(|| self.pause(why))
+    }
+
+    fn escalate(&self, sprint: &SprintId, reason: &str) -> Option<Next> {
+        Some(Next::Record(vec![self.state.escalation(self.state.head_of(self.lane)?, sprint, reason)?]))
     }
 
     fn start(&self, kind: StepKind, sprint: Option<&SprintId>, round: u32) -> Next {

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Command, Delivery, Event, Job, LaneId, Next, Outcome, PauseCause, Record, State, Task, decide, next_in,
+    Command, Delivery, Event, Job, Lane, LaneId, Next, Outcome, PauseCause, Record, SideWork, State,
+    StepKind, Task, decide, next_in,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,7 +18,7 @@ pub struct Forecast {
 #[serde(rename_all = "snake_case")]
 pub enum Consequence {
     Starts(Task),
-    /// For the private clone, or at a gate.
+    /// For the private clone, at a gate, or for another lane.
     Waits,
     Pauses(PauseCause),
     Ends(Outcome),
@@ -39,7 +40,18 @@ impl State {
                 (_, Some(pause)) => break Consequence::Pauses(pause.cause),
                 (None, None) => match next_in(&state, lane, self.updated) {
                     Next::Record(events) => events,
-                    Next::Wait(_) | Next::Run(Job::Prepare) => break Consequence::Waits,
+                    Next::Wait(_) | Next::Run(Job::Prepare) => {
+                        let side = state.side_lanes().find(|side| side.owner == lane.id).and_then(Lane::side);
+                        break side.map_or(Consequence::Waits, |side| {
+                            let task = state.steps[side.of.index()].task.clone();
+                            match side.work {
+                                SideWork::Attempt(_) => Consequence::Starts(task),
+                                SideWork::Comparison(_) => {
+                                    Consequence::Starts(Task { kind: StepKind::Compare, ..task })
+                                }
+                            }
+                        });
+                    }
                     Next::Run(Job::Work(step)) => {
                         break Consequence::Starts(state.steps[step.index()].task.clone());
                     }

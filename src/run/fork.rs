@@ -34,6 +34,8 @@ fn is_inherited(event: &Event) -> bool {
     match event {
         Event::Created { .. }
         | Event::Prepared { .. }
+        | Event::PaceEstimated { .. }
+        | Event::Escalated { .. }
         | Event::Requested { .. }
         | Event::LaneOpened { .. }
         | Event::MainLineMoved { .. }

@@ -28,7 +28,8 @@ pub(super) fn started(state: &State, lane: LaneId, parents: Vec<StepId>, task: T
     Event::StepStarted { step, lane, parents, task, conversation }
 }
 
-/// A lane's generator keeps one conversation, as do a plan's drafts and a sprint's reviews. Every grading is fresh.
+/// A lane's generator keeps one conversation, as do a plan's drafts and a sprint's reviews. Every grading is fresh,
+/// and so is a step whose agent has changed.
 fn conversation(state: &State, lane: LaneId, parent: &Step, task: &Task) -> Option<String> {
     let continues = |earlier: &&Step| match task.kind {
         StepKind::Plan | StepKind::Review => {
@@ -39,9 +40,10 @@ fn conversation(state: &State, lane: LaneId, parent: &Step, task: &Task) -> Opti
                 && earlier.kind().role() == Role::Generator
                 && state.generator_keeps_context()
         }
-        StepKind::Merge | StepKind::Check | StepKind::Replay | StepKind::Grade => false,
+        StepKind::Merge | StepKind::Check | StepKind::Replay | StepKind::Grade | StepKind::Compare => false,
     };
-    Some(state.lineage(parent).find(continues)?.conversation.clone())
+    let last = state.lineage(parent).find(continues)?;
+    (*last.agent == *state.agent_for(lane, Some(parent), task)).then(|| last.conversation.clone())
 }
 
 impl State {

@@ -11,6 +11,8 @@ use super::{Criteria, GateId, Item, LaneId, Planned, RequestId, RoleConfig, Step
 pub struct Lane {
     pub id: LaneId,
     pub purpose: Purpose,
+    /// The lane whose pause and ending hold for it: itself, or the one that it does side work for.
+    pub owner: LaneId,
     pub status: LaneStatus,
     /// The steps that led to where it stands, oldest first. Those that a rewind left behind are not on it.
     pub path: Vec<StepId>,
@@ -42,7 +44,25 @@ pub enum Purpose {
     Main(RequestId),
     /// Builds and delivers further sprints of a request, beside its main lane.
     Sprints(RequestId),
+    Side(Side),
     Audit(Arc<Audit>),
+}
+
+/// Work for another lane, which waits for it. It has no gates, and ends when that lane moves on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Side {
+    /// The head of that lane.
+    pub of: StepId,
+    pub work: SideWork,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SideWork {
+    /// One way to do a build, counted from 1.
+    Attempt(u32),
+    /// Which of these steps has the better commit. If nobody can say, the first has.
+    Comparison([StepId; 2]),
 }
 
 /// An extra grading for `calibrate` or `compare --grade`, with everything that it is given. It decides nothing.
@@ -63,6 +83,7 @@ impl Lane {
         Self {
             id,
             purpose,
+            owner: id,
             status: LaneStatus::Busy,
             path: Vec::new(),
             gate: None,
@@ -82,15 +103,19 @@ impl Lane {
     pub fn request(&self) -> Option<RequestId> {
         match self.purpose {
             Purpose::Main(request) | Purpose::Sprints(request) => Some(request),
-            Purpose::Audit(_) => None,
+            Purpose::Side(_) | Purpose::Audit(_) => None,
         }
     }
 
     pub fn audit(&self) -> Option<&Arc<Audit>> {
         match &self.purpose {
-            Purpose::Main(_) | Purpose::Sprints(_) => None,
+            Purpose::Main(_) | Purpose::Sprints(_) | Purpose::Side(_) => None,
             Purpose::Audit(audit) => Some(audit),
         }
+    }
+
+    pub fn side(&self) -> Option<Side> {
+        if let Purpose::Side(side) = self.purpose { Some(side) } else { None }
     }
 
     pub fn failure(&self) -> Option<&str> {

@@ -17,6 +17,9 @@ pub struct Live {
     pub streaming: BTreeMap<StepId, Usd>,
     pub contexts: BTreeMap<LaneId, ContextUse>,
     pub waits: BTreeMap<LaneId, Wait>,
+    /// By agent and model. It holds back every lane that uses them.
+    #[serde(skip)]
+    pub rate_limits: BTreeMap<String, Wait>,
     /// The app, while the operator is trying it.
     pub preview: Option<Preview>,
 }

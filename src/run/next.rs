@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use super::{
-    Event, Job, Lane, LaneId, LaneStatus, Next, Pause, Purpose, State, StepKind, Task, flow::Flow,
-    job::started,
+    Event, Job, Lane, LaneId, LaneStatus, Next, Pause, PauseCause, Purpose, Role, State, StepKind, Task,
+    flow::Flow, job::started,
 };
 
 /// Each audit runs an app, and often a browser.
@@ -12,7 +12,8 @@ const AUDITS_AT_ONCE: usize = 3;
 
 /// Every lane that may act, and what it is to do.
 pub fn next(state: &State, now: Timestamp) -> Vec<(LaneId, Next)> {
-    let lanes = state.request_lanes().chain(state.pending_audits().take(AUDITS_AT_ONCE));
+    let lanes =
+        state.request_lanes().chain(state.side_lanes()).chain(state.pending_audits().take(AUDITS_AT_ONCE));
     let lanes =
         lanes.filter(|lane| state.is_lane_active(lane)).map(|lane| (lane.id, next_in(state, lane, now)));
     let new = LaneId::next_in(&state.lanes);
@@ -25,7 +26,9 @@ pub(super) fn next_in(state: &State, lane: &Lane, now: Timestamp) -> Next {
             let ended = |ending| Next::Record(vec![Event::Ended { request: state.request().id, ending }]);
             state.ending_of_sprints().map_or(Next::Wait(None), ended)
         }),
+        (Some(head), _) if head.is_open() && head.attempts > 1 => state.next_for_attempts(head),
         (Some(head), _) if head.is_open() => Next::Run(Job::Work(head.id)),
+        (_, Purpose::Side(side)) => state.next_at_side(lane, *side),
         (head, Purpose::Main(request) | Purpose::Sprints(request)) => {
             Flow { state, lane, request: *request }.next(head, now)
         }
@@ -41,13 +44,23 @@ pub(super) fn next_in(state: &State, lane: &Lane, now: Timestamp) -> Next {
     }
 }
 
-/// The events for a lane whose job cannot continue without a person. Nobody waits at an audit, so those
-/// are given up, all at once since they share an evaluator.
+/// The events for a lane whose job cannot continue. Nobody waits at an audit, so those are given up, all at once
+/// since they share an evaluator.
 pub fn halt(state: &State, lane: LaneId, pause: Pause) -> Vec<Event> {
-    match state.lane(lane).filter(|lane| !state.is_over(lane)).map(|lane| &lane.purpose) {
-        Some(Purpose::Main(_) | Purpose::Sprints(_)) => vec![Event::Paused { lane, pause }],
-        Some(Purpose::Audit(_)) => drop_audits(state, &pause.message()),
-        None => Vec::new(),
+    let Some(lane) = state.lane(lane).filter(|lane| !state.is_over(lane)) else { return Vec::new() };
+    let is_stuck = matches!(pause.cause, PauseCause::NoProgress | PauseCause::Handoff);
+    let building = state.head_of(lane).filter(|head| head.is_open() && head.kind().role() == Role::Generator);
+    match &lane.purpose {
+        Purpose::Audit(_) => drop_audits(state, &pause.message()),
+        Purpose::Side(side) if pause.cause.concerns_one_sprint() && state.can_drop(lane, *side) => {
+            vec![Event::LaneClosed { lane: lane.id, dropped: Some(pause.detail) }]
+        }
+        Purpose::Main(_) | Purpose::Sprints(_) | Purpose::Side(_) => {
+            let stuck = building.filter(|_| is_stuck);
+            let escalation =
+                stuck.and_then(|head| state.escalation(head, head.task.sprint.as_ref()?, &pause.detail));
+            vec![escalation.unwrap_or(Event::Paused { lane: lane.owner, pause })]
+        }
     }
 }
 
@@ -56,13 +69,12 @@ pub fn drop_audits(state: &State, reason: &str) -> Vec<Event> {
     state.pending_audits().map(close).collect()
 }
 
-/// Begins the next sprint from the main line, if one may start and `lane` is the one to take it.
+/// Begins the next sprint, if one may start and `lane` is the one to take it.
 fn start_sprint(state: &State, lane: LaneId) -> Option<Next> {
-    let (_, sprint) = state.sprint_to_start().filter(|(taker, _)| *taker == lane)?;
+    let (_, sprint, base) = state.sprint_to_start().filter(|(taker, ..)| *taker == lane)?;
     let kind = if state.setup.switches.contract { StepKind::Propose } else { StepKind::Build };
     let task = Task { kind, sprint: Some(sprint.id.clone()), round: 1 };
     let purpose = Purpose::Sprints(state.request().id);
     let opened = state.lane(lane).is_none().then_some(Event::LaneOpened { lane, purpose });
-    let parents = Vec::from_iter(state.request().main_line);
-    Some(Next::Record(opened.into_iter().chain([started(state, lane, parents, task)]).collect()))
+    Some(Next::Record(opened.into_iter().chain([started(state, lane, vec![base.id], task)]).collect()))
 }

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use rust_decimal::Decimal;
 
 use super::{
-    Ending, Lane, LaneId, LaneStatus, Outcome, Sprint, SprintId, State, Step, StepKind, Usd,
+    Ending, Evaluation, Lane, LaneId, LaneStatus, Outcome, Sprint, SprintId, State, Step, StepKind, Usd,
     words::{count, short},
 };
 
@@ -26,9 +26,20 @@ impl State {
         }
     }
 
+    /// Whether several sprints can be under way, or have been.
+    pub fn has_several_lanes(&self) -> bool {
+        self.sprints_at_once() > 1 || self.request_lanes().nth(1).is_some()
+    }
+
     pub fn merged_sprints(&self) -> HashSet<&SprintId> {
-        let steps = self.main_line().into_iter().flat_map(|step| self.lineage(step));
-        steps.filter_map(|step| step.task.sprint.as_ref()).collect()
+        self.main_line().map(|line| self.sprints_in(line)).unwrap_or_default()
+    }
+
+    /// Those whose work `step` has in it.
+    pub(super) fn sprints_in<'a>(&'a self, step: &'a Step) -> HashSet<&'a SprintId> {
+        let mut sprints: Vec<_> = self.lineage(step).filter_map(|step| step.task.sprint.as_ref()).collect();
+        sprints.dedup();
+        sprints.into_iter().collect()
     }
 
     /// The end of the main line as `step` has it: where its sprint began, or what it last merged.
@@ -54,8 +65,9 @@ impl State {
 
     /// The grading that passed the work of `step`, if nothing has been built since.
     pub(super) fn pass_before<'a>(&'a self, step: &'a Step) -> Option<&'a Step> {
-        let mut own = self.lineage(step).take_while(|earlier| earlier.shares_sprint_with(step));
-        let last = own.find(|earlier| matches!(earlier.kind(), StepKind::Build | StepKind::Grade))?;
+        let last = self
+            .sprint_lineage(step)
+            .find(|earlier| matches!(earlier.kind(), StepKind::Build | StepKind::Grade))?;
         self.verdict(last).is_some_and(|verdict| verdict.passed).then_some(last)
     }
 
@@ -75,25 +87,36 @@ impl State {
 
     /// Whether `step` has every sprint of the plan in it.
     pub fn has_every_sprint(&self, step: &Step) -> bool {
-        let included: HashSet<_> = self.lineage(step).filter_map(|step| step.task.sprint.as_ref()).collect();
+        let included = self.sprints_in(step);
         self.plan.sprints.iter().all(|sprint| included.contains(&sprint.id))
     }
 
     /// The conflicts in the commit that `step` starts from, which a build has to resolve.
     pub fn conflicts_for<'a>(&'a self, step: &'a Step) -> &'a [String] {
-        let before = self.lineage(step).skip(1).find(|earlier| !earlier.is_negotiation());
-        before.filter(|_| step.kind() == StepKind::Build).map_or(&[], Step::conflicts)
+        let parent = self.parent_of(step).filter(|_| step.kind() == StepKind::Build);
+        parent.map_or(&[], |parent| self.conflicts_after(parent))
+    }
+
+    pub(super) fn conflicts_after<'a>(&'a self, step: &'a Step) -> &'a [String] {
+        self.lineage(step).find(|earlier| !earlier.is_negotiation()).map_or(&[], Step::conflicts)
+    }
+
+    /// Whether `step` is a merge that brought in other work.
+    pub fn has_merged_work(&self, step: &Step) -> bool {
+        step.kind() == StepKind::Merge
+            && self.parent_of(step).is_some_and(|parent| parent.commit != step.commit)
     }
 
     /// The builds that the sprint of `step` may have. Each merge adds one, since it is no fault of the generator's.
     pub fn rounds_allowed(&self, step: &Step) -> u32 {
-        let own = self.lineage(step).take_while(|earlier| earlier.shares_sprint_with(step));
-        self.setup.limits.max_rounds + own.filter(|earlier| earlier.kind() == StepKind::Merge).count() as u32
+        let merges = self.sprint_lineage(step).filter(|earlier| self.has_merged_work(earlier));
+        self.setup.limits.max_rounds + merges.count() as u32
     }
 
-    /// The sprint that may start now, and its lane, which may be one that is not open yet.
-    pub(super) fn sprint_to_start(&self) -> Option<(LaneId, &Sprint)> {
-        let (line, at_once, busy) = (self.main_line()?, self.sprints_at_once(), self.busy_lanes().count());
+    /// The sprint that may start now, the step that it starts from, and its lane, which may not be open yet.
+    pub(super) fn sprint_to_start(&self) -> Option<(LaneId, &Sprint, &Step)> {
+        let (line, at_once) = (self.main_line()?, self.sprints_at_once());
+        let busy = self.busy_lanes().filter(|lane| !self.is_held_up(lane)).count();
         let holds_back = |lane: &Lane| {
             let is_held = match lane.status {
                 // It is about to be free, with the conversation that knows the work best.
@@ -103,19 +126,35 @@ impl State {
             };
             is_held || lane.pause.as_ref().is_some_and(|pause| !pause.cause.concerns_one_sprint())
         };
-        if busy >= at_once || self.has_ended() || self.request_lanes().any(holds_back) {
+        let is_full = busy >= self.setup.limits.parallel as usize;
+        if is_full || self.has_ended() || self.request_lanes().any(holds_back) {
             return None;
         }
         let merged = self.merged_sprints();
-        let is_ready = |sprint: &&Sprint| {
-            !merged.contains(&sprint.id)
-                && self.lane_of(&sprint.id).is_none()
-                && self.plan.builds_on(sprint).all(|id| merged.contains(id))
-        };
-        let sprint = self.plan.sprints.iter().find(is_ready).filter(|_| self.can_afford_one_more(&merged))?;
+        let ready =
+            self.plan.sprints.iter().filter(|sprint| busy < at_once && self.can_start(sprint, &merged));
+        let proven = self.most_urgent(ready.collect()).map(|sprint| (sprint, line));
+        let (sprint, base) =
+            proven.or_else(|| self.sprint_to_overlap()).filter(|_| self.can_afford_one_more(&merged))?;
         let free = self.request_lanes().filter(|lane| lane.status == LaneStatus::Free);
         let lane = free.min_by_key(|lane| lane.head() != Some(line.id)).map(|lane| lane.id);
-        Some((lane.unwrap_or(LaneId::next_in(&self.lanes)), sprint))
+        Some((lane.unwrap_or(LaneId::next_in(&self.lanes)), sprint, base))
+    }
+
+    /// Whether nobody has begun `sprint`, and work that has the sprints `done` is all that it needs.
+    pub(super) fn can_start(&self, sprint: &Sprint, done: &HashSet<&SprintId>) -> bool {
+        !done.contains(&sprint.id)
+            && self.lane_of(&sprint.id).is_none()
+            && self.plan.builds_on(sprint).all(|id| done.contains(id))
+    }
+
+    /// Side by side, the one with the longest chain behind it, since that chain sets the time of the whole build.
+    fn most_urgent<'a>(&self, ready: Vec<&'a Sprint>) -> Option<&'a Sprint> {
+        if ready.len() < 2 || self.sprints_at_once() == 1 {
+            return ready.first().copied();
+        }
+        let chains = self.plan.chain_lengths(|_| 1);
+        ready.into_iter().min_by_key(|sprint| std::cmp::Reverse(chains[&sprint.id]))
     }
 
     /// After a rewind nothing is spent unasked.
@@ -137,28 +176,33 @@ impl State {
         left + cost_of(&under_way) >= Usd(each * Decimal::from(under_way.len() + 1))
     }
 
-    /// How the request ends, once no lane has work and no sprint can start.
+    /// How the request ends, once no lane can work and no sprint can start.
     pub(super) fn ending_of_sprints(&self) -> Option<Ending> {
-        let is_done = |lane: &Lane| lane.status != LaneStatus::Busy && lane.pause.is_none();
-        if !self.request_lanes().all(is_done) || self.sprint_to_start().is_some() {
+        let is_done = |lane: &Lane| {
+            (lane.status != LaneStatus::Busy || self.waits_for_base(lane)) && lane.pause.is_none()
+        };
+        let has_failure = self.request_lanes().any(|lane| lane.failure().is_some());
+        let is_waiting = self.busy_lanes().next().is_some() && !has_failure;
+        if is_waiting || !self.request_lanes().all(is_done) || self.sprint_to_start().is_some() {
             return None;
         }
         let mut failures: Vec<_> =
             self.request_lanes().filter_map(Lane::failure).map(str::to_owned).collect();
-        let commit = short(&self.main_line()?.commit);
-        let (outcome, detail) = match self.plan.sprints.len() {
-            1 if failures.is_empty() => (Outcome::Passed, format!("The build passed at {commit}.")),
-            _ if failures.is_empty() => {
-                (Outcome::Passed, format!("Every sprint passed, ending at {commit}."))
-            }
-            all => {
-                let waiting = all - self.merged_sprints().len() - failures.len();
-                let were_held_up = waiting > 0 && self.sprints_at_once() > 1;
-                failures.extend(were_held_up.then(|| format!("That held up {}.", count(waiting, "sprint"))));
-                (Outcome::Failed, failures.join(" "))
-            }
+        if failures.is_empty() {
+            return Some(self.passed_at(&self.main_line()?.commit));
+        }
+        let waiting = self.plan.sprints.len() - self.merged_sprints().len() - failures.len();
+        let were_held_up = waiting > 0 && self.has_several_lanes();
+        failures.extend(were_held_up.then(|| format!("That held up {}.", count(waiting, "sprint"))));
+        Some(Ending { outcome: Outcome::Failed, detail: failures.join(" ") })
+    }
+
+    pub(super) fn passed_at(&self, commit: &str) -> Ending {
+        let detail = match self.setup.switches.evaluator == Evaluation::PerSprint && self.sprint_count() > 1 {
+            true => format!("Every sprint passed, ending at {}.", short(commit)),
+            false => format!("The build passed at {}.", short(commit)),
         };
-        Some(Ending { outcome, detail })
+        Ending { outcome: Outcome::Passed, detail }
     }
 
     /// The lane that most needs the operator. It changes only when it has to, so that a screen stays put.
@@ -166,10 +210,11 @@ impl State {
         let current = &self.lanes[self.request().lane.index()];
         let mut lanes = [current].into_iter().chain(self.request_lanes());
         let need = |lane: &Lane| match (&lane.status, &lane.pause) {
+            (LaneStatus::Busy, None) if self.waits_for_base(lane) => 3,
             (LaneStatus::Busy, None) => 0,
             (LaneStatus::Busy, Some(_)) => 1,
             (LaneStatus::Failed(_), _) => 2,
-            (LaneStatus::Free, _) => 3 + u8::from(lane.head() != self.request().main_line),
+            (LaneStatus::Free, _) => 4 + u8::from(lane.head() != self.request().main_line),
         };
         let at_gate = self.waiting_gates().first().map(|gate| gate.lane);
         at_gate

@@ -1,6 +1,9 @@
 //! The plan, and the sprints that a run builds from it.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -188,6 +191,25 @@ impl Terms {
 
     pub fn builds_on<'a>(&'a self, sprint: &'a Sprint) -> impl Iterator<Item = &'a SprintId> {
         builds_on(&self.sprints, sprint)
+    }
+
+    /// For each sprint, the greatest sum of `weight` along a chain that begins with it.
+    pub fn chain_lengths(&self, weight: impl Fn(&SprintId) -> u64) -> HashMap<&SprintId, u64> {
+        let mut lengths: HashMap<_, _> =
+            self.sprints.iter().map(|sprint| (&sprint.id, weight(&sprint.id))).collect();
+        let mut changed = true;
+        // Plans have no circles and mostly list sprints in order, so this takes two passes.
+        while std::mem::take(&mut changed) {
+            for sprint in self.sprints.iter().rev() {
+                for base in self.builds_on(sprint) {
+                    let through = weight(base) + lengths[&sprint.id];
+                    if let Some(length) = lengths.get_mut(base).filter(|length| **length < through) {
+                        (*length, changed) = (through, true);
+                    }
+                }
+            }
+        }
+        lengths
     }
 
     pub fn set_contract(&mut self, contract: Arc<Contract>, sprint: Option<&SprintId>) {

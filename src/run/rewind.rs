@@ -25,13 +25,17 @@ impl State {
             self.lanes[other.index()].pause = None;
         }
         self.move_lane(lane, self.path_to(&self.steps[to.index()]), LaneStatus::Busy);
+        self.restore_unproven_base(to, &on_line);
         self.change_request(self.lanes[lane.index()].request(), |request| {
             (request.ending, request.picked) = (None, None);
             (request.lane, request.main_line) = (lane, on_line.last().copied());
         });
 
-        let standing: HashSet<_> = self.lanes.iter().flat_map(|lane| &lane.path).chain(&on_line).collect();
-        self.steps.iter_mut().for_each(|step| step.rewound = !standing.contains(&step.id));
+        let paths = self.lanes.iter().filter(|lane| lane.side().is_none()).flat_map(|lane| &lane.path);
+        let standing: HashSet<_> = paths.chain(&on_line).collect();
+        self.steps
+            .iter_mut()
+            .for_each(|step| step.rewound = !standing.contains(&step.side.map_or(step.id, |side| side.of)));
         self.follow_plan(plan);
     }
 
@@ -45,16 +49,44 @@ impl State {
         let sprint = target.task.sprint.as_ref().filter(|_| self.setup.switches.merges_sprints())?;
         match self.can_spare_others(target) && !self.merged_sprints().contains(sprint) {
             true => self.main_line(),
-            false => self.base_of(target),
+            false => {
+                // A sprint that began early stands on the whole of the one before, if the main line has that.
+                let base = self.base_of(target)?;
+                let mut line = self.main_line().into_iter().flat_map(|line| self.lineage(line));
+                match line.clone().any(|step| step.id == base.id) {
+                    _ if base.was_proven => Some(base),
+                    true => line.find(|step| step.shares_sprint_with(base)),
+                    false => self.base_of(base),
+                }
+            }
+        }
+    }
+
+    /// If no lane has the work that `target` began from any more, its own goes back to having that graded.
+    fn restore_unproven_base(&mut self, target: StepId, on_line: &[StepId]) {
+        let base = self.base_of(&self.steps[target.index()]).filter(|_| self.setup.switches.merges_sprints());
+        let Some(base) = base.filter(|base| base.task.sprint.is_some() && !on_line.contains(&base.id)) else {
+            return;
+        };
+        let (lane, gate, path) = (base.lane, base.gate().map(|gate| gate.id), self.path_to(base));
+        if self.lanes[lane.index()].status == LaneStatus::Free {
+            self.move_lane(lane, path, LaneStatus::Busy);
+            self.lanes[lane.index()].gate = gate;
         }
     }
 
     /// Another lane keeps its sprint if that builds on nothing that the rewind takes back.
     fn survives(&self, lane: &Lane, target: &Step, on_line: &[StepId]) -> bool {
         let Some(head) = self.head_of(lane).filter(|_| lane.status != LaneStatus::Free) else { return false };
+        let stands = |base: &Step| {
+            on_line.contains(&base.id)
+                || (!base.was_proven && self.lineage(target).any(|step| step.id == base.id))
+                || (self.unproven_base(head).is_some()
+                    && self.survives(&self.lanes[base.lane.index()], target, on_line))
+        };
         self.can_spare_others(target)
             && !head.shares_sprint_with(target)
-            && self.base_of(head).is_some_and(|base| on_line.contains(&base.id))
+            && self.base_of(head).is_some_and(stands)
     }
 
     fn move_lane(&mut self, lane: LaneId, path: Vec<StepId>, status: LaneStatus) {

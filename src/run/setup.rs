@@ -15,6 +15,12 @@ pub struct Setup {
     pub mode: Mode,
     pub switches: Switches,
     pub cast: PerRole<RoleConfig>,
+    /// Other generators, which take turns with the usual one at the attempts of a round.
+    #[serde(default)]
+    pub rivals: Vec<RoleConfig>,
+    /// The generator for a sprint that has failed twice or stalled.
+    #[serde(default)]
+    pub escalation: Option<RoleConfig>,
     pub limits: Limits,
     pub budget: Budget,
     pub gates: GatePolicies,
@@ -32,6 +38,13 @@ pub struct Setup {
     /// The model's replies are scripted.
     pub demo: bool,
     pub forked_from: Option<String>,
+}
+
+impl Setup {
+    /// Every agent that may work in the run.
+    pub fn agents(&self) -> impl Iterator<Item = &RoleConfig> {
+        self.switches.roles().map(|role| &self.cast[role]).chain(&self.rivals).chain(&self.escalation)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,6 +115,14 @@ pub struct RoleConfig {
     /// The size at which the context is cut. `None` lets the agent choose.
     pub context_tokens: Option<u64>,
     pub abilities: Abilities,
+}
+
+/// `anthropic with claude-opus-5-6`.
+impl std::fmt::Display for RoleConfig {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.agent)?;
+        self.model.iter().try_for_each(|model| write!(f, " with {model}"))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -279,6 +300,7 @@ impl Mode {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Limits {
     /// Builds per sprint.
     pub max_rounds: u32,
@@ -289,16 +311,17 @@ pub struct Limits {
     /// The time limit of one step, for an agent that cannot report its cost.
     pub step_minutes: u64,
     /// Sprints under way at once.
-    #[serde(default = "Limits::usual_parallel")]
     pub parallel: u32,
+    /// Builds of each round, of which the best goes on.
+    pub attempts: u32,
+    /// How long gradings must take before the next sprint starts during one. With 0 it always does.
+    pub overlap_seconds: u32,
 }
 
 impl Limits {
     pub const MOST_PARALLEL: u32 = 16;
 
-    fn usual_parallel() -> u32 {
-        3
-    }
+    pub const MOST_ATTEMPTS: u32 = 8;
 }
 
 impl Default for Limits {
@@ -308,7 +331,9 @@ impl Default for Limits {
             max_drafts: 4,
             command_seconds: 600,
             step_minutes: 120,
-            parallel: Self::usual_parallel(),
+            parallel: 3,
+            attempts: 1,
+            overlap_seconds: 60,
         }
     }
 }

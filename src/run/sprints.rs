@@ -71,7 +71,7 @@ impl State {
 
     /// `build, round 2`, `verdict gate` or `after 2, 3`: how a sprint stands, where several can be under way.
     pub fn sprint_status(&self, row: &SprintProgress) -> Option<String> {
-        if row.done || self.sprints_at_once() == 1 {
+        if row.done || !self.has_several_lanes() {
             return None;
         }
         let Some((lane, head)) = row.lane.and_then(|lane| Some((lane, self.head_of(lane)?))) else {
@@ -87,6 +87,9 @@ impl State {
             _ if self.has_ended() => "stopped".to_owned(),
             (Some(pause), _) => format!("paused ({})", pause.cause),
             (None, Some(gate)) => format!("{} gate", gate.kind),
+            _ if self.waits_for_base(lane) => {
+                format!("waits for {}", self.unproven_base(head).map_or(0, |base| base.sprint_number))
+            }
             _ if head.is_negotiation() => "contract".to_owned(),
             _ => format!("{}, round {}", head.kind(), head.task.round),
         })

@@ -48,7 +48,7 @@ fn failed_with_same_files(state: &State, lane: &Lane, build: &Step) -> Option<u3
 }
 
 /// Only a design run builds again after a pass, and it is free to go back to that round.
-fn has_passed(state: &State, build: &Step) -> bool {
+pub(super) fn has_passed(state: &State, build: &Step) -> bool {
     let rounds = build.task.sprint.iter().flat_map(|sprint| state.rounds(sprint));
     rounds.filter(|verdict| verdict.round == build.task.round).any(|verdict| verdict.passed)
 }

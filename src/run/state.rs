@@ -8,8 +8,8 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    Addressee, Contract, Cost, Criteria, Gate, GateId, GateKind, Hold, Lane, LaneId, Lesson, Outcome,
-    Planned, Request, Role, RoleConfig, Setup, Steering, Step, StepId, StepKind, Terms, Usd,
+    Addressee, Contract, Cost, Criteria, Gate, GateId, GateKind, Hold, Lane, LaneId, Lesson, Outcome, Pace,
+    Pause, Planned, Request, Role, Setup, Steering, Step, StepId, StepKind, Terms, Usd,
     words::{between, clip},
 };
 
@@ -40,6 +40,7 @@ pub struct State {
     pub criteria_fault: Option<String>,
     /// The checklist's features that the generator has marked as passing.
     pub passing: HashSet<String>,
+    pub(super) pace: Option<Pace>,
     pub cost: Cost,
     pub holds: Vec<Hold>,
     /// What replies that were cut off may have cost beyond their estimates. It is no part of `cost`,
@@ -75,12 +76,20 @@ impl State {
 
     /// It is closed, or its request has ended.
     pub fn is_over(&self, lane: &Lane) -> bool {
-        lane.closed || lane.request().is_some_and(|id| self.requests[id.index()].ending.is_some())
+        lane.closed
+            || self.lanes[lane.owner.index()]
+                .request()
+                .is_some_and(|id| self.requests[id.index()].ending.is_some())
+    }
+
+    /// Its own, or that of the lane that it works for.
+    pub fn pause_of(&self, lane: &Lane) -> Option<&Pause> {
+        self.lanes[lane.owner.index()].pause.as_ref()
     }
 
     /// Neither paused nor over.
     pub fn is_lane_active(&self, lane: &Lane) -> bool {
-        lane.pause.is_none() && !self.is_over(lane)
+        self.pause_of(lane).is_none() && !self.is_over(lane)
     }
 
     /// Whether the request is neither over nor held up by a pause.
@@ -118,7 +127,12 @@ impl State {
         std::iter::successors(Some((step, None)), earlier).map(|(step, _)| step)
     }
 
-    /// The same, oldest first.
+    /// The part of that which belongs to the sprint of `step`.
+    pub fn sprint_lineage<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a Step> + Clone {
+        self.lineage(step).take_while(|earlier| earlier.shares_sprint_with(step))
+    }
+
+    /// The lineage, oldest first.
     pub fn path_to(&self, step: &Step) -> Vec<StepId> {
         let mut path: Vec<_> = self.lineage(step).map(|step| step.id).collect();
         path.reverse();
@@ -129,9 +143,9 @@ impl State {
         self.path_to(step).into_iter().map(|id| &self.steps[id.index()])
     }
 
-    /// The steps of every lane of the build that no rewind has left behind.
+    /// The steps of every lane of the build that no rewind has left behind, but for side work.
     pub fn standing_steps(&self) -> impl DoubleEndedIterator<Item = &Step> + Clone {
-        self.own_steps().filter(|step| !step.rewound)
+        self.own_steps().filter(|step| !step.rewound && step.side.is_none())
     }
 
     /// The steps that led to where the front lane stands, oldest first.
@@ -178,7 +192,7 @@ impl State {
 
     /// The gate that follows `step` when its lane stands on it, if any does.
     pub fn gate_after(&self, step: &Step) -> Option<GateKind> {
-        step.output.as_ref().filter(|_| step.audit.is_none())?;
+        step.output.as_ref().filter(|_| step.audit.is_none() && step.side.is_none())?;
         match step.kind() {
             StepKind::Plan => Some(GateKind::Plan),
             StepKind::Propose => (!self.setup.switches.uses(Role::Evaluator)).then_some(GateKind::Contract),
@@ -192,7 +206,7 @@ impl State {
             }
             StepKind::Build => Some(GateKind::Build),
             StepKind::Grade => Some(GateKind::Verdict),
-            StepKind::Merge | StepKind::Check | StepKind::Replay => None,
+            StepKind::Merge | StepKind::Check | StepKind::Replay | StepKind::Compare => None,
         }
     }
 
@@ -231,14 +245,15 @@ impl State {
         Addressee { lane: lane.id, role, both_sides }
     }
 
-    /// The queued messages that the agent of `step` is to receive.
+    /// The queued messages that the agent of `step` is to receive. Every attempt at a build receives the same.
     pub fn steering_for<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a Steering> {
-        self.steering.iter().filter(|said| said.delivered_in.is_none() && said.to.is_at_work_in(step))
-    }
-
-    /// Who does `step`.
-    pub fn role_config<'a>(&'a self, step: &'a Step) -> &'a RoleConfig {
-        step.audit.as_ref().map_or(&self.setup.cast[step.kind().role()], |audit| &audit.evaluator)
+        let build = |step: &Step| step.side.map(|side| side.of);
+        let is_rival = move |id: &StepId| {
+            *id != step.id && build(step).is_some() && build(&self.steps[id.index()]) == build(step)
+        };
+        self.steering
+            .iter()
+            .filter(move |said| said.to.is_at_work_in(step) && said.heard_in.iter().all(is_rival))
     }
 
     /// The commit that the request stands on.

@@ -12,8 +12,15 @@ pub struct Steering {
     pub to: Addressee,
     pub text: String,
     pub interrupt: bool,
-    /// The step whose agent received it; `None` while it is queued.
-    pub delivered_in: Option<StepId>,
+    /// The step whose agent received it, or each attempt of a build that did.
+    pub heard_in: Vec<StepId>,
+}
+
+impl Steering {
+    /// `None` while it is queued.
+    pub fn delivered_in(&self) -> Option<StepId> {
+        self.heard_in.last().copied()
+    }
 }
 
 /// Who a message is for. It stays queued until that agent works.
@@ -28,7 +35,7 @@ pub struct Addressee {
 impl Addressee {
     pub fn is_at_work_in(&self, step: &Step) -> bool {
         let is_meant = step.kind().role() == self.role || (self.both_sides && step.is_negotiation());
-        step.lane == self.lane && step.kind().has_agent() && is_meant
+        step.owner == self.lane && step.kind().has_agent() && !step.is_blind() && is_meant
     }
 }
 

@@ -9,7 +9,7 @@ use strum::{Display, IntoStaticStr};
 use super::{
     Answer, Assessment, Audit, BuildReport, CheckFile, CheckId, Checked, Contract, Cost, DisputedCheck,
     Evaluation, Feature, Finding, FindingId, Gate, GateId, Item, LaneId, NewCheck, Planned, Proof, Replayed,
-    Review, Role, Ruling, Sprint, SprintId, StepId, Switches, Terms,
+    Review, Role, RoleConfig, Ruling, Side, SideWork, Sprint, SprintId, StepId, Switches, Terms,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr)]
@@ -27,6 +27,8 @@ pub enum StepKind {
     /// Every saved check. No agent takes part.
     Replay,
     Grade,
+    /// The evaluator chooses between two commits, not knowing which is which.
+    Compare,
 }
 
 impl StepKind {
@@ -34,7 +36,9 @@ impl StepKind {
         match self {
             Self::Plan => Role::Planner,
             Self::Propose | Self::Build => Role::Generator,
-            Self::Review | Self::Merge | Self::Check | Self::Replay | Self::Grade => Role::Evaluator,
+            Self::Review | Self::Merge | Self::Check | Self::Replay | Self::Grade | Self::Compare => {
+                Role::Evaluator
+            }
         }
     }
 
@@ -63,6 +67,7 @@ pub enum Output {
     Check(Arc<Checked>),
     Replay(Arc<Replayed>),
     Grading(Arc<Grading>),
+    Choice(Choice),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,12 +83,22 @@ pub struct Built {
     /// The saved checks that the report calls outdated.
     #[serde(default)]
     pub outdated: Vec<CheckId>,
+    /// The attempt that it was taken from, if there were several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<StepId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Merged {
     /// From the top of the repository.
     pub conflicts: Vec<String>,
+}
+
+/// What a comparison came to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Choice {
+    pub winner: StepId,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,6 +138,9 @@ pub enum Cue {
 pub struct Step {
     pub id: StepId,
     pub lane: LaneId,
+    /// That of its lane.
+    pub owner: LaneId,
+    pub side: Option<Side>,
     /// The steps whose work it continues. A rewind starts a new branch of this graph.
     pub parents: Vec<StepId>,
     /// The gate of each parent that let it start.
@@ -133,6 +151,12 @@ pub struct Step {
     /// What its run calls a sprint.
     pub(super) unit: &'static str,
     pub conversation: String,
+    /// Who does it.
+    pub agent: Arc<RoleConfig>,
+    /// If above 1, it is a build that no agent does: it takes the best of that many attempts.
+    pub attempts: u32,
+    /// The sprint that went to the stronger model from here on.
+    pub escalated: Option<SprintId>,
     /// What it is given in place of the run's own terms, if its lane is an audit.
     pub audit: Option<Arc<Audit>>,
     pub started: Timestamp,
@@ -170,6 +194,8 @@ pub struct Step {
     pub abandoned: bool,
     /// A rewind has left it behind.
     pub rewound: bool,
+    /// The main line has ended in it at some time.
+    pub(super) was_proven: bool,
 }
 
 impl Step {
@@ -183,7 +209,11 @@ impl Step {
 
     /// The word for it in lists.
     pub fn kind_name(&self) -> &'static str {
-        if self.audit.is_some() { "audit" } else { self.kind().into_str() }
+        match self.kind() {
+            _ if self.audit.is_some() => "audit",
+            StepKind::Build if self.side.is_some() => "attempt",
+            kind => kind.into_str(),
+        }
     }
 
     /// `build sprint 3, round 2`.
@@ -194,8 +224,21 @@ impl Step {
             StepKind::Check if self.is_baseline() => "check before the run".to_owned(),
             _ if self.task.sprint.is_none() => self.kind_name().to_owned(),
             _ if self.is_negotiation() => format!("{kind} {unit} {sprint}, draft {round}"),
+            _ if let Some(number) = self.attempt() => {
+                format!("{kind} {unit} {sprint}, round {round}, attempt {number}")
+            }
             _ => format!("{kind} {unit} {sprint}, round {round}"),
         }
+    }
+
+    /// The number of the attempt that it builds or checks.
+    pub fn attempt(&self) -> Option<u32> {
+        if let SideWork::Attempt(number) = self.side?.work { Some(number) } else { None }
+    }
+
+    /// Its agent is told nothing of the run's history.
+    pub fn is_blind(&self) -> bool {
+        self.audit.is_some() || self.kind() == StepKind::Compare
     }
 
     pub fn is_open(&self) -> bool {
@@ -302,6 +345,10 @@ impl Step {
 
     pub fn grading(&self) -> Option<&Grading> {
         if let Some(Output::Grading(grading)) = &self.output { Some(grading) } else { None }
+    }
+
+    pub fn choice(&self) -> Option<&Choice> {
+        if let Some(Output::Choice(choice)) = &self.output { Some(choice) } else { None }
     }
 
     /// The features that this step's sprint builds.

@@ -185,24 +185,6 @@ impl State {
         counted.filter_map(|step| self.verdict(step)).collect()
     }
 
-    /// The best round of `sprint`: passing rounds first, then by weighted score, then the latest.
-    pub fn best_round(&self, sprint: &SprintId) -> Option<Verdict> {
-        best(self.rounds(sprint))
-    }
-
-    /// The round that a design run delivers: the operator's pick, or else the best that has the whole plan in it.
-    pub fn chosen_round(&self, sprint: &SprintId) -> Option<Verdict> {
-        let picked =
-            self.request().picked.and_then(|id| self.step(id)).filter(|step| self.holds_whole_plan(step));
-        picked.and_then(|step| self.verdict(step)).or_else(|| {
-            best(
-                self.rounds(sprint)
-                    .into_iter()
-                    .filter(|round| self.holds_whole_plan(&self.steps[round.step.index()])),
-            )
-        })
-    }
-
     /// The grading of the best round in each sprint that had several.
     pub fn best_rounds(&self) -> HashSet<StepId> {
         let graded: Vec<_> =
@@ -216,10 +198,6 @@ impl State {
         step.review().is_some_and(|review| !review.agree)
             || self.verdict(step).is_some_and(|verdict| !verdict.passed)
     }
-}
-
-fn best(rounds: impl IntoIterator<Item = Verdict>) -> Option<Verdict> {
-    rounds.into_iter().max_by(|a, b| a.passed.cmp(&b.passed).then(a.weighted.total_cmp(&b.weighted)))
 }
 
 fn ruled_dismissed(finding: &Finding, changes: &[&Change]) -> Option<bool> {

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
 use super::{
-    Actions, Addressee, Answer, Cost, Delivery, Ending, Gate, GateId, GateKind, LaneId, Mode, Outcome, Pause,
-    PauseCause, PerRole, ProofCounts, Role, Score, SprintProgress, State, Step, StepId, StepKind, Usd,
+    Actions, Addressee, Answer, Cost, Delivery, Ending, Estimate, Gate, GateId, GateKind, LaneId, Mode,
+    Outcome, Pace, Pause, PauseCause, PerRole, ProofCounts, Role, Score, SprintProgress, State, Step, StepId,
+    StepKind, Usd,
 };
 
 /// The fields of `status --json`.
@@ -44,6 +45,10 @@ pub struct View {
     pub lanes: Vec<LaneView>,
     pub cost: Cost,
     pub cost_by_role: PerRole<Option<Usd>>,
+    pub estimate: Option<Estimate>,
+    /// What its finished sprints took, and who built them. Later runs estimate from these.
+    pub pace: Option<Pace>,
+    pub generator: String,
     /// No role is billed by the token.
     pub notional: bool,
     /// The budget, if it can stop this run. Only one that the user chose stops notional dollars.
@@ -161,8 +166,9 @@ impl State {
     /// Why the request cannot continue, if a lane of it is paused and no other has anything to do.
     pub fn pause(&self) -> Option<&Pause> {
         let pause = self.request_lanes().find_map(|lane| lane.pause.as_ref())?;
-        (self.busy_lanes().all(|lane| lane.pause.is_some()) && self.sprint_to_start().is_none())
-            .then_some(pause)
+        (self.busy_lanes().all(|lane| lane.pause.is_some() || self.waits_for_base(lane))
+            && self.sprint_to_start().is_none())
+        .then_some(pause)
     }
 
     pub fn view(&self, engine_alive: bool) -> View {
@@ -199,13 +205,20 @@ impl State {
                 generator: by(Role::Generator),
                 evaluator: by(Role::Evaluator),
             },
+            estimate: self.estimate(),
+            pace: self.own_pace(),
+            generator: setup.cast.generator.to_string(),
             notional,
             cap_usd: setup.budget.cap_on(notional),
             criteria_version: self.criteria_version(),
             criteria_fault: self.criteria_fault.clone(),
             check_failures: self.unaccepted_failures(),
             check_notes: self.all_check_notes(),
-            steering_queued: self.steering.iter().filter(|steering| steering.delivered_in.is_none()).count(),
+            steering_queued: self
+                .steering
+                .iter()
+                .filter(|steering| steering.delivered_in().is_none())
+                .count(),
             steering_to: self.usual_addressee(self.front_lane()),
             audits_pending: self.pending_audits().count(),
             pause: self.pause().cloned(),

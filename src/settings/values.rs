@@ -93,14 +93,18 @@ pub(super) fn limits<'de, D: Deserializer<'de>>(from: D) -> Result<Limits, D::Er
         command_seconds: Option<NonZeroU32>,
         step_minutes: Option<NonZeroU32>,
         parallel: Option<NonZeroU32>,
+        attempts: Option<NonZeroU32>,
+        overlap_seconds: Option<u32>,
     }
     let (given, usual) = (Given::deserialize(from)?, Limits::default());
-    let parallel = given.parallel.map_or(usual.parallel, NonZeroU32::get);
-    if parallel > Limits::MOST_PARALLEL {
-        return Err(serde::de::Error::custom(format!("parallel is at most {}", Limits::MOST_PARALLEL)));
-    }
+    let at_most = |name: &str, given: Option<NonZeroU32>, usual: u32, most: u32| match given {
+        Some(given) if given.get() > most => Err(D::Error::custom(format!("{name} is at most {most}"))),
+        given => Ok(given.map_or(usual, NonZeroU32::get)),
+    };
     Ok(Limits {
-        parallel,
+        parallel: at_most("parallel", given.parallel, usual.parallel, Limits::MOST_PARALLEL)?,
+        attempts: at_most("attempts", given.attempts, usual.attempts, Limits::MOST_ATTEMPTS)?,
+        overlap_seconds: given.overlap_seconds.unwrap_or(usual.overlap_seconds),
         max_rounds: given.max_rounds.map_or(usual.max_rounds, NonZeroU32::get),
         max_drafts: given.max_drafts.map_or(usual.max_drafts, NonZeroU32::get),
         command_seconds: given.command_seconds.map_or(usual.command_seconds, |seconds| seconds.get().into()),

@@ -144,7 +144,7 @@ impl Converter {
             }
             OldEvent::SteeringDelivered { step, through } => {
                 let queued =
-                    state()?.steering.iter().take(through).filter(|said| said.delivered_in.is_none());
+                    state()?.steering.iter().take(through).filter(|said| said.delivered_in().is_none());
                 Event::SteeringDelivered { step, messages: queued.map(|said| said.id).collect() }
             }
             OldEvent::Rewound { to } => Event::Rewound { lane: MAIN, to },

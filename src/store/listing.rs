@@ -81,6 +81,15 @@ pub fn views(data: &Path) -> Vec<(RunDir, Result<View>)> {
     runs
 }
 
+/// At most `most` of the other runs in its data folder, newest first.
+pub fn latest_beside(run: &RunDir, most: usize) -> Vec<RunDir> {
+    let mut runs: Vec<_> =
+        run.path().ancestors().nth(2).into_iter().flat_map(all).filter(|other| other != run).collect();
+    runs.sort_by_cached_key(|run| std::cmp::Reverse(created(run)));
+    runs.truncate(most);
+    runs
+}
+
 /// The runs that an engine holds.
 pub fn live_runs(data: &Path) -> Vec<RunDir> {
     all(data).filter(RunDir::has_engine).collect()

@@ -5,17 +5,16 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use color_eyre::eyre::{Result, WrapErr};
-use futures_util::future::join_all;
 
 use super::changes::{self, ChangedFile};
-use super::clone::{Others, point_repository, reset_exchange, restore_files};
+use super::clone::{Others, point_repository, reset_exchange, restore_files, trees_in};
 use super::commit_store::{CommitStore, RefKind};
 use super::deliver::Destination;
 use super::merge;
 use super::scratch_repo::ScratchRepo;
 use super::snapshot::capture;
 use super::trash::Trash;
-use crate::run::{Delivery, LaneId, Project};
+use crate::run::{Delivery, Project};
 use crate::sandbox::{Policy, Sandbox, remove_tree_async, remove_tree_in_background};
 
 /// Which working copy of the project. Change a checkout only while no sandbox is open in it.
@@ -60,9 +59,15 @@ impl Workspace {
     }
 
     /// A further lane has checkouts of its own, and its generator a home of its own.
-    pub fn in_lane(mut self, lane: LaneId) -> Self {
+    pub fn in_lane(mut self, lane: &str) -> Self {
         self.lane_dir = self.run_dir.join(format!("work/lane-{lane}"));
         self.template.cache = self.lane_dir.join("cache");
+        self
+    }
+
+    /// Works at the top of the repository, even if the project is a folder in it.
+    pub fn at_top(mut self) -> Self {
+        self.project.subfolder.clear();
         self
     }
 
@@ -74,22 +79,21 @@ impl Workspace {
             .wrap_err("cannot copy the run's commits")
     }
 
-    /// Makes the commit store and the generator's clone unless they exist, and gives the commit the run began at.
-    /// If the run is `graded`, the evaluator's files are written at the same time, which spares a handoff the wait.
-    pub async fn prepare(&self, graded: bool) -> Result<String> {
+    /// Makes the commit store unless it exists, and gives the commit the run began at.
+    pub async fn prepare(&self) -> Result<String> {
         if !self.commits.path.exists() {
             self.check_project(None).await?;
             self.commits.create(&self.project).await.wrap_err("cannot clone the project")?;
         }
-        let base = self.commits.base().await?;
-        if !self.ready_mark().exists() {
-            let checkouts = [Checkout::Generator].into_iter().chain(graded.then_some(Checkout::Evaluator));
-            join_all(checkouts.map(|checkout| self.checkout(checkout, &base)))
-                .await
-                .into_iter()
-                .collect::<Result<()>>()?;
+        self.commits.base().await
+    }
+
+    /// Writes the evaluator's files ahead of their first use, which spares a handoff the wait.
+    pub async fn prepare_evaluator(&self, commit: &str) {
+        if !self.top(Checkout::Evaluator).exists() {
+            // That use will meet any failure again, and report it.
+            self.checkout(Checkout::Evaluator, commit).await.ok();
         }
-        Ok(base)
     }
 
     pub fn workdir(&self, checkout: Checkout) -> PathBuf {
@@ -177,8 +181,7 @@ impl Workspace {
         let commit = &self.commits.resolve(commit).await?;
         let is_generator = checkout == Checkout::Generator;
         if checkout == Checkout::Audit {
-            let _ = remove_tree_async(self.audit_dir.clone()).await;
-            fs::DirBuilder::new().mode(0o700).create(&self.audit_dir)?;
+            self.renew_audit_dir().await?;
         }
         let trash = Trash::new(&self.checkout_dir(checkout))?;
         let (cache, others) = (
@@ -202,6 +205,27 @@ impl Workspace {
             fs::write(self.ready_mark(), "")?;
         }
         Ok(())
+    }
+
+    /// Gives the audit's checkout a folder `A` and a folder `B`, with the files of these commits.
+    pub async fn checkout_pair(&self, commits: [String; 2]) -> Result<()> {
+        self.renew_audit_dir().await?;
+        let done = self.in_scratch_repo(Checkout::Audit, &commits[0], async |scratch| {
+            for (name, commit) in ["A", "B"].into_iter().zip(&commits) {
+                let (top, index) = (self.top(Checkout::Audit).join(name), scratch.index.with_file_name(name));
+                fs::create_dir(&top)?;
+                for (folder, commit, index) in trees_in(&top, &index, &self.commits, commit).await? {
+                    scratch.unpack(&commit, &folder, &index).await?;
+                }
+            }
+            Ok(())
+        });
+        done.await.wrap_err("cannot check out the commits to compare")
+    }
+
+    async fn renew_audit_dir(&self) -> Result<()> {
+        let _ = remove_tree_async(self.audit_dir.clone()).await;
+        Ok(fs::DirBuilder::new().mode(0o700).create(&self.audit_dir)?)
     }
 
     /// The files of `commit`, which is the one checked out, that are now changed or gone. A sandbox may be open there.

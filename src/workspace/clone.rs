@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use color_eyre::eyre::Result;
 
@@ -59,14 +59,22 @@ pub async fn trees(
     commits: &CommitStore,
     commit: &str,
 ) -> Result<Vec<(PathBuf, String, PathBuf)>> {
-    let top = scratch.sandbox.workdir();
+    trees_in(scratch.sandbox.workdir(), &scratch.index, commits, commit).await
+}
+
+pub async fn trees_in(
+    top: &Path,
+    index: &Path,
+    commits: &CommitStore,
+    commit: &str,
+) -> Result<Vec<(PathBuf, String, PathBuf)>> {
     let is_kept = async |_: &_, commit: &str| commits.has(RefKind::Submodule, commit).await.unwrap_or(false);
     let modules =
         submodules::find(&commits.git(), top, commit, is_kept).await?.into_iter().map(|(folder, commit)| {
             let name = format!("submodule-{:08x}", crc32fast::hash(folder.as_os_str().as_encoded_bytes()));
-            (folder, commit, scratch.index.with_file_name(name))
+            (folder, commit, index.with_file_name(name))
         });
-    Ok([(top.to_owned(), commit.to_owned(), scratch.index.clone())].into_iter().chain(modules).collect())
+    Ok([(top.to_owned(), commit.to_owned(), index.to_owned())].into_iter().chain(modules).collect())
 }
 
 /// Puts the agent's `.git` on `main` at the commit, with the scratch repository's index. With `keep`, its other

@@ -46,7 +46,7 @@ impl Project {
             "r1",
             policy,
         );
-        let commit = workspace.prepare(false).await.unwrap();
+        let commit = workspace.prepare().await.unwrap();
         // `tests/browser.rs` covers the install through npm.
         let installed = workspace.tools_dir(Checkout::Checks);
         fs::create_dir(&installed).unwrap();

@@ -127,7 +127,8 @@ impl Scene {
                 format!(r#"if [ "$(sh add.sh 2 3)" = 5 ]; then {good}; else {bad}; fi"#)
             }
             Step::Handoff => put("handoff.md", "Carry on with add.sh."),
-            Step::Compact | Step::Other => "true".into(),
+            // With no choice, the scores decide.
+            Step::Compare | Step::Compact | Step::Other => "true".into(),
         }
     }
 }

@@ -36,6 +36,11 @@ pub fn proven(scene: &Scene, findings: serde_json::Value) -> String {
     format!("mkdir -p .sprintdeck/out/checks; {check}; {}", graded(verdict))
 }
 
+/// The numbers of the parts in the project.
+pub fn delivered_parts(rig: &Rig) -> String {
+    rig.sh("cat part*").replace('\n', "")
+}
+
 /// The number of the sprint that the conversation was last told of.
 pub fn sprint(scene: &Scene) -> u32 {
     let named = |entry: &Entry| {

@@ -11,6 +11,7 @@ pub enum Step {
     Review,
     Build,
     Grade,
+    Compare,
     /// Writing `handoff.md` before a context reset.
     Handoff,
     /// A request to summarise the conversation.
@@ -19,13 +20,14 @@ pub enum Step {
     Other,
 }
 
-const FILES: [(&str, Step); 6] = [
+const FILES: [(&str, Step); 7] = [
     ("handoff.md", Step::Handoff),
     ("plan.json", Step::Plan),
     ("contract.json", Step::Propose),
     ("review.json", Step::Review),
     ("build.json", Step::Build),
     ("verdict.json", Step::Grade),
+    ("choice.json", Step::Compare),
 ];
 
 /// Everything counts from the latest message that names a file to write.

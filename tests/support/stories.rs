@@ -45,6 +45,26 @@ impl Rig {
         self.cli(args).parse().unwrap()
     }
 
+    /// The steps of one sprint from its first build on, less any that were rewound.
+    pub fn steps_of(&self, number: u32) -> String {
+        let steps = self.json(&["timeline", "--json"]);
+        let own = steps
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|step| step["sprint"] == number && step["rewound"] == false);
+        let kinds = own.map(|step| step["kind"].as_str().unwrap());
+        kinds.skip_while(|kind| *kind != "build").collect::<Vec<_>>().join(" ")
+    }
+
+    /// The number of a sprint's first step of this kind.
+    pub fn step_id(&self, number: u32, kind: &str) -> String {
+        let steps = self.json(&["timeline", "--json"]);
+        let found =
+            steps.as_array().unwrap().iter().find(|step| step["sprint"] == number && step["kind"] == kind);
+        found.unwrap()["step"].to_string()
+    }
+
     /// What the agent was told when this step opened for the `nth` time.
     #[track_caller]
     pub fn told(&self, step: Step, nth: usize) -> String {

@@ -92,7 +92,7 @@ async fn a_rewind_rescues_uncommitted_work_and_keeps_later_handoffs() {
 async fn preparing_again_leaves_work_in_progress_alone() {
     let desk = Desk::new("").await;
     desk.agent(Checkout::Generator, "touch half-done").await;
-    assert_eq!(desk.workspace.prepare(true).await.unwrap(), desk.base);
+    assert_eq!(desk.workspace.prepare().await.unwrap(), desk.base);
     assert_eq!(desk.agent(Checkout::Generator, "ls").await, "half-done");
 }
 
@@ -144,7 +144,7 @@ async fn a_fork_has_every_commit_and_leaves_the_first_runs_result_alone() {
 
     fork.adopt(&desk.run_dir()).await.unwrap();
     std::fs::remove_dir_all(desk.run_dir()).unwrap();
-    assert_eq!(fork.prepare(true).await.unwrap(), desk.base);
+    assert_eq!(fork.prepare().await.unwrap(), desk.base);
     fork.checkout(Checkout::Generator, &first).await.unwrap();
     assert!(fork.workdir(Checkout::Generator).join("a").exists());
     assert_eq!(fork.deliver(&first, None).await.unwrap().branch, "sprintdeck/r2");

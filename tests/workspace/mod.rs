@@ -72,7 +72,8 @@ impl Desk {
         std::fs::create_dir(&project).unwrap();
         user(&project, set_up);
         let workspace = workspace(scratch.path(), &project.join(subfolder), "r1").await;
-        let base = workspace.prepare(false).await.unwrap();
+        let base = workspace.prepare().await.unwrap();
+        workspace.checkout(Checkout::Generator, &base).await.unwrap();
         Self { scratch, project, workspace, base }
     }
 

@@ -94,6 +94,7 @@ impl ModelSession {
     ) -> Result<RequestOutcome, Halt> {
         let mut backoff = Backoff::default();
         loop {
+            turn.wait_out_rate_limit().await?;
             turn.checkpoint()?;
             if let Some((words, through)) = turn.steering().filter(|_| ask.aside.is_none()) {
                 conversation.steer(words)?;
@@ -101,17 +102,23 @@ impl ModelSession {
                 turn.steering_delivered(through)?;
             }
             let mut tally = Tally::default();
-            let (reason, retry_after) = match self.attempt(conversation, ask, turn, &mut tally).await? {
-                Ok(reply) => return Ok(RequestOutcome::Reply(reply, tally.usage)),
-                Err(Failure::Transient { reason, retry_after }) => (reason, retry_after),
-                Err(failure) => return give_up(failure, turn),
-            };
+            let (reason, retry_after, is_rate_limit) =
+                match self.attempt(conversation, ask, turn, &mut tally).await? {
+                    Ok(reply) => return Ok(RequestOutcome::Reply(reply, tally.usage)),
+                    Err(Failure::Transient { reason, retry_after, is_rate_limit }) => {
+                        (reason, retry_after, is_rate_limit)
+                    }
+                    Err(failure) => return give_up(failure, turn),
+                };
             if tally.seen > 0 {
                 turn.show(Activity::Notice("That reply broke off, and is discarded"));
             }
             let Some(wait) = backoff.next_wait(retry_after, tally.billable) else {
-                return give_up(Failure::Transient { reason, retry_after }, turn);
+                return give_up(Failure::Transient { reason, retry_after, is_rate_limit }, turn);
             };
+            if is_rate_limit {
+                turn.share_rate_limit(&reason, wait);
+            }
             turn.wait(&format!("{reason}; try {}", backoff.failures() + 1), wait).await?;
         }
     }

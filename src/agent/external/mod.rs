@@ -61,6 +61,7 @@ impl<D: Dialect> Agent for External<D> {
     async fn turn(&mut self, message: &Message, turn: &Turn) -> Result<(), Halt> {
         let (mut text, mut recovery) = (message.text.clone(), Recovery::default());
         loop {
+            turn.wait_out_rate_limit().await?;
             turn.checkpoint()?;
             let (mut attempt, began) = (Attempt::new(&self.settings, turn, &message.whole), Instant::now());
             let failed = match attempt.run(&mut self.dialect, &text).await {
@@ -78,8 +79,13 @@ impl<D: Dialect> Agent for External<D> {
             if attempt.calls.finished_any() && began.elapsed() > HEALTHY {
                 recovery = Recovery::default();
             }
+            let is_limit = matches!(failed, AttemptError::Limit { .. });
             let (reason, wait) = recovery.plan(failed, &self.settings.definition.name)?;
-            turn.wait(&clip(&one_line(&reason), 200), wait).await?;
+            let reason = clip(&one_line(&reason), 200);
+            if is_limit {
+                turn.share_rate_limit(&reason, wait);
+            }
+            turn.wait(&reason, wait).await?;
         }
     }
 }

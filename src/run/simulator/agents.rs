@@ -153,7 +153,7 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
                 .map(|check| check.id)
                 .filter(|_| dice.u8(..4) == 0)
                 .collect();
-            Output::Build(Built { outdated, report, changed: tree != before, tree, flips })
+            Output::Build(Built { outdated, report, changed: tree != before, tree, flips, attempt: None })
         }
         StepKind::Merge => Output::Merge(Merged { conflicts: Vec::from_iter((!mostly(dice)).then(text)) }),
         StepKind::Check => {
@@ -190,6 +190,10 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
             let results: Vec<_> = ids.into_iter().map(run).filter(|_| !step.commit.ends_with('7')).collect();
             let app_error = results.is_empty().then(text);
             Output::Replay(Arc::new(state.judge_replay(step, results, app_error)))
+        }
+        StepKind::Compare => {
+            let winner = state.compared_in(step).unwrap()[dice.usize(..2)].id;
+            Output::Choice(Choice { winner, reason: text() })
         }
         StepKind::Grade => Output::Grading(Arc::new(grade(state, step, dice))),
     };

@@ -7,6 +7,9 @@ pub const SITUATIONS: &[&str] = &["a pause for a return to failed files", "an ac
 /// Returns the situation that `event` shows, if it is one of the above.
 pub fn check(state: &State, event: &Event) -> Option<&'static str> {
     match event {
+        Event::StepStarted { lane, .. } if state.lane(*lane).is_some_and(|lane| lane.side().is_some()) => {
+            None
+        }
         Event::StepStarted { parents, task, .. } => {
             let parent = state.step(*parents.first()?)?;
             if task.kind == StepKind::Grade {

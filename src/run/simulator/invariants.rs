@@ -103,6 +103,7 @@ impl Observer {
             self.check_verdicts(state, event);
             self.check_money(event);
             self.seen.extend(super::guards::check(state, event));
+            self.seen.extend(super::effort::check(state, event));
             self.seen.extend(self.parallel.check(state, event));
             self.check_steering(event);
             if matches!(event, Event::Rewound { .. }) {
@@ -215,6 +216,8 @@ impl Observer {
             Event::StepStarted { step, lane, parents, task, .. } => {
                 let parent = parents.first().copied();
                 let has_gate = |step: &SeenStep| match (step.task.kind, task.kind) {
+                    (_, StepKind::Compare) => false,
+                    _ if state.lane(step.lane).is_some_and(|lane| lane.side().is_some()) => false,
                     (StepKind::Plan | StepKind::Build | StepKind::Grade, _) => true,
                     (kind, next) => kind.has_agent() && next == StepKind::Build,
                 };
@@ -477,7 +480,7 @@ impl Observer {
                         StepKind::Propose | StepKind::Build => to.role == Role::Generator,
                         StepKind::Review => to.role == Role::Evaluator || to.both_sides,
                         StepKind::Grade => to.role == Role::Evaluator && sprint.is_some(),
-                        StepKind::Merge | StepKind::Check | StepKind::Replay => false,
+                        StepKind::Merge | StepKind::Check | StepKind::Replay | StepKind::Compare => false,
                     };
                     assert!(is_meant, "a message for {to} reached a {kind} step");
                 }

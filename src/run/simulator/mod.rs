@@ -2,6 +2,7 @@
 //! agents, operators and crashes. `invariants.rs` says what must hold, and keeps its own books to check it.
 
 mod agents;
+mod effort;
 mod guards;
 mod invariants;
 mod operator;
@@ -47,11 +48,24 @@ fn scenarios(switches: Switches) -> impl Strategy<Value = Scenario> {
         1 => Just(Move::EditCriteria),
     ];
     let moves = prop::collection::vec((kind, any::<u64>()), 0..60);
-    (gates, (1..4u32, 1..3u32, 1..4u32), any::<bool>(), prop::option::of(1..20u32), moves).prop_map(
-        move |(gates, (max_rounds, max_drafts, parallel), check, cap, moves)| Scenario {
+    let can_choose = switches.uses(Role::Evaluator) && !switches.has_checklist();
+    let attempts = prop::sample::select(if can_choose { &[1, 1, 1, 3][..] } else { &[1] });
+    let limits = (1..4u32, 1..3u32, 1..4u32, attempts, prop::sample::select(&[0, 0, 60][..])).prop_map(
+        |(max_rounds, max_drafts, parallel, attempts, overlap_seconds)| Limits {
+            max_rounds,
+            max_drafts,
+            parallel,
+            attempts,
+            overlap_seconds,
+            ..Limits::default()
+        },
+    );
+    (gates, limits, any::<[bool; 2]>(), prop::option::of(1..20u32), moves).prop_map(
+        move |(gates, limits, [check, escalates], cap, moves)| Scenario {
             switches,
             gates,
-            limits: Limits { max_rounds, max_drafts, parallel, ..Limits::default() },
+            limits,
+            escalates,
             check,
             cap,
             moves,
@@ -99,6 +113,7 @@ fn every_run_keeps_the_invariants_and_comes_to_an_end() {
         .iter()
         .chain(guards::SITUATIONS)
         .chain(parallel::SITUATIONS)
+        .chain(effort::SITUATIONS)
         .filter(|situation| !seen.contains(*situation))
         .collect();
     assert!(missed.is_empty(), "no run came to: {missed:?}");

@@ -19,6 +19,7 @@ pub struct Scenario {
     pub gates: GatePolicies,
     pub limits: Limits,
     pub check: bool,
+    pub escalates: bool,
     pub cap: Option<u32>,
     /// Each with the seed of its own choices, so that a failing list can be shrunk.
     pub moves: Vec<(Move, u64)>,
@@ -138,6 +139,9 @@ impl World {
         if !messages.is_empty() {
             return Some(vec![Event::SteeringDelivered { step: step.id, messages }]);
         }
+        if step.kind().has_agent() && step.audit.is_none() && dice.u8(..40) == 0 {
+            return Some(halt(state, step.lane, Pause::new(PauseCause::Handoff, text())));
+        }
         if !step.kind().has_agent() || step.cost.usd > Usd::ZERO || (step.audit.is_none() && dice.bool()) {
             let (commit, output) = agents::hand_over(state, step, dice);
             return Some(vec![Event::StepFinished { step: step.id, commit, output }]);
@@ -214,6 +218,8 @@ fn setup(scenario: &Scenario) -> Setup {
         },
         mode: Mode::Sprints,
         switches: scenario.switches,
+        rivals: vec![RoleConfig { agent: "rival".to_owned(), ..role.clone() }],
+        escalation: scenario.escalates.then(|| RoleConfig { agent: "stronger".to_owned(), ..role.clone() }),
         cast: PerRole { planner: role.clone(), generator: role.clone(), evaluator: role },
         limits: scenario.limits,
         budget: Budget::chosen(scenario.cap.map(Usd::whole)),

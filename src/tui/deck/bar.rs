@@ -97,13 +97,13 @@ fn preview(preview: &Preview) -> String {
 /// The latest message to an agent, while it is queued or its step is under way.
 fn steering(cx: &ViewContext<'_>) -> Option<String> {
     let (state, latest) = (cx.state, cx.state.steering.last()?);
-    let status = match (latest.delivered_in, cx.working()) {
+    let status = match (latest.delivered_in(), cx.working()) {
         (Some(step), _) => {
             format!("Delivered to the {}", state.step(step).filter(|step| step.is_open())?.kind().role())
         }
         _ if state.has_ended() => return None,
         (None, Some(step)) if latest.to.is_at_work_in(step) => {
-            match latest.interrupt || state.role_config(step).abilities.steers_mid_turn {
+            match latest.interrupt || step.agent.abilities.steers_mid_turn {
                 true => format!("Queued for {}", latest.to),
                 false => "Queued until this agent's turn ends".to_owned(),
             }

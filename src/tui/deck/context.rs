@@ -68,7 +68,7 @@ impl ViewContext<'_> {
 
     /// One lane may work while another waits at a gate.
     pub fn is_at_work_on(&self, step: &Step) -> bool {
-        let is_paused = self.state.lane(step.lane).is_some_and(|lane| lane.pause.is_some());
+        let is_paused = self.state.lane(step.lane).is_some_and(|lane| self.state.pause_of(lane).is_some());
         step.is_open() && !is_paused && matches!(self.phase, Phase::Running | Phase::Waiting)
     }
 
@@ -128,5 +128,6 @@ fn doing(kind: StepKind) -> &'static str {
         StepKind::Merge => "merging",
         StepKind::Check | StepKind::Replay => "checking",
         StepKind::Grade => "grading",
+        StepKind::Compare => "comparing",
     }
 }

@@ -21,8 +21,10 @@ pub fn draw(buf: &mut Buffer, row: Rect, cx: &ViewContext<'_>) {
     let progress: String = view.progress.iter().map(|part| format!("{part} · ")).collect();
     let (badge, style) = cx.badge();
     let clock = span(cx.state.elapsed(cx.now));
+    let estimate = view.estimate.as_ref().filter(|_| cx.phase == Phase::Running && width >= 130);
+    let forecast = estimate.map(|estimate| format!(" · ~{}", estimate.short(cx.now)));
     let right = Line::from(vec![
-        Span::styled(format!("{progress}{clock}  "), theme.muted),
+        Span::styled(format!("{progress}{clock}{}  ", forecast.unwrap_or_default()), theme.muted),
         Span::styled(badge, style.bold()),
     ]);
 
@@ -57,7 +59,7 @@ fn phases(cx: &ViewContext<'_>) -> Line<'static> {
         StepKind::Check if step.is_baseline() => 0,
         StepKind::Propose | StepKind::Review => 1,
         StepKind::Build => 2,
-        StepKind::Merge | StepKind::Check | StepKind::Replay | StepKind::Grade => 3,
+        StepKind::Merge | StepKind::Check | StepKind::Replay | StepKind::Grade | StepKind::Compare => 3,
     });
     let all = [
         ("plan", switches.uses(Role::Planner)),

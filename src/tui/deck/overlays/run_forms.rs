@@ -41,7 +41,7 @@ pub fn steer(cx: &ViewContext<'_>) -> Dialog {
         _ if usual.both_sides => {
             ("Join the negotiation", "Both the generator and the evaluator receive this.")
         }
-        Some(step) if !cx.state.role_config(step).abilities.steers_mid_turn => {
+        Some(step) if !step.agent.abilities.steers_mid_turn => {
             ("Steer", "This agent receives messages only when its turn ends. An interrupt gets through.")
         }
         Some(_) => ("Steer", "The working agent receives this with its next request, and continues."),

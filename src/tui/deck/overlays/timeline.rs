@@ -68,7 +68,7 @@ impl Timeline {
         let mut line = Line::from(Span::styled(format!("{:>3} ", step.id), theme.faint));
         line.push_span(Span::styled(if self.marked == Some(step.id) { "◆ " } else { "  " }, theme.warn));
         let style = if on_path { theme.role(step.kind().role()) } else { theme.faint };
-        let (wide, TaskView { kind, sprint, round }) = (width >= WIDE, step.into());
+        let (wide, kind, TaskView { sprint, round, .. }) = (width >= WIDE, step.kind_name(), step.into());
         let name = if wide || sprint == 0 { step.label() } else { format!("{kind} {sprint}.{round}") };
         line.extend(pad(Span::styled(name, style), name_width(wide)));
         line.push_span(Span::styled(format!("{:<9}", short(&step.commit)), theme.faint));
@@ -151,6 +151,7 @@ fn write_handoff(page: &mut Page<'_>, step: &Step, cx: &ViewContext<'_>) {
             }
         }
         (Some(Output::Plan(_)), Some(planned), ..) => page.markdown(&planned.spec),
+        (Some(Output::Choice(choice)), ..) => page.say(&choice.reason, theme.text),
         (Some(Output::Build(built)), ..) => page.markdown(&built.report.summary),
         (Some(Output::Replay(replayed)), ..) => {
             replayed.app_error.iter().for_each(|error| page.say(error, theme.fail));

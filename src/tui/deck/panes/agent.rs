@@ -30,9 +30,9 @@ pub struct AgentPane {
 
 /// Every step, ending with the sprint of the front lane, since the end is what the pane follows.
 fn listed_steps(state: &State) -> Vec<&Step> {
-    let mut steps: Vec<_> = state.steps.iter().collect();
-    if let Some(head) = state.head().filter(|_| state.request_lanes().nth(1).is_some()) {
-        let is_shown = |step: &Step| step.lane == head.lane && step.shares_sprint_with(head);
+    let mut steps: Vec<_> = state.steps.iter().filter(|step| step.attempts < 2).collect();
+    if let Some(head) = state.head().filter(|_| state.has_several_lanes()) {
+        let is_shown = |step: &Step| step.owner == head.lane && step.shares_sprint_with(head);
         steps.sort_by_key(|step| step.audit.is_some() || is_shown(step));
     }
     steps

@@ -89,10 +89,9 @@ fn pace(page: &mut Page<'_>, cx: &ViewContext<'_>) {
             .map(|used| percent("context", used.tokens as f64 / used.limit.max(1) as f64)),
     ];
     page.figures(figures.into_iter().flatten());
-    if let Some(projected) = state.projected_cost() {
-        let over = cx.facts.view.cap_usd.is_some_and(|cap| projected > cap);
-        let (warning, style) = if over { (", over budget", theme.warn) } else { ("", theme.muted) };
-        page.say(&format!("heading for {projected}{warning}"), style);
+    if let Some(estimate) = &cx.facts.view.estimate {
+        let style = if estimate.exceeds(cx.facts.view.cap_usd) { theme.warn } else { theme.muted };
+        page.say(&estimate.line(cx.facts.view.cap_usd), style);
     }
 }
 

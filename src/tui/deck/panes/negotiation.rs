@@ -29,7 +29,8 @@ pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>, steps: &[&Step]) {
     let mut before = None;
     for step in steps {
         let (round, talking) = (step.task.round, step.is_negotiation());
-        for steering in cx.state.steering.iter().filter(|said| talking && said.delivered_in == Some(step.id))
+        for steering in
+            cx.state.steering.iter().filter(|said| talking && said.delivered_in() == Some(step.id))
         {
             steer(page, "you:", steering);
         }
@@ -68,7 +69,8 @@ pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>, steps: &[&Step]) {
             turn(page, "» ", "you:", theme.operator, note);
         }
     }
-    for steering in cx.state.steering.iter().filter(|said| cx.is_negotiating() && said.delivered_in.is_none())
+    for steering in
+        cx.state.steering.iter().filter(|said| cx.is_negotiating() && said.delivered_in().is_none())
     {
         steer(page, "you, queued:", steering);
     }

@@ -1,0 +1,84 @@
+//! Who does each step, and when a sprint goes to the stronger model.
+
+use std::sync::Arc;
+
+use super::{
+    Cue, Event, LaneId, Purpose, Role, RoleConfig, Side, SideWork, SprintId, State, Step, StepId, Task,
+    stall::has_passed,
+};
+
+const FAILURES_BEFORE_ESCALATION: usize = 2;
+const TAKEOVER_NOTES: &str =
+    "Another agent began this step and left no notes. Its changes are in your folder.";
+
+impl State {
+    /// The agent for a step that `lane` is about to start after `parent`.
+    pub(super) fn agent_for<'a>(
+        &'a self,
+        lane: LaneId,
+        parent: Option<&'a Step>,
+        task: &Task,
+    ) -> &'a RoleConfig {
+        let (setup, role) = (&self.setup, task.kind.role());
+        let stronger = setup.escalation.as_ref().filter(|_| {
+            role == Role::Generator && parent.is_some_and(|parent| self.is_escalated(parent, &task.sprint))
+        });
+        let usual = stronger.unwrap_or(&setup.cast[role]);
+        match self.lane(lane).map(|lane| &lane.purpose) {
+            Some(Purpose::Audit(audit)) => &audit.evaluator,
+            Some(Purpose::Side(Side { work: SideWork::Attempt(number), .. })) if role == Role::Generator => {
+                let mut in_turn = [usual].into_iter().chain(&setup.rivals).cycle();
+                in_turn.nth(*number as usize - 1).unwrap_or(usual)
+            }
+            _ => usual,
+        }
+    }
+
+    fn is_escalated(&self, step: &Step, sprint: &Option<SprintId>) -> bool {
+        sprint.is_some() && self.lineage(step).any(|earlier| earlier.escalated == *sprint)
+    }
+
+    /// The event that hands `sprint` to the stronger model, unless there is none or it has it already.
+    pub(super) fn escalation(&self, head: &Step, sprint: &SprintId, reason: &str) -> Option<Event> {
+        self.setup.escalation.as_ref().filter(|_| !self.is_escalated(head, &Some(sprint.clone())))?;
+        Some(Event::Escalated { step: head.id, sprint: sprint.clone(), reason: reason.to_owned() })
+    }
+
+    /// A build that only ran into a conflict has not failed.
+    pub(super) fn has_failed_twice(&self, sprint: &SprintId) -> bool {
+        let steps = self.steps_of(sprint);
+        let failed = |step: &&Step| step.built().is_some() && !step.was_repeated() && !has_passed(self, step);
+        let has_conflicted = |build: &&Step| {
+            steps.clone().any(|step| step.task.round == build.task.round && !step.conflicts().is_empty())
+        };
+        steps.clone().filter(failed).filter(|build| !has_conflicted(build)).count()
+            >= FAILURES_BEFORE_ESCALATION
+    }
+
+    pub(super) fn escalate(&mut self, step: StepId, sprint: &SprintId) {
+        let Some((lane, agent)) = self.step(step).map(|step| step.lane).zip(self.setup.escalation.clone())
+        else {
+            return;
+        };
+        self.change_step(step, |step| {
+            step.escalated = Some(sprint.clone());
+            step.hand_to(agent);
+        });
+        // The stronger model gets its own chance to stall.
+        self.change_lane(lane, |lane| lane.excused_through = step.max(lane.excused_through));
+    }
+}
+
+impl Step {
+    /// If it is open, another agent continues it with a fresh context.
+    pub(super) fn hand_to(&mut self, agent: RoleConfig) {
+        if !self.is_open() || !self.kind().has_agent() || *self.agent == agent {
+            return;
+        }
+        if !self.is_untouched() {
+            self.set_cue(Cue::Takeover(TAKEOVER_NOTES.to_owned()));
+        }
+        (self.agent, self.rejections) = (Arc::new(agent), 0);
+        (self.resets, self.context_cuts) = (self.resets + 1, self.context_cuts + 1);
+    }
+}
