@@ -7,7 +7,7 @@ pub mod support;
 
 use std::path::{Path, PathBuf};
 
-use support::{Rig, terminal::*};
+use support::{Rig, realistic, terminal::*};
 
 fn file(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("screenshots/{name}.png"))
@@ -24,19 +24,22 @@ fn main() {
     rig.cli(&["budget", "3"]);
     demo.press("a");
     keep("negotiation", demo.see("Now a wrong program cannot pass"));
-    demo.take("a approve and build").take("a approve, on to grading");
-    keep("verdict", demo.offers("a accept, send back"));
-    demo.press("ojj7jjjjjjjj ").press(ENTER).press("One crash should count once, and --help can wait.");
-    keep("override", demo.see("can wait."));
-    keep("criteria", demo.press(ESC).press("c").see("The open verdict"));
-    demo.press(ESC).take("a accept, send back").see("build sprint 1, round 2").see("▾ edit");
-    keep("build", demo.see("● building"));
-    demo.take("a approve, on to the checks").take("a accept and deliver").take("a approve and build");
-    demo.take("a approve, on to the checks")
-        .see("build sprint 2, round 2")
-        .take("a approve, on to the checks");
-    demo.take("a accept and deliver").see("✓ passed");
-    keep("timeline", demo.press("tkkk").see("Step 14"));
+    demo.take("a approve and build").take("a approve, on to grading").offers("a accept, send back");
+    keep("criteria", demo.press("c").see("The open verdict"));
+    demo.press(ESC).take("a accept, send back");
+    rig.cli(&["gates", "none"]);
+    keep("build", demo.see("3 build, round 1").see("▾ write").see("● building"));
+    keep("timeline", demo.see("✓ passed").press("tkkk").see("esc"));
+
+    // The demo's texts are short, so these two have those of a larger build.
+    let large = Rig::with(realistic::cast()).env("COLORTERM", "truecolor");
+    let deck = large.screen(&[], WIDE);
+    deck.take("a approve the plan");
+    keep("contract", deck.offers("a approve and build"));
+    deck.take("a approve and build").take("a approve, on to grading");
+    keep("verdict", deck.offers("a accept, send back"));
+    deck.press("jjjo ").press(ENTER).press("It works for me with a mouse. The check drags too quickly.");
+    keep("override", deck.see("too quickly."));
 
     let report = rig.root.join("report.html");
     rig.cli(&["report", "--out", report.to_str().unwrap()]);

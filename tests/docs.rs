@@ -45,7 +45,9 @@ fn calls_in(shell: &str) -> Vec<Vec<String>> {
         let start = words.iter().position(|word| word == if by_cargo { "--" } else { "sprintdeck" })?;
         let is_called =
             start == 0 || by_cargo || words[0] == "ssh" || words[0] == "$" || words[0].contains('=');
-        let ends = |word: &String| word.starts_with(['|', '>', '<', '&', ';', '[', '…']) || word == "...";
+        let ends = |word: &String| {
+            word.starts_with(['|', '>', '<', '&', ';', '[', '…']) || word == "..." || word == "--"
+        };
         is_called.then(|| words[start + 1..].iter().take_while(|word| !ends(word)).cloned().collect())
     };
     shell.replace("\\\n", " ").lines().filter_map(call).collect()

@@ -68,15 +68,17 @@ fn the_desktop_and_a_command_get_an_agents_words_as_text() {
     assert_eq!(Output::of(&mut rig.command("find", &[".", "-name", "owned"])).ok(), "");
 }
 
-/// Answers one request with `status`, and gives its head and body.
+/// Answers one request with `status`, and gives its head and body. A body that is no JSON comes as a string.
 fn receive(listener: &TcpListener, status: &str) -> (Vec<String>, Value) {
     listener.set_nonblocking(true).unwrap();
     let (mut stream, _) = wait_for("the webhook", || listener.accept().ok());
     let mut reader = BufReader::new(&stream);
-    let head = reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-    let body = serde_json::Deserializer::from_reader(reader).into_iter().next().unwrap().unwrap();
+    let head: Vec<_> =
+        reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+    let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap();
+    let body = std::io::read_to_string(reader.take(length)).unwrap();
     write!(stream, "HTTP/1.1 {status}\r\ncontent-length: 0\r\n\r\n").unwrap();
-    (head, body)
+    (head, body.parse().unwrap_or(Value::String(body)))
 }
 
 #[test]
@@ -165,4 +167,29 @@ fn a_sprint_that_pauses_is_announced_while_another_works_on() {
     assert_eq!(event["run"]["state"], "running");
     latch.release();
     assert_eq!((engine.wait(), rig.sh("cat part*")), (4, "1\n".to_owned()));
+}
+
+#[test]
+fn each_service_gets_the_worst_findings_in_its_own_form() {
+    for format in ["json", "slack", "discord", "ntfy"] {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap();
+        let rig = Rig::with(realistic::cast())
+            .config(&format!("[notify]\nwebhook = 'http://{address}/topic'\nformat = '{format}'"));
+        rig.start(&["--gates", "failures"]);
+        let (head, body) = receive(&listener, "200 OK");
+        let (title, text) = match format {
+            "json" => (body["text"].clone(), &body["text"]),
+            "slack" => (body["text"].clone(), &body["blocks"][1]["text"]["text"]),
+            "discord" => (body["content"].clone(), &body["content"]),
+            _ => (head[0].replace('+', " ").into(), &body),
+        };
+        assert_says(title.as_str().unwrap(), "Adder needs you");
+        let worst: Vec<_> = text.as_str().unwrap().lines().filter(|line| line.starts_with('•')).collect();
+        assert!(
+            worst[1].starts_with("• blocker N12 Reloading the page erases") && worst[3] == "• and 9 more",
+            "{worst:?}"
+        );
+        assert!(format != "discord" || body["allowed_mentions"] == json!({"parse": []}));
+    }
 }

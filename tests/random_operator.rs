@@ -20,7 +20,11 @@ fn random_command(dice: &mut fastrand::Rng, state: &State) -> (String, Command) 
         6 => answer("reprompt Again", Answer::Reprompt("Again".into())),
         7 => answer("regrade", Answer::Regrade),
         8 | 9 => {
-            let ruling = Ruling { changes: vec![Change::Verdict { passed }], reason: "Because".into() };
+            let ruling = Ruling {
+                changes: vec![Change::Verdict { passed }],
+                reason: "Because".into(),
+                no_lesson: false,
+            };
             let word = if passed { "pass" } else { "fail" };
             (format!("override --{word} --reason Because --gate {gate}"), Command::Override { gate, ruling })
         }

@@ -59,13 +59,14 @@ fn a_patch_shows_each_kind_of_change_and_is_highlighted() {
         r"printf 'fn a() {}\n-- old\n' > a.rs; seq 9 > 'was here'; echo gone > z",
         r"printf 'fn a() {}\nlet b = 1;\033[2J' > a.rs; mv 'was here' 'now here'; rm z; printf '\0' > b.bin",
     );
-    let (mut view, size, theme) = (DiffView::new(patch, Arc::new(|| {})), Size::new(50, 20), Theme::dark());
+    let (mut view, size, theme) = (DiffView::new(patch, Arc::new(|| {})), Size::new(50, 26), Theme::dark());
     wait_until("the highlighting", || {
         view.update(size, &theme);
-        Some(buffer_of(&view, size)[(8, 2)].fg) == theme.syntax_keyword.fg
+        (0..size.height).any(|row| Some(buffer_of(&view, size)[(8, row)].fg) == theme.syntax_keyword.fg)
     });
     assert_eq!(view.summary(), "4 files, +1 −2");
     insta::assert_snapshot!(drawn(&view, size));
+    view.next_file(true);
     view.next_file(true);
     assert_eq!(view.file(), Some("b.bin"));
     assert!(view.copy_text().starts_with("diff --git a/b.bin") && view.copy_text().ends_with("differ\n"));

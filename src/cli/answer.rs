@@ -2,7 +2,7 @@
 
 use color_eyre::eyre::Result;
 
-use super::{bad_input, control::tell, free_text, target::Target};
+use super::{bad_input, free_text, target::Target, terminal::tell};
 use crate::{
     run::{Answer, Change, Command, FindingId, GateId, ItemId, Ruling, Score, State},
     settings::Paths,
@@ -73,6 +73,9 @@ pub struct OverrideArgs {
     /// Why. The generator is told it, and the evaluator learns from it
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: String,
+    /// The evaluator is not to learn from this override
+    #[arg(long)]
+    no_lesson: bool,
     #[command(flatten)]
     at: AtGate,
 }
@@ -111,7 +114,10 @@ pub async fn override_verdict(args: OverrideArgs, paths: &Paths) -> Result<()> {
         .chain((args.pass || args.fail).then_some(Change::Verdict { passed: args.pass }));
     tell(
         &run,
-        Command::Override { gate, ruling: Ruling { changes: changes.collect(), reason: args.reason } },
+        Command::Override {
+            gate,
+            ruling: Ruling { changes: changes.collect(), reason: args.reason, no_lesson: args.no_lesson },
+        },
         "Overridden.",
     )
     .await

@@ -114,7 +114,7 @@ impl Grading {
         let lessons: Vec<_> = runs.iter().flat_map(|(_, state)| &state.lessons).collect();
         criteria.examples.retain(|example| lessons.iter().all(|lesson| lesson.example != *example));
         let conditions = Conditions {
-            prompt: first.request().prompt.clone(),
+            prompt: first.prompts(),
             planned: first.planned().filter(|_| !self.no_spec).cloned(),
             criteria,
             evaluator: self.evaluator(first, paths)?,

@@ -6,27 +6,18 @@ use color_eyre::eyre::{Result, bail};
 use strum::VariantArray;
 
 use super::{
-    free_text,
+    bad_input, free_text,
     target::{InSprint, Target},
-    terminal::{exit_summary, say, say_table},
+    terminal::{exit_summary, say, say_table, tell},
+    timeline::handoff,
 };
 use crate::{
-    control::{one_of, wait_until_engine_leaves},
+    control::{RoleChoice, RoleChoices, one_of, wait_until_engine_leaves},
     link::{self, Follower},
-    run::{Addressee, Budget, Command, GateKind, GatePolicy, Preview, Role},
+    run::{Addressee, Budget, Command, Effort, GateKind, GatePolicy, Preview, Role, decide},
     settings::Paths,
-    store::{self, RunDir},
+    store,
 };
-
-/// Sends a command, and says so if the run will not act on it until it is resumed.
-pub async fn tell(run: &RunDir, command: Command, done: &str) -> Result<()> {
-    link::send(run, command).await?;
-    match store::view(run)?.pause {
-        Some(_) => say(format!("{done} The run waits for: sprintdeck resume --run {}", run.id())),
-        None => say(done),
-    }
-    Ok(())
-}
 
 /// Returns once the agents are gone and their last request is booked.
 pub async fn stop(target: &Target, paths: &Paths) -> Result<()> {
@@ -122,9 +113,62 @@ pub async fn gates(args: &GatesArgs, paths: &Paths) -> Result<()> {
 }
 
 #[derive(clap::Args)]
+pub struct CastArgs {
+    /// As in evaluator=codex or generator=anthropic:claude-sonnet-5-6
+    #[arg(value_name = "ROLE=AGENT[:MODEL]", required = true)]
+    cast: Vec<RoleChoice>,
+    /// How hard the model thinks [default: as before]
+    #[arg(long, value_parser = one_of::<Effort>())]
+    effort: Option<Effort>,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub async fn cast(args: CastArgs, paths: &Paths) -> Result<()> {
+    let run = args.target.to_steer(paths)?;
+    let mut choices = RoleChoices::default();
+    (choices.cast, choices.effort) = (args.cast, args.effort);
+    for (role, agent) in choices.changes(&store::load(&run)?.setup, paths).map_err(bad_input)? {
+        let done = format!("From its next step the {role} is {agent}, paid by: {}.", agent.abilities.payer);
+        tell(&run, Command::Cast { role, agent }, &done).await?;
+    }
+    Ok(())
+}
+
+#[derive(clap::Args)]
+pub struct SkipArgs {
+    /// The sprint's number, whether or not it has begun [default: the one that `status` is about]
+    #[arg(long, value_name = "N")]
+    sprint: Option<u32>,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub async fn skip(args: &SkipArgs, paths: &Paths) -> Result<()> {
+    let run = args.target.to_steer(paths)?;
+    let state = store::load(&run)?;
+    let row = state
+        .sprint_progress()
+        .into_iter()
+        .find(|row| args.sprint.map_or(row.current, |number| row.number == number));
+    let row = row.ok_or_else(|| {
+        bad_input(
+            args.sprint.map_or("no sprint is under way".to_owned(), |n| format!("there is no sprint {n}")),
+        )
+    })?;
+    let command = Command::Skip { sprint: row.sprint.id.clone() };
+    let skipped =
+        state.after(decide(&state, &command).map_err(bad_input)?).skipped_names().unwrap_or_default();
+    tell(&run, command, &format!("The build goes on without {skipped}.")).await
+}
+
+#[derive(clap::Args)]
 pub struct TryArgs {
-    /// End the app. It also ends when the gate closes
-    #[arg(long)]
+    /// A step's number or a commit, from `timeline` [default: the open gate, or where the run stands]
+    #[arg(value_name = "STEP|COMMIT")]
+    step: Option<String>,
+    /// End the app. It also ends when its gate closes or, away from a gate, after an hour
+    #[arg(long, conflicts_with = "step")]
     stop: bool,
     #[command(flatten)]
     target: Target,
@@ -132,21 +176,29 @@ pub struct TryArgs {
 
 pub async fn try_app(args: &TryArgs, paths: &Paths) -> Result<()> {
     let run = args.target.to_steer(paths)?;
-    link::send(&run, Command::Preview { on: !args.stop }).await?;
     if args.stop {
-        return Ok(());
+        return link::send(&run, Command::Preview { step: None }).await;
     }
+    let state = store::load(&run)?;
+    let step = args.step.as_ref().map(|name| handoff(&state, name)).transpose()?.or(state.step_to_try());
+    let step = step.ok_or_else(|| bad_input("nothing has been built yet"))?.id;
+    let is_at_gate = state.open_gates().any(|gate| gate.step == step);
+    let until =
+        if is_at_gate { "until the gate closes" } else { "for an hour, or until: sprintdeck try --stop" };
+    link::send(&run, Command::Preview { step: Some(step) }).await?;
     let mut follower = Follower::open(run)?;
-    let gate = follower.state.oldest_gate().map(|gate| gate.id);
-    while follower.engine_alive && gate.is_some() && follower.state.oldest_gate().map(|gate| gate.id) == gate
-    {
+    // The engine's first notice tells what the command led to.
+    while follower.engine_alive && (follower.live.records == 0 || follower.live.previewed == Some(step)) {
         match &follower.live.preview {
             Some(Preview::Ready { folder, url }) => {
-                url.iter().for_each(|url| say(format!("The app is at {url} until the gate closes.")));
+                url.iter().for_each(|url| say(format!("The app is at {url} {until}.")));
                 say(format!("A checkout to try is in {}", folder.display()));
                 return Ok(());
             }
-            Some(Preview::Failed { log }) => bail!("the app did not start. {log}"),
+            Some(Preview::Failed { log }) => {
+                link::send(&follower.run, Command::Preview { step: None }).await?;
+                bail!("the app did not start. {log}");
+            }
             Some(Preview::Starting) | None => follower.changed(|_, _| {}).await?,
         }
     }

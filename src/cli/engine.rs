@@ -8,8 +8,8 @@ use super::{block_on, progress, terminal};
 use crate::{
     control::NewRun,
     host::{Engine, EngineMode},
-    link::Follower,
-    run::Command,
+    link::{self, Follower},
+    run::{Command, leaving_at_gates},
     settings::Paths,
     store::{EngineLock, RunDir},
 };
@@ -22,6 +22,9 @@ pub struct LaunchArgs {
     /// Continue in the background, and print the run's id
     #[arg(long, conflicts_with = "headless")]
     pub detach: bool,
+    /// With --headless: pause and exit with code 4 when only a gate is left, instead of waiting for its answer
+    #[arg(long, requires = "headless")]
+    exit_at_gate: bool,
 }
 
 impl LaunchArgs {
@@ -35,10 +38,43 @@ impl LaunchArgs {
         let preamble = follower.state.preamble().join("\n");
         if self.headless {
             terminal::say(format!("Run {}\n{preamble}", new.run.id()));
-            return headless(paths, follower, new.lock, None).await;
+            return self.run_here(paths, follower, new.lock, None).await;
         }
         terminal::warn(preamble);
         self.watch(paths, new.detach()?).await
+    }
+
+    /// Sets an existing run going with `commands`.
+    pub async fn go_on(
+        &self,
+        paths: &Paths,
+        mut follower: Follower,
+        commands: Vec<Command>,
+    ) -> Result<ExitCode> {
+        let run = follower.run.clone();
+        if self.headless
+            && let Some(lock) = run.lock()?
+        {
+            follower.engine_alive = true;
+            let view = follower.state.view(true);
+            let place = view.gate.map_or_else(
+                || format!(": {}", view.progress_line()),
+                |gate| format!(" its {} gate", gate.kind),
+            );
+            terminal::say(format!("Run {}\nIt stands at{place}.", run.id()));
+            return self.run_here(paths, follower, lock, Some(&commands)).await;
+        }
+        for command in commands {
+            link::send(&run, command).await?;
+        }
+        if !self.headless {
+            return self.watch(paths, run).await;
+        }
+        let goes_on = |state: &_| {
+            EngineMode::Headless.stays_for(state)
+                && (!self.exit_at_gate || leaving_at_gates(state).is_empty())
+        };
+        progress::follow(Follower::open(run)?, goes_on).await
     }
 
     /// Opens the screen of a detached run where one is wanted and possible, and otherwise prints its id.
@@ -50,24 +86,29 @@ impl LaunchArgs {
         }
         Ok(ExitCode::SUCCESS)
     }
-}
 
-/// `resuming` holds the commands that resume an existing run.
-pub async fn headless(
-    paths: &Paths,
-    follower: Follower,
-    lock: EngineLock,
-    resuming: Option<&[Command]>,
-) -> Result<ExitCode> {
-    let engine = Engine::start(paths, follower.run.clone(), lock, resuming.is_some()).await?;
-    resuming.into_iter().flatten().try_for_each(|command| engine.handle_command(command))?;
-    // On a thread of its own, so that a reader who stops reading never stops the build.
-    let printer = std::thread::spawn(|| block_on(progress::follow(follower, |_| true)));
-    let served = engine.serve(EngineMode::Headless).await;
-    let code = tokio::task::spawn_blocking(|| printer.join())
-        .await?
-        .map_err(|_| eyre!("the progress printer failed"))?;
-    served.and(code)
+    /// `resuming` holds the commands that resume an existing run.
+    async fn run_here(
+        &self,
+        paths: &Paths,
+        follower: Follower,
+        lock: EngineLock,
+        resuming: Option<&[Command]>,
+    ) -> Result<ExitCode> {
+        let engine = Engine::start(paths, follower.run.clone(), lock, resuming.is_some()).await?;
+        for command in resuming.into_iter().flatten() {
+            engine.handle_command(command).await?;
+        }
+        // On a thread of its own, so that a reader who stops reading never stops the build.
+        let printer = std::thread::spawn(|| block_on(progress::follow(follower, |_| true)));
+        let served = engine
+            .serve(if self.exit_at_gate { EngineMode::HeadlessUntilGate } else { EngineMode::Headless })
+            .await;
+        let code = tokio::task::spawn_blocking(|| printer.join())
+            .await?
+            .map_err(|_| eyre!("the progress printer failed"))?;
+        served.and(code)
+    }
 }
 
 #[derive(clap::Args)]

@@ -18,11 +18,11 @@ pub struct Args {
     #[arg(long, value_name = "COMMIT")]
     at: String,
     #[command(flatten)]
-    choices: ForkChoices,
-    #[command(flatten)]
     target: Target,
     #[command(flatten)]
     launch_args: LaunchArgs,
+    #[command(flatten)]
+    choices: ForkChoices,
 }
 
 pub async fn run(mut args: Args, paths: &Paths) -> Result<ExitCode> {

@@ -99,7 +99,7 @@ impl Printer<'_> {
     }
 
     fn heading(&mut self, step: &Step) -> io::Result<()> {
-        let (task, role) = (TaskView::from(step), step.kind().role());
+        let (task, role) = (TaskView::from(step), step.role());
         let gap = if self.last_step.replace(step.id).is_some() { "\n" } else { "" };
         if self.args.json {
             return self.json(

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod answer;
+mod ask;
 mod assets;
 mod calibrate;
 mod compare;
@@ -8,19 +9,24 @@ mod control;
 mod criteria;
 mod delete;
 mod doctor;
-mod documents;
+mod edit;
 mod engine;
+mod export;
+mod follow_up;
 mod fork;
 mod log;
 mod progress;
 mod replay;
 mod report;
 mod resume;
+mod shell;
+mod show;
 mod start;
 mod status;
 mod target;
 mod terminal;
 mod timeline;
+mod wait;
 
 use std::process::ExitCode;
 
@@ -64,8 +70,12 @@ enum Verb {
     Log(log::Args),
     /// Open a run's screen
     Attach(target::Target),
-    /// Continue a run that was paused, interrupted or stopped
+    /// Go on with a run that was paused, interrupted or stopped
     Resume(resume::Args),
+    /// Ask a run for more, now or when it has ended
+    Continue(follow_up::Args),
+    /// Wait until a run needs someone, or ends
+    Wait(wait::Args),
     /// Hold a run before its next request
     Pause(target::Target),
     /// End a run; its work is kept
@@ -80,15 +90,23 @@ enum Verb {
     Regrade(answer::AtGate),
     /// Tell the working agent something
     Steer(control::SteerArgs),
+    /// Ask the agent that did a step about it; nothing changes
+    Ask(ask::Args),
+    /// Edit the files yourself at a build or a verdict; your changes become the next build
+    Shell(shell::Args),
+    /// Change a role's agent, model or effort, from the next step
+    Cast(control::CastArgs),
+    /// Set a sprint aside, and go on without it
+    Skip(control::SkipArgs),
     /// Change a run's budget
     Budget(control::BudgetArgs),
     /// Show or change when each gate waits for you
     Gates(control::GatesArgs),
-    /// Print the spec, plan, contract, verdict, findings or saved checks
-    Show(documents::ShowArgs),
+    /// Print what the gate shows, or the spec, plan, contract, build, verdict, findings or saved checks
+    Show(show::Args),
     /// Change the spec, plan or contract at a gate
-    Edit(documents::EditArgs),
-    /// Start the app at the open gate, to try it
+    Edit(edit::Args),
+    /// Start the app as a handoff left it, to try it
     Try(control::TryArgs),
     /// Run the saved checks with no model, or write them out as a test suite
     Replay(replay::Args),
@@ -96,6 +114,8 @@ enum Verb {
     Timeline(timeline::ListArgs),
     /// Print the latest round's changes, or those between two handoffs
     Diff(timeline::DiffArgs),
+    /// Write the files of a step into a folder
+    Export(export::Args),
     /// Go back to an earlier handoff; nothing is destroyed
     Rewind(timeline::RewindArgs),
     /// Deliver a round of your choice from a design run
@@ -152,6 +172,8 @@ async fn dispatch(verb: Option<Verb>, paths: &Paths) -> Result<ExitCode> {
         Verb::Demo(args) => return start::demo(args, paths).await,
         Verb::Run(args) => return start::run(*args, paths).await,
         Verb::Resume(args) => return resume::run(args, paths).await,
+        Verb::Continue(args) => return follow_up::run(args, paths).await,
+        Verb::Wait(args) => return wait::run(&args, paths).await,
         Verb::Fork(args) => return fork::run(args, paths).await,
         Verb::Replay(args) => return replay::run(&args, paths).await,
         Verb::Doctor(args) => return Ok(doctor::run(&args, paths).await),
@@ -159,17 +181,22 @@ async fn dispatch(verb: Option<Verb>, paths: &Paths) -> Result<ExitCode> {
         Verb::Status(args) => status::status(&args, paths),
         Verb::Log(args) => log::run(&args, paths).await,
         Verb::Attach(target) => terminal::attach(paths, target.to_read(paths)?).await,
-        Verb::Pause(target) => control::tell(&target.to_steer(paths)?, Command::Pause, "Paused.").await,
+        Verb::Pause(target) => terminal::tell(&target.to_steer(paths)?, Command::Pause, "Paused.").await,
         Verb::Stop(target) => control::stop(&target, paths).await,
         Verb::Approve(at) => answer::approve(&at, paths).await,
         Verb::Reprompt(args) => answer::reprompt(args, paths).await,
         Verb::Override(args) => answer::override_verdict(args, paths).await,
         Verb::Regrade(at) => answer::regrade(&at, paths).await,
         Verb::Steer(args) => control::steer(args, paths).await,
+        Verb::Ask(args) => ask::run(args, paths).await,
+        Verb::Shell(args) => shell::run(&args, paths).await,
+        Verb::Cast(args) => control::cast(args, paths).await,
+        Verb::Skip(args) => control::skip(&args, paths).await,
+        Verb::Export(args) => export::run(&args, paths).await,
         Verb::Budget(args) => control::budget(&args, paths).await,
         Verb::Gates(args) => control::gates(&args, paths).await,
-        Verb::Show(args) => documents::show(&args, paths),
-        Verb::Edit(args) => documents::edit(&args, paths).await,
+        Verb::Show(args) => show::run(&args, paths),
+        Verb::Edit(args) => edit::run(&args, paths).await,
         Verb::Try(args) => control::try_app(&args, paths).await,
         Verb::Timeline(args) => timeline::list(&args, paths),
         Verb::Diff(args) => timeline::diff(&args, paths).await,

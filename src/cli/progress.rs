@@ -12,7 +12,7 @@ use crate::{
     run::{
         Answer, Event, Phase, Record, State, Step, Wait,
         text::one_line,
-        words::{between, short, some_of, span},
+        words::{between, clip, count, short, some_of, span},
     },
 };
 
@@ -47,12 +47,17 @@ pub async fn follow(mut follower: Follower, goes_on: impl Fn(&State) -> bool) ->
         shown = follower.live.wait().cloned();
     }
     say(exit_summary(&follower.state, follower.engine_alive).join("\n"));
-    Ok(ExitCode::from(match follower.phase() {
+    let has_died = follower.phase() == Phase::Interrupted && follower.state.pause().is_none();
+    Ok(if has_died { ExitCode::FAILURE } else { exit_code(follower.phase()) })
+}
+
+/// For a run that has come to rest.
+pub fn exit_code(phase: Phase) -> ExitCode {
+    ExitCode::from(match phase {
         Phase::Passed | Phase::Finished => 0,
         Phase::Failed | Phase::Stopped => 3,
-        _ if follower.state.pause().is_some() => 4,
-        _ => 1,
-    }))
+        Phase::Running | Phase::Waiting | Phase::Paused | Phase::Interrupted => 4,
+    })
 }
 
 /// Returns whether there was anything to print.
@@ -83,6 +88,11 @@ fn lines(state: &State, event: &Event) -> Vec<String> {
         Event::StepFinished { step, .. } => {
             return state.step(*step).map(|step| handoff(state, step)).unwrap_or_default();
         }
+        Event::Requested { prompt, .. } => format!("Follow-up: {}", clip(prompt, 200)),
+        Event::Queued { prompts } => format!("Queued: {}", count(prompts.len(), "request")),
+        Event::Skipped { .. } => format!("Skipped: {}", state.skipped_names().unwrap_or_default()),
+        Event::CastSet { role, agent } => format!("The {role} is now {agent}"),
+        Event::ShellSet { open: true, .. } => "The operator opened a shell".to_owned(),
         Event::Escalated { reason, .. } => {
             state.setup.escalation.iter().map(|agent| format!("{reason} It goes to {agent}.")).collect()
         }

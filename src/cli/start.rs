@@ -1,14 +1,20 @@
 //! `run` and `demo`.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use color_eyre::eyre::Result;
 
-use super::{bad_input, engine::LaunchArgs, free_text, terminal};
+use super::{bad_input, engine::LaunchArgs, free_text, progress::exit_code, terminal};
 use crate::{
-    control::{CheckedRun, RunChoices, Supervision},
-    run::{GatePolicy, TEXT_BYTES},
-    settings::{Paths, read_text},
+    control::{CheckedRun, ResumeChoices, RunChoices, Supervision},
+    host::Engine,
+    link::{self, Follower},
+    run::{Budget, Command, GatePolicy, Phase, TEXT_BYTES},
+    settings::{Config, Paths, read_text},
+    store::RunDir,
 };
 
 const EXAMPLES: &str = "\
@@ -32,6 +38,9 @@ pub struct RunArgs {
     /// The project: a git repository, or a new or empty folder
     #[arg(long, default_value = ".")]
     dir: PathBuf,
+    /// Name the run. If one has this id already, resume it instead, as a restarted job would want
+    #[arg(long, value_parser = run_id)]
+    id: Option<String>,
     #[command(flatten)]
     common: Common,
     #[command(flatten)]
@@ -63,18 +72,61 @@ pub struct DemoArgs {
     common: Common,
 }
 
+/// It names a folder and a branch.
+fn run_id(text: &str) -> Result<String, &'static str> {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'));
+    match is_plain && (1..=64).contains(&text.len()) && !text.starts_with('-') {
+        true => Ok(text.to_owned()),
+        false => {
+            Err("an id is 1 to 64 letters, digits, dashes and underscores, and does not begin with a dash")
+        }
+    }
+}
+
+pub fn read_prompt(text: Option<String>, file: Option<&Path>) -> Result<String> {
+    file.map_or(Ok(text.unwrap_or_default()), |file| read_text(file, TEXT_BYTES as u64).map_err(bad_input))
+}
+
+/// Only a higher budget is taken from the flags, so that a restart neither refills the budget nor undoes a raise.
+async fn run_again(run: RunDir, prompt: &str, args: &RunArgs, paths: &Paths) -> Result<ExitCode> {
+    link::settle(&run).await;
+    let follower = Follower::open(run.clone())?;
+    let (state, id) = (&follower.state, run.id());
+    let secrets =
+        Engine::secrets(&Config::load(paths, state.setup.config_file.as_deref()).map_err(bad_input)?);
+    if state.requests[0].prompt != secrets.redact(prompt.trim()) {
+        return Err(bad_input(format!(
+            "run {id} exists, with another prompt\nhint: Choose another id, or ask it for more with: sprintdeck continue --run {id} TEXT"
+        )));
+    }
+    if state.has_ended() {
+        terminal::say(terminal::exit_summary(state, follower.engine_alive).join("\n"));
+        return Ok(exit_code(follower.phase()));
+    }
+    if matches!(follower.phase(), Phase::Running | Phase::Waiting) {
+        return args.common.launch_args.go_on(paths, follower, Vec::new()).await;
+    }
+    let mut choices = ResumeChoices::default();
+    let is_higher =
+        |new: &Budget| state.setup.budget.cap.is_some_and(|old| new.cap.is_none_or(|new| new > old));
+    choices.budget = args.choices.budget.filter(is_higher);
+    let (follower, commands) = choices.commands(paths, &run, Command::Resume).await?;
+    args.common.launch_args.go_on(paths, follower, commands).await
+}
+
 pub async fn run(args: RunArgs, paths: &Paths) -> Result<ExitCode> {
-    let prompt = match &args.prompt_file {
-        Some(file) => read_text(file, TEXT_BYTES as u64).map_err(bad_input)?,
-        None => args.prompt.unwrap_or_default(),
-    };
+    let prompt = read_prompt(args.prompt.clone(), args.prompt_file.as_deref())?;
+    let named = args.id.as_ref().map(|id| RunDir::at(RunDir::all_in(&paths.data).join(id)));
+    if let Some(run) = named.filter(|run| run.journal().exists()) {
+        return run_again(run, &prompt, &args, paths).await;
+    }
     let checked = CheckedRun::new(paths, &prompt, &args.dir, args.choices, args.common.supervision()).await?;
-    args.common.start(checked, paths).await
+    args.common.start(checked, args.id.as_deref(), paths).await
 }
 
 pub async fn demo(args: DemoArgs, paths: &Paths) -> Result<ExitCode> {
     let checked = CheckedRun::demo(paths, args.dir, args.fast, args.common.supervision()).await?;
-    args.common.start(checked, paths).await
+    args.common.start(checked, None, paths).await
 }
 
 impl Common {
@@ -82,10 +134,10 @@ impl Common {
         Supervision { gates: self.gates, sandbox: !self.no_sandbox, headless: self.launch_args.headless }
     }
 
-    async fn start(&self, checked: CheckedRun, paths: &Paths) -> Result<ExitCode> {
+    async fn start(&self, checked: CheckedRun, id: Option<&str>, paths: &Paths) -> Result<ExitCode> {
         if self.launch_args.wants_screen() {
             terminal::require_screen("Pass --headless or --detach.")?;
         }
-        self.launch_args.launch(paths, checked.create(paths).await?).await
+        self.launch_args.launch(paths, checked.create(paths, id).await?).await
     }
 }

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     run::{
         Estimate, LaneView, OperatorAction, Phase, Usd, VerdictView, View,
-        words::{between, error_text, short, span},
+        words::{between, clip, error_text, short, span},
     },
     settings::Paths,
     store,
@@ -60,6 +60,7 @@ pub fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
         ),
         ("Check", (!view.check_notes.is_empty()).then(|| view.check_notes.join(" "))),
         ("Steering", (view.steering_queued > 0).then(|| format!("{} queued", view.steering_queued))),
+        ("Queued", (!view.queued.is_empty()).then(|| clip(&view.queued.join(" / "), 200))),
         ("Project", Some(view.dir.display().to_string())),
         ("Delivered", view.delivery.as_ref().map(delivered)),
     ];
@@ -90,10 +91,12 @@ fn answers(view: &View) -> String {
             OperatorAction::EditContract => "edit contract",
             OperatorAction::Diff => "diff",
             OperatorAction::Try => "try",
+            OperatorAction::Ask => "ask TEXT",
+            OperatorAction::Shell => "shell",
             _ => return None,
         })
     });
-    format!("sprintdeck {}", commands.collect::<Vec<_>>().join(" | "))
+    format!("sprintdeck show | {}", commands.collect::<Vec<_>>().join(" | "))
 }
 
 fn cost(view: &View) -> String {

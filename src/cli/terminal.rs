@@ -10,7 +10,8 @@ use color_eyre::eyre::Result;
 use super::bad_input;
 use crate::{
     control::RoleChoices,
-    run::{OperatorAction, Phase, Role, State, Usd, text, words::error_text},
+    link,
+    run::{Command, OperatorAction, Phase, Role, State, Usd, text, words::error_text},
     settings::{Config, Paths},
     store::{self, RunDir},
 };
@@ -100,7 +101,20 @@ pub fn exit_summary(state: &State, engine_alive: bool) -> Vec<String> {
         Some(OperatorAction::AddRounds) => {
             Some(format!("For more rounds: {resume} --max-rounds {}", view.max_rounds + 3))
         }
+        Some(OperatorAction::Continue) => {
+            Some(format!("For more: sprintdeck continue --run {id} \"What to change\""))
+        }
         _ => None,
     });
     lines
+}
+
+/// Sends a command, and says so if the run will not act on it until it is resumed.
+pub async fn tell(run: &RunDir, command: Command, done: &str) -> Result<()> {
+    link::send(run, command).await?;
+    match store::view(run)?.pause {
+        Some(_) => say(format!("{done} The run waits for: sprintdeck resume --run {}", run.id())),
+        None => say(done),
+    }
+    Ok(())
 }

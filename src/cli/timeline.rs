@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::{
     bad_input,
-    control::tell,
     target::Target,
+    terminal::tell,
     terminal::{say, say_json, say_table},
 };
 use crate::{

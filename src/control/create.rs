@@ -22,11 +22,13 @@ impl NewRun {
     /// `fill` lays out the folder and gives the first records. Nothing is left behind if it fails.
     pub(super) async fn create(
         paths: &Paths,
+        id: Option<&str>,
         fill: impl AsyncFnOnce(&RunDir) -> Result<Vec<Vec<Event>>>,
     ) -> Result<Self> {
-        let run = RunDir::create(&paths.data)?;
+        let run = RunDir::create(&paths.data, id)?;
+        let lock = run.lock()?.filter(|_| !run.journal().exists());
+        let lock = lock.ok_or_else(|| eyre!("another process has just created run {}", run.id()))?;
         let created = async {
-            let lock = run.lock()?.ok_or_else(|| eyre!("run {} is already held", run.id()))?;
             let (batches, at) = (fill(&run).await?, Timestamp::now());
             let records: Vec<_> = batches.into_iter().map(|events| Record { at, events }).collect();
             JournalWriter::create(&run.journal(), &records).map(|()| lock)

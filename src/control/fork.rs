@@ -8,12 +8,9 @@ use std::{
 
 use color_eyre::eyre::{OptionExt, Result, WrapErr, ensure};
 
-use super::{NewRun, bad_input};
+use super::{NewRun, RoleChoices, bad_input};
 use crate::{
-    run::{
-        Budget, Command, Event, GatePolicies, GatePolicy, Project, Setup, State, StepId, decide,
-        forked_history,
-    },
+    run::{Budget, Event, GatePolicies, GatePolicy, Project, Setup, State, StepId, forked_history},
     sandbox::Policy,
     settings::Paths,
     store::{JournalReader, RunDir},
@@ -31,21 +28,27 @@ pub struct ForkChoices {
     /// When to wait for you [default: as the run does; none with --headless]
     #[arg(long, value_name = "POLICY")]
     pub gates: Option<GatePolicy>,
+    #[command(flatten)]
+    cast: RoleChoices,
 }
 
 /// A run that has the steps of `source` up to `at` and stands at that step's gate. The bill stays with `source`.
 pub async fn fork(paths: &Paths, source: &RunDir, at: StepId, choices: ForkChoices) -> Result<NewRun> {
     let state = crate::store::load(source)?;
-    decide(&state, &Command::Rewind { to: at }).map_err(bad_input)?;
+    state.handoff_with_gate(at).map_err(bad_input)?;
     let mut setup = Setup {
         project: project(choices.dir.as_deref(), &state).await.map_err(bad_input)?,
         budget: choices.budget.unwrap_or(state.setup.budget),
         gates: choices.gates.map_or(state.setup.gates, GatePolicies::all),
         forked_from: Some(source.id().to_owned()),
         left_changes: false,
+        unmerged: Vec::new(),
         ..state.setup
     };
-    NewRun::create(paths, async |run| {
+    for (role, agent) in choices.cast.changes(&setup, paths).map_err(bad_input)? {
+        setup.cast[role] = agent;
+    }
+    NewRun::create(paths, None, async |run| {
         setup.id = run.id().to_owned();
         if setup.criteria_file == source.criteria() {
             fs::copy(source.criteria(), run.criteria()).wrap_err("cannot copy the run's criteria")?;

@@ -8,7 +8,7 @@ use strum::VariantArray;
 use super::one_of;
 use crate::{
     agent::preflight,
-    run::{Budget, ContextPolicy, Effort, PerRole, Role, RoleConfig, Switches},
+    run::{Budget, Command, ContextPolicy, Effort, PerRole, Role, RoleConfig, Setup, Switches},
     settings::{AgentKind, Config, Paths},
 };
 
@@ -27,7 +27,7 @@ pub struct RoleChoices {
     pub model: Option<String>,
     /// How hard the model thinks
     #[arg(long, value_parser = one_of::<Effort>())]
-    effort: Option<Effort>,
+    pub effort: Option<Effort>,
     /// One role's agent, as in evaluator=codex or planner=anthropic:claude-sonnet-5-6
     #[arg(long, value_name = "ROLE=AGENT[:MODEL]")]
     pub cast: Vec<RoleChoice>,
@@ -87,6 +87,45 @@ impl RoleChoices {
                 Ok(generator.clone())
             }
         })
+    }
+
+    /// The roles that these choices change in a run that exists. What they do not name stays as it is.
+    pub fn changes(&self, setup: &Setup, paths: &Paths) -> Result<Vec<(Role, RoleConfig)>> {
+        let for_all = self.agent.is_some() || self.model.is_some();
+        let tunes = self.effort.is_some() || self.context.is_some() || self.context_tokens.is_some();
+        if let Some(unused) = self.cast.iter().find(|choice| !setup.switches.uses(choice.role)) {
+            bail!("this run has no {}", unused.role);
+        }
+        let mut changes = Vec::new();
+        for role in setup.switches.roles() {
+            let (old, named) = (&setup.cast[role], self.cast.iter().rfind(|choice| choice.role == role));
+            if named.is_none() && !for_all && !(tunes && self.cast.is_empty()) {
+                continue;
+            }
+            let agent =
+                named.map(|choice| &choice.agent).or(self.agent.as_ref()).unwrap_or(&old.agent).clone();
+            let kept = old.model.clone().filter(|_| agent == old.agent && self.model.is_none());
+            let model = named.and_then(|choice| choice.model.clone()).or(kept);
+            let config = Config::load(paths, setup.config_file.as_deref())?;
+            let new = RoleConfig {
+                effort: self.effort.or(old.effort),
+                context: self.context.unwrap_or(old.context),
+                context_tokens: self.context_tokens.or(old.context_tokens),
+                ..self.with_choice(&config, role, Some(&RoleChoice { role, agent, model }))?
+            };
+            require_price(&new, setup.budget, &config, paths)?;
+            changes.push((role, new));
+        }
+        Ok(changes)
+    }
+
+    /// The same as commands.
+    pub fn commands(&self, setup: &Setup, paths: &Paths) -> Result<Vec<Command>> {
+        Ok(self
+            .changes(setup, paths)?
+            .into_iter()
+            .map(|(role, agent)| Command::Cast { role, agent })
+            .collect())
     }
 
     /// A generator beside the usual one, given as `AGENT[:MODEL]`.

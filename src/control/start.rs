@@ -173,7 +173,7 @@ impl CheckedRun {
         let chosen = choices.criteria.as_deref().or(config.criteria.as_deref());
         let criteria = criteria::resolve(paths, chosen.unwrap_or(criteria::default_for(mode)))?;
         Prompts::load(paths)?;
-        let Origin { project, dirty } = Origin::inspect(dir).await?;
+        let Origin { project, dirty, unmerged } = Origin::inspect(dir).await?;
         if criteria.criteria.browser && !switches.is_bare() {
             mcp::find_browser(&config)?;
         }
@@ -215,6 +215,7 @@ impl CheckedRun {
             accepted_failures: choices.accept.accepted(),
             sandbox: supervision.sandbox,
             left_changes: dirty,
+            unmerged,
             demo: false,
             forked_from: None,
         };
@@ -222,8 +223,9 @@ impl CheckedRun {
         Ok(Self { prompt: prompt.to_owned(), setup, criteria, config })
     }
 
-    pub async fn create(self, paths: &Paths) -> Result<NewRun> {
-        NewRun::create(paths, async |run| {
+    /// With no `id`, it gets a random one.
+    pub async fn create(self, paths: &Paths, id: Option<&str>) -> Result<NewRun> {
+        NewRun::create(paths, id, async |run| {
             let criteria_file = run.relative(self.criteria.install(&run.criteria())?);
             let setup = Setup { id: run.id().to_owned(), criteria_file, ..self.setup };
             let events = Event::creation(setup, self.criteria.criteria, self.prompt);

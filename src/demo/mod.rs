@@ -51,8 +51,14 @@ fn play(conversation: &mut Conversation) -> Played<Reply> {
         StepKind::Propose => contract::propose(conversation, task),
         StepKind::Review => contract::review(conversation, task),
         StepKind::Build => build::work(conversation, task),
-        StepKind::Grade | StepKind::Compare | StepKind::Merge | StepKind::Check | StepKind::Replay => {
-            grade::judge(conversation, task)
-        }
+        StepKind::Answer => Ok(Reply::say(
+            "I am a script, and cannot answer. A real model would, from its own record of the step.",
+        )),
+        StepKind::Sync
+        | StepKind::Grade
+        | StepKind::Compare
+        | StepKind::Merge
+        | StepKind::Check
+        | StepKind::Replay => grade::judge(conversation, task),
     }
 }

@@ -32,6 +32,8 @@ pub struct Brief {
     /// Solo mode: the agent gets the prompt and nothing else.
     bare: bool,
     prompt: String,
+    /// What was asked for, and built, before `prompt`.
+    earlier_prompts: Vec<String>,
     /// The project had code before the run.
     existing: bool,
     /// Where the project lies in its repository.
@@ -73,7 +75,7 @@ impl Brief {
             None => {
                 let criteria = state.criteria_at(step.criteria).clone();
                 // With the scored examples, the other roles could build for the scale instead of the user.
-                let criteria = match step.kind().role() {
+                let criteria = match step.role() {
                     Role::Evaluator => criteria.taught(&state.lessons),
                     Role::Planner | Role::Generator => Criteria { examples: Vec::new(), ..criteria },
                 };
@@ -89,7 +91,11 @@ impl Brief {
             switches,
             bare: switches.is_bare(),
             prompt: prompt.clone(),
-            existing: setup.project.base.is_some(),
+            earlier_prompts: (state.requests.iter().rev().skip(1).rev())
+                .filter(|_| step.audit.is_none())
+                .map(|request| request.prompt.clone())
+                .collect(),
+            existing: setup.project.base.is_some() || state.requests.len() > 1,
             subfolder: setup.project.subfolder.display().to_string(),
             has_spec: step.planned().is_some(),
             spec: step
@@ -134,6 +140,7 @@ impl Brief {
 
     fn template(&self) -> &'static str {
         match self.task.kind {
+            StepKind::Plan if !self.earlier_prompts.is_empty() => "follow-up",
             StepKind::Plan if self.switches.has_checklist() => "initialize",
             StepKind::Build if self.bare => "solo",
             kind => kind.into_str(),

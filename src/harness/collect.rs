@@ -1,6 +1,6 @@
 //! Reads what an agent handed over. Every error is worded for the agent to act on.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, de::DeserializeOwned};
 
@@ -25,6 +25,8 @@ pub struct Expected {
     saved: Vec<SavedCheck>,
     /// The files in which a merge left conflicts.
     conflicts: Vec<PathBuf>,
+    /// The checklist that a follow-up adds to, and its features that pass.
+    earlier_list: Option<(Plan, HashSet<String>)>,
     /// What a comparison shows as A and B.
     sides: Vec<StepId>,
     /// Empty unless the run has a checklist.
@@ -40,7 +42,11 @@ impl Expected {
         let top: PathBuf = state.setup.project.subfolder.components().map(|_| "..").collect();
         let conflicts = state.conflicts_for(step).iter().map(|path| top.join(path)).collect();
         let sides = state.compared_in(step).into_iter().flatten().map(|side| side.id).collect();
-        Self { switches, sides, saved: state.saved_checks_at(step), conflicts, checklist }
+        let result =
+            state.request().after.filter(|_| switches.has_checklist() && step.kind() == StepKind::Plan);
+        let earlier_list =
+            result.and_then(|id| Some((state.step(id)?.planned()?.plan.clone(), state.passing.clone())));
+        Self { switches, earlier_list, sides, saved: state.saved_checks_at(step), conflicts, checklist }
     }
 }
 
@@ -60,7 +66,7 @@ enum Letter {
 
 pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<Output, String> {
     Ok(match step.kind() {
-        StepKind::Plan => Output::Plan(Arc::new(plan(sandbox, step, &expected.switches).await?)),
+        StepKind::Plan => Output::Plan(Arc::new(plan(sandbox, step, expected).await?)),
         StepKind::Propose => {
             Output::Contract(Arc::new(json(sandbox, "contract.json", Contract::validate).await?))
         }
@@ -81,6 +87,8 @@ pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Resu
                 changed: false,
                 tree: None,
                 attempt: None,
+                by_hand: false,
+                files: Vec::new(),
                 flips,
             })
         }
@@ -88,7 +96,12 @@ pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Resu
             let Preference { better, reason } = json(sandbox, "choice.json", |_| Ok(())).await?;
             Output::Choice(Choice { winner: expected.sides[better as usize], reason })
         }
-        StepKind::Grade | StepKind::Merge | StepKind::Check | StepKind::Replay => {
+        StepKind::Sync
+        | StepKind::Answer
+        | StepKind::Grade
+        | StepKind::Merge
+        | StepKind::Check
+        | StepKind::Replay => {
             return Err("this step has no such files".to_owned());
         }
     })
@@ -123,11 +136,16 @@ pub async fn notes(sandbox: &Sandbox) -> Result<String, String> {
     Ok(notes)
 }
 
-async fn plan(sandbox: &Sandbox, step: &Step, switches: &Switches) -> Result<Planned, String> {
+async fn plan(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<Planned, String> {
+    let switches = &expected.switches;
+    let identify = |plan: &mut Plan| {
+        plan.identify_sprints(&[]);
+        plan.follow_sprints(step.terms().earlier_sprints());
+    };
     let spec = text(sandbox, &format!("{OUT}/spec.md")).await;
     let validate = |plan: &Plan| {
         let mut identified = plan.clone();
-        identified.identify_sprints(&[]);
+        identify(&mut identified);
         let order = switches.plans_sprints().then(|| identified.validate_order());
         all_valid([plan.validate(switches.plans_sprints())].into_iter().chain(order))
     };
@@ -137,9 +155,13 @@ async fn plan(sandbox: &Sandbox, step: &Step, switches: &Switches) -> Result<Pla
         false => Ok(()),
     };
     let ((spec, mut plan), ()) = both_valid(both_valid(spec, plan), script)?;
-    plan.identify_sprints(&[]);
-    if switches.has_checklist() {
-        checklist::begin(sandbox, &plan).await.map_err(|error| format!("{error:#}"))?;
+    identify(&mut plan);
+    match &expected.earlier_list {
+        Some((before, passing)) => plan.follow_checklist(before, passing),
+        None if switches.has_checklist() => {
+            checklist::begin(sandbox, &plan).await.map_err(|error| format!("{error:#}"))?
+        }
+        None => {}
     }
     Ok(Planned { spec, plan })
 }

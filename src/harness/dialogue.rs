@@ -136,7 +136,7 @@ impl Dialogue<'_> {
         if step.rejections + 1 < HANDOFF_TRIES {
             return Ok(());
         }
-        let (role, folder) = (step.kind().role(), self.turn.sandbox.workdir().join(exchange::OUT));
+        let (role, folder) = (step.role(), self.turn.sandbox.workdir().join(exchange::OUT));
         let detail = format!(
             "The {role}'s handoff was refused {HANDOFF_TRIES} times: {error}. What it wrote is kept in {}.\n\
              hint: Fix it there or steer the {role}, then resume.",

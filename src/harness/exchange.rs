@@ -23,7 +23,7 @@ pub fn files(kind: StepKind) -> &'static [&'static str] {
         StepKind::Build => &["build.json"],
         StepKind::Grade => &["verdict.json"],
         StepKind::Compare => &["choice.json"],
-        StepKind::Merge | StepKind::Check | StepKind::Replay => &[],
+        StepKind::Sync | StepKind::Answer | StepKind::Merge | StepKind::Check | StepKind::Replay => &[],
     }
 }
 

@@ -35,6 +35,11 @@ pub struct History {
     /// Since this role last worked: whether the operator edited the plan or contract, and their overrides.
     edited: bool,
     pub rulings: Vec<String>,
+    /// The files that they changed themselves.
+    edited_files: Vec<String>,
+    /// The sprints that they set aside, and the titles of those that earlier requests built.
+    skipped: Vec<String>,
+    built_earlier: Vec<String>,
     /// What the operator has said in this negotiation.
     remarks: Vec<String>,
     /// The negotiation's latest review.
@@ -80,8 +85,9 @@ impl History {
         let earlier = state.lineage(step).skip(1);
         let in_sprint = state.sprint_lineage(step).skip(1);
         let base = state.unproven_base(step);
-        let own_last =
-            earlier.clone().find(|other| other.kind().role() == kind.role() && other.kind().has_agent());
+        let own_last = earlier
+            .clone()
+            .find(|other| other.role() == kind.role() && other.kind().has_agent() && !other.is_by_hand());
         let since_own = earlier.clone().take_while(|other| own_last.is_none_or(|own| other.id != own.id));
         let unseen = since_own.chain(own_last);
         let talks: Vec<_> = in_sprint.clone().filter(|_| step.is_negotiation()).collect();
@@ -126,11 +132,20 @@ impl History {
                 .is_some_and(|last| last.task.sprint.is_some() && last.task.sprint != *sprint),
             contract: step.terms().contract.clone(),
             note: state.parent_of(step).and_then(Step::reprompt).map(str::to_owned),
+            edited_files: (unseen.clone().filter_map(Step::built).filter(|built| built.by_hand))
+                .flat_map(|built| built.files.iter().map(|file| file.path.clone()))
+                .collect(),
+            skipped: state.skipped_sprints().map(|sprint| sprint.title.clone()).collect(),
+            built_earlier: step.terms().earlier_sprints().iter().map(|sprint| sprint.title.clone()).collect(),
             edited: unseen.clone().any(Step::was_edited),
             rulings: unseen.flat_map(Step::rulings).map(ToString::to_string).collect(),
             remarks: remarks(state, step, &talks),
             review: talks.iter().find_map(|other| other.review()).cloned(),
-            claim: in_sprint.clone().find_map(Step::built).map(|built| built.report.summary.clone()),
+            claim: in_sprint
+                .clone()
+                .filter_map(Step::built)
+                .find(|built| !built.by_hand)
+                .map(|built| built.report.summary.clone()),
             failed_items: verdict
                 .iter()
                 .flat_map(|verdict| &verdict.items)

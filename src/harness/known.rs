@@ -26,7 +26,7 @@ impl Known {
         let earlier = state.lineage(step).skip(1);
         let own = earlier
             .clone()
-            .filter(|other| is_continued && other.conversation == step.conversation && other.attempts < 2);
+            .filter(|other| is_continued && other.conversation == step.conversation && other.had_agent());
         let mut remembered = own.take_while(|other| other.context_cuts == 0).peekable();
         let Some(&last) = remembered.peek() else { return Self::default() };
         let (seen, terms) = (last.terms_at_handoff(), step.terms());

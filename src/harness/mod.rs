@@ -1,5 +1,6 @@
 //! Carries out what `run::next` says, in every mode: the scheduler, and the jobs that it starts.
 
+mod answer;
 mod brief;
 mod check;
 mod check_changes;
@@ -20,6 +21,7 @@ mod preview;
 mod replay;
 mod scheduler;
 mod script;
+mod sync;
 mod test_output;
 mod work;
 
@@ -29,10 +31,10 @@ use color_eyre::eyre::{Result, WrapErr};
 use tokio::sync::watch;
 
 pub use self::replay::Suite;
-use self::{idle_agents::IdleAgents, payers::Payers};
+use self::{idle_agents::IdleAgents, payers::Payers, preview::Previews};
 use crate::{
     agent::Halt,
-    run::{Activity, Event, GateId, RequestId, Setup, Step},
+    run::{Activity, Event, RequestId, Setup, Step},
     sandbox::Policy,
     settings::{Config, Paths, Prompts},
     store::{Recorder, RunDir, transcript::TranscriptWriter},
@@ -64,23 +66,13 @@ pub struct Harness {
     pub payers: Payers,
     /// How many jobs and previews are under way.
     busy: watch::Sender<u32>,
-    /// The gate at which the operator is trying the app.
-    previewed_gate: watch::Sender<Option<GateId>>,
+    previews: Previews,
 }
 
 impl Harness {
     pub fn new(recorder: Recorder, config: Arc<Config>, prompts: Arc<Prompts>, policy: Policy) -> Self {
-        let (idle, busy, previewed_gate) = Default::default();
-        Self {
-            recorder,
-            payers: Payers::new(config.clone()),
-            config,
-            prompts,
-            policy,
-            idle,
-            busy,
-            previewed_gate,
-        }
+        let (idle, busy, previews) = Default::default();
+        Self { recorder, payers: Payers::new(config.clone()), config, prompts, policy, idle, busy, previews }
     }
 
     /// Runs until the journal cannot be written. It is safe to drop whenever `busy` reads 0.

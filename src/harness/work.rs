@@ -6,7 +6,7 @@ use color_eyre::eyre::{Result, eyre};
 use futures_util::future::OptionFuture;
 
 use super::{
-    Harness, brief::Brief, checklist, collect::Expected, dialogue::Dialogue, exchange,
+    Harness, answer, brief::Brief, checklist, collect::Expected, dialogue::Dialogue, exchange,
     grading::VerdictReader, replay::Suite,
 };
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
     },
     sandbox::Sandbox,
     tools::mcp::Browser,
-    workspace::{Checkout, Workspace, tree_id},
+    workspace::{Checkout, Workspace, file_changes, tree_id},
 };
 
 impl Harness {
@@ -27,23 +27,32 @@ impl Harness {
     pub(super) async fn work(&self, id: StepId) -> Result<(), Halt> {
         let step = self.step(id)?;
         let workspace = self.workspace_for(&step);
-        // An attempt that was given up may still be ending in the same folder.
-        let _lock = OptionFuture::from(step.attempt().map(|_| workspace.lock(Checkout::Generator)))
-            .await
-            .transpose()?;
-        if step.kind() == StepKind::Merge {
-            return self.merge(&step, &workspace).await;
+
+        match step.kind() {
+            StepKind::Sync => return self.sync(&step, &workspace).await,
+            StepKind::Merge => return self.merge(&step, &workspace).await,
+            _ => {}
         }
-        let checkout = match step.kind().role() {
+        let checkout = match step.role() {
             _ if step.is_blind() => Checkout::Audit,
             Role::Evaluator => Checkout::Evaluator,
             Role::Planner | Role::Generator => Checkout::Generator,
         };
+        // The step of a lane that was closed may still be ending in the same folder.
+        let _lock = OptionFuture::from(
+            (checkout != Checkout::Audit && step.kind() != StepKind::Replay)
+                .then(|| workspace.lock(checkout)),
+        )
+        .await
+        .transpose()?;
         // An audit's folder does not outlive this call.
         if (step.is_untouched() && step.kind() != StepKind::Replay) || checkout == Checkout::Audit {
             if checkout == Checkout::Generator {
                 // Better to learn that the project has moved before the work than at its delivery.
                 workspace.check_project(self.last_delivered().as_deref()).await?;
+                if let Some(commit) = workspace.take_hand_edits().await? {
+                    return Err(hand_edit_pause(&commit, &workspace));
+                }
             }
             match self.recorder.read(|state| Some(state.compared_in(&step)?.map(|side| side.commit.clone())))
             {
@@ -75,7 +84,7 @@ impl Harness {
         match step.attempt() {
             Some(number) => self.workspace().in_lane(&format!("{}-attempt-{number}", step.owner)),
             None if step.kind() == StepKind::Compare => self.workspace().at_top(),
-            None if is_main || step.audit.is_some() => self.workspace(),
+            None if is_main || step.is_extra() => self.workspace(),
             None => self.workspace().in_lane(&step.lane.to_string()),
         }
     }
@@ -103,12 +112,24 @@ impl Harness {
         };
         if let Output::Build(built) = &mut output {
             built.changed = commit != step.commit;
-            built.tree = Some(tree_id(self.recorder.run().path(), &commit).await?);
+            let (run, base) = (
+                self.recorder.run().path(),
+                self.recorder.read(|state| state.round_base(step).map(str::to_owned)),
+            );
+            let (tree, files) = tokio::try_join!(
+                tree_id(run, &commit),
+                file_changes(run, base.as_ref().unwrap_or(&step.commit), &commit)
+            )?;
+            (built.tree, built.files) = (Some(tree), files);
         }
         if let Output::Grading(grading) = &mut output {
             self.recorder.read(|state| state.renumber_findings(step, Arc::make_mut(grading)));
         }
-        self.finish_step(step, commit, output)
+        self.finish_step(step, commit.clone(), output)?;
+        if checkout == Checkout::Generator {
+            workspace.mark_handed_over(&commit)?;
+        }
+        Ok(())
     }
 
     pub(super) fn finish_step(&self, step: &Step, commit: String, output: Output) -> Result<(), Halt> {
@@ -143,9 +164,16 @@ impl Harness {
         let confirmed = self.payers.confirm(&step.agent).await;
         confirmed.map_err(|error| Halt::pause(PauseCause::Account, error_text(&error)))?;
         let (session, brief) = self.recorder.read(|state| (session(state, step), Brief::new(state, step)));
+        if let Some(question) = &step.question {
+            let about = self.step(question.about)?;
+            let original = self.recorder.read(|state| self::session(state, &about));
+            let run = self.recorder.run();
+            answer::copy_conversation(&run.session(&original), &run.session(&session))?;
+        }
         // The conversation continues in later steps, and so is worth keeping in the provider's cache.
-        let lasts = step.kind().role() == Role::Generator
+        let lasts = step.role() == Role::Generator
             && step.side.is_none()
+            && !step.is_extra()
             && self.recorder.read(State::generator_keeps_context);
         let rested = if lasts { self.idle.take(step.lane).await } else { None };
         let browser = match brief.browser && !matches!(step.kind(), StepKind::Plan | StepKind::Review) {
@@ -205,7 +233,7 @@ impl Harness {
         brief: &Brief,
         browser: Option<&Browser>,
     ) -> Result<SessionConfig> {
-        let (role, role_config) = (step.kind().role(), RoleConfig::clone(&step.agent));
+        let (role, role_config) = (step.role(), RoleConfig::clone(&step.agent));
         let mut servers = self.config.mcp_servers(role)?;
         servers.extend(browser.map(Browser::server));
         Ok(SessionConfig {
@@ -270,6 +298,9 @@ impl Harness {
             brief.app = verdict.insert(reader).app.clone();
         }
         brief.write_files(&turn.sandbox).await?;
+        if let Some(question) = &step.question {
+            return self.answer(question, agent, turn).await.map(Some);
+        }
         let expected = self.recorder.read(|state| Expected::new(state, step));
         if step.kind() == StepKind::Build && step.is_untouched() {
             checklist::write(&turn.sandbox, &expected.checklist).await?;
@@ -286,4 +317,13 @@ fn session(state: &State, step: &Step) -> String {
     let together = state.steps.iter().filter(|other| other.conversation == step.conversation);
     let resets: u32 = together.map(|other| other.resets).sum();
     format!("{}-{}-{resets}", step.conversation, state.lane(step.lane).map_or(0, |lane| lane.rewinds))
+}
+
+fn hand_edit_pause(commit: &str, workspace: &Workspace) -> Halt {
+    let message = format!(
+        "Files in {} were changed by hand after the last handoff, and no build has those changes. They are kept as commit {commit}.\n\
+         hint: Resume to go on without them. To have them graded, open `sprintdeck shell` at the next gate and run: git cherry-pick -n {commit}",
+        workspace.workdir(Checkout::Generator).display()
+    );
+    Halt::pause(PauseCause::HandEdit, message)
 }

@@ -3,20 +3,16 @@
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use color_eyre::eyre::{Result, eyre};
-use futures_util::FutureExt;
+use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::notify::Notifier;
+use super::{commands::Commands, notify::Notifier};
 use crate::{
     harness::{Harness, base_policy},
-    link::{IncomingCommand, Server},
-    run::{
-        Command, Event, PauseCause, Refusal, State, decide, quitting, recovery,
-        text::Secrets,
-        words::{error_line, error_text},
-    },
+    link::Server,
+    run::{Command, PauseCause, State, leaving_at_gates, quitting, recovery, text::Secrets},
     sandbox,
-    settings::{self, Config, Paths, Prompts, criteria},
+    settings::{self, Config, Paths, Prompts},
     store::{self, EngineLock, JournalReader, Recorder, RunDir},
 };
 
@@ -31,6 +27,8 @@ pub enum EngineMode {
     Detached,
     /// Someone waits for its exit code, so it stays only through the operator's own pause.
     Headless,
+    /// The same, and it pauses the run rather than wait at a gate.
+    HeadlessUntilGate,
     /// It came to take a command and leaves again, unless that resumes the run.
     Standby,
 }
@@ -38,10 +36,12 @@ pub enum EngineMode {
 impl EngineMode {
     /// Any other pause is fixed in the environment or the config, which only a new engine reads.
     pub fn stays_for(self, state: &State) -> bool {
-        use PauseCause::{Budget, Dispute, Handoff, NoProgress, Operator, TimeLimit};
+        use PauseCause::{Budget, Dispute, HandEdit, Handoff, NoProgress, Operator, TimeLimit};
         let through = |cause| match self {
-            Self::Detached => matches!(cause, Operator | Budget | TimeLimit | NoProgress | Handoff | Dispute),
-            Self::Headless => cause == Operator,
+            Self::Detached => {
+                matches!(cause, Operator | Budget | TimeLimit | NoProgress | Handoff | Dispute | HandEdit)
+            }
+            Self::Headless | Self::HeadlessUntilGate => cause == Operator,
             Self::Standby => false,
         };
         state.is_active() || (!state.has_ended() && state.pause().is_some_and(|pause| through(pause.cause)))
@@ -98,29 +98,13 @@ impl Engine {
         Secrets::new(sandbox::secrets(&names.chain(config.pass_env.clone()).collect::<Vec<_>>()))
     }
 
-    /// Carries out a command as if a client had sent it.
-    pub fn handle_command(&self, command: &Command) -> Result<()> {
-        let events = self.recorder.read(|state| decide(state, command)).map_err(Refusal)?;
-        if events.iter().any(|event| matches!(event, Event::Resumed { .. })) {
-            // A missing key is better reported now than in a run that pauses again at once.
-            let setup = self.recorder.read(|state| state.setup.clone());
-            let confirmed = setup.agents().try_for_each(|agent| self.harness.payers.confirm_blocking(agent));
-            confirmed.map_err(|error| Refusal(error_text(&error)))?;
-            self.reload_criteria()?;
-        }
-        match command {
-            Command::ReloadCriteria | Command::Rewind { .. } => self.reload_criteria()?,
-            Command::Preview { on } => self.harness.preview(*on),
-            _ => {}
-        }
-        self.recorder.record(events)
+    fn commands(&self) -> Commands {
+        Commands { recorder: self.recorder.clone(), harness: self.harness.clone() }
     }
 
-    /// The client is answered once the command is on the disk, which no lane waits for.
-    fn answer(&self, incoming: IncomingCommand) {
-        let (handled, recorder) = (self.handle_command(&incoming.command), self.recorder.clone());
-        tracing::info!(accepted = handled.is_ok(), "command");
-        tokio::spawn(async move { incoming.answer(handled.and(recorder.sync().await)) });
+    /// Carries out a command as if a client had sent it.
+    pub async fn handle_command(&self, command: &Command) -> Result<()> {
+        self.commands().handle(command).await
     }
 
     /// Returns when there is nothing left to do or wait for.
@@ -147,7 +131,7 @@ impl Engine {
             settings::watch(&self.recorder.read(|state| state.setup.criteria_file.clone()))?;
         // An answer on its way to a run at rest was given to the verdict as it is stored.
         if self.recorder.read(State::is_active) {
-            self.reload_criteria()?;
+            self.commands().reload_criteria()?;
         }
         let (mut interrupt, mut terminate) =
             (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
@@ -158,14 +142,22 @@ impl Engine {
         let (mut work, mut busy) = (std::pin::pin!(harness.run()), harness.busy());
         let mut syncing = std::pin::pin!(keep_synced(self.recorder.clone()));
         let mut standby = std::pin::pin!(tokio::time::sleep(STANDBY));
+        let mut answering = FuturesUnordered::new();
         let mut awaits_command = mode == EngineMode::Standby;
         loop {
+            if mode == EngineMode::HeadlessUntilGate {
+                // The gate is announced first, as it would be to an engine that stayed.
+                self.recorder.read(|state| self.notifier.observe(state));
+                self.recorder.record(self.recorder.read(leaving_at_gates))?;
+            }
             let (records, active, stays) = self.recorder.read(|state| {
                 self.notifier.observe(state);
                 (
                     state.records,
                     state.is_active(),
-                    mode.stays_for(state) || state.pending_audits().next().is_some(),
+                    mode.stays_for(state)
+                        || state.pending_extras().next().is_some()
+                        || self.harness.is_previewing(),
                 )
             });
             if active && mode == EngineMode::Standby {
@@ -180,10 +172,11 @@ impl Engine {
                 request = self.server.next() => {
                     if let Some(request) = request {
                         awaits_command = false;
-                        self.answer(request);
+                        answering.push(self.commands().answer(request));
                     }
                 }
-                () = criteria_saves.changed() => self.reload_criteria()?,
+                Some(()) = answering.next() => {}
+                () = criteria_saves.changed() => self.commands().reload_criteria()?,
                 _ = interrupt.recv() => self.quit()?,
                 _ = terminate.recv() => self.quit()?,
                 () = &mut standby, if awaits_command => awaits_command = false,
@@ -195,20 +188,8 @@ impl Engine {
 
     /// Cuts short what is under way, and books it, instead of dying in the middle of it.
     fn quit(&self) -> Result<()> {
-        self.harness.preview(false);
+        self.harness.preview(None);
         self.recorder.record(self.recorder.read(quitting))
-    }
-
-    /// A broken save leaves the last good version in force.
-    fn reload_criteria(&self) -> Result<()> {
-        let event = self.recorder.read(|state| match criteria::load(&state.setup.criteria_file) {
-            Ok(criteria) if criteria != *state.criteria() => Some(Event::CriteriaChanged { criteria }),
-            loaded => {
-                let error = loaded.err().map(|error| error_line(&error));
-                (error != state.criteria_fault).then_some(Event::CriteriaFault { error })
-            }
-        });
-        self.recorder.record(event)
     }
 }
 

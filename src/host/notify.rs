@@ -7,14 +7,15 @@ use std::{
     time::Duration,
 };
 
-use color_eyre::eyre::{Report, Result, bail, ensure};
+use color_eyre::eyre::{Report, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::json;
 use tokio::{io::AsyncWriteExt, process::Command, task::JoinSet, time::timeout};
 
+use super::webhook::{self, Notification};
 use crate::{
     run::{
-        GateId, LaneId, Phase, State, View,
+        GateId, LaneId, PauseCause, Phase, State, View,
         text::{Secrets, one_line},
         words::{clip, error_line},
     },
@@ -25,6 +26,9 @@ use crate::{
 const HOOK_LIMIT: Duration = Duration::from_secs(30);
 /// How long an engine that is leaving waits for its last notifications.
 const LAST_WORD: Duration = Duration::from_secs(5);
+
+/// How many of the things that fail a notification names.
+const WORST: usize = 3;
 
 pub struct Notifier {
     settings: Notify,
@@ -52,6 +56,7 @@ impl Trigger {
                 let paused = state.busy_lanes().filter(|lane| lane.pause.is_some());
                 gates.chain(paused.map(|lane| Self::LanePaused(lane.id))).collect()
             }
+            Phase::Paused if state.pause().is_some_and(|pause| pause.cause == PauseCause::Gate) => Vec::new(),
             Phase::Paused | Phase::Interrupted => vec![Self::Paused],
             ended => vec![Self::Ended(ended)],
         }
@@ -83,14 +88,14 @@ impl Notifier {
             if let Trigger::Gate(_, lane) | Trigger::LanePaused(lane) = trigger {
                 about.focus = Some(lane);
             }
-            self.announce(trigger, &about.view(true));
+            self.announce(trigger, &about.view(true), worst(&about));
         }
     }
 
     /// For an error that ends the engine, which the journal may be in no state to record.
     pub fn report_failure(&mut self, state: &State, error: &Report) {
         let situation = format!("Its engine failed: {}", self.secrets.redact(&error_line(error)));
-        self.announce(Trigger::Paused, &View { situation, ..state.view(false) });
+        self.announce(Trigger::Paused, &View { situation, ..state.view(false) }, Vec::new());
     }
 
     /// Gives what is under way a few seconds, then ends it.
@@ -99,22 +104,24 @@ impl Notifier {
         self.sending.shutdown().await;
     }
 
-    fn announce(&mut self, trigger: Trigger, run: &View) {
+    fn announce(&mut self, trigger: Trigger, run: &View, worst: Vec<String>) {
         let (event, phrase) = trigger.words();
         let (title, body) = (format!("{} {phrase}", inert(&run.title)), inert(&run.situation_and_hint()));
-        let json = json!({ "event": event, "text": format!("{title}. {body}"), "run": run }).to_string();
+        let mut notification = Notification { title, body, worst, json: String::new() };
+        let text = format!("{}. {}", notification.title, notification.text());
+        notification.json = json!({ "event": event, "text": text, "run": run }).to_string();
         if self.settings.desktop {
-            let shown = feed(desktop(&title, &body), String::new());
+            let shown = feed(desktop(&notification.title, &notification.text()), String::new());
             // Many machines have no desktop, which is no fault.
             self.sending.spawn(async { drop(timeout(HOOK_LIMIT, shown).await) });
         }
         if let Some(line) = &self.settings.command {
             let mut command = Command::new("sh");
             command.arg("-c").arg(line).current_dir(&self.folder);
-            self.send("command", feed(command, format!("{json}\n")));
+            self.send("command", feed(command, format!("{}\n", notification.json)));
         }
         if let Some(address) = self.settings.webhook.clone() {
-            self.send("webhook", post(address, json));
+            self.send("webhook", webhook::post(address, self.settings.format, notification));
         }
     }
 
@@ -128,6 +135,15 @@ impl Notifier {
             writeln!(io::stderr(), "warning: the notify {hook} failed: {cause}").ok();
         });
     }
+}
+
+/// What fails at the open gate, or at the verdict that failed the run.
+fn worst(state: &State) -> Vec<String> {
+    let step = state.head().filter(|_| state.front_gate().is_some() || state.phase(true) == Phase::Failed);
+    let rows = step.and_then(|step| state.decision(step)).map(|decision| decision.rows).unwrap_or_default();
+    let bad: Vec<_> = rows.iter().filter(|row| row.sign.is_bad()).collect();
+    let more = bad.len().checked_sub(WORST).filter(|more| *more > 0).map(|more| format!("and {more} more"));
+    bad.iter().take(WORST).map(|row| inert(&row.line())).chain(more).collect()
 }
 
 /// One line without angle brackets, which desktops and chat services read as links and mentions.
@@ -173,16 +189,4 @@ async fn feed(mut command: Command, input: String) -> Result<()> {
     unfinished.0 = None;
     ensure!(status.success(), "{status}");
     Ok(())
-}
-
-async fn post(address: String, json: String) -> Result<()> {
-    // Loading the system's certificates takes long enough to stall the engine's one thread.
-    let build = || reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build();
-    let client = tokio::task::spawn_blocking(build).await??;
-    let request = client.post(address).header("content-type", "application/json").body(json);
-    // A webhook's address is its secret.
-    match request.send().await.map_err(reqwest::Error::without_url)?.status() {
-        status if status.is_success() => Ok(()),
-        status => bail!("the server answered {status}"),
-    }
 }

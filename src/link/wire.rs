@@ -20,7 +20,7 @@ pub struct Address {
 }
 
 /// Goes up whenever `Command` or `Live` changes in a way that an older program would misread.
-pub const PROTOCOL: u32 = 2;
+pub const PROTOCOL: u32 = 3;
 
 /// The client's first line. The engine answers with a `Greeting`, and then either with a `Live`
 /// after every change, or with a `CommandResult` for each `Command`.

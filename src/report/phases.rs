@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::run::{Cost, State, Step, StepKind, Usd, words::span};
 
 const PHASES: [(&str, &[StepKind]); 5] = [
-    ("plan", &[StepKind::Plan]),
+    ("plan", &[StepKind::Sync, StepKind::Plan]),
     ("contract", &[StepKind::Propose, StepKind::Review]),
     ("build", &[StepKind::Build]),
     ("check", &[StepKind::Merge, StepKind::Check, StepKind::Replay]),
@@ -52,9 +52,9 @@ impl StepTotals {
         Self::of(state.own_steps())
     }
 
-    /// Audits, which are no part of what the build cost.
+    /// Audits and answers, which are no part of what the build cost.
     pub fn audits(state: &State) -> Self {
-        Self::of(state.steps.iter().filter(|step| step.audit.is_some()))
+        Self::of(state.steps.iter().filter(|step| step.is_extra()))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::run::{
 pub(super) struct RunReport<'a> {
     summary: View,
     date: String,
-    prompt: &'a str,
+    prompt: String,
     planned: Option<&'a Planned>,
     /// What one sprint is called in this run.
     unit: &'static str,
@@ -51,7 +51,7 @@ impl<'a> RunReport<'a> {
         Self {
             summary: state.view(engine_alive),
             date: state.created.strftime("%-d %B %Y, %H:%M UTC").to_string(),
-            prompt: &state.request().prompt,
+            prompt: state.prompts(),
             planned: state.planned(),
             unit: setup.switches.unit(),
             budget: setup.budget.cap.map(|cap| cap.to_string()),

@@ -7,7 +7,7 @@ use strum::VariantArray;
 
 use super::{
     Answer, Change, Command, Consequence, Forecast, Gate, GateKind, LaneStatus, Outcome, PauseCause, Role,
-    Ruling, State, StepKind, decide,
+    Ruling, State, Step, StepKind, decide,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, VariantArray)]
@@ -22,6 +22,11 @@ pub enum OperatorAction {
     EditContract,
     Diff,
     Try,
+    Shell,
+    Ask,
+    Skip,
+    Cast,
+    Continue,
     Steer,
     Interrupt,
     Pause,
@@ -89,7 +94,11 @@ impl State {
             OperatorAction::Reprompt => answer(Answer::Reprompt(text()), "re-prompt"),
             OperatorAction::Regrade => answer(Answer::Regrade, "regrade"),
             OperatorAction::Override => {
-                let ruling = Ruling { changes: vec![Change::Verdict { passed: true }], reason: text() };
+                let ruling = Ruling {
+                    changes: vec![Change::Verdict { passed: true }],
+                    reason: text(),
+                    no_lesson: false,
+                };
                 allowed(Command::Override { gate, ruling }, "override")
             }
             OperatorAction::EditSpec | OperatorAction::EditPlan => {
@@ -106,14 +115,25 @@ impl State {
             OperatorAction::Diff => {
                 need(self.latest_build().is_some(), "nothing has been built yet").map(|()| "diff".to_owned())
             }
-            OperatorAction::Try => {
-                need(self.latest_build().is_some(), "nothing has been built yet")?;
-                need(
-                    open.is_none_or(|open| self.oldest_gate() == Some(open)),
-                    "the app can be tried at the oldest open gate",
-                )?;
-                allowed(Command::Preview { on: true }, "try the app")
+            OperatorAction::Try => self
+                .step_to_try()
+                .map(|_| "try the app".to_owned())
+                .ok_or("nothing has been built yet".into()),
+            OperatorAction::Shell => allowed(Command::Shell { gate, open: true }, "edit in a shell"),
+            OperatorAction::Ask => {
+                let about = self.step_to_ask().ok_or("no agent has finished a step yet")?.id;
+                allowed(Command::Ask { about, text: text() }, "ask why")
             }
+            OperatorAction::Skip => {
+                let head = self.head_of(lane).and_then(|head| head.task.sprint.clone());
+                let sprint = head.ok_or(format!("no {} is under way", self.setup.switches.unit()))?;
+                allowed(Command::Skip { sprint }, &format!("skip the {}", self.setup.switches.unit()))
+            }
+            OperatorAction::Cast => Ok("change an agent".to_owned()),
+            OperatorAction::Continue => allowed(
+                Command::Continue { prompt: text() },
+                if self.has_ended() { "ask for more" } else { "queue a request" },
+            ),
             OperatorAction::Steer => {
                 let effect = if to.both_sides { "join the negotiation" } else { "steer" };
                 allowed(Command::Steer { to, text: text(), interrupt: false }, effect)
@@ -141,7 +161,7 @@ impl State {
             OperatorAction::Stop => allowed(Command::Stop, "stop"),
             OperatorAction::Calibrate => {
                 need(self.setup.switches.uses(Role::Evaluator), "this run has no evaluator")?;
-                self.check_audits(self.steps.iter().any(|step| !step.rulings().is_empty()))?;
+                self.check_audits(self.steps.iter().any(Step::teaches))?;
                 Ok("calibrate".to_owned())
             }
             OperatorAction::Delete => {
@@ -177,6 +197,7 @@ impl State {
                 format!(", next {}", self.setup.switches.unit())
             }
             Consequence::Starts(task) => match task.kind {
+                StepKind::Sync | StepKind::Answer => "",
                 StepKind::Plan | StepKind::Propose | StepKind::Review => ", on to a new contract",
                 StepKind::Build if step.is_negotiation() && self.is_failure(step) => {
                     " despite the objections"
@@ -205,9 +226,10 @@ impl State {
         let rest: &[_] = match gate.map(|gate| gate.kind) {
             Some(GateKind::Plan) => &[Approve, Reprompt, EditSpec, EditPlan],
             Some(GateKind::Contract) => &[Approve, Reprompt, EditContract],
-            Some(GateKind::Build) => &[Approve, Reprompt, Diff, Try],
-            Some(GateKind::Verdict) => &[Approve, Override, Reprompt, Regrade, Diff, Try],
-            None if self.has_ended() => &[Diff],
+            Some(GateKind::Build) => &[Approve, Reprompt, Diff, Try, Shell],
+            Some(GateKind::Verdict) => &[Approve, Override, Reprompt, Regrade, Diff, Try, Ask, Shell],
+            None if self.request().outcome() == Some(Outcome::Failed) => &[Skip, Continue, Diff, Try],
+            None if self.has_ended() => &[Continue, Diff, Try],
             None if !is_working => &[AcceptFailures, Steer, Stop],
             None if self.is_negotiating(self.front_lane()) => &[Steer, Pause],
             None => &[Steer, Interrupt, Pause],

@@ -1,4 +1,4 @@
-//! Who does each step, and when a sprint goes to the stronger model.
+//! Who does each step, how that changes in mid-run, and when a sprint goes to the stronger model.
 
 use std::sync::Arc;
 
@@ -26,6 +26,7 @@ impl State {
         let usual = stronger.unwrap_or(&setup.cast[role]);
         match self.lane(lane).map(|lane| &lane.purpose) {
             Some(Purpose::Audit(audit)) => &audit.evaluator,
+            Some(Purpose::Question(question)) => &self.steps[question.about.index()].agent,
             Some(Purpose::Side(Side { work: SideWork::Attempt(number), .. })) if role == Role::Generator => {
                 let mut in_turn = [usual].into_iter().chain(&setup.rivals).cycle();
                 in_turn.nth(*number as usize - 1).unwrap_or(usual)
@@ -47,12 +48,26 @@ impl State {
     /// A build that only ran into a conflict has not failed.
     pub(super) fn has_failed_twice(&self, sprint: &SprintId) -> bool {
         let steps = self.steps_of(sprint);
-        let failed = |step: &&Step| step.built().is_some() && !step.was_repeated() && !has_passed(self, step);
+        let failed = |step: &&Step| {
+            step.built().is_some() && !step.is_by_hand() && !step.was_repeated() && !has_passed(self, step)
+        };
         let has_conflicted = |build: &&Step| {
             steps.clone().any(|step| step.task.round == build.task.round && !step.conflicts().is_empty())
         };
         steps.clone().filter(failed).filter(|build| !has_conflicted(build)).count()
             >= FAILURES_BEFORE_ESCALATION
+    }
+
+    /// A step that is at a standstill goes to the new agent at once, since the old one may be why.
+    pub(super) fn recast(&mut self, role: Role, agent: &RoleConfig) {
+        let old = std::mem::replace(&mut self.setup.cast[role], agent.clone());
+        let halted = self.lanes.iter().filter(|lane| !lane.closed && !self.is_lane_active(lane));
+        let steps = halted
+            .filter_map(|lane| self.head_of(lane))
+            .filter(|step| step.role() == role && *step.agent == old);
+        for step in steps.map(|step| step.id).collect::<Vec<_>>() {
+            self.change_step(step, |step| step.hand_to(agent.clone()));
+        }
     }
 
     pub(super) fn escalate(&mut self, step: StepId, sprint: &SprintId) {

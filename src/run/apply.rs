@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use super::{
     BURN_WINDOW, Change, Cost, Criteria, Cue, Event, Gate, GateId, GateKind, Hold, Lane, LaneId, LaneStatus,
-    Lesson, LessonId, Outcome, Output, Pause, PauseCause, Purpose, Record, Request, RequestId, Ruling, Setup,
-    Spend, State, Steering, SteeringId, Step, StepId, StepKind, Task, Terms, words::between,
+    Lesson, LessonId, Outcome, Output, Pause, PauseCause, Record, Request, RequestId, Ruling, Setup, Spend,
+    State, Steering, SteeringId, Step, StepId, StepKind, Task, Terms, words::between,
 };
 
 impl State {
@@ -36,6 +36,7 @@ impl State {
             steps: Vec::new(),
             lessons: Vec::new(),
             steering: Vec::new(),
+            queued: Vec::new(),
             gate_steps: Vec::new(),
             criteria_versions: vec![criteria],
             criteria_fault: None,
@@ -86,19 +87,11 @@ impl State {
             Event::Prepared { commit } => self.first_commit = Some(commit.clone()),
 
             Event::PaceEstimated { pace } => self.pace = Some(pace.clone()),
-            Event::Requested { request, lane, prompt } => {
-                self.lanes.push(Lane::new(*lane, Purpose::Main(*request)));
-                self.requests.push(Request {
-                    id: *request,
-                    prompt: prompt.clone(),
-                    lane: *lane,
-                    main_line: None,
-                    picked: None,
-                    delivery: None,
-                    ending: None,
-                    ended: at,
-                });
+            Event::Requested { request, lane, prompt, after } => {
+                self.open_request(*request, *lane, prompt, *after, at)
             }
+            Event::Queued { prompts } => self.queued.clone_from(prompts),
+            Event::Skipped { request, sprint } => self.skip(*request, sprint),
             Event::Picked { request, step } => {
                 self.change_request(Some(*request), |request| {
                     request.picked = Some(*step);
@@ -109,11 +102,15 @@ impl State {
             Event::MainLineMoved { request, step } => self.move_main_line(Some(*request), *step),
             Event::Delivered { request, delivery } => {
                 self.change_request(Some(*request), |request| request.delivery = Some(delivery.clone()));
+                self.note_delivered_step();
             }
             Event::Ended { request, ending } => {
                 self.change_request(Some(*request), |request| {
                     (request.ending, request.ended) = (Some(ending.clone()), at);
                 });
+                if ending.outcome.is_complete() {
+                    self.note_delivered_step();
+                }
                 for index in 0..self.lanes.len() {
                     if self.lanes[index].request() == Some(*request) {
                         // An answer stands. A gate that was still open opens anew if the run is resumed.
@@ -178,7 +175,7 @@ impl State {
             }
             Event::Overridden { gate, ruling } => self.add_ruling(*gate, ruling),
             Event::PlanEdited { gate, planned } => {
-                let plan = Terms::new(Some(planned.clone()), &self.setup.switches);
+                let plan = self.plan.with_plan(Some(planned.clone()), &self.setup.switches);
                 for open in self.open_gates().map(|gate| gate.id).collect::<Vec<_>>() {
                     self.change_gate(open, |gate| gate.terms.follow(&plan));
                 }
@@ -193,6 +190,8 @@ impl State {
                 });
             }
 
+            Event::ShellSet { step, open } => self.change_step(*step, |step| step.in_shell = *open),
+            Event::CastSet { role, agent } => self.recast(*role, agent),
             Event::CriteriaChanged { criteria } => {
                 self.criteria_versions.push(criteria.clone());
                 self.criteria_fault = None;
@@ -289,17 +288,18 @@ impl State {
         self.close_side_lanes(lane);
         let Some(lane) = self.lane(lane) else { return };
         let (parent, audit) = (parents.first().and_then(|id| self.step(*id)), lane.audit());
+        let asked = lane.question().and_then(|question| self.step(question.about));
         let mut terms = match audit {
             Some(audit) => Terms::new(audit.planned.clone().map(Arc::new), &self.setup.switches),
-            None => parent.map_or(&self.plan, Step::terms).clone(),
+            None => asked.or(parent).map_or(&self.plan, Step::terms).clone(),
         };
-        if audit.is_none() {
+        if !lane.is_extra() {
             terms.follow(&self.plan);
         }
         let opens_sprint = parent.is_none_or(|parent| parent.task.sprint != task.sprint);
-        terms.contract.take_if(|_| opens_sprint);
+        terms.contract.take_if(|_| opens_sprint && asked.is_none());
         let all_parents = || parents.iter().filter_map(|id| self.step(*id));
-        let commit = audit.map(|audit| &audit.commit).or(parent.map(|parent| &parent.commit));
+        let commit = audit.map(|audit| &audit.commit).or(asked.or(parent).map(|source| &source.commit));
         let mut dismissed = parent.map(|parent| parent.dismissed.clone()).unwrap_or_default();
         if let Some(merged) = all_parents().nth(1) {
             Arc::make_mut(&mut dismissed).extend(merged.dismissed.iter().cloned());
@@ -327,6 +327,8 @@ impl State {
             agent: Arc::new(self.agent_for(lane.id, parent, task).clone()),
             attempts: if lane.side().is_some() { 1 } else { self.attempts_at(parent, task) },
             escalated: None,
+            question: lane.question().cloned(),
+            in_shell: false,
             audit: audit.cloned(),
             started: at,
             finished: None,
@@ -392,7 +394,10 @@ impl State {
                     step.own_terms.set_contract(contract.clone(), step.task.sprint.as_ref())
                 }
                 Output::Review(review) => step.own_terms.amend_contract(&review.amendments),
-                Output::Build(_)
+                Output::Build(built) if built.by_hand => step.attempts = 1,
+                Output::Sync(_)
+                | Output::Reply(_)
+                | Output::Build(_)
                 | Output::Merge(_)
                 | Output::Check(_)
                 | Output::Replay(_)

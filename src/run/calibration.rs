@@ -8,7 +8,7 @@ impl State {
     /// One audit for each grading that the operator overrode. Each gets the current criteria and
     /// every lesson but those drawn from its own commit.
     pub fn calibration(&self) -> Vec<Audit> {
-        let ruled = self.steps.iter().filter(|step| !step.rulings().is_empty());
+        let ruled = self.steps.iter().filter(|step| step.teaches());
         ruled
             .map(|step| {
                 let own = |id| self.step(id).is_some_and(|source| source.commit == step.commit);
@@ -19,7 +19,7 @@ impl State {
                 criteria.examples.retain(|example| left_out.iter().all(|lesson| lesson.example != *example));
                 Audit {
                     commit: step.commit.clone(),
-                    prompt: self.request().prompt.clone(),
+                    prompt: self.prompts(),
                     planned: step.planned().cloned(),
                     items: step.asked.to_vec(),
                     criteria: criteria.taught(kept),

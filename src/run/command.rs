@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Addressee, Answer, Audit, Budget, Contract, GateId, GatePolicies, LessonId, Planned, Project, Ruling,
-    StepId,
+    Addressee, Answer, Audit, Budget, Contract, GateId, GatePolicies, HandEdit, LessonId, Planned, Project,
+    Role, RoleConfig, Ruling, SprintId, StepId,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,9 +71,35 @@ pub enum Command {
     },
     /// Reads the criteria file now, without waiting for the watcher.
     ReloadCriteria,
-    /// Starts or ends a preview of the app at the open gate.
+    /// Starts the app as this step left it or, with none, ends it.
     Preview {
-        on: bool,
+        step: Option<StepId>,
+    },
+    /// A further request, which waits if the run is still at work.
+    Continue {
+        prompt: String,
+    },
+    CancelQueued,
+    /// While a shell is open at a gate, or has left changes, nothing else can close that gate.
+    Shell {
+        gate: GateId,
+        open: bool,
+    },
+    /// Closes the gate, and makes what the operator changed there the next build.
+    HandEdit {
+        gate: GateId,
+        edit: HandEdit,
+    },
+    Cast {
+        role: Role,
+        agent: RoleConfig,
+    },
+    Skip {
+        sprint: SprintId,
+    },
+    Ask {
+        about: StepId,
+        text: String,
     },
 }
 

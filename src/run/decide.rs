@@ -4,17 +4,14 @@ use std::sync::Arc;
 
 use super::{
     Addressee, Answer, Audit, Budget, Change, Command, Ending, Event, Gate, GateId, GateKind, Lane, LaneId,
-    Outcome, Pause, PauseCause, Planned, Purpose, Role, Ruling, State, StepId, StepKind, Terms, drop_audits,
-    filled,
+    Next, Outcome, Pause, PauseCause, Planned, Purpose, Role, Ruling, State, Step, StepId, StepKind,
+    check_text, drop_extras, filled, hand_edit::check_no_shell_at, next,
 };
-
-/// The longest prompt, note or reason that is accepted.
-pub const TEXT_BYTES: usize = 256 << 10;
 
 pub fn decide(state: &State, command: &Command) -> Result<Vec<Event>, String> {
     Ok(match command.clone() {
         Command::Answer { gate, answer } => {
-            let gate = open_gate(state, gate)?;
+            let gate = gate_to_answer(state, gate)?;
             match &answer {
                 Answer::Regrade => at_verdict(gate, "regraded")?,
                 Answer::Reprompt(text) => check_text("the re-prompt", text)?,
@@ -23,7 +20,7 @@ pub fn decide(state: &State, command: &Command) -> Result<Vec<Event>, String> {
             vec![closed(gate, answer)]
         }
         Command::Override { gate, ruling } => {
-            let gate = open_gate(state, gate)?;
+            let gate = gate_to_answer(state, gate)?;
             at_verdict(gate, "overridden")?;
             check_ruling(state, gate.step, &ruling)?;
             vec![Event::Overridden { gate: gate.id, ruling }, closed(gate, Answer::Approve)]
@@ -67,29 +64,32 @@ pub fn decide(state: &State, command: &Command) -> Result<Vec<Event>, String> {
                     "only a design run picks among its rounds\nhint: Rewind to one instead.".to_owned()
                 );
             }
-            let graded = state.own_steps().find(|other| other.id == step && other.grading().is_some());
+            let graded = state
+                .own_steps()
+                .find(|other| other.id == step && other.grading().is_some() && state.is_current(other));
+            state.check_no_shell()?;
             if !state.holds_whole_plan(graded.ok_or(format!("step {step} is not a graded round"))?) {
                 return Err(format!("step {step} came before part of the plan was built"));
             }
             vec![Event::Picked { request: state.request().id, step }]
         }
         Command::Audit { audits } => open_audits(state, audits)?,
-        Command::Preview { on: true } if state.oldest_gate().is_none() => {
-            return Err("the app can be tried while the run waits at a gate".to_owned());
+        Command::Continue { prompt } => vec![state.follow_up(&prompt)?],
+        Command::CancelQueued if state.queued.is_empty() => return Err("no request is queued".to_owned()),
+        Command::CancelQueued => vec![Event::Queued { prompts: Vec::new() }],
+        Command::Shell { gate, open } => vec![state.set_shell(open_gate(state, gate)?, open)?],
+        Command::HandEdit { gate, edit } => state.hand_in(open_gate(state, gate)?, edit)?,
+        Command::Cast { role, .. } if !state.setup.switches.uses(role) => {
+            return Err(format!("this run has no {role}"));
+        }
+        Command::Cast { role, agent } => vec![Event::CastSet { role, agent }],
+        Command::Skip { sprint } => vec![state.skipping(&sprint)?],
+        Command::Ask { about, text } => vec![state.ask(about, text)?],
+        Command::Preview { step: Some(id) } if !state.step(id).is_some_and(|step| state.has_app(step)) => {
+            return Err("nothing had been built by then".to_owned());
         }
         Command::Preview { .. } | Command::ReloadCriteria => Vec::new(),
     })
-}
-
-pub fn check_text(what: &str, text: &str) -> Result<(), String> {
-    if text.len() > TEXT_BYTES {
-        return Err(format!(
-            "{what} is {} KiB long; the limit is {} KiB",
-            text.len() >> 10,
-            TEXT_BYTES >> 10
-        ));
-    }
-    filled(what, text)
 }
 
 /// What a new engine records first. A request that the last one never settled may have been billed in full,
@@ -109,11 +109,25 @@ pub fn quitting(state: &State) -> Vec<Event> {
     interruption(state, "Its engine was told to quit.", |_| true)
 }
 
+/// What an engine that is not to wait at gates records, once nothing else is left to do.
+pub fn leaving_at_gates(state: &State) -> Vec<Event> {
+    let waits_for_person = |(_, next): &(LaneId, Next)| *next == Next::Wait(None);
+    if !state.is_active()
+        || state.waiting_gates().is_empty()
+        || !next(state, state.updated).iter().all(waits_for_person)
+    {
+        return Vec::new();
+    }
+    let pause = Pause::new(PauseCause::Gate, "It waits at a gate.\nhint: Answer the gate, then resume.");
+    let active = state.request_lanes().filter(|lane| lane.pause.is_none());
+    active.map(|lane| Event::Paused { lane: lane.id, pause: pause.clone() }).collect()
+}
+
 fn interruption(state: &State, detail: &str, wanted: impl Fn(&Lane) -> bool) -> Vec<Event> {
     let pause = Pause::new(PauseCause::Interrupted, format!("{detail}\nhint: Resume to continue."));
     let lanes = state.request_lanes().filter(|lane| !state.is_over(lane) && wanted(lane));
     let paused = lanes.map(|lane| Event::Paused { lane: lane.id, pause: pause.clone() });
-    drop_audits(state, detail).into_iter().chain(paused).collect()
+    drop_extras(state, detail).into_iter().chain(paused).collect()
 }
 
 fn closed(gate: &Gate, answer: Answer) -> Event {
@@ -132,6 +146,11 @@ fn open_gate(state: &State, id: GateId) -> Result<&Gate, String> {
     unended(state)?;
     let gate = state.gate(id).ok_or("no gate is open")?;
     Ok(state.gate_of(gate.lane).filter(|open| open.id == id).ok_or("that gate has already been answered")?)
+}
+
+fn gate_to_answer(state: &State, id: GateId) -> Result<&Gate, String> {
+    let gate = open_gate(state, id)?;
+    check_no_shell_at(state.steps[gate.step.index()].in_shell).map(|()| gate)
 }
 
 fn at_verdict(gate: &Gate, done: &str) -> Result<(), String> {
@@ -176,11 +195,12 @@ fn edited_plan(state: &State, gate: &Gate, mut edited: Planned) -> Result<Arc<Pl
     filled("the spec", &edited.spec)?;
     edited.plan.validate(switches.plans_sprints())?;
     edited.plan.identify_sprints(&old.plan.sprints);
+    edited.plan.follow_sprints(gate.terms.earlier_sprints());
     if switches.plans_sprints() {
         edited.plan.validate_order()?;
     }
     let edited = Arc::new(edited);
-    state.check_new_terms(&Terms::new(Some(edited.clone()), switches))?;
+    state.check_new_terms(&gate.terms.with_plan(Some(edited.clone()), switches))?;
     Ok(edited)
 }
 
@@ -189,7 +209,7 @@ fn check_addressee(state: &State, to: Addressee) -> Result<(), String> {
     unended(state)?;
     let lane = state.request_lanes().find(|lane| lane.id == to.lane).ok_or("that lane is closed")?;
     let has_planned =
-        state.head_of(lane).is_some_and(|head| head.kind() != StepKind::Plan && !head.is_baseline());
+        state.head_of(lane).is_some_and(|head| head.kind() != StepKind::Plan && !head.is_preparation());
     match to.role {
         role if !state.setup.switches.uses(role) => Err(format!("this run has no {role}")),
         Role::Planner if has_planned => {
@@ -237,7 +257,7 @@ fn set_limits(
 
 fn stop(state: &State) -> Result<Vec<Event>, String> {
     let detail = "The operator stopped the run.".to_owned();
-    let mut events = drop_audits(state, &detail);
+    let mut events = drop_extras(state, &detail);
     match unended(state) {
         Ok(()) => events.push(Event::Ended {
             request: state.request().id,
@@ -250,6 +270,16 @@ fn stop(state: &State) -> Result<Vec<Event>, String> {
 }
 
 impl State {
+    /// A step that a rewind or a fork can go back to.
+    pub fn handoff_with_gate(&self, id: StepId) -> Result<(&Step, GateKind), String> {
+        let step = self.step(id).ok_or(format!("there is no step {id}"))?;
+        let kind = self.gate_after(step).ok_or(format!(
+            "step {id} ({}) has no gate to go back to\nhint: Pick a plan, an agreed contract, a build or a grading.",
+            step.label()
+        ))?;
+        Ok((step, kind))
+    }
+
     pub(super) fn check_audits(&self, has_cases: bool) -> Result<(), String> {
         match (has_cases, self.pending_audits().next()) {
             (false, _) => {
@@ -272,11 +302,11 @@ fn open_audits(state: &State, audits: Vec<Audit>) -> Result<Vec<Event>, String> 
 
 /// Opens the gate again whatever its policy, paused if need be, so that nothing is spent unasked.
 fn rewind(state: &State, to: StepId) -> Result<Vec<Event>, String> {
-    let step = state.step(to).ok_or(format!("there is no step {to}"))?;
-    let kind = state.gate_after(step).ok_or(format!(
-        "step {to} ({}) has no gate to go back to\nhint: Pick a plan, an agreed contract, a build or a grading.",
-        step.label()
-    ))?;
+    let (step, kind) = state.handoff_with_gate(to)?;
+    if !state.is_current(step) {
+        return Err(format!("step {to} belongs to an earlier request\nhint: Fork from it instead."));
+    }
+    state.check_no_shell()?;
     let lane = step.lane;
     let mut events =
         vec![Event::Rewound { lane, to }, Event::GateOpened { gate: state.next_gate_id(), kind, step: to }];

@@ -1,6 +1,6 @@
 //! A run put into words, the same on the screen, the command line and in notifications.
 
-use super::{GateKind, Output, Payer, State, Step, words};
+use super::{GateKind, Output, PauseCause, Payer, State, Step, words};
 
 impl State {
     /// What the operator should know before anything is spent: who works, who pays, and from what.
@@ -46,6 +46,9 @@ impl State {
             (attempts > 1)
                 .then(|| format!("Each round is built {attempts} ways, for as many times the cost.")),
         );
+        lines.extend(setup.unmerged.iter().map(|branch| {
+            format!("An earlier run's result, {branch}, is not merged, so this run does not see it. Merge it first, or build on it with `sprintdeck continue`.")
+        }));
         let notes = [
             (
                 setup.left_changes,
@@ -100,6 +103,7 @@ impl State {
         };
         let ending = self.request().ending.as_ref().map(|ending| &ending.detail);
         let (lane, pause) = (self.front_lane(), self.front_lane().pause.as_ref().or(self.pause()));
+        let pause = pause.filter(|pause| pause.cause != PauseCause::Gate || self.front_gate().is_none());
         let detail = ending.or(pause.map(|pause| &pause.detail)).map(String::as_str).or(lane.failure());
         detail.map(str::to_owned).or_else(at_gate).unwrap_or_else(|| match self.head() {
             Some(step) if step.attempts > 1 && step.is_open() => {
@@ -112,6 +116,7 @@ impl State {
                 format!("Sprint {} waits for the one that it builds on.", step.sprint_number)
             }
             Some(step) => format!("Working: {}.", step.label()),
+            None if self.request().after.is_some() => "Starting on the follow-up.".to_owned(),
             None => "Making the private clone.".to_owned(),
         })
     }
@@ -119,6 +124,8 @@ impl State {
     /// What a finished step handed over, in a line.
     pub fn handoff_line(&self, step: &Step) -> Option<String> {
         let heading = match step.output.as_ref()? {
+            Output::Sync(_) => "Your commits:".to_owned(),
+            Output::Reply(_) => "Answer:".to_owned(),
             Output::Plan(_) => "Plan:".to_owned(),
             Output::Contract(_) | Output::Review(_) => "Contract:".to_owned(),
             Output::Build(_) => format!("Build at {}:", words::short(&step.commit)),
@@ -155,6 +162,14 @@ impl State {
                     false => format!("{}, {features}.", plan.title),
                 }
             }
+            Output::Sync(synced) => {
+                let taken = match synced.commits {
+                    0 => "none since the last result.".to_owned(),
+                    commits => format!("{commits} taken in."),
+                };
+                synced.note.iter().fold(taken, |taken, note| format!("{taken} {note}"))
+            }
+            Output::Reply(text) => words::clip(&super::text::one_line(text), 160),
             Output::Contract(_) => format!("draft {} has {}.", step.task.round, items()?),
             Output::Review(review) if review.agree => {
                 let amended = match review.amendments.len() {

@@ -51,10 +51,11 @@ impl State {
     }
 
     pub fn estimate(&self) -> Option<Estimate> {
-        let has_plan = self.planned().is_some() || !self.setup.switches.uses(Role::Planner);
+        let has_plan = (self.planned().is_some() && self.plan.sprints.len() > self.plan.earlier)
+            || !self.setup.switches.uses(Role::Planner);
         let pace = self.own_pace().or(self.pace.clone()).filter(|_| has_plan && !self.has_ended())?;
         let (spent, done) = (self.spent_on_sprints(), self.done_sprints());
-        let to_do = self.plan.sprints.iter().map(|sprint| &sprint.id).filter(|id| !done.contains(id));
+        let to_do = self.wanted_sprints().map(|sprint| &sprint.id).filter(|id| !done.contains(id));
         let used = |id| spent.get(id).copied().unwrap_or_default();
         let seconds: HashMap<_, _> = (to_do.clone())
             .map(|id| {

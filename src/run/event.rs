@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Addressee, Answer, Budget, ContextPolicy, Contract, Criteria, Delivery, Ending, GateId, GateKind,
-    GatePolicies, Hold, LaneId, LessonId, Output, Pace, Pause, Planned, Project, Purpose, RequestId, Ruling,
-    Setup, Spend, SprintId, SteeringId, StepId, Task,
+    GatePolicies, Hold, LaneId, LessonId, Output, Pace, Pause, Planned, Project, Purpose, RequestId, Role,
+    RoleConfig, Ruling, Setup, Spend, SprintId, SteeringId, StepId, Task,
 };
 
 /// Events that happened together: all are stored, or none.
@@ -36,11 +36,22 @@ pub enum Event {
     PaceEstimated {
         pace: Pace,
     },
-    /// Opens the request's main lane too.
+    /// Opens the request's main lane too, and takes in the queued prompts.
     Requested {
         request: RequestId,
         lane: LaneId,
         prompt: String,
+        /// The step whose result it continues from.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        after: Option<StepId>,
+    },
+    /// The prompts that wait for the request under way to end.
+    Queued {
+        prompts: Vec<String>,
+    },
+    Skipped {
+        request: RequestId,
+        sprint: SprintId,
     },
     Picked {
         request: RequestId,
@@ -167,6 +178,14 @@ pub enum Event {
         contract: Arc<Contract>,
     },
 
+    ShellSet {
+        step: StepId,
+        open: bool,
+    },
+    CastSet {
+        role: Role,
+        agent: RoleConfig,
+    },
     CriteriaChanged {
         criteria: Criteria,
     },
@@ -210,7 +229,7 @@ impl Event {
     pub fn creation(setup: Setup, criteria: Criteria, prompt: String) -> Vec<Self> {
         vec![
             Self::Created { setup: Box::new(setup), criteria },
-            Self::Requested { request: RequestId(1), lane: LaneId(1), prompt },
+            Self::Requested { request: RequestId(1), lane: LaneId(1), prompt, after: None },
         ]
     }
 }

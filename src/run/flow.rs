@@ -7,7 +7,7 @@ use super::{
     RequestId, Role, SprintId, State, Step, StepKind, Task,
     job::started,
     stall::{stall, undone_rework},
-    words::{count, short},
+    words::count,
 };
 
 pub(super) struct Flow<'a> {
@@ -23,6 +23,10 @@ impl Flow<'_> {
             return Next::Run(Job::Prepare);
         }
         let Some(head) = head else {
+            if let Some(result) = state.request().after {
+                let task = Task { kind: StepKind::Sync, sprint: None, round: 0 };
+                return Next::Record(vec![started(state, self.lane.id, vec![result], task)]);
+            }
             let has_baseline = state.setup.check.is_some() && state.setup.project.base.is_some();
             return if has_baseline { self.start(StepKind::Check, None, 0) } else { self.begin() };
         };
@@ -41,7 +45,7 @@ impl Flow<'_> {
             Some(kind) => {
                 let gate = state.next_gate_id();
                 // One record, so that nobody is called to a gate that does not wait.
-                let waits = state.setup.gates.get(kind).waits(state.is_failure(head));
+                let waits = state.gate_policy(kind, head.id).waits(state.is_failure(head));
                 let answered = (!waits).then(|| self.answer_by_policy(gate, head));
                 Next::Record(
                     [Event::GateOpened { gate, kind, step: head.id }].into_iter().chain(answered).collect(),
@@ -80,6 +84,7 @@ impl Flow<'_> {
         let (kind, round, approved) = (*kind, *round, step.answer() == Some(&Answer::Approve));
         let Some(sprint) = sprint else {
             return match kind {
+                StepKind::Sync => self.begin(),
                 StepKind::Check => self
                     .state
                     .baseline_pause(self.lane, step)
@@ -119,7 +124,8 @@ impl Flow<'_> {
                 }
                 None => self.after_checks(step),
             },
-            StepKind::Grade | StepKind::Compare => match self.state.verdict(step) {
+            StepKind::Sync | StepKind::Compare | StepKind::Answer => Next::Wait(None),
+            StepKind::Grade => match self.state.verdict(step) {
                 Some(verdict) if verdict.passed && self.state.setup.switches.merges_sprints() => {
                     self.finish_sprint(step, step)
                 }
@@ -220,24 +226,21 @@ impl Flow<'_> {
     /// Begins the next sprint, or ends the request.
     fn advance(&self) -> Next {
         let (state, switches) = (self.state, &self.state.setup.switches);
-        let commit = short(state.commit().unwrap_or_default());
+        let commit = state.commit().unwrap_or_default();
         match state.next_sprint() {
             Some(sprint) if switches.contract => self.start(StepKind::Propose, Some(sprint), 1),
             Some(sprint) => self.build(sprint),
-            None => self.out_of_tries().unwrap_or_else(|| match switches.evaluator {
-                Evaluation::Off => self.end(Outcome::Finished, format!("Finished at {commit}, not graded.")),
-                Evaluation::PerSprint | Evaluation::AtEnd => {
-                    let Ending { outcome, detail } = state.passed_at(commit);
-                    self.end(outcome, detail)
-                }
-            }),
+            None => self
+                .out_of_tries()
+                .unwrap_or_else(|| Next::Record(state.end_request(state.completed_at(commit)))),
         }
     }
 
     /// The ending of a checklist that still has failing features.
     fn out_of_tries(&self) -> Option<Next> {
         let sprints = &self.state.plan.sprints;
-        let failing = sprints.iter().filter(|sprint| !self.state.is_ticked_off(&sprint.id)).count();
+        let failing =
+            self.state.wanted_sprints().filter(|sprint| !self.state.is_ticked_off(&sprint.id)).count();
         let detail = format!("No tries are left for {failing} of {}.", count(sprints.len(), "feature"));
         (failing > 0).then(|| self.end(Outcome::Failed, detail))
     }
@@ -286,7 +289,7 @@ impl Flow<'_> {
     }
 
     fn end(&self, outcome: Outcome, detail: String) -> Next {
-        Next::Record(vec![Event::Ended { request: self.request, ending: Ending { outcome, detail } }])
+        Next::Record(self.state.end_request(Ending { outcome, detail }))
     }
 }
 

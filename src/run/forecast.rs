@@ -35,7 +35,7 @@ impl State {
         let mut delivers = None;
         let then = loop {
             let lane = &state.lanes[lane.index()];
-            let events = match (state.request().outcome(), &lane.pause) {
+            let events = match (state.requests[self.request().id.index()].outcome(), &lane.pause) {
                 (Some(outcome), _) => break Consequence::Ends(outcome),
                 (_, Some(pause)) => break Consequence::Pauses(pause.cause),
                 (None, None) => match next_in(&state, lane, self.updated) {

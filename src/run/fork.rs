@@ -1,6 +1,6 @@
 //! The history that a fork starts with.
 
-use super::{Event, Record, Setup, State, StepId, drop_audits};
+use super::{Event, Record, Setup, State, StepId, drop_extras};
 
 /// The records of a run that has the steps of `source` up to `at`, and stands at that step's gate.
 /// `None` if `source` begins no run.
@@ -8,13 +8,18 @@ pub fn forked_history(source: Vec<Record>, setup: &Setup, at: StepId) -> Option<
     let (mut history, mut own_lane) = (Vec::new(), None);
     for Record { mut events, .. } in source {
         // Other lanes may start steps before `at` has finished.
-        match events.last() {
-            Some(Event::StepStarted { step, lane, .. }) if *step == at => own_lane = Some(*lane),
-            Some(Event::StepStarted { lane, .. } | Event::LaneFreed { lane }) if own_lane == Some(*lane) => {
-                break;
-            }
-            _ => {}
+        let moves_on = |event: &Event| match event {
+            Event::StepStarted { lane, .. } | Event::LaneFreed { lane } => own_lane == Some(*lane),
+            Event::Requested { .. } | Event::Skipped { .. } => own_lane.is_some(),
+            _ => false,
+        };
+        if events.iter().any(moves_on) {
+            break;
         }
+        own_lane = own_lane.or(events.iter().find_map(|event| match event {
+            Event::StepStarted { step, lane, .. } => (*step == at).then_some(*lane),
+            _ => None,
+        }));
         events.retain(is_inherited);
         if let Some(Event::Created { setup: own, .. }) = events.first_mut() {
             **own = setup.clone();
@@ -23,7 +28,7 @@ pub fn forked_history(source: Vec<Record>, setup: &Setup, at: StepId) -> Option<
     }
     let mut state = State::begin(history.first()?)?;
     history[1..].iter().for_each(|record| state.apply(record));
-    let mut events = drop_audits(&state, "It belongs to the run that this one was forked from.");
+    let mut events = drop_extras(&state, "It belongs to the run that this one was forked from.");
     events.push(Event::Rewound { lane: own_lane?, to: at });
     history.push(Record { at: Default::default(), events });
     Some(history)
@@ -37,6 +42,7 @@ fn is_inherited(event: &Event) -> bool {
         | Event::PaceEstimated { .. }
         | Event::Escalated { .. }
         | Event::Requested { .. }
+        | Event::Skipped { .. }
         | Event::LaneOpened { .. }
         | Event::MainLineMoved { .. }
         | Event::LaneFreed { .. }
@@ -54,6 +60,9 @@ fn is_inherited(event: &Event) -> bool {
         | Event::LessonDeleted { .. } => true,
         Event::EngineStarted
         | Event::Picked { .. }
+        | Event::Queued { .. }
+        | Event::ShellSet { .. }
+        | Event::CastSet { .. }
         | Event::Delivered { .. }
         | Event::SprintFailed { .. }
         | Event::Ended { .. }

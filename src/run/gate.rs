@@ -43,6 +43,9 @@ pub enum Answer {
 pub struct Ruling {
     pub changes: Vec<Change>,
     pub reason: String,
+    /// It says nothing about how to grade, so the evaluator does not learn from it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_lesson: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -253,6 +253,20 @@ pub(super) fn require(holds: bool, error: impl FnOnce() -> String) -> Result<(),
     if holds { Ok(()) } else { Err(error()) }
 }
 
+/// The longest prompt, note or reason that is accepted.
+pub const TEXT_BYTES: usize = 256 << 10;
+
+pub fn check_text(what: &str, text: &str) -> Result<(), String> {
+    if text.len() > TEXT_BYTES {
+        return Err(format!(
+            "{what} is {} KiB long; the limit is {} KiB",
+            text.len() >> 10,
+            TEXT_BYTES >> 10
+        ));
+    }
+    filled(what, text)
+}
+
 pub(super) fn filled(what: &str, text: &str) -> Result<(), String> {
     if text.trim().is_empty() { Err(format!("{what} is empty")) } else { Ok(()) }
 }

@@ -33,14 +33,18 @@ pub(super) fn started(state: &State, lane: LaneId, parents: Vec<StepId>, task: T
 fn conversation(state: &State, lane: LaneId, parent: &Step, task: &Task) -> Option<String> {
     let continues = |earlier: &&Step| match task.kind {
         StepKind::Plan | StepKind::Review => {
-            earlier.kind() == task.kind && earlier.task.sprint == task.sprint
+            earlier.kind() == task.kind && earlier.task.sprint == task.sprint && state.is_current(earlier)
         }
         StepKind::Propose | StepKind::Build => {
-            earlier.lane == lane
-                && earlier.kind().role() == Role::Generator
-                && state.generator_keeps_context()
+            earlier.lane == lane && earlier.role() == Role::Generator && state.generator_keeps_context()
         }
-        StepKind::Merge | StepKind::Check | StepKind::Replay | StepKind::Grade | StepKind::Compare => false,
+        StepKind::Merge
+        | StepKind::Check
+        | StepKind::Replay
+        | StepKind::Grade
+        | StepKind::Compare
+        | StepKind::Sync
+        | StepKind::Answer => false,
     };
     let last = state.lineage(parent).find(continues)?;
     (*last.agent == *state.agent_for(lane, Some(parent), task)).then(|| last.conversation.clone())

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Criteria, GateId, Item, LaneId, Planned, RequestId, RoleConfig, StepId, words::split_hint};
+use super::{
+    Criteria, GateId, Item, LaneId, Planned, RequestId, Role, RoleConfig, StepId, words::split_hint,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lane {
@@ -46,6 +48,15 @@ pub enum Purpose {
     Sprints(RequestId),
     Side(Side),
     Audit(Arc<Audit>),
+    Question(Arc<Question>),
+}
+
+/// What the operator asks about a step.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    pub about: StepId,
+    pub role: Role,
+    pub text: String,
 }
 
 /// Work for another lane, which waits for it. It has no gates, and ends when that lane moves on.
@@ -103,15 +114,24 @@ impl Lane {
     pub fn request(&self) -> Option<RequestId> {
         match self.purpose {
             Purpose::Main(request) | Purpose::Sprints(request) => Some(request),
-            Purpose::Side(_) | Purpose::Audit(_) => None,
+            Purpose::Side(_) | Purpose::Audit(_) | Purpose::Question(_) => None,
         }
     }
 
     pub fn audit(&self) -> Option<&Arc<Audit>> {
         match &self.purpose {
-            Purpose::Main(_) | Purpose::Sprints(_) | Purpose::Side(_) => None,
+            Purpose::Main(_) | Purpose::Sprints(_) | Purpose::Side(_) | Purpose::Question(_) => None,
             Purpose::Audit(audit) => Some(audit),
         }
+    }
+
+    pub fn question(&self) -> Option<&Arc<Question>> {
+        if let Purpose::Question(question) = &self.purpose { Some(question) } else { None }
+    }
+
+    /// An audit or a question: it decides nothing, and works whether or not the build does.
+    pub fn is_extra(&self) -> bool {
+        matches!(self.purpose, Purpose::Audit(_) | Purpose::Question(_))
     }
 
     pub fn side(&self) -> Option<Side> {
@@ -175,6 +195,12 @@ pub enum PauseCause {
     Dispute,
     /// The project's check fails before the run.
     Check,
+    /// Only a gate was left, and the run was told not to wait at one.
+    Gate,
+    /// Files were changed by hand where no build would take them from.
+    #[serde(rename = "hand edit")]
+    #[strum(serialize = "hand edit")]
+    HandEdit,
     /// Something on this machine failed: the disk, git, a program.
     Fault,
 }
@@ -182,6 +208,14 @@ pub enum PauseCause {
 impl PauseCause {
     /// Other sprints may still start. Any other cause would stop them too.
     pub fn concerns_one_sprint(self) -> bool {
-        matches!(self, Self::TimeLimit | Self::Refusal | Self::NoProgress | Self::Handoff | Self::Dispute)
+        matches!(
+            self,
+            Self::TimeLimit
+                | Self::Refusal
+                | Self::NoProgress
+                | Self::Handoff
+                | Self::Dispute
+                | Self::HandEdit
+        )
     }
 }

@@ -13,7 +13,7 @@ impl State {
 
     /// One example for each change of a ruling that has yet to be applied to `step`.
     pub(super) fn examples_from(&self, step: &Step, ruling: &Ruling) -> Vec<Example> {
-        let Some(verdict) = self.verdict(step) else { return Vec::new() };
+        let Some(verdict) = self.verdict(step).filter(|_| !ruling.no_lesson) else { return Vec::new() };
         let holds = |passed: bool| if passed { "passes" } else { "fails" };
         let example = |change: &Change| {
             let (saw, said) = match change {

@@ -22,6 +22,7 @@ pub struct Live {
     pub rate_limits: BTreeMap<String, Wait>,
     /// The app, while the operator is trying it.
     pub preview: Option<Preview>,
+    pub previewed: Option<StepId>,
 }
 
 impl Live {

@@ -12,8 +12,11 @@ const AUDITS_AT_ONCE: usize = 3;
 
 /// Every lane that may act, and what it is to do.
 pub fn next(state: &State, now: Timestamp) -> Vec<(LaneId, Next)> {
-    let lanes =
-        state.request_lanes().chain(state.side_lanes()).chain(state.pending_audits().take(AUDITS_AT_ONCE));
+    let lanes = state
+        .request_lanes()
+        .chain(state.side_lanes())
+        .chain(state.pending_audits().take(AUDITS_AT_ONCE))
+        .chain(state.pending_extras().filter(|lane| lane.question().is_some()));
     let lanes =
         lanes.filter(|lane| state.is_lane_active(lane)).map(|lane| (lane.id, next_in(state, lane, now)));
     let new = LaneId::next_in(&state.lanes);
@@ -23,8 +26,9 @@ pub fn next(state: &State, now: Timestamp) -> Vec<(LaneId, Next)> {
 pub(super) fn next_in(state: &State, lane: &Lane, now: Timestamp) -> Next {
     match (state.head_of(lane), &lane.purpose) {
         _ if lane.status != LaneStatus::Busy => start_sprint(state, lane.id).unwrap_or_else(|| {
-            let ended = |ending| Next::Record(vec![Event::Ended { request: state.request().id, ending }]);
-            state.ending_of_sprints().map_or(Next::Wait(None), ended)
+            state
+                .ending_of_sprints()
+                .map_or(Next::Wait(None), |ending| Next::Record(state.end_request(ending)))
         }),
         (Some(head), _) if head.is_open() && head.attempts > 1 => state.next_for_attempts(head),
         (Some(head), _) if head.is_open() => Next::Run(Job::Work(head.id)),
@@ -32,13 +36,11 @@ pub(super) fn next_in(state: &State, lane: &Lane, now: Timestamp) -> Next {
         (head, Purpose::Main(request) | Purpose::Sprints(request)) => {
             Flow { state, lane, request: *request }.next(head, now)
         }
-        (None, Purpose::Audit(_)) => Next::Record(vec![started(
-            state,
-            lane.id,
-            Vec::new(),
-            Task { kind: StepKind::Grade, sprint: None, round: 0 },
-        )]),
-        (Some(_), Purpose::Audit(_)) => {
+        (None, Purpose::Audit(_) | Purpose::Question(_)) => {
+            let kind = if lane.audit().is_some() { StepKind::Grade } else { StepKind::Answer };
+            Next::Record(vec![started(state, lane.id, Vec::new(), Task { kind, sprint: None, round: 0 })])
+        }
+        (Some(_), Purpose::Audit(_) | Purpose::Question(_)) => {
             Next::Record(vec![Event::LaneClosed { lane: lane.id, dropped: None }])
         }
     }
@@ -49,9 +51,10 @@ pub(super) fn next_in(state: &State, lane: &Lane, now: Timestamp) -> Next {
 pub fn halt(state: &State, lane: LaneId, pause: Pause) -> Vec<Event> {
     let Some(lane) = state.lane(lane).filter(|lane| !state.is_over(lane)) else { return Vec::new() };
     let is_stuck = matches!(pause.cause, PauseCause::NoProgress | PauseCause::Handoff);
-    let building = state.head_of(lane).filter(|head| head.is_open() && head.kind().role() == Role::Generator);
+    let building = state.head_of(lane).filter(|head| head.is_open() && head.role() == Role::Generator);
     match &lane.purpose {
-        Purpose::Audit(_) => drop_audits(state, &pause.message()),
+        Purpose::Audit(_) => close(state.pending_audits(), &pause.message()),
+        Purpose::Question(_) => close([lane], &pause.message()),
         Purpose::Side(side) if pause.cause.concerns_one_sprint() && state.can_drop(lane, *side) => {
             vec![Event::LaneClosed { lane: lane.id, dropped: Some(pause.detail) }]
         }
@@ -64,9 +67,15 @@ pub fn halt(state: &State, lane: LaneId, pause: Pause) -> Vec<Event> {
     }
 }
 
-pub fn drop_audits(state: &State, reason: &str) -> Vec<Event> {
-    let close = |lane: &Lane| Event::LaneClosed { lane: lane.id, dropped: Some(reason.to_owned()) };
-    state.pending_audits().map(close).collect()
+pub fn drop_extras(state: &State, reason: &str) -> Vec<Event> {
+    close(state.pending_extras(), reason)
+}
+
+fn close<'a>(lanes: impl IntoIterator<Item = &'a Lane>, reason: &str) -> Vec<Event> {
+    lanes
+        .into_iter()
+        .map(|lane| Event::LaneClosed { lane: lane.id, dropped: Some(reason.to_owned()) })
+        .collect()
 }
 
 /// Begins the next sprint, if one may start and `lane` is the one to take it.

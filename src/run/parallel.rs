@@ -18,12 +18,15 @@ impl State {
 
     /// A plan that does not say what its sprints build on is a chain, however it is reordered.
     pub fn sprints_at_once(&self) -> usize {
-        let has_branches = self.plan.sprints.iter().any(|sprint| sprint.after.is_some());
-        if has_branches && self.setup.switches.merges_sprints() {
+        if self.has_branches() && self.setup.switches.merges_sprints() {
             self.setup.limits.parallel as usize
         } else {
             1
         }
+    }
+
+    fn has_branches(&self) -> bool {
+        self.plan.sprints.iter().any(|sprint| sprint.after.is_some())
     }
 
     /// Whether several sprints can be under way, or have been.
@@ -85,10 +88,10 @@ impl State {
         })
     }
 
-    /// Whether `step` has every sprint of the plan in it.
+    /// Whether `step` has every sprint of the plan in it, but for skipped ones.
     pub fn has_every_sprint(&self, step: &Step) -> bool {
         let included = self.sprints_in(step);
-        self.plan.sprints.iter().all(|sprint| included.contains(&sprint.id))
+        self.wanted_sprints().all(|sprint| included.contains(&sprint.id))
     }
 
     /// The conflicts in the commit that `step` starts from, which a build has to resolve.
@@ -107,10 +110,11 @@ impl State {
             && self.parent_of(step).is_some_and(|parent| parent.commit != step.commit)
     }
 
-    /// The builds that the sprint of `step` may have. Each merge adds one, since it is no fault of the generator's.
+    /// The builds that the sprint of `step` may have. Each merge or hand edit adds one, being no fault of the generator's.
     pub fn rounds_allowed(&self, step: &Step) -> u32 {
-        let merges = self.sprint_lineage(step).filter(|earlier| self.has_merged_work(earlier));
-        self.setup.limits.max_rounds + merges.count() as u32
+        let others =
+            self.sprint_lineage(step).filter(|earlier| self.has_merged_work(earlier) || earlier.is_by_hand());
+        self.setup.limits.max_rounds + others.count() as u32
     }
 
     /// The sprint that may start now, the step that it starts from, and its lane, which may not be open yet.
@@ -121,7 +125,7 @@ impl State {
             let is_held = match lane.status {
                 // It is about to be free, with the conversation that knows the work best.
                 LaneStatus::Busy => lane.head() == Some(line.id) || self.stands_at_reopened_gate(lane),
-                LaneStatus::Failed(_) => at_once == 1,
+                LaneStatus::Failed(_) => !self.has_branches(),
                 LaneStatus::Free => false,
             };
             is_held || lane.pause.as_ref().is_some_and(|pause| !pause.cause.concerns_one_sprint())
@@ -145,7 +149,8 @@ impl State {
     pub(super) fn can_start(&self, sprint: &Sprint, done: &HashSet<&SprintId>) -> bool {
         !done.contains(&sprint.id)
             && self.lane_of(&sprint.id).is_none()
-            && self.plan.builds_on(sprint).all(|id| done.contains(id))
+            && !self.is_skipped(&sprint.id)
+            && self.has_bases(sprint, done)
     }
 
     /// Side by side, the one with the longest chain behind it, since that chain sets the time of the whole build.
@@ -189,20 +194,35 @@ impl State {
         let mut failures: Vec<_> =
             self.request_lanes().filter_map(Lane::failure).map(str::to_owned).collect();
         if failures.is_empty() {
-            return Some(self.passed_at(&self.main_line()?.commit));
+            return Some(self.completed_at(&self.main_line()?.commit));
         }
-        let waiting = self.plan.sprints.len() - self.merged_sprints().len() - failures.len();
-        let were_held_up = waiting > 0 && self.has_several_lanes();
+        let waiting = self.wanted_sprints().count() - self.merged_sprints().len() - failures.len();
+        let were_held_up = waiting > 0 && (self.has_branches() || self.has_several_lanes());
         failures.extend(were_held_up.then(|| format!("That held up {}.", count(waiting, "sprint"))));
         Some(Ending { outcome: Outcome::Failed, detail: failures.join(" ") })
     }
 
-    pub(super) fn passed_at(&self, commit: &str) -> Ending {
-        let detail = match self.setup.switches.evaluator == Evaluation::PerSprint && self.sprint_count() > 1 {
-            true => format!("Every sprint passed, ending at {}.", short(commit)),
-            false => format!("The build passed at {}.", short(commit)),
+    /// The ending of a request that has nothing left to build, and no failure.
+    pub(super) fn completed_at(&self, commit: &str) -> Ending {
+        let (commit, skipped) = (short(commit), self.skipped_names());
+        let own = self.wanted_sprints().count() - self.plan.earlier;
+        let (outcome, detail) = match self.setup.switches.evaluator {
+            _ if own == 0 => (Outcome::Stopped, "Nothing was built.".to_owned()),
+            Evaluation::Off => (Outcome::Finished, format!("Finished at {commit}, not graded.")),
+            _ if skipped.is_some() => (Outcome::Passed, format!("The rest passed, ending at {commit}.")),
+            Evaluation::PerSprint if own > 1 => {
+                (Outcome::Passed, format!("Every sprint passed, ending at {commit}."))
+            }
+            Evaluation::PerSprint | Evaluation::AtEnd => {
+                (Outcome::Passed, format!("The build passed at {commit}."))
+            }
         };
-        Ending { outcome: Outcome::Passed, detail }
+        Ending {
+            outcome,
+            detail: skipped
+                .into_iter()
+                .fold(detail, |detail, names| format!("The operator skipped {names}. {detail}")),
+        }
     }
 
     /// The lane that most needs the operator. It changes only when it has to, so that a screen stays put.

@@ -114,6 +114,39 @@ impl Plan {
         })
     }
 
+    /// Gives its sprints ids that none of `earlier` has. Those are done, so it need not say that it builds on them.
+    pub fn follow_sprints(&mut self, earlier: &[Sprint]) {
+        let own: HashSet<_> = self.sprints.iter().map(|sprint| sprint.id.clone()).collect();
+        let is_earlier = |id: &SprintId| earlier.iter().any(|sprint| sprint.id == *id);
+        let free = (1..).map(SprintId::numbered).filter(|id| !is_earlier(id) && !own.contains(id));
+        let taken = self.sprints.iter().map(|sprint| sprint.id.clone()).filter(is_earlier);
+        let renamed: HashMap<_, _> = taken.zip(free).collect();
+        for Sprint { id, after, .. } in &mut self.sprints {
+            if let Some(after) = after {
+                after.retain(|base| !is_earlier(base) || (base != id && own.contains(base)));
+            }
+            for id in after.iter_mut().flatten().chain([id]) {
+                *id = renamed.get(id).unwrap_or(id).clone();
+            }
+        }
+    }
+
+    /// Puts the `passing` features of the checklist `before` ahead of its own, which get ids that that list lacks.
+    pub fn follow_checklist(&mut self, before: &Self, passing: &HashSet<String>) {
+        self.features.retain(|new| !(before.features.contains(new) && passing.contains(&new.id)));
+        let mut used: HashSet<_> = before.features.iter().map(|feature| feature.id.clone()).collect();
+        for feature in &mut self.features {
+            while !used.insert(feature.id.clone()) {
+                feature.id.push('+');
+            }
+        }
+        let kept = before.features.iter().filter(|feature| passing.contains(&feature.id));
+        self.features.splice(..0, kept.cloned());
+        let features = self.features.iter().map(|feature| feature.id.clone()).collect();
+        self.sprints =
+            vec![Sprint { id: SprintId::numbered(1), title: self.title.clone(), features, after: None }];
+    }
+
     /// Gives each sprint that has no id that of the sprint in `before` that it plainly is, or else a new one.
     pub fn identify_sprints(&mut self, before: &[Sprint]) {
         type Comparison = fn(&Sprint, &Sprint) -> bool;
@@ -147,6 +180,8 @@ pub struct Terms {
     pub planned: Option<Arc<Planned>>,
     /// What is built in one go, in order. Every mode has these, so no later rule asks how they came about.
     pub sprints: Arc<[Sprint]>,
+    /// How many of those, at the start, earlier requests built. `planned` has only the rest.
+    pub earlier: usize,
     /// That of the current sprint.
     pub contract: Option<Arc<Contract>>,
     /// The features that the sprint had when its contract was last written.
@@ -155,8 +190,35 @@ pub struct Terms {
 
 impl Terms {
     pub fn new(planned: Option<Arc<Planned>>, switches: &Switches) -> Self {
+        Self::after(&[], planned, switches)
+    }
+
+    /// Another plan for the same request.
+    pub fn with_plan(&self, planned: Option<Arc<Planned>>, switches: &Switches) -> Self {
+        Self::after(self.earlier_sprints(), planned, switches)
+    }
+
+    pub fn earlier_sprints(&self) -> &[Sprint] {
+        &self.sprints[..self.earlier]
+    }
+
+    /// The terms of a follow-up to these, which has the sprints `built` behind it and is not yet planned.
+    pub(super) fn for_follow_up(&self, built: &HashSet<&SprintId>, switches: &Switches) -> Self {
+        let earlier = self.sprints.iter().filter(|sprint| built.contains(&sprint.id));
+        let earlier: Vec<_> = earlier.map(|sprint| Sprint { after: None, ..sprint.clone() }).collect();
+        match switches.planner {
+            // Its list goes on in the project, so the next plan adds to it.
+            Planning::Checklist => self.without_contract(),
+            Planning::Spec => {
+                Self { earlier: earlier.len(), sprints: earlier.into(), ..self.without_contract() }
+            }
+            Planning::Off => Self::after(&earlier, None, switches),
+        }
+    }
+
+    fn after(earlier: &[Sprint], planned: Option<Arc<Planned>>, switches: &Switches) -> Self {
         let features = planned.iter().flat_map(|planned| &planned.plan.features);
-        let sprints = match (&planned, switches.planner) {
+        let own: Vec<_> = match (&planned, switches.planner) {
             (Some(_), Planning::Checklist) => features
                 .map(|feature| Sprint {
                     id: (*feature.id).into(),
@@ -165,24 +227,26 @@ impl Terms {
                     after: None,
                 })
                 .collect(),
-            (Some(planned), _) if switches.sprints => planned.plan.sprints.as_slice().into(),
-            _ => Arc::from([Sprint {
-                id: SprintId::numbered(1),
-                title: "The whole build".to_owned(),
+            (Some(planned), _) if switches.sprints => planned.plan.sprints.clone(),
+            _ => Vec::from([Sprint {
+                id: SprintId::numbered(earlier.len() + 1),
+                title: if earlier.is_empty() { "The whole build" } else { "The follow-up" }.to_owned(),
                 features: features.map(|feature| feature.id.clone()).collect(),
                 after: None,
             }]),
         };
-        Self { planned, sprints, contract: None, contract_features: Arc::default() }
+        let sprints = earlier.iter().cloned().chain(own).collect();
+        Self { planned, sprints, earlier: earlier.len(), contract: None, contract_features: Arc::default() }
     }
 
     pub fn set_plan(&mut self, planned: Arc<Planned>, switches: &Switches) {
-        self.follow(&Self::new(Some(planned), switches));
+        self.follow(&self.with_plan(Some(planned), switches));
     }
 
     /// Takes the plan of `other`, and keeps its own contract.
     pub fn follow(&mut self, other: &Self) {
-        (self.planned, self.sprints) = (other.planned.clone(), other.sprints.clone());
+        (self.planned, self.sprints, self.earlier) =
+            (other.planned.clone(), other.sprints.clone(), other.earlier);
     }
 
     pub fn without_contract(&self) -> Self {

@@ -44,6 +44,7 @@ const VERBATIM: &[&str] = &[
     "severity",
     "sprint",
     "tree",
+    "unmerged",
     "usd",
 ];
 /// These hold nothing but such fields. The criteria are the user's own file, and are compared with it.

@@ -4,19 +4,27 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
-use super::{LaneId, RequestId, StepId};
+use super::{LaneId, RequestId, SprintId, StepId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
     pub id: RequestId,
     pub prompt: String,
+    pub started: Timestamp,
+    /// The step whose result it continues from, unless it is the first.
+    pub after: Option<StepId>,
+    /// Those that the operator set aside.
+    pub skipped: Vec<SprintId>,
     /// Of its lanes, the one that most needs the operator.
     pub lane: LaneId,
     /// Where sprints are merged: the last step that was, or else the approved plan.
     pub main_line: Option<StepId>,
     /// The grading whose commit the operator chose to deliver.
     pub picked: Option<StepId>,
+    /// Until it has one of its own, that of the request before.
     pub delivery: Option<Delivery>,
+    /// The step that the delivery is from.
+    pub delivered: Option<StepId>,
     pub ending: Option<Ending>,
     /// When it last ended.
     pub ended: Timestamp,

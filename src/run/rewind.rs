@@ -6,15 +6,10 @@ use super::{Lane, LaneId, LaneStatus, State, Step, StepId};
 
 impl State {
     pub(super) fn rewind(&mut self, lane: LaneId, to: StepId) {
-        let Some(target) = self.step(to) else { return };
-        let gates = self.lineage(target).flat_map(|step| step.parents.iter().zip(&step.after_gates));
-        let gates: Vec<_> = gates.map(|(parent, gate)| (*parent, *gate)).collect();
-        for (parent, taken) in gates {
-            let parent = &mut self.steps[parent.index()];
-            let place = parent.gates.iter().position(|gate| Some(gate.id) == taken);
-            parent.gate_in_force = place.unwrap_or(parent.gates.len());
+        if self.step(to).is_none() {
+            return;
         }
-
+        self.restore_gates(to);
         let target = &self.steps[to.index()];
         let (line, plan) = (self.main_line_at(target), target.terms().without_contract());
         let on_line = line.map(|step| self.path_to(step)).unwrap_or_default();
@@ -31,12 +26,39 @@ impl State {
             (request.lane, request.main_line) = (lane, on_line.last().copied());
         });
 
-        let paths = self.lanes.iter().filter(|lane| lane.side().is_none()).flat_map(|lane| &lane.path);
-        let standing: HashSet<_> = paths.chain(&on_line).collect();
-        self.steps
-            .iter_mut()
-            .for_each(|step| step.rewound = !standing.contains(&step.side.map_or(step.id, |side| side.of)));
+        self.leave_behind_all_but_lanes();
+        let target = &self.steps[to.index()];
+        let mut skipped = self.request().skipped.clone();
+        skipped.retain(|sprint| target.task.sprint.is_some() && !self.sprints_in(target).contains(sprint));
+        self.change_request(Some(self.request().id), |request| request.skipped = skipped);
         self.follow_plan(plan);
+    }
+
+    /// Puts in force again the gates that led to `to`.
+    pub(super) fn restore_gates(&mut self, to: StepId) {
+        let gates =
+            self.lineage(&self.steps[to.index()]).flat_map(|step| step.parents.iter().zip(&step.after_gates));
+        for (parent, taken) in gates.map(|(parent, gate)| (*parent, *gate)).collect::<Vec<_>>() {
+            let parent = &mut self.steps[parent.index()];
+            let place = parent.gates.iter().position(|gate| Some(gate.id) == taken);
+            parent.gate_in_force = place.unwrap_or(parent.gates.len());
+        }
+    }
+
+    pub(super) fn leave_behind_all_but_lanes(&mut self) {
+        let line = self.main_line().map(|step| self.path_to(step)).unwrap_or_default();
+        let standing = self.request_lanes().flat_map(|lane| lane.path.iter().copied()).chain(line).collect();
+        self.leave_behind_all_but(standing);
+    }
+
+    /// Of the latest request's steps. Side work goes with the step that it is for.
+    pub(super) fn leave_behind_all_but(&mut self, standing: HashSet<StepId>) {
+        for index in 0..self.steps.len() {
+            let step = &self.steps[index];
+            if self.is_current(step) {
+                self.steps[index].rewound = !standing.contains(&step.side.map_or(step.id, |side| side.of));
+            }
+        }
     }
 
     /// Other work can go on only from the same plan and the same branch of the run's history.
@@ -64,7 +86,10 @@ impl State {
 
     /// If no lane has the work that `target` began from any more, its own goes back to having that graded.
     fn restore_unproven_base(&mut self, target: StepId, on_line: &[StepId]) {
-        let base = self.base_of(&self.steps[target.index()]).filter(|_| self.setup.switches.merges_sprints());
+        let target = &self.steps[target.index()];
+        let base = self
+            .base_of(target)
+            .filter(|_| self.setup.switches.merges_sprints() && target.task.sprint.is_some());
         let Some(base) = base.filter(|base| base.task.sprint.is_some() && !on_line.contains(&base.id)) else {
             return;
         };
@@ -89,7 +114,7 @@ impl State {
             && self.base_of(head).is_some_and(stands)
     }
 
-    fn move_lane(&mut self, lane: LaneId, path: Vec<StepId>, status: LaneStatus) {
+    pub(super) fn move_lane(&mut self, lane: LaneId, path: Vec<StepId>, status: LaneStatus) {
         self.abandon_head(lane);
         let lane = &mut self.lanes[lane.index()];
         (lane.path, lane.status, lane.gate, lane.rewinds) = (path, status, None, lane.rewinds + 1);

@@ -35,6 +35,9 @@ pub struct Setup {
     pub sandbox: bool,
     /// The project had uncommitted changes, which the run does not see.
     pub left_changes: bool,
+    /// The branches of earlier runs that HEAD had not merged.
+    #[serde(default)]
+    pub unmerged: Vec<String>,
     /// The model's replies are scripted.
     pub demo: bool,
     pub forked_from: Option<String>,
@@ -99,6 +102,16 @@ impl<T> ops::Index<Role> for PerRole<T> {
             Role::Planner => &self.planner,
             Role::Generator => &self.generator,
             Role::Evaluator => &self.evaluator,
+        }
+    }
+}
+
+impl<T> ops::IndexMut<Role> for PerRole<T> {
+    fn index_mut(&mut self, role: Role) -> &mut T {
+        match role {
+            Role::Planner => &mut self.planner,
+            Role::Generator => &mut self.generator,
+            Role::Evaluator => &mut self.evaluator,
         }
     }
 }

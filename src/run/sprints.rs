@@ -49,7 +49,8 @@ impl State {
     pub fn done_sprints(&self) -> HashSet<&SprintId> {
         let switches = &self.setup.switches;
         if switches.merges_sprints() && !self.request().outcome().is_some_and(Outcome::is_complete) {
-            return self.merged_sprints();
+            let earlier = self.plan.earlier_sprints().iter().map(|sprint| &sprint.id);
+            return self.merged_sprints().into_iter().chain(earlier).collect();
         }
         let mut done: HashSet<_> = match switches.has_checklist() {
             true => self
@@ -71,6 +72,9 @@ impl State {
 
     /// `build, round 2`, `verdict gate` or `after 2, 3`: how a sprint stands, where several can be under way.
     pub fn sprint_status(&self, row: &SprintProgress) -> Option<String> {
+        if self.is_skipped(&row.sprint.id) {
+            return Some("skipped".to_owned());
+        }
         if row.done || !self.has_several_lanes() {
             return None;
         }
@@ -119,7 +123,7 @@ impl State {
             return self.plan.sprints.iter().find(is_ready).map(|sprint| &sprint.id);
         }
         let used = self.rounds_used();
-        self.plan.sprints.iter().map(|sprint| &sprint.id).find(|id| {
+        self.wanted_sprints().map(|sprint| &sprint.id).find(|id| {
             !self.is_ticked_off(id) && used.get(id).is_none_or(|used| *used < self.setup.limits.max_rounds)
         })
     }

@@ -8,8 +8,8 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    Addressee, Contract, Cost, Criteria, Gate, GateId, GateKind, Hold, Lane, LaneId, Lesson, Outcome, Pace,
-    Pause, Planned, Request, Role, Setup, Steering, Step, StepId, StepKind, Terms, Usd,
+    Addressee, Contract, Cost, Criteria, Gate, GateId, GateKind, GatePolicy, Hold, Lane, LaneId, Lesson,
+    Outcome, Pace, Pause, Planned, Request, Role, Setup, Steering, Step, StepId, StepKind, Terms, Usd,
     words::{between, clip},
 };
 
@@ -29,6 +29,8 @@ pub struct State {
     pub steps: Vec<Step>,
     pub lessons: Vec<Lesson>,
     pub steering: Vec<Steering>,
+    /// Prompts that become the next request when this one ends well.
+    pub queued: Vec<String>,
     /// The step that holds each gate.
     pub(super) gate_steps: Vec<StepId>,
     /// The plan as it now stands, in every lane. It has no contract.
@@ -74,6 +76,16 @@ impl State {
         self.lanes.iter().filter(|lane| !lane.closed && lane.audit().is_some())
     }
 
+    /// Those, and the questions that wait for an answer.
+    pub fn pending_extras(&self) -> impl Iterator<Item = &Lane> {
+        self.lanes.iter().filter(|lane| !lane.closed && lane.is_extra())
+    }
+
+    /// Whether `step` is work on the latest request.
+    pub fn is_current(&self, step: &Step) -> bool {
+        self.lanes[step.owner.index()].request() == Some(self.request().id)
+    }
+
     /// It is closed, or its request has ended.
     pub fn is_over(&self, lane: &Lane) -> bool {
         lane.closed
@@ -105,9 +117,9 @@ impl State {
         self.steps.get(id.index())
     }
 
-    /// Every step of the build itself, rewound ones too: all but the audits.
+    /// Every step of the build itself, rewound ones too: all but audits and answers.
     pub fn own_steps(&self) -> impl DoubleEndedIterator<Item = &Step> + Clone {
-        self.steps.iter().filter(|step| step.audit.is_none())
+        self.steps.iter().filter(|step| !step.is_extra())
     }
 
     pub fn parent_of(&self, step: &Step) -> Option<&Step> {
@@ -206,19 +218,30 @@ impl State {
             }
             StepKind::Build => Some(GateKind::Build),
             StepKind::Grade => Some(GateKind::Verdict),
-            StepKind::Merge | StepKind::Check | StepKind::Replay | StepKind::Compare => None,
+            StepKind::Merge
+            | StepKind::Check
+            | StepKind::Replay
+            | StepKind::Compare
+            | StepKind::Sync
+            | StepKind::Answer => None,
         }
+    }
+
+    /// That of the gate of this kind after `step`.
+    pub(super) fn gate_policy(&self, kind: GateKind, step: StepId) -> GatePolicy {
+        if self.steps[step.index()].in_shell { GatePolicy::Always } else { self.setup.gates.get(kind) }
     }
 
     /// When its policy will answer an open gate.
     pub fn gate_deadline(&self, gate: &Gate) -> Option<Timestamp> {
-        self.setup.gates.get(gate.kind).approves_at(gate.opened, gate.failure)
+        self.gate_policy(gate.kind, gate.step).approves_at(gate.opened, gate.failure)
     }
 
     /// The open gates, oldest first, but for any that its policy is about to answer without asking.
     pub fn waiting_gates(&self) -> Vec<&Gate> {
         let is_paused = |gate: &Gate| self.lanes[gate.lane.index()].pause.is_some();
-        let waits = |gate: &&Gate| is_paused(gate) || self.setup.gates.get(gate.kind).waits(gate.failure);
+        let waits =
+            |gate: &&Gate| is_paused(gate) || self.gate_policy(gate.kind, gate.step).waits(gate.failure);
         let mut gates: Vec<_> = self.open_gates().filter(waits).collect();
         gates.sort_by_key(|gate| gate.id);
         gates
@@ -237,9 +260,9 @@ impl State {
     pub fn usual_addressee(&self, lane: &Lane) -> Addressee {
         let switches = &self.setup.switches;
         let both_sides = self.is_negotiating(lane) && switches.uses(Role::Evaluator);
-        let role = match self.head_of(lane).filter(|step| !step.is_baseline()) {
+        let role = match self.head_of(lane).filter(|step| !step.is_preparation()) {
             None if switches.uses(Role::Planner) => Role::Planner,
-            Some(step) if step.is_open() && !both_sides && step.kind().has_agent() => step.kind().role(),
+            Some(step) if step.is_open() && !both_sides && step.kind().has_agent() => step.role(),
             _ => Role::Generator,
         };
         Addressee { lane: lane.id, role, both_sides }
@@ -261,7 +284,10 @@ impl State {
         let request = self.request();
         let ran_its_course = request.outcome().is_some_and(|outcome| outcome != Outcome::Stopped);
         let chosen = request.delivery.as_ref().filter(|_| self.setup.switches.all_rounds && ran_its_course);
-        let commit = chosen.map(|delivery| &delivery.commit).or(self.head().map(|step| &step.commit));
+        let commit = chosen
+            .map(|delivery| &delivery.commit)
+            .or(self.head().map(|step| &step.commit))
+            .or(request.delivery.as_ref().map(|delivery| &delivery.commit));
         commit.or(self.first_commit.as_ref()).map(String::as_str)
     }
 
@@ -271,6 +297,18 @@ impl State {
         let build = &earlier.find(|step| step.kind() == StepKind::Build)?.task;
         let before = earlier.find(|step| step.task != *build);
         before.map(|step| step.commit.as_str()).or(self.first_commit.as_deref())
+    }
+
+    /// Whether `step` is a handoff with something to try in it.
+    pub fn has_app(&self, step: &Step) -> bool {
+        step.output.is_some() && self.lineage(step).any(|earlier| earlier.built().is_some())
+    }
+
+    /// The handoff that is tried when none is named: that of the open gate, or else what the run stands on.
+    pub fn step_to_try(&self) -> Option<&Step> {
+        let at_gate = self.front_gate().and_then(|gate| self.step(gate.step));
+        let stands = |step: &&Step| Some(&*step.commit) == self.commit() && self.has_app(step);
+        at_gate.filter(|step| self.has_app(step)).or_else(|| self.standing_steps().rfind(stands))
     }
 
     pub fn latest_build(&self) -> Option<&Step> {
@@ -292,7 +330,7 @@ impl State {
 
     /// The plan's title, or else the start of the prompt.
     pub fn title(&self) -> String {
-        let title = self.planned().map_or(&self.request().prompt, |planned| &planned.plan.title);
+        let title = self.planned().map_or(&self.requests[0].prompt, |planned| &planned.plan.title);
         clip(title.trim().lines().next().unwrap_or_default(), 60)
     }
 
@@ -308,8 +346,8 @@ impl State {
         &self.criteria_versions[version.clamp(1, self.criteria_version()) as usize - 1]
     }
 
-    /// From the start until `now` or, once the run has ended, until then.
+    /// From the start of the latest request until `now` or, once that has ended, until then.
     pub fn elapsed(&self, now: Timestamp) -> Duration {
-        between(self.created, if self.has_ended() { self.request().ended } else { now })
+        between(self.request().started, if self.has_ended() { self.request().ended } else { now })
     }
 }

@@ -34,7 +34,7 @@ pub struct Addressee {
 
 impl Addressee {
     pub fn is_at_work_in(&self, step: &Step) -> bool {
-        let is_meant = step.kind().role() == self.role || (self.both_sides && step.is_negotiation());
+        let is_meant = step.role() == self.role || (self.both_sides && step.is_negotiation());
         step.owner == self.lane && step.kind().has_agent() && !step.is_blind() && is_meant
     }
 }

@@ -8,14 +8,16 @@ use strum::{Display, IntoStaticStr};
 
 use super::{
     Answer, Assessment, Audit, BuildReport, CheckFile, CheckId, Checked, Contract, Cost, DisputedCheck,
-    Evaluation, Feature, Finding, FindingId, Gate, GateId, Item, LaneId, NewCheck, Planned, Proof, Replayed,
-    Review, Role, RoleConfig, Ruling, Side, SideWork, Sprint, SprintId, StepId, Switches, Terms,
+    Evaluation, Feature, Finding, FindingId, Gate, GateId, Item, LaneId, NewCheck, Planned, Proof, Question,
+    Replayed, Review, Role, RoleConfig, Ruling, Side, SideWork, Sprint, SprintId, StepId, Switches, Terms,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", const_into_str)]
 pub enum StepKind {
+    /// What the user has committed on the result is taken in. No agent takes part.
+    Sync,
     Plan,
     Propose,
     Review,
@@ -29,28 +31,34 @@ pub enum StepKind {
     Grade,
     /// The evaluator chooses between two commits, not knowing which is which.
     Compare,
+    /// An agent answers a question about a step that it did.
+    Answer,
 }
 
 impl StepKind {
     pub fn role(self) -> Role {
         match self {
-            Self::Plan => Role::Planner,
+            Self::Sync | Self::Plan => Role::Planner,
             Self::Propose | Self::Build => Role::Generator,
-            Self::Review | Self::Merge | Self::Check | Self::Replay | Self::Grade | Self::Compare => {
-                Role::Evaluator
-            }
+            Self::Review
+            | Self::Merge
+            | Self::Check
+            | Self::Replay
+            | Self::Grade
+            | Self::Compare
+            | Self::Answer => Role::Evaluator,
         }
     }
 
     pub fn has_agent(self) -> bool {
-        !matches!(self, Self::Merge | Self::Check | Self::Replay)
+        !matches!(self, Self::Sync | Self::Merge | Self::Check | Self::Replay)
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
     pub kind: StepKind,
-    /// `None` for a plan, the check before the run, and an audit.
+    /// `None` for a plan and what comes before it, an audit and an answer.
     pub sprint: Option<SprintId>,
     /// The round of a build, check or grading; the draft of a plan, proposal or review.
     pub round: u32,
@@ -59,6 +67,7 @@ pub struct Task {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Output {
+    Sync(Synced),
     Plan(Arc<Planned>),
     Contract(Arc<Contract>),
     Review(Review),
@@ -68,6 +77,7 @@ pub enum Output {
     Replay(Arc<Replayed>),
     Grading(Arc<Grading>),
     Choice(Choice),
+    Reply(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,6 +96,30 @@ pub struct Built {
     /// The attempt that it was taken from, if there were several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attempt: Option<StepId>,
+    /// The operator made it, in a shell.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_hand: bool,
+    /// What its round has changed, largest first, up to `MOST_FILES`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileChange>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileChange {
+    pub path: String,
+    pub added: u64,
+    pub removed: u64,
+}
+
+impl FileChange {
+    pub const MOST_FILES: usize = 200;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Synced {
+    pub commits: usize,
+    /// What the user should know was left out.
+    pub note: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -159,6 +193,7 @@ pub struct Step {
     pub escalated: Option<SprintId>,
     /// What it is given in place of the run's own terms, if its lane is an audit.
     pub audit: Option<Arc<Audit>>,
+    pub question: Option<Arc<Question>>,
     pub started: Timestamp,
     pub finished: Option<Timestamp>,
     /// Time spent on it, less pauses and time without an engine.
@@ -190,6 +225,8 @@ pub struct Step {
     /// Every gate that has opened after it, and which of them its lane last went through or stands at.
     pub gates: Vec<Gate>,
     pub(super) gate_in_force: usize,
+    /// A shell is open at its gate, or has left changes that are neither handed in nor discarded.
+    pub in_shell: bool,
     /// It was abandoned unfinished.
     pub abandoned: bool,
     /// A rewind has left it behind.
@@ -201,6 +238,34 @@ pub struct Step {
 impl Step {
     pub fn kind(&self) -> StepKind {
         self.task.kind
+    }
+
+    pub fn role(&self) -> Role {
+        self.question.as_ref().map_or(self.kind().role(), |question| question.role)
+    }
+
+    /// It is an audit or an answer, and so no part of the build.
+    pub fn is_extra(&self) -> bool {
+        self.audit.is_some() || self.question.is_some()
+    }
+
+    pub fn is_by_hand(&self) -> bool {
+        self.built().is_some_and(|built| built.by_hand)
+    }
+
+    /// An agent's conversation has had it as a task.
+    pub fn had_agent(&self) -> bool {
+        self.kind().has_agent() && self.attempts < 2 && !self.is_by_hand()
+    }
+
+    /// The operator overrode it in a way that the evaluator is to learn from.
+    pub fn teaches(&self) -> bool {
+        self.rulings().iter().any(|ruling| !ruling.no_lesson)
+    }
+
+    /// It comes before a request's plan.
+    pub fn is_preparation(&self) -> bool {
+        self.is_baseline() || self.kind() == StepKind::Sync
     }
 
     pub fn parent(&self) -> Option<StepId> {
@@ -222,6 +287,7 @@ impl Step {
         match kind {
             StepKind::Plan if round > 1 => format!("plan, draft {round}"),
             StepKind::Check if self.is_baseline() => "check before the run".to_owned(),
+            _ if let Some(question) = &self.question => format!("answer about step {}", question.about),
             _ if self.task.sprint.is_none() => self.kind_name().to_owned(),
             _ if self.is_negotiation() => format!("{kind} {unit} {sprint}, draft {round}"),
             _ if let Some(number) = self.attempt() => {
@@ -236,9 +302,9 @@ impl Step {
         if let SideWork::Attempt(number) = self.side?.work { Some(number) } else { None }
     }
 
-    /// Its agent is told nothing of the run's history.
+    /// It works in a throwaway checkout, and its brief has none of the run's history.
     pub fn is_blind(&self) -> bool {
-        self.audit.is_some() || self.kind() == StepKind::Compare
+        self.is_extra() || self.kind() == StepKind::Compare
     }
 
     pub fn is_open(&self) -> bool {
@@ -345,6 +411,10 @@ impl Step {
 
     pub fn grading(&self) -> Option<&Grading> {
         if let Some(Output::Grading(grading)) = &self.output { Some(grading) } else { None }
+    }
+
+    pub fn answered(&self) -> Option<&str> {
+        if let Some(Output::Reply(text)) = &self.output { Some(text) } else { None }
     }
 
     pub fn choice(&self) -> Option<&Choice> {

@@ -187,8 +187,10 @@ impl State {
 
     /// The grading of the best round in each sprint that had several.
     pub fn best_rounds(&self) -> HashSet<StepId> {
-        let graded: Vec<_> =
-            self.active_path().filter(|step| step.grading().is_some() && !step.was_repeated()).collect();
+        let graded: Vec<_> = self
+            .active_path()
+            .filter(|step| step.grading().is_some() && !step.was_repeated() && self.is_current(step))
+            .collect();
         let contested = graded.chunk_by(|a, b| a.shares_sprint_with(b)).filter(|rounds| rounds.len() > 1);
         contested.filter_map(|rounds| Some(self.best_round(rounds[0].task.sprint.as_ref()?)?.step)).collect()
     }

@@ -61,6 +61,8 @@ pub struct View {
     /// How the run has changed that check's scripts and tests.
     #[serde(default)]
     pub check_notes: Vec<String>,
+    /// What waits to become the next request.
+    pub queued: Vec<String>,
     pub steering_queued: usize,
     /// Who would receive a message now.
     pub steering_to: Addressee,
@@ -175,7 +177,7 @@ impl State {
         let gates = self.waiting_gates();
         let gate = gates.iter().copied().find(|gate| self.focus.is_none_or(|lane| lane == gate.lane));
         let (setup, request, notional) = (&self.setup, self.request(), self.is_notional());
-        let by = |role| self.cost_of(|step| step.kind().role() == role).known();
+        let by = |role| self.cost_of(|step| step.role() == role).known();
         let sprints_done = self.done_sprints().len() as u32;
         View {
             id: setup.id.clone(),
@@ -214,6 +216,7 @@ impl State {
             criteria_fault: self.criteria_fault.clone(),
             check_failures: self.unaccepted_failures(),
             check_notes: self.all_check_notes(),
+            queued: self.queued.clone(),
             steering_queued: self
                 .steering
                 .iter()

@@ -120,11 +120,22 @@ pub struct Notify {
     pub command: Option<String>,
     #[serde(deserialize_with = "web_address")]
     pub webhook: Option<String>,
+    /// `None` goes by the webhook's address.
+    pub format: Option<WebhookFormat>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WebhookFormat {
+    Json,
+    Slack,
+    Discord,
+    Ntfy,
 }
 
 impl Default for Notify {
     fn default() -> Self {
-        Self { bell: true, desktop: true, command: None, webhook: None }
+        Self { bell: true, desktop: true, command: None, webhook: None, format: None }
     }
 }
 

@@ -15,7 +15,7 @@ mod watch;
 
 pub use agents::{AgentConfig, AgentKind, Login, McpServer};
 pub use assets::AssetKind;
-pub use config::{Config, GateChoices, Notify, RoleSettings, SwitchChoices};
+pub use config::{Config, GateChoices, Notify, RoleSettings, SwitchChoices, WebhookFormat};
 pub use editor::editor;
 pub use models::{ModelInfo, Thinking};
 pub use paths::{Paths, expand_home};

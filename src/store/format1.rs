@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::run::{
     Assessment, Audit, Contract, Criteria, Delivery, Ending, Event, FindingId, LaneId, Output, Pause,
     Planned, Purpose, Record, RequestId, Role, Ruling, Setup, SprintId, State, StepId, StepKind, Task,
-    drop_audits,
+    drop_extras,
 };
 
 const REQUEST: RequestId = RequestId(1);
@@ -154,7 +154,7 @@ impl Converter {
                 let open = |(lane, audit)| Event::LaneOpened { lane, purpose: Purpose::Audit(audit) };
                 return Ok(lanes.zip(audits).map(open).collect());
             }
-            OldEvent::AuditsDropped { reason } => return Ok(drop_audits(state()?, &reason)),
+            OldEvent::AuditsDropped { reason } => return Ok(drop_extras(state()?, &reason)),
             OldEvent::Delivered(delivery) => Event::Delivered { request: REQUEST, delivery },
             OldEvent::Paused(pause) => Event::Paused { lane: MAIN, pause },
             OldEvent::Resumed => Event::Resumed { lane: MAIN },

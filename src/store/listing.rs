@@ -103,7 +103,11 @@ pub fn find(data: &Path, prefix: Option<&str>) -> Result<RunDir> {
         };
         return Ok(latest);
     };
-    match all(data).filter(|run| run.id().starts_with(prefix)).collect::<Vec<_>>().as_slice() {
+    let mut found: Vec<_> = all(data).filter(|run| run.id().starts_with(prefix)).collect();
+    if found.iter().any(|run| run.id() == prefix) {
+        found.retain(|run| run.id() == prefix);
+    }
+    match found.as_slice() {
         [] => bail!("no run has an id that starts with {prefix:?}\nhint: `sprintdeck list` shows them."),
         [run] => Ok(run.clone()),
         several => {

@@ -49,14 +49,14 @@ impl RunDir {
         Self { path }
     }
 
-    /// Makes the folder of a new run. It is no run until it has a journal.
-    pub fn create(data: &Path) -> Result<Self> {
+    /// Makes the folder of a new run. It is no run until it has a journal, so a named one that a crash left is used again.
+    pub fn create(data: &Path, id: Option<&str>) -> Result<Self> {
         // No vowels, so no id spells a word; none of 0, 1 or l, which read alike.
         const LETTERS: &[u8] = b"bcdfghjkmnpqrstvwxz23456789";
-        let id: String = (0..8).map(|_| char::from(LETTERS[fastrand::usize(..LETTERS.len())])).collect();
-        let path = Self::all_in(data).join(id);
+        let random: String = (0..8).map(|_| char::from(LETTERS[fastrand::usize(..LETTERS.len())])).collect();
+        let path = Self::all_in(data).join(id.unwrap_or(&random));
         fs::create_dir_all(Self::all_in(data))
-            .and_then(|()| DirBuilder::new().mode(0o700).create(&path))
+            .and_then(|()| DirBuilder::new().recursive(id.is_some()).mode(0o700).create(&path))
             .wrap_err_with(|| format!("cannot create {}", path.display()))?;
         Ok(Self { path })
     }

@@ -1,6 +1,11 @@
 //! What every screen runs in: the terminal, the theme, input, signals and `$EDITOR`.
 
-use std::{io, os::fd::AsFd, time::Duration};
+use std::{
+    io::{self, Write},
+    os::fd::AsFd,
+    process::ExitStatus,
+    time::Duration,
+};
 
 use color_eyre::eyre::{Result, WrapErr, ensure};
 use futures_util::future::OptionFuture;
@@ -107,28 +112,35 @@ impl Shell {
     pub async fn edit(&mut self, text: &str, suffix: &str) -> Result<String> {
         let file = tempfile::Builder::new().prefix("sprintdeck-").suffix(suffix).tempfile()?;
         std::fs::write(&file, format!("{}\n", text.trim_end()))?;
-        let command = editor(file.path())?;
-        release();
-        let ended = self.run_editor(command).await;
-        self.terminal.take()?;
-        ended?;
+        let exit = self.lend_terminal(editor(file.path())?, "").await?;
+        ensure!(exit.success(), "the editor ended with {exit}, so the text is as it was");
         let saved = std::fs::read_to_string(&file).wrap_err("cannot read what the editor saved")?;
         Ok(saved.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim_end().to_owned())
     }
 
-    async fn run_editor(&mut self, mut command: tokio::process::Command) -> Result<()> {
+    /// Leaves the screen for as long as `command` runs.
+    pub async fn lend_terminal(
+        &mut self,
+        command: tokio::process::Command,
+        greeting: &str,
+    ) -> Result<ExitStatus> {
+        release();
+        greeting.lines().try_for_each(|line| writeln!(io::stdout(), "{line}")).ok();
+        let ended = self.run_outside(command).await;
+        self.terminal.take().and(ended)
+    }
+
+    async fn run_outside(&mut self, mut command: tokio::process::Command) -> Result<ExitStatus> {
         let mut child = command.spawn()?;
-        let exit = loop {
+        loop {
             tokio::select! {
                 biased;
-                // Ctrl-C there is meant for the editor; Ctrl-Z is meant for both of us.
+                // Ctrl-C there is meant for that program; Ctrl-Z is meant for both of us.
                 _ = self.interrupted.recv() => {}
                 _ = self.suspended.recv() => stop_until_continued()?,
-                exit = child.wait() => break exit?,
+                exit = child.wait() => return Ok(exit?),
             }
-        };
-        ensure!(exit.success(), "the editor ended with {exit}, so the text is as it was");
-        Ok(())
+        }
     }
 }
 

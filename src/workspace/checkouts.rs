@@ -14,7 +14,7 @@ use super::merge;
 use super::scratch_repo::ScratchRepo;
 use super::snapshot::capture;
 use super::trash::Trash;
-use crate::run::{Delivery, Project};
+use crate::run::{Delivery, Project, Synced};
 use crate::sandbox::{Policy, Sandbox, remove_tree_async, remove_tree_in_background};
 
 /// Which working copy of the project. Change a checkout only while no sandbox is open in it.
@@ -26,6 +26,8 @@ pub enum Checkout {
     Checks,
     /// Where the operator tries the app.
     Preview,
+    /// Where the operator edits at a gate.
+    Shell,
     /// For blind grading: files with no history, in a temporary folder whose path names no run.
     Audit,
 }
@@ -135,9 +137,18 @@ impl Workspace {
 
     /// Waits until nobody else holds the checkout, in this process or another, and holds it until the file is dropped.
     pub async fn lock(&self, checkout: Checkout) -> Result<File> {
-        fs::create_dir_all(self.checkout_dir(checkout))?;
-        let file = File::create(self.checkout_dir(checkout).join("lock"))?;
+        let file = self.lock_file(checkout)?;
         Ok(tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await??)
+    }
+
+    /// The same, but `None` instead of a wait.
+    pub fn try_lock(&self, checkout: Checkout) -> Result<Option<File>> {
+        Ok(Some(self.lock_file(checkout)?).filter(|file| file.try_lock().is_ok()))
+    }
+
+    fn lock_file(&self, checkout: Checkout) -> Result<File> {
+        fs::create_dir_all(self.checkout_dir(checkout))?;
+        Ok(File::create(self.checkout_dir(checkout).join("lock"))?)
     }
 
     /// Commits the generator's files on top of `parent`, and gives `parent` itself if nothing changed.
@@ -149,6 +160,33 @@ impl Workspace {
             Ok(commit)
         });
         saved.await.wrap_err("cannot commit the generator's work, which stays in its folder")
+    }
+
+    /// Commits a checkout's files on top of `parent` and leaves them as they are. Gives `parent` if nothing changed.
+    pub async fn commit_files(&self, checkout: Checkout, parent: &str, message: &str) -> Result<String> {
+        let save = async |scratch: &ScratchRepo| self.save(scratch, RefKind::Handoff, parent, message).await;
+        self.in_scratch_repo(checkout, parent, save)
+            .await
+            .wrap_err("cannot commit the changes, which stay in their folder")
+    }
+
+    /// The files that were changed in the generator's folder since it handed them over, as a commit.
+    /// It answers once, and whatever the folder holds after that is an agent's doing.
+    pub async fn take_hand_edits(&self) -> Result<Option<String>> {
+        let Ok(handed_over) = fs::read_to_string(self.handoff_mark()) else { return Ok(None) };
+        let rescue = async |scratch: &ScratchRepo| {
+            self.save(scratch, RefKind::Rescue, &handed_over, "Edit by hand").await
+        };
+        let commit = self.in_scratch_repo(Checkout::Generator, &handed_over, rescue).await?;
+        // All that the folder holds is now kept, so the next checkout need not look again.
+        fs::remove_file(self.ready_mark()).ok();
+        fs::remove_file(self.handoff_mark())?;
+        Ok((commit != handed_over).then_some(commit))
+    }
+
+    /// From now until `take_hand_edits`, no agent works in the generator's folder, which holds `commit`.
+    pub fn mark_handed_over(&self, commit: &str) -> Result<()> {
+        Ok(fs::write(self.handoff_mark(), commit)?)
     }
 
     /// Gives the merge of `own` with `main_line`, and the files in which it has conflict markers.
@@ -266,6 +304,12 @@ impl Workspace {
         })
     }
 
+    /// See `Destination::take_commits`.
+    pub async fn take_commits(&self, delivery: &Delivery) -> Result<(String, Synced)> {
+        self.check_project(Some(&delivery.commit)).await?;
+        self.destination().take_commits(delivery).await
+    }
+
     fn destination(&self) -> Destination<'_> {
         Destination { project: &self.project, run_id: &self.run_id, commits: &self.commits }
     }
@@ -321,6 +365,7 @@ impl Workspace {
             Checkout::Evaluator => self.lane_dir.join("evaluator"),
             Checkout::Checks => self.lane_dir.join("checks"),
             Checkout::Preview => self.run_dir.join("work/preview"),
+            Checkout::Shell => self.lane_dir.join("shell"),
             Checkout::Audit => self.audit_dir.clone(),
         }
     }
@@ -332,6 +377,10 @@ impl Workspace {
 
     fn top(&self, checkout: Checkout) -> PathBuf {
         self.checkout_dir(checkout).join("project")
+    }
+
+    fn handoff_mark(&self) -> PathBuf {
+        self.checkout_dir(Checkout::Generator).join("handed-over")
     }
 
     /// Exists once the generator's first checkout is whole, after which its files may be work.

@@ -1,10 +1,10 @@
-//! Hands a commit to the user: the only code that writes to their folder.
+//! Hands a commit to the user, and takes theirs back: the only code that writes to their repository.
 
 use color_eyre::eyre::{Result, ensure, eyre};
 
 use super::commit_store::{CommitStore, RefKind};
 use super::git::{Git, object_format};
-use crate::run::{Delivery, Project, words::clip};
+use crate::run::{Delivery, Project, Synced, words::clip};
 
 /// The branch that a new folder has checked out.
 const MAIN: &str = "main";
@@ -32,6 +32,35 @@ impl Destination<'_> {
             root.display()
         );
         Ok(())
+    }
+
+    /// The user's latest commit on top of a delivery, now in the commit store, and how many they have made.
+    pub async fn take_commits(&self, delivery: &Delivery) -> Result<(String, Synced)> {
+        let (git, delivered) = (Git::checkout(&self.project.root), &delivery.commit);
+        let mut tip = delivered.clone();
+        let mut note = None;
+        for name in [format!("refs/heads/{}", delivery.branch), "HEAD".to_owned()] {
+            let Some(other) = git.commit(&name).await? else { continue };
+            if git.has_ancestor(&other, &tip).await? {
+                tip = other;
+            } else if !git.has_ancestor(&tip, &other).await? {
+                ensure!(
+                    !git.has_ancestor(&other, delivered).await?,
+                    "Both {} and HEAD have commits of yours on top of the result.\nhint: Merge one into the other, then resume.",
+                    delivery.branch
+                );
+                note = Some(format!(
+                    "{} has commits that do not build on the result, and those are left out.",
+                    name.trim_start_matches("refs/heads/")
+                ));
+            }
+        }
+        if !git.run(&["status", "--porcelain", "--untracked-files=no"]).await?.is_empty() {
+            note.get_or_insert("Uncommitted changes are left out.".to_owned());
+        }
+        self.commits.keep(RefKind::Handoff, &tip, &self.project.root).await?;
+        let commits = git.run(&["rev-list", "--count", &format!("{delivered}..{tip}")]).await?.parse()?;
+        Ok((tip, Synced { commits, note }))
     }
 
     pub async fn deliver(&self, commit: &str) -> Result<Delivery> {
@@ -62,7 +91,7 @@ impl Destination<'_> {
         if git.run(&["branch", "--show-current"]).await? != MAIN {
             return Ok(Some(format!("The folder is no longer on {MAIN}")));
         }
-        if !self.is_ours(git.commit("HEAD").await?.as_deref()).await? {
+        if !self.can_replace(git, git.commit("HEAD").await?.as_deref(), commit).await? {
             return Ok(Some(format!("{MAIN} has commits that this run did not make")));
         }
         // Git carries the user's edits over, and refuses as a whole if it would have to overwrite one.
@@ -97,7 +126,7 @@ impl Destination<'_> {
         if tip.as_deref() == Some(commit) {
             return Ok(None);
         }
-        if !self.is_ours(tip.as_deref()).await? {
+        if !self.can_replace(git, tip.as_deref(), commit).await? {
             return Ok(Some("has commits that this run did not make"));
         }
         if !git.run(&["for-each-ref", "--format=%(worktreepath)", &name]).await?.is_empty() {
@@ -110,11 +139,9 @@ impl Destination<'_> {
         }
     }
 
-    /// Whether a branch with this tip holds nothing but what this run put there.
-    async fn is_ours(&self, tip: Option<&str>) -> Result<bool> {
-        match tip {
-            Some(tip) => self.commits.has(RefKind::Delivered, tip).await,
-            None => Ok(true),
-        }
+    /// Whether a branch with this tip holds nothing but what this run put there, or what `commit` has too.
+    async fn can_replace(&self, git: &Git<'_>, tip: Option<&str>, commit: &str) -> Result<bool> {
+        let Some(tip) = tip else { return Ok(true) };
+        Ok(self.commits.has(RefKind::Delivered, tip).await? || git.has_ancestor(commit, tip).await?)
     }
 }

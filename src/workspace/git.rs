@@ -76,11 +76,13 @@ pub struct Git<'a> {
     /// Keeps git from searching the folders above for a repository.
     git_dir: Option<&'static str>,
     lock: Option<&'a File>,
+    /// For a bare repository that is to write files.
+    index: Option<PathBuf>,
 }
 
 impl<'a> Git<'a> {
     pub fn at(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into(), git_dir: None, lock: None }
+        Self { dir: dir.into(), git_dir: None, lock: None, index: None }
     }
 
     pub fn checkout(top: impl Into<PathBuf>) -> Self {
@@ -94,6 +96,10 @@ impl<'a> Git<'a> {
     /// Git keeps this file locked until it is done, even if the engine dies first.
     pub fn holding(self, lock: &'a File) -> Self {
         Self { lock: Some(lock), ..self }
+    }
+
+    pub fn with_index(self, index: &Path) -> Self {
+        Self { index: Some(index.to_owned()), ..self }
     }
 
     pub async fn run(&self, args: &[&str]) -> Result<String> {
@@ -114,6 +120,11 @@ impl<'a> Git<'a> {
         self.ask(&["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")]).await
     }
 
+    /// False if it lacks either commit.
+    pub async fn has_ancestor(&self, commit: &str, ancestor: &str) -> Result<bool> {
+        Ok(self.ask(&["merge-base", "--is-ancestor", ancestor, commit]).await?.is_some())
+    }
+
     pub async fn fetch(&self, options: &[&str], from: &Path, refspecs: &[&str]) -> Result<()> {
         self.run(&[FETCH, options, &[&from.to_string_lossy()], refspecs].concat()).await.map(drop)
     }
@@ -127,6 +138,7 @@ impl<'a> Git<'a> {
         }
         let stdin = self.lock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);
         command.envs(environment()).arg("-C").arg(&self.dir).args(self.git_dir).args(args);
+        command.envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index)));
         let began = Instant::now();
         // In a group of its own it finishes whatever happens to the engine, and leaves no lock behind.
         let output = command.stdin(stdin).process_group(0).output().await;

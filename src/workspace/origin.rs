@@ -14,6 +14,8 @@ pub struct Origin {
     pub project: Project,
     /// There are uncommitted changes, which the run will not see.
     pub dirty: bool,
+    /// The latest branches of earlier runs that HEAD does not have.
+    pub unmerged: Vec<String>,
 }
 
 impl Origin {
@@ -31,6 +33,7 @@ impl Origin {
         Ok(Self {
             project: Project { root: dir, subfolder: PathBuf::new(), base: None, fresh: true },
             dirty: false,
+            unmerged: Vec::new(),
         })
     }
 
@@ -43,10 +46,18 @@ impl Origin {
             );
         }
         let here = Git::at(&dir);
-        let (places, base, changes) = tokio::try_join!(
+        let (places, base, changes, unmerged) = tokio::try_join!(
             here.run(&["rev-parse", "--show-toplevel", "--show-prefix", "--git-common-dir"]),
             here.commit("HEAD"),
             here.run(&["status", "--porcelain", "--untracked-files=normal"]),
+            here.ask(&[
+                "for-each-ref",
+                "--no-merged=HEAD",
+                "--sort=-committerdate",
+                "--count=3",
+                "--format=%(refname:short)",
+                "refs/heads/sprintdeck/"
+            ]),
         )?;
         let [root, subfolder, git_dir] = places.split('\n').collect::<Vec<_>>()[..] else {
             bail!("The path {dir:?} has a line break in it.\nhint: Rename the folder.");
@@ -64,7 +75,12 @@ impl Origin {
             );
         }
         let dirty = !changes.is_empty();
-        Ok(Self { project: Project { root, subfolder: subfolder.into(), base, fresh: false }, dirty })
+        let unmerged = unmerged.unwrap_or_default().lines().map(str::to_owned).collect();
+        Ok(Self {
+            project: Project { root, subfolder: subfolder.into(), base, fresh: false },
+            dirty,
+            unmerged,
+        })
     }
 }
 

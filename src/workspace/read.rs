@@ -4,13 +4,36 @@ use std::path::{Component, Path, PathBuf};
 
 use color_eyre::eyre::Result;
 
-use super::commit_store::CommitStore;
+use super::{
+    commit_store::CommitStore,
+    git::{fields, line},
+};
+use crate::run::FileChange;
 
 const MOST_LINKS: usize = 8;
 
 /// Two commits hold the same files if this is the same for both.
 pub async fn tree_id(run_dir: &Path, commit: &str) -> Result<String> {
     CommitStore::of(run_dir).git().run(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).await
+}
+
+/// The largest changes between two commits, largest first. A binary file counts as no lines.
+pub async fn file_changes(run_dir: &Path, from: &str, to: &str) -> Result<Vec<FileChange>> {
+    let listing =
+        CommitStore::of(run_dir).git().bytes(&["diff-tree", "-r", "-z", "--numstat", from, to]).await?;
+    let change = |entry| {
+        let entry = line(entry);
+        let [added, removed, path] = entry.splitn(3, '\t').collect::<Vec<_>>()[..] else { return None };
+        Some(FileChange {
+            path: path.to_owned(),
+            added: added.parse().unwrap_or(0),
+            removed: removed.parse().unwrap_or(0),
+        })
+    };
+    let mut files: Vec<_> = fields(&listing).filter_map(change).collect();
+    files.sort_by_key(|file| std::cmp::Reverse(file.added + file.removed));
+    files.truncate(FileChange::MOST_FILES);
+    Ok(files)
 }
 
 /// A file as `commit` has it. `path` starts at the top of the repository, and links inside it are followed.

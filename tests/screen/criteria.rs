@@ -53,7 +53,7 @@ fn a_broken_save_is_shown_and_can_be_fixed_in_place() {
 fn a_lesson_is_reviewed_calibrated_saved_and_deleted() {
     let (rig, screen) = at_verdict(Cast::new(), WIDE);
     screen
-        .press("oj1")
+        .press("okk1")
         .press(ENTER)
         .press("A wrong sum is worthless")
         .press(ENTER)

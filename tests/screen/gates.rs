@@ -39,7 +39,7 @@ fn a_form_cannot_answer_a_later_gate_and_keeps_its_text() {
 #[test]
 fn an_override_shows_its_result_first_and_the_original_after() {
     let (rig, screen) = at_verdict(Cast::new(), WIDE);
-    screen.press("o").press(DOWN).press("8").see("→ ✓ 8").see("Result ✗ FAIL");
+    screen.press("o").press(UP).press(UP).press("8").see("→ ✓ 8").see("Result ✗ FAIL");
     screen.press(DOWN).press(DOWN).press(" ").see("Result ✓ PASS").press(DOWN).press(" ");
     screen
         .press(ENTER)
@@ -96,7 +96,7 @@ fn the_app_can_be_tried_at_a_gate() {
 fn a_failed_run_continues_with_more_rounds() {
     let rig = Rig::new();
     let screen = rig.screen(&["--gates", "none", "--max-rounds", "1"], WIDE);
-    screen.take("b allow more rounds").press("\t").press(CLEAR_LINE).press("2").press(ENTER).see("✓ passed");
+    screen.take("b allow more rounds").press(CLEAR_LINE).press("2").press(ENTER).see("✓ passed");
     assert_eq!(rig.passes(), [false, true]);
 }
 
@@ -110,9 +110,9 @@ fn each_of_two_gates_is_answered_only_while_its_sprint_is_shown() {
     screen
         .see(&format!("Sprint {younger} needs you"))
         .press("w")
-        .see(&format!("grade sprint {younger}, round 1"));
+        .see(&format!("verdict on Part {younger}, round 1"));
     screen.see(&format!("Sprint {older} needs you")).take("a accept and deliver");
     rig.wait_status("the merge", |status| status["sprints_done"] == 2);
     assert_eq!(rig.status()["gate"]["sprint"], older);
-    screen.see("a accept, on to the merge").see(&format!("grade sprint {older}, round 1"));
+    screen.see("a accept, on to the merge").see(&format!("verdict on Part {older}, round 1"));
 }

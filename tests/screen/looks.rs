@@ -40,7 +40,8 @@ fn failed_verdict(size: Size) -> (Rig, Terminal) {
 #[test]
 fn five_panes_at_160_by_48() {
     let (_rig, screen) = failed_verdict(WIDE);
-    insta::assert_snapshot!("wide", steady(screen.see("It subtracts.").see("q leave")));
+    insta::assert_snapshot!("wide", steady(screen.see("Wrong sum").see("q leave")));
+    screen.press("x").see("It subtracts.");
 }
 
 #[test]

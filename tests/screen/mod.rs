@@ -1,6 +1,7 @@
 //! The run screen, driven through keys in a pseudo-terminal.
 
 mod criteria;
+mod decision;
 mod editing;
 mod gates;
 mod looks;
@@ -9,6 +10,7 @@ mod modes;
 mod reading;
 mod terminal;
 mod timeline;
+mod wheel;
 
 use serde_json::Value;
 

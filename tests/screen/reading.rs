@@ -14,7 +14,7 @@ fn talkative() -> Cast {
 #[test]
 fn the_whole_history_scrolls_and_is_searched() {
     let (_rig, screen) = at_verdict(talkative(), WIDE);
-    screen.see("Remark 300.").press("3").press(HOME).see("3 Planner").see("end follow");
+    screen.press("x").see("Remark 300.").press("3").press(HOME).see("3 Planner").see("end follow");
     screen.press("/remark 150").press(ENTER).see("Remark 150.").press(ESC).press(END).see("Remark 300.");
     screen.press("[").see("3 Generator · build sprint 1, round 1");
     let (x, y) = screen.press(END).find("Remark 300.");
@@ -24,7 +24,7 @@ fn the_whole_history_scrolls_and_is_searched() {
 #[test]
 fn a_pane_is_searched_zoomed_and_copied() {
     let (_rig, screen) = at_verdict(Cast::new(), WIDE);
-    screen.press("/it.").see("1 of 2").press(ENTER).press("n").see("2 of 2").press("/zebra").see("no match");
+    screen.press("4/it.").see("1 of 2").press(ENTER).press("n").see("2 of 2").press("/zebra").see("no match");
     screen.press(ESC).press("z").see_no("1 Spec ·").press("y").see("Copied");
     assert!(screen.heard().clipboard.contains(FINDING));
     screen.press(ESC).see("1 Spec ·");
@@ -36,7 +36,7 @@ fn the_mouse_picks_tabs_opens_folds_and_copies() {
     let (x, y) = screen.click("1 Spec").find("A script that");
     screen.drag((x + 2, y), (x + 7, y)).see("Copied 1 line");
     assert_eq!(screen.heard().clipboard, "script");
-    screen.click("3 Evaluator").click("▸ bash").see("▾ bash").press(ENTER).see_no("▾ bash");
+    screen.click("3 Evaluator").press("x").click("▸ bash").see("▾ bash").press(ENTER).see_no("▾ bash");
 }
 
 #[test]

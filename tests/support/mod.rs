@@ -6,6 +6,7 @@ pub mod codex_login;
 pub mod model;
 pub mod parts;
 pub mod process;
+pub mod realistic;
 mod registry;
 pub mod rig;
 pub mod scene;

@@ -57,7 +57,12 @@ async fn whatever_is_in_the_way_stays_and_the_result_goes_to_another_branch() {
         ("", "git switch -qc mine", "sprintdeck/r1", "no longer on main"),
         ("", "touch .git/index.lock", "sprintdeck/r1", "index.lock"),
         (REPOSITORY, "git switch -q sprintdeck/r1", "sprintdeck/r1-2", "is checked out"),
-        (REPOSITORY, "git branch -f sprintdeck/r1 main", "sprintdeck/r1-2", "did not make"),
+        (
+            REPOSITORY,
+            "git branch -f sprintdeck/r1 $(git commit-tree -p main -m mine main^{tree})",
+            "sprintdeck/r1-2",
+            "did not make",
+        ),
         (REPOSITORY, "touch .git/refs/heads/sprintdeck/r1.lock", "sprintdeck/r1-2", "is locked"),
     ] {
         let (desk, first, second) = between_deliveries(set_up).await;

@@ -30,6 +30,9 @@ use crate::{
     tools::{Toolbox, mcp},
 };
 
+/// All that it keeps of a conversation, in the session's folder.
+pub const CONVERSATION_FILE: &str = "conversation.jsonl";
+
 pub struct Builtin {
     settings: SessionConfig,
     toolbox: Toolbox,
@@ -48,7 +51,7 @@ impl Builtin {
 
     async fn open(&mut self, turn: &Turn) -> Result<(ModelSession, Conversation), Halt> {
         let model = ModelSession::new(&self.settings)?;
-        let (path, wire) = (self.settings.session.join("conversation.jsonl"), model.client.wire());
+        let (path, wire) = (self.settings.session.join(CONVERSATION_FILE), model.client.wire());
         if let Some(conversation) = Conversation::load(path.clone(), wire).await? {
             return Ok((model, conversation));
         }

@@ -114,6 +114,10 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
                 let earlier = (1..=place).filter(|_| dice.u8(..4) == 0).map(SprintId::numbered).collect();
                 sprint.after = Some(earlier).filter(|_| mostly(dice));
             }
+            plan.follow_sprints(step.terms().earlier_sprints());
+            if let Some(result) = state.request().after.filter(|_| state.setup.switches.has_checklist()) {
+                plan.follow_checklist(&state.steps[result.index()].planned().unwrap().plan, &state.passing);
+            }
             Output::Plan(Arc::new(Planned { spec: text(), plan }))
         }
         StepKind::Propose => Output::Contract(Arc::new(contract_for(step))),
@@ -153,7 +157,16 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
                 .map(|check| check.id)
                 .filter(|_| dice.u8(..4) == 0)
                 .collect();
-            Output::Build(Built { outdated, report, changed: tree != before, tree, flips, attempt: None })
+            Output::Build(Built {
+                outdated,
+                report,
+                changed: tree != before,
+                tree,
+                flips,
+                attempt: None,
+                by_hand: false,
+                files: Vec::new(),
+            })
         }
         StepKind::Merge => Output::Merge(Merged { conflicts: Vec::from_iter((!mostly(dice)).then(text)) }),
         StepKind::Check => {
@@ -191,12 +204,16 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
             let app_error = results.is_empty().then(text);
             Output::Replay(Arc::new(state.judge_replay(step, results, app_error)))
         }
+        StepKind::Sync => Output::Sync(Synced { commits: dice.usize(..2), note: Some(text()) }),
+        StepKind::Answer => Output::Reply(text()),
         StepKind::Compare => {
             let winner = state.compared_in(step).unwrap()[dice.usize(..2)].id;
             Output::Choice(Choice { winner, reason: text() })
         }
         StepKind::Grade => Output::Grading(Arc::new(grade(state, step, dice))),
     };
-    let changed = step.kind() == StepKind::Merge || matches!(&output, Output::Build(built) if built.changed);
+    let changed = step.kind() == StepKind::Merge
+        || matches!(output, Output::Sync(Synced { commits: 1, .. }))
+        || matches!(&output, Output::Build(built) if built.changed);
     (if changed { format!("commit{}", step.id) } else { step.commit.clone() }, output)
 }

@@ -13,7 +13,7 @@ pub const SITUATIONS: &[&str] = &[
 /// Returns the situation that `event` shows, if it is one of the above.
 pub fn check(state: &State, event: &Event) -> Option<&'static str> {
     let place = match event {
-        Event::StepFinished { step, commit, output: Output::Build(built) } => {
+        Event::StepFinished { step, commit, output: Output::Build(built) } if !built.by_hand => {
             let step = &state.steps[step.index()];
             match built.attempt {
                 Some(chosen) => check_choice(state, step, &state.steps[chosen.index()], commit),

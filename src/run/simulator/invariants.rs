@@ -21,6 +21,9 @@ pub const SITUATIONS: &[&str] = &[
     "a promise to deliver",
     "a pass with saved checks",
     "a build sent back by a saved check",
+    "a pass after a follow-up",
+    "a pass after a skip",
+    "a pass after a hand edit",
 ];
 
 struct SeenStep {
@@ -62,6 +65,7 @@ pub struct Observer {
     cleared: HashSet<StepId>,
     parallel: super::parallel::Books,
     picked: Option<StepId>,
+    shells: HashSet<StepId>,
     delivered: Option<String>,
     plan_was_edited: bool,
     contract_was_edited: bool,
@@ -86,6 +90,7 @@ impl Observer {
             cleared: HashSet::new(),
             parallel: Default::default(),
             picked: None,
+            shells: HashSet::new(),
             delivered: None,
             plan_was_edited: false,
             contract_was_edited: false,
@@ -114,6 +119,19 @@ impl Observer {
 
     /// A rewind changes nothing on the branch left behind, so that going back there finds it as it was.
     pub fn after(&mut self, state: &State, record: &Record) {
+        // A hand edit answers a gate and starts the next step in one record.
+        for event in &record.events {
+            if let Event::StepStarted { step, parents, .. } = event {
+                self.steps.get_mut(step).unwrap().parents_gate =
+                    parents.first().and_then(|id| state.step(*id)).map(gate_record);
+            }
+        }
+        if record.events.iter().any(|event| matches!(event, Event::Skipped { .. } | Event::Requested { .. }))
+        {
+            self.parallel.after_rewind(state);
+            self.open_gates.retain(|lane, _| state.gate_of(*lane).is_some());
+            self.left_behind.retain(|id, _| state.steps[id.index()].rewound);
+        }
         let Some(Event::Rewound { to, .. }) = record.events.first() else { return };
         if self.left_behind.contains_key(to) {
             self.seen.insert("a return to a branch left behind");
@@ -146,7 +164,7 @@ impl Observer {
             state.has_ended() || state.pause().is_some() || !self.open_gates.is_empty(),
             "the run is stuck"
         );
-        assert_eq!(state.pending_audits().count(), 0, "an audit is stuck");
+        assert_eq!(state.pending_extras().count(), 0, "an audit or a question is stuck");
         if state.has_ended() {
             self.check_left_behind(state);
         }
@@ -204,6 +222,7 @@ impl Observer {
                     }
                     GatePolicy::Never => {}
                 }
+                assert!(!self.shells.contains(&step), "gate {gate} was closed over a shell");
                 self.cleared.insert(step);
                 self.steps.get_mut(&step).unwrap().approved |= *answer == Answer::Approve;
             }
@@ -213,10 +232,12 @@ impl Observer {
                 self.picked = None;
             }
             Event::Ended { .. } => self.open_gates.clear(),
+            Event::ShellSet { step, open: true } => _ = self.shells.insert(*step),
+            Event::ShellSet { step, open: false } => _ = self.shells.remove(step),
             Event::StepStarted { step, lane, parents, task, .. } => {
                 let parent = parents.first().copied();
                 let has_gate = |step: &SeenStep| match (step.task.kind, task.kind) {
-                    (_, StepKind::Compare) => false,
+                    (_, StepKind::Compare | StepKind::Sync) => false,
                     _ if state.lane(step.lane).is_some_and(|lane| lane.side().is_some()) => false,
                     (StepKind::Plan | StepKind::Build | StepKind::Grade, _) => true,
                     (kind, next) => kind.has_agent() && next == StepKind::Build,
@@ -327,7 +348,10 @@ impl Observer {
                 self.delivered = Some(delivery.commit.clone());
             }
             Event::Ended { ending, .. } if ending.outcome == Outcome::Passed => {
+                let skipped: Vec<_> = state.skipped_sprints().collect();
                 let features = state.planned().into_iter().flat_map(|planned| &planned.plan.features);
+                let features = features
+                    .filter(|feature| skipped.iter().all(|sprint| !sprint.features.contains(&feature.id)));
                 let proves_all = |last: StepId| {
                     let counted = self.lineage(last).filter(|(id, step)| step.approved || *id == last);
                     let proven: HashSet<_> =
@@ -348,6 +372,20 @@ impl Observer {
                 );
                 self.seen
                     .extend(proofs.iter().any(|checks| *checks > 0).then_some("a pass with saved checks"));
+                for last in self.gradings_of(delivered) {
+                    let is_skipped = |step: &SeenStep| {
+                        skipped.iter().any(|sprint| step.task.sprint.as_ref() == Some(&sprint.id))
+                    };
+                    assert!(
+                        state.steps[last.index()].rewound
+                            || !self.lineage(last).any(|(_, step)| is_skipped(step)),
+                        "skipped work was delivered"
+                    );
+                }
+                self.seen.extend((!skipped.is_empty()).then_some("a pass after a skip"));
+                self.seen.extend((state.requests.len() > 1).then_some("a pass after a follow-up"));
+                self.seen
+                    .extend(state.active_path().any(Step::is_by_hand).then_some("a pass after a hand edit"));
                 self.seen.insert(if self.plan_was_edited {
                     "a pass after a reordered plan"
                 } else {
@@ -480,7 +518,12 @@ impl Observer {
                         StepKind::Propose | StepKind::Build => to.role == Role::Generator,
                         StepKind::Review => to.role == Role::Evaluator || to.both_sides,
                         StepKind::Grade => to.role == Role::Evaluator && sprint.is_some(),
-                        StepKind::Merge | StepKind::Check | StepKind::Replay | StepKind::Compare => false,
+                        StepKind::Merge
+                        | StepKind::Check
+                        | StepKind::Replay
+                        | StepKind::Compare
+                        | StepKind::Sync
+                        | StepKind::Answer => false,
                     };
                     assert!(is_meant, "a message for {to} reached a {kind} step");
                 }

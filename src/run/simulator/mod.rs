@@ -80,7 +80,7 @@ fn simulate(cases: u32, check: impl Fn(World) + Sync) {
     let play = |(number, switches): &(u64, Switches)| {
         let rng_seed = RngSeed::Fixed(seed * 100 + number);
         let config = ProptestConfig {
-            cases: if switches.merges_sprints() { cases * 15 } else { cases },
+            cases: if switches.merges_sprints() { cases * 25 } else { cases },
             rng_seed,
             max_shrink_iters: 2000,
             failure_persistence: None,

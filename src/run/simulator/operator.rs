@@ -26,6 +26,12 @@ pub enum Action {
     Rewind,
     Pick,
     Audit,
+    Continue,
+    Shell,
+    HandEdit,
+    Cast,
+    Skip,
+    Ask,
 }
 
 use Action::*;
@@ -62,6 +68,15 @@ impl Action {
         Pick,
         Audit,
         Audit,
+        Continue,
+        Continue,
+        Shell,
+        Action::HandEdit,
+        Action::HandEdit,
+        Cast,
+        Skip,
+        Skip,
+        Ask,
     ];
 
     pub fn command(self, state: &State, dice: &mut Rng) -> Option<Command> {
@@ -79,7 +94,10 @@ impl Action {
                     1 => Change::Finding { id: "N1".into(), dismissed: dice.bool() },
                     _ => Change::Verdict { passed: dice.bool() },
                 };
-                Command::Override { gate, ruling: Ruling { changes: vec![change], reason: text() } }
+                Command::Override {
+                    gate,
+                    ruling: Ruling { changes: vec![change], reason: text(), no_lesson: dice.bool() },
+                }
             }
             EditPlan => Command::EditPlan { gate, planned: edited(state, dice)? },
             EditContract => {
@@ -110,6 +128,25 @@ impl Action {
                 resume: dice.bool(),
             },
             SetGates => Command::SetGates { gates: GatePolicies::all(*dice.choice(POLICIES)?) },
+            Continue => Command::Continue { prompt: text() },
+            Shell => Command::Shell { gate, open: dice.bool() },
+            Action::HandEdit => {
+                let files = vec![FileChange { path: text(), added: 1, removed: 0 }];
+                let (commit, tree) = (format!("hand{}", state.records), format!("tree{}", dice.u8(..8)));
+                Command::HandEdit { gate, edit: crate::run::HandEdit { commit, tree, files } }
+            }
+            Cast => {
+                let role = dice.choice([Role::Planner, Role::Generator, Role::Evaluator])?;
+                Command::Cast {
+                    role,
+                    agent: RoleConfig {
+                        model: Some(format!("model{}", dice.u8(..2))),
+                        ..state.setup.cast[role].clone()
+                    },
+                }
+            }
+            Skip => Command::Skip { sprint: dice.choice(state.sprint_progress())?.sprint.id.clone() },
+            Ask => Command::Ask { about: step, text: text() },
             Rewind => Command::Rewind { to: step },
             Pick => Command::Pick { step },
             Audit => {

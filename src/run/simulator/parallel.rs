@@ -112,6 +112,9 @@ impl Books {
         let mut is_early = false;
         for (lane, head) in heads.filter(|_| state.setup.switches.merges_sprints()) {
             let Some(sprint) = head.task.sprint.clone() else { continue };
+            if state.request().main_line.is_none() {
+                continue;
+            }
             let mut foreign = self.ancestors[&head.id]
                 .iter()
                 .filter(|id| !state.steps[id.index()].shares_sprint_with(head));

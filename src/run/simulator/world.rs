@@ -174,6 +174,9 @@ impl World {
             self.observer.at_rest(&self.state);
             let command = match (self.state.oldest_gate(), self.state.pause()) {
                 _ if self.state.has_ended() => return,
+                (Some(gate), _) if self.state.steps[gate.step.index()].in_shell => {
+                    Command::Shell { gate: gate.id, open: false }
+                }
                 (Some(gate), _) => Command::Answer { gate: gate.id, answer: Answer::Approve },
                 (_, Some(pause))
                     if pause.cause == PauseCause::Budget && self.state.setup.budget.cap.is_some() =>
@@ -230,6 +233,7 @@ fn setup(scenario: &Scenario) -> Setup {
         accepted_failures: AcceptedFailures::default(),
         sandbox: true,
         left_changes: false,
+        unmerged: Vec::new(),
         demo: false,
         forked_from: None,
     }

@@ -36,12 +36,17 @@ actions! {
         EditSpec [Key::char('E')] "edit spec" "Edit the spec",
         EditPlan [Key::char('L')] "edit list" "Edit the list of sprints and features",
         TryApp [Key::char('u')] "try the app" "Start the app to try it, or end it",
+        Shell [Key::char('!')] "shell" "Edit the files yourself, in a shell",
     }
     "The run" {
         Steer [Key::char('s')] "steer" "Steer the agent, or join a negotiation",
         Interrupt [Key::char('i')] "interrupt" "Interrupt the agent and redirect it",
         Pause [Key::char('p')] "pause" "Pause or resume",
         AcceptFailures [Key::char('A')] "accept failures" "Accept the check's old failures, and resume",
+        Ask [Key::char('Q')] "ask" "Ask an agent about its step",
+        Continue [Key::char('+')] "more work" "Ask for more, now or when the run ends",
+        Skip [Key::char('S')] "skip" "Skip the sprint, after asking",
+        Cast [Key::char('C')] "agents" "Change a role's agent, model or effort",
         Criteria [Key::char('c')] "criteria" "Edit the criteria, examples and lessons",
         Calibrate [] "calibrate" "Calibrate: grade your overrides again",
         Budget [Key::char('b')] "budget" "Change the budget and the rounds",
@@ -51,7 +56,8 @@ actions! {
     }
     "Evidence" {
         Diff [Key::char('d')] "diff" "Show the round's diff",
-        Timeline [Key::char('t')] "timeline" "Timeline: open, compare, rewind, fork",
+        Transcript [Key::char('x')] "transcript" "At a gate, the transcript or the decision",
+        Timeline [Key::char('t')] "timeline" "Timeline: open, try, export, rewind, fork",
         Screenshots [Key::char('v')] "screenshots" "View the screenshots",
         Situation [Key::char('m')] "more" "Read the bar's messages in full",
         Search [Key::char('/')] "search" "Search the pane",
@@ -68,7 +74,7 @@ actions! {
         NextStep [Key::char(']')] "later step" "Transcript of the step after",
         PreviousFold [Key::char('K')] "earlier call" "Choose the tool call above",
         NextFold [Key::char('J')] "later call" "Choose the tool call below",
-        ToggleFold [Key::ENTER] "unfold" "Open or close the chosen tool call",
+        ToggleFold [Key::ENTER] "unfold" "Open the chosen line or tool call",
         Theme [Key::char('T')] "theme" "Try the next theme",
         Palette [Key::char(':'), Key::ctrl('p')] "commands" "Find a command by name",
         Help [Key::char('?')] "help" "Show or hide this help",

@@ -25,6 +25,11 @@ const MEANINGS: &[(Action, OperatorAction)] = &[
     (Action::EditContract, OperatorAction::EditContract),
     (Action::Diff, OperatorAction::Diff),
     (Action::TryApp, OperatorAction::Try),
+    (Action::Shell, OperatorAction::Shell),
+    (Action::Ask, OperatorAction::Ask),
+    (Action::Continue, OperatorAction::Continue),
+    (Action::Skip, OperatorAction::Skip),
+    (Action::Cast, OperatorAction::Cast),
     (Action::Steer, OperatorAction::Steer),
     (Action::Interrupt, OperatorAction::Interrupt),
     (Action::Pause, OperatorAction::Resume),
@@ -44,6 +49,7 @@ pub fn check(action: Action, cx: &ViewContext<'_>) -> Result<(), String> {
         (Action::Timeline, _) => {
             need(steps.iter().any(|step| step.output.is_some()), "there is no handoff yet")
         }
+        (Action::Transcript, _) => need(cx.facts.decision.is_some(), "no gate is open"),
         (Action::NextSprint, _) => need(cx.facts.view.lanes.len() > 1, "no other sprint is under way"),
         (Action::Screenshots, _) => {
             need(steps.iter().any(|step| !step.screenshots.is_empty()), "no screenshot has been taken")

@@ -79,6 +79,13 @@ pub fn messages(cx: &ViewContext<'_>) -> Vec<Message> {
     add((pending > 0).then(|| format!("Audits: {} to go.", count(pending, "commit"))), theme.text);
     add(cx.live.preview.as_ref().map(preview), theme.accent);
     add(steering(cx), theme.operator);
+    add(answer(cx), theme.text);
+    add(
+        view.queued.last().map(|prompt| format!("Queued for when this has passed: “{prompt}”")),
+        theme.operator,
+    );
+    let in_shell = view.gate.and_then(|gate| state.step(gate.step)).is_some_and(|step| step.in_shell);
+    add(in_shell.then(|| "A shell holds this gate: it is open, or has left changes.".to_owned()), theme.warn);
     all.extend(view.ending.iter().flat_map(|_| state.result_advice()).map(|line| (line, theme.text)));
     all
 }
@@ -94,12 +101,24 @@ fn preview(preview: &Preview) -> String {
     }
 }
 
+/// The latest question, until the build has moved on.
+fn answer(cx: &ViewContext<'_>) -> Option<String> {
+    let state = cx.state;
+    let (lane, question) = state.lanes.iter().rev().find_map(|lane| Some((lane, lane.question()?)))?;
+    let is_recent = !lane.closed || lane.head() > state.front_lane().head();
+    is_recent.then(|| match state.answer_in(lane) {
+        None => format!("Asking the {}: “{}”", question.role, question.text),
+        Some(Ok(answer)) => format!("The {} answers: {answer}", question.role),
+        Some(Err(why)) => format!("The {} could not answer. {why}", question.role),
+    })
+}
+
 /// The latest message to an agent, while it is queued or its step is under way.
 fn steering(cx: &ViewContext<'_>) -> Option<String> {
     let (state, latest) = (cx.state, cx.state.steering.last()?);
     let status = match (latest.delivered_in(), cx.working()) {
         (Some(step), _) => {
-            format!("Delivered to the {}", state.step(step).filter(|step| step.is_open())?.kind().role())
+            format!("Delivered to the {}", state.step(step).filter(|step| step.is_open())?.role())
         }
         _ if state.has_ended() => return None,
         (None, Some(step)) if latest.to.is_at_work_in(step) => {

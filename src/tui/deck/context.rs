@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use ratatui::style::Style;
 
 use crate::{
-    run::{Cost, GateId, LedgerEntry, Live, Phase, State, Step, StepKind, Usd, Verdict, View},
+    run::{Cost, Decision, GateId, LedgerEntry, Live, Phase, State, Step, StepKind, Usd, Verdict, View},
     settings::{Paths, Theme},
     store::RunDir,
     tui::text::Waker,
@@ -34,6 +34,8 @@ pub struct Facts {
     /// The verdicts that led here, oldest first.
     pub verdicts: Vec<Verdict>,
     pub findings: Vec<LedgerEntry>,
+    /// That of the open gate.
+    pub decision: Option<Decision>,
 }
 
 impl Facts {
@@ -41,9 +43,11 @@ impl Facts {
         let mut graded: Vec<_> = state.active_path().filter(|step| step.grading().is_some()).collect();
         let latest = graded.pop();
         let counted = graded.into_iter().filter(|step| !step.was_repeated()).chain(latest);
+        let view = state.view(engine_alive);
         Self {
             revision,
-            view: state.view(engine_alive),
+            decision: view.gate.and_then(|gate| state.decision(state.step(gate.step)?)),
+            view,
             verdicts: counted.filter_map(|step| state.verdict(step)).collect(),
             findings: state.findings(),
         }
@@ -122,7 +126,8 @@ impl ViewContext<'_> {
 
 fn doing(kind: StepKind) -> &'static str {
     match kind {
-        StepKind::Plan => "planning",
+        StepKind::Sync | StepKind::Plan => "planning",
+        StepKind::Answer => "answering",
         StepKind::Propose | StepKind::Review => "negotiating",
         StepKind::Build => "building",
         StepKind::Merge => "merging",

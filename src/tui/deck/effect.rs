@@ -7,7 +7,7 @@ use ratatui::{buffer::Buffer, layout::Rect};
 use super::{action::Action, context::ViewContext, viewer::Viewer};
 use crate::{
     link,
-    run::{Command, StepId, decide},
+    run::{Command, GateId, StepId, decide},
     tui::{input::Input, widgets::Editor},
 };
 
@@ -34,6 +34,8 @@ pub enum ShellRequest {
     Copy(String),
     /// Passes the top overlay's editor to the user's own, in a file with this suffix.
     Edit(&'static str),
+    /// Lends the terminal to a shell at this gate.
+    GateShell(GateId),
     NextTheme,
     NextLane,
     /// Graphics lie outside the cells, so only a fresh start removes them.

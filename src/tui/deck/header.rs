@@ -55,7 +55,7 @@ fn phases(cx: &ViewContext<'_>) -> Line<'static> {
     let (state, theme) = (cx.state, cx.theme);
     let switches = &state.setup.switches;
     let at = state.head().map(|step| match step.kind() {
-        StepKind::Plan => 0,
+        StepKind::Sync | StepKind::Answer | StepKind::Plan => 0,
         StepKind::Check if step.is_baseline() => 0,
         StepKind::Propose | StepKind::Review => 1,
         StepKind::Build => 2,

@@ -38,6 +38,7 @@ use self::{
 };
 use super::{input::Input, shell::Shell};
 use crate::{
+    control::GateShell,
     run::{GateId, Phase, text::one_line},
     settings::{Config, Paths},
     store::RunDir,
@@ -126,6 +127,12 @@ impl Deck<'_> {
                 Some(ShellRequest::Leave) => return Ok(Some(false)),
                 Some(ShellRequest::Copy(text)) => self.shell.terminal.copy(&text)?,
                 Some(ShellRequest::Edit(suffix)) => self.edit_outside(suffix).await,
+                Some(ShellRequest::GateShell(gate)) => {
+                    let said = self.gate_shell(gate).await;
+                    self.watched.catch_up()?;
+                    self.watched.settle();
+                    self.ui.say(said);
+                }
                 Some(ShellRequest::Wipe) => self.shell.terminal.start_afresh()?,
                 Some(ShellRequest::NextLane) => self.watched.focus_next_lane(),
                 Some(ShellRequest::NextTheme) => {
@@ -141,6 +148,16 @@ impl Deck<'_> {
             next = self.shell.next().now_or_never().transpose()?;
         }
         Ok(None)
+    }
+
+    async fn gate_shell(&mut self, gate: GateId) -> Result<String> {
+        let cx = self.watched.context(&self.shell.theme);
+        let shell = GateShell::open(cx.paths, cx.run, cx.state, gate).await?;
+        match self.shell.lend_terminal(shell.command(&[]), &shell.greeting()).await {
+            Ok(exit) if exit.code().is_some() => shell.hand_in().await,
+            Ok(_) => shell.keep().await,
+            Err(error) => shell.keep().await.and(Err(error.wrap_err("cannot start your shell"))),
+        }
     }
 
     async fn edit_outside(&mut self, suffix: &str) {
@@ -185,7 +202,7 @@ impl Deck<'_> {
         let (Shell { terminal, theme, .. }, panes) = (&mut *self.shell, &mut self.ui.panes);
         let cx = self.watched.context(theme);
         let room = panes.room(Pane::Agent);
-        if panes.agent.update(room, &cx) {
+        if !panes.is_deciding && panes.agent.update(room, &cx) {
             panes.agent.paint_changes(terminal, room, theme)?;
         }
         if cost_moved {

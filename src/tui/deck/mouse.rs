@@ -24,6 +24,10 @@ impl Ui {
             Some(selection) if !selection.is_empty() => self.copy(selection.text(shown)),
             Some(click) if self.panes.focus == Pane::Agent => {
                 let row = click.from.y.saturating_sub(self.panes.room(Pane::Agent).y);
+                if self.panes.is_deciding {
+                    self.panes.decision.click(row);
+                    return Effect::Nothing;
+                }
                 picture(self.panes.agent.view.click(row), cx)
             }
             _ => Effect::Nothing,

@@ -9,7 +9,7 @@ use crate::{
     settings::Theme,
     tui::{
         text::{markdown, wrap},
-        widgets::{safe, spread},
+        widgets::{fit, safe, spread},
     },
 };
 
@@ -23,11 +23,24 @@ pub struct Page<'a> {
     pub note: String,
     /// The row to bring into view whenever it moves.
     pub anchor: usize,
+    /// How many rows from there belong together.
+    pub anchor_rows: usize,
+    /// Each entry of a list gets one row.
+    pub terse: bool,
 }
 
 impl<'a> Page<'a> {
     pub fn new(theme: &'a Theme, width: u16, roomy: bool) -> Self {
-        Self { theme, width: width.into(), roomy, lines: Vec::new(), note: String::new(), anchor: 0 }
+        Self {
+            theme,
+            width: width.into(),
+            roomy,
+            lines: Vec::new(),
+            note: String::new(),
+            anchor: 0,
+            anchor_rows: 1,
+            terse: false,
+        }
     }
 
     pub fn gap(&mut self) {
@@ -62,9 +75,23 @@ impl<'a> Page<'a> {
         }
     }
 
-    /// A detail of the entry above; nothing if `text` is empty.
+    /// An entry of a long list: on one row if the page is terse.
+    pub fn listed(&mut self, mark: Span<'static>, body: Vec<Span<'static>>) {
+        if self.terse { self.row([vec![mark], body].concat(), "") } else { self.entry(mark, body) }
+    }
+
+    /// Keeps the first `rows`, and marks the cut.
+    pub fn clip(&mut self, rows: usize) {
+        if self.lines.len() > rows {
+            self.lines.truncate(rows);
+            let last = self.lines.pop().map(|last| fit([last.spans, vec![" …".into()]].concat(), self.width));
+            self.lines.extend(last);
+        }
+    }
+
+    /// A detail of the entry above; nothing if `text` is empty or the page is terse.
     pub fn under(&mut self, text: &str, style: Style) {
-        if !text.trim().is_empty() {
+        if !text.trim().is_empty() && !self.terse {
             self.entry("  ".into(), prose(text, style, self.theme));
         }
     }

@@ -12,13 +12,14 @@ use super::{
 use crate::{
     control::{self, ResumeChoices},
     run::{
-        Answer, Command, OperatorAction,
+        Answer, Command, OperatorAction, Row, decide,
         words::{count, some_of},
     },
 };
 
 /// `None` for the actions that only move about the screen.
-pub fn perform(action: Action, cx: &ViewContext<'_>) -> Option<Effect> {
+/// `chosen` is the line of the decision that the operator is on.
+pub fn perform(action: Action, chosen: Option<&Row>, cx: &ViewContext<'_>) -> Option<Effect> {
     let state = cx.state;
     let start = |command, said| Effect::start(order(cx, command, said));
     let answer = |answer| start(Command::Answer { gate: cx.gate, answer }, "");
@@ -26,11 +27,19 @@ pub fn perform(action: Action, cx: &ViewContext<'_>) -> Option<Effect> {
         Action::Approve => answer(Answer::Approve),
         Action::Regrade => answer(Answer::Regrade),
         Action::Reprompt => Effect::open(overlays::reprompt(cx)),
-        Action::Override => Effect::open(RulingForm::new(cx)?),
+        Action::Override => Effect::open(RulingForm::new(chosen.and_then(|row| row.about.as_ref()), cx)?),
         Action::EditContract => Effect::open(overlays::edit_contract(state.contract()?)),
         Action::EditSpec => Effect::open(overlays::edit_spec(state.planned()?)),
         Action::EditPlan => Effect::open(overlays::edit_plan(state.planned()?, cx)),
-        Action::TryApp => start(Command::Preview { on: cx.live.preview.is_none() }, ""),
+        Action::TryApp => {
+            let step = state.step_to_try().filter(|_| cx.live.preview.is_none()).map(|step| step.id);
+            start(Command::Preview { step }, "")
+        }
+        Action::Shell => Effect::Shell(ShellRequest::GateShell(cx.gate)),
+        Action::Ask => Effect::open(overlays::ask(state.step_to_ask()?, chosen)),
+        Action::Continue => Effect::open(overlays::follow_up(cx)),
+        Action::Cast => Effect::open(overlays::cast(cx)),
+        Action::Skip => skip(Command::Skip { sprint: state.sprint()?.clone() }, cx),
         Action::Steer => Effect::open(overlays::steer(cx)),
         Action::Interrupt => Effect::open(overlays::interrupt(cx)),
         Action::Pause if operator_action(action, cx) == Some(OperatorAction::Pause) => {
@@ -46,7 +55,7 @@ pub fn perform(action: Action, cx: &ViewContext<'_>) -> Option<Effect> {
             "accept them",
             |cx| Ok(resume(cx, ResumeChoices::accepting_all_failures())),
         )),
-        Action::Criteria => Effect::open(CriteriaEditor::default()),
+        Action::Criteria => Effect::open(CriteriaEditor::new(chosen.and_then(|row| row.about.as_ref()), cx)),
         Action::Calibrate => Effect::open(calibrate(cx)),
         Action::Budget => Effect::open(overlays::budget(cx)),
         Action::Gates => Effect::open(overlays::gates(cx)),
@@ -59,7 +68,9 @@ pub fn perform(action: Action, cx: &ViewContext<'_>) -> Option<Effect> {
         Action::Leave => Effect::Shell(ShellRequest::Leave),
         Action::Diff => Effect::open(Diff::of_round(state.latest_build()?, cx)?),
         Action::Timeline => Effect::open(Timeline::new(cx)),
-        Action::Screenshots => Effect::open(Picture::new(None, cx)),
+        Action::Screenshots => {
+            Effect::open(Picture::new(chosen.and_then(|row| row.screenshot.as_deref()), cx))
+        }
         Action::Theme => Effect::Shell(ShellRequest::NextTheme),
         Action::NextSprint => Effect::Shell(ShellRequest::NextLane),
         Action::Palette => Effect::open(Palette::new()),
@@ -69,8 +80,17 @@ pub fn perform(action: Action, cx: &ViewContext<'_>) -> Option<Effect> {
 }
 
 fn resume(cx: &ViewContext<'_>, choices: ResumeChoices) -> Job {
-    let run = cx.run.clone();
-    async move { control::resume(&run, &choices).await.map(|()| "Resumed.".to_owned()) }.boxed_local()
+    let (paths, run) = (cx.paths.clone(), cx.run.clone());
+    async move { control::resume(&paths, &run, &choices).await.map(|()| "Resumed.".to_owned()) }.boxed_local()
+}
+
+fn skip(command: Command, cx: &ViewContext<'_>) -> Effect {
+    let after = cx.state.after(decide(cx.state, &command).unwrap_or_default());
+    let names = after.skipped_names().unwrap_or_default();
+    let detail = format!(
+        "The build goes on without {names}. None of that work is delivered, and the evaluator learns nothing from it."
+    );
+    Effect::open(Question::new("Skip?", &detail, "skip it", move |cx| order(cx, command.clone(), "Skipped.")))
 }
 
 fn calibrate(cx: &ViewContext<'_>) -> Question {

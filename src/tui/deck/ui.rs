@@ -11,16 +11,18 @@ use super::{
     availability, bar,
     context::ViewContext,
     effect::{Effect, ShellRequest},
-    overlays::{Picture, Reader},
-    panes::{AgentPane, Pane, Panes},
+    overlays::{Diff, Picture, Reader},
+    panes::{AgentPane, Pane, Panes, decision},
     perform::perform,
     selection::Selection,
     stack::Stack,
     viewer::Viewer,
 };
 use crate::{
-    run::words::count,
-    run::words::error_text,
+    run::{
+        About, Row,
+        words::{count, error_text},
+    },
     tui::{
         input::{Input, Key},
         text::Query,
@@ -218,7 +220,8 @@ impl Ui {
         }
         match availability::check(action, cx) {
             Err(why) => Effect::Refuse(why),
-            Ok(()) => perform(action, cx).unwrap_or_else(|| self.navigate(action, cx)),
+            Ok(()) => perform(action, self.panes.decision.chosen(cx), cx)
+                .unwrap_or_else(|| self.navigate(action, cx)),
         }
     }
 
@@ -226,6 +229,7 @@ impl Ui {
         use Action::*;
         if matches!(action, PreviousStep | NextStep | PreviousFold | NextFold) {
             self.focus(Pane::Agent);
+            self.panes.show_transcript(true, cx);
         }
         match (action, self.viewer()) {
             (NextMatch | PreviousMatch, Some(viewer)) => viewer.next_match(action == NextMatch),
@@ -239,12 +243,20 @@ impl Ui {
             }
             (NextPane, _) => self.focus(self.panes.focus.after(1)),
             (PreviousPane, _) => self.focus(self.panes.focus.after(Pane::ALL.len() - 1)),
+            (Transcript, _) => {
+                self.end_search();
+                self.panes.show_transcript(self.panes.is_deciding, cx);
+                self.focus(Pane::Agent);
+            }
             (Zoom, _) => self.panes.zoomed = !self.panes.zoomed,
             (PreviousStep | NextStep, _) => self.panes.agent.turn(action == NextStep, cx),
             (PreviousFold | NextFold, _) => {
                 self.panes.agent.view.select(if action == NextFold { 1 } else { -1 })
             }
             (ToggleFold, _) => match self.panes.focus {
+                Pane::Agent if self.panes.is_deciding => {
+                    return self.panes.decision.chosen(cx).map_or(Effect::Nothing, |row| open_row(row, cx));
+                }
                 Pane::Agent => return picture(self.panes.agent.view.toggle(), cx),
                 _ => return self.navigate(Zoom, cx),
             },
@@ -276,6 +288,7 @@ impl Ui {
             Effect::ShowStep(step) => {
                 self.stack.close_all();
                 self.focus(Pane::Agent);
+                self.panes.show_transcript(true, cx);
                 self.panes.agent.view.show_step(step);
             }
             Effect::Refuse(why) => self.say(Err(color_eyre::eyre::eyre!(why))),
@@ -288,6 +301,15 @@ impl Ui {
         }
         None
     }
+}
+
+/// A file opens in the diff, and anything else with its proof.
+fn open_row(row: &Row, cx: &ViewContext<'_>) -> Effect {
+    if let (Some(About::File(path)), Some(build)) = (&row.about, cx.state.latest_build()) {
+        return Diff::of_round(build, cx).map_or(Effect::Nothing, |diff| Effect::open(diff.at_file(path)));
+    }
+    let (title, row) = (format!("{} {}", row.kind, row.id), row.clone());
+    Effect::open(Reader::new(title.trim(), move |page, cx| decision::write_in_full(page, &row, cx)))
 }
 
 pub(super) fn picture(name: Option<String>, cx: &ViewContext<'_>) -> Effect {

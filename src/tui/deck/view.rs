@@ -126,8 +126,11 @@ impl Ui {
 
     fn footer_offers(&self) -> Vec<(Action, &'static str)> {
         use Action::*;
-        let in_transcript: &[Action] =
-            if self.panes.focus == Pane::Agent { &[ToggleFold, PreviousStep] } else { &[] };
+        let in_transcript: &[Action] = if self.panes.focus == Pane::Agent && !self.panes.is_deciding {
+            &[ToggleFold, PreviousStep]
+        } else {
+            &[]
+        };
         let offers =
             [&[NextPane, Zoom, Search, Timeline, Palette][..], in_transcript, &[Copy, Criteria, Budget]]
                 .concat();

@@ -54,7 +54,9 @@ view_as_viewer!(TranscriptView, DiffView);
 pub struct Pager {
     pub note: String,
     lines: Vec<Line<'static>>,
-    made_from: Option<(u64, Rect)>,
+    made_from: Option<((u64, u64), Rect)>,
+    /// The next page leaves the view where it is.
+    stays: bool,
     anchor: usize,
     top: usize,
     height: usize,
@@ -65,17 +67,28 @@ pub struct Pager {
 }
 
 impl Pager {
-    pub fn refresh<'a>(&mut self, revision: u64, room: Rect, make: impl FnOnce() -> Page<'a>) {
+    /// `revision` is that of the run's facts, and that of whatever else the page depends on.
+    pub fn refresh<'a>(&mut self, revision: (u64, u64), room: Rect, make: impl FnOnce() -> Page<'a>) {
         if self.made_from.replace((revision, room)) == Some((revision, room)) {
             return;
         }
         let page = make();
         (self.lines, self.note, self.height) = (page.lines, page.note, room.height.into());
-        if std::mem::replace(&mut self.anchor, page.anchor) != page.anchor {
+        let has_moved = std::mem::replace(&mut self.anchor, page.anchor) != page.anchor;
+        if has_moved & !std::mem::take(&mut self.stays) {
+            self.reveal(page.anchor + page.anchor_rows - 1);
             self.reveal(page.anchor);
         }
         self.top = self.top.min(self.last_top());
         self.find();
+    }
+
+    pub fn top(&self) -> usize {
+        self.top
+    }
+
+    pub fn stay(&mut self) {
+        self.stays = true;
     }
 
     pub fn rows(&self) -> usize {

@@ -84,12 +84,15 @@ impl Screen<'_> {
             Effect::Attach(id) => return self.attach(find(&id)?).await,
             Effect::Resume(id) => {
                 let run = find(&id)?;
-                self.busy("Resuming…", control::resume(&run, &ResumeChoices::default())).await?;
+                self.busy("Resuming…", control::resume(paths, &run, &ResumeChoices::default())).await?;
                 return self.attach(run).await;
             }
             Effect::Demo => {
                 let start = async {
-                    CheckedRun::demo(paths, None, false, Supervision::default()).await?.create(paths).await
+                    CheckedRun::demo(paths, None, false, Supervision::default())
+                        .await?
+                        .create(paths, None)
+                        .await
                 };
                 let run = self.busy("Starting the demo…", start).await?.detach()?;
                 return self.attach(run).await;
@@ -98,8 +101,10 @@ impl Screen<'_> {
             Effect::Start(form) => {
                 let checked =
                     CheckedRun::new(paths, &form.prompt, &form.folder, form.choices, form.supervision);
-                let run =
-                    self.busy("Starting…", async { checked.await?.create(paths).await }).await?.detach()?;
+                let run = self
+                    .busy("Starting…", async { checked.await?.create(paths, None).await })
+                    .await?
+                    .detach()?;
                 (self.home.overlay, self.home.draft) = (None, None);
                 return self.attach(run).await;
             }

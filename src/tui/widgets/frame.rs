@@ -73,10 +73,15 @@ pub fn popup(
     Clear.render(area, buf);
     buf.set_style(area, theme.surface);
     let inside = frame(buf, area, safe(title, theme.strong).into(), true, theme);
+    frame_keys(buf, area, keys, theme);
+    inside.inner(margin)
+}
+
+/// Writes `keys` on the lower edge of a box.
+pub fn frame_keys(buf: &mut Buffer, area: Rect, keys: &[Hint<'_>], theme: &Theme) {
     if let Some(edge) = area.inner(Margin::new(1, 0)).rows().next_back() {
         label(buf, edge, hints(keys, edge.width.saturating_sub(2).into(), theme));
     }
-    inside.inner(margin)
 }
 
 /// Marks on the column right of `room`'s padding which part of `total` rows is in view.

@@ -12,7 +12,7 @@ use super::{
     criteria_forms::{self as forms, change_file},
 };
 use crate::{
-    run::{Agreement, Command, Criterion, Example, Lesson, Score, State, words::count},
+    run::{About, Agreement, Command, Criterion, Example, Lesson, Score, State, words::count},
     tui::{
         deck::{
             action::Action,
@@ -195,6 +195,17 @@ fn standing(page: &mut Page<'_>, cx: &ViewContext<'_>) {
 #[derive(Default)]
 pub struct CriteriaEditor {
     list: List,
+}
+
+impl CriteriaEditor {
+    /// Opens on the score that is `chosen` in the decision, or else on the first that fell short.
+    pub fn new(chosen: Option<&About>, cx: &ViewContext<'_>) -> Self {
+        let short =
+            cx.facts.verdict().and_then(|verdict| verdict.scores.iter().find(|mark| mark.falls_short()));
+        let id = if let Some(About::Score(id)) = chosen { Some(id) } else { short.map(|mark| &mark.id) };
+        let place = cx.state.criteria().criteria.iter().position(|criterion| Some(&criterion.id) == id);
+        Self { list: List::at(place.unwrap_or_default()) }
+    }
 }
 
 impl Overlay for CriteriaEditor {

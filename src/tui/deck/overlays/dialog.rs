@@ -40,6 +40,12 @@ impl Dialog {
         Self { draft: Some(format!("{} {basis:?}", self.title)), ..self }
     }
 
+    /// Opens on the field that the operator most likely came to change.
+    pub fn focused(mut self, field: usize) -> Self {
+        self.form.focus = field;
+        self
+    }
+
     pub fn docked(self) -> Self {
         Self { docked: true, ..self }
     }

@@ -29,6 +29,8 @@ pub struct Diff {
     arriving: oneshot::Receiver<Result<String>>,
     /// The error is what to say in its place.
     view: Result<DiffView, String>,
+    /// The path to open at.
+    file: Option<String>,
 }
 
 impl Diff {
@@ -47,7 +49,11 @@ impl Diff {
                 wake();
             }
         });
-        Self { title, arriving, view: Err("Reading the diff…".to_owned()) }
+        Self { title, arriving, view: Err("Reading the diff…".to_owned()), file: None }
+    }
+
+    pub fn at_file(self, path: &str) -> Self {
+        Self { file: Some(path.to_owned()), ..self }
     }
 }
 
@@ -55,12 +61,23 @@ impl Overlay for Diff {
     fn draw(&mut self, buf: &mut Buffer, within: Rect, cx: &ViewContext<'_>) {
         match self.arriving.try_recv() {
             Ok(Ok(diff)) if diff.is_empty() => self.view = Err("No file differs.".to_owned()),
-            Ok(Ok(diff)) => self.view = Ok(DiffView::new(diff, cx.wake.clone())),
+            Ok(Ok(diff)) => {
+                let mut view = DiffView::new(diff, cx.wake.clone());
+                self.file.iter().for_each(|path| view.show_file(path));
+                self.view = Ok(view);
+            }
             Ok(Err(error)) => self.view = Err(error_line(&error)),
             Err(_) => {}
         }
         let about = self.view.as_ref().map(|view| format!(" · {}", view.summary())).unwrap_or_default();
-        let keys = [("esc", "back"), ("↑↓", "scroll"), ("[ ]", "file"), ("/", "search"), ("y", "copy")];
+        let keys = [
+            ("esc", "back"),
+            ("↑↓", "scroll"),
+            ("[ ]", "file"),
+            ("f", "lock files"),
+            ("/", "search"),
+            ("y", "copy"),
+        ];
         let room =
             popup(buf, within, (u16::MAX, u16::MAX), &format!("{}{about}", self.title), &keys, cx.theme);
         match &mut self.view {
@@ -79,6 +96,7 @@ impl Overlay for Diff {
         match (input.char(), &mut self.view) {
             (Some('q' | 'd'), _) => return Effect::Close,
             (Some(key @ ('[' | ']')), Ok(view)) => view.next_file(key == ']'),
+            (Some('f'), Ok(view)) => view.toggle_generated(),
             _ if input.backs_out() => return Effect::Close,
             _ => {}
         }

@@ -39,7 +39,7 @@ impl Overlay for Reader {
             height: within.height.saturating_sub(2),
             ..within
         };
-        self.pager.refresh(cx.facts.revision, most, || {
+        self.pager.refresh((cx.facts.revision, 0), most, || {
             let mut page = Page::new(cx.theme, most.width, true);
             (self.write)(&mut page, cx);
             page

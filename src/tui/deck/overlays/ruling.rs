@@ -8,7 +8,10 @@ use ratatui::{
 };
 
 use crate::{
-    run::{Change, Command, Event, FindingStatus, Ruling, Score, StepId, Verdict, words::inline_hint},
+    run::{
+        About, Change, Command, Event, FindingStatus, Ruling, Score, StepId, Subject, Verdict,
+        words::inline_hint,
+    },
     settings::Theme,
     tui::{
         deck::{
@@ -98,13 +101,15 @@ pub struct RulingForm {
     list: List,
     reason: Editor,
     in_reason: bool,
+    no_lesson: bool,
     error: Option<String>,
     /// The verdict as it would be with these changes.
     outcome: Verdict,
 }
 
 impl RulingForm {
-    pub fn new(cx: &ViewContext<'_>) -> Option<Self> {
+    /// Opens on what is `chosen` in the decision.
+    pub fn new(chosen: Option<&About>, cx: &ViewContext<'_>) -> Option<Self> {
         let verdict = cx.gate_verdict()?;
         let row = |kind, name: &str, evidence: &str, [given, standing]: [Change; 2], needs| Row {
             kind,
@@ -130,15 +135,28 @@ impl RulingForm {
         rows.extend(cx.facts.findings.iter().map(|entry| {
             let standing = [entry.status == FindingStatus::Fixed, !entry.is_open()]
                 .map(|dismissed| Change::Finding { id: entry.id.clone(), dismissed });
-            row("finding", &entry.finding.title, &entry.finding.detail, standing, None)
+            row(
+                "finding",
+                &format!("{} {}", entry.id, entry.finding.title),
+                &entry.finding.detail,
+                standing,
+                None,
+            )
         }));
+        let is_chosen = |row: &Row| match (&row.standing, chosen) {
+            (Change::Score { criterion, .. }, Some(About::Score(id))) => criterion == id,
+            (Change::Item { id, .. }, Some(About::Subject(Subject::Item(chosen)))) => id == chosen,
+            (Change::Finding { id, .. }, Some(About::Subject(Subject::Finding(chosen)))) => id == chosen,
+            _ => false,
+        };
         Some(Self {
+            list: List::at(rows.iter().position(is_chosen).unwrap_or_default()),
+            no_lesson: false,
             name: format!("{verdict:?}"),
             step: verdict.step,
             rows,
-            list: List::default(),
-            reason: Editor::lines("")
-                .placeholder("Why? The generator is told this, and later gradings learn from it."),
+
+            reason: Editor::lines("").placeholder("Why? The generator is told this."),
             in_reason: false,
             error: None,
             outcome: verdict.clone(),
@@ -147,7 +165,7 @@ impl RulingForm {
 
     fn ruling(&self) -> Ruling {
         let changes = self.rows.iter().filter_map(|row| row.ruled.clone()).collect();
-        Ruling { changes, reason: self.reason.text().trim().to_owned() }
+        Ruling { changes, reason: self.reason.text().trim().to_owned(), no_lesson: self.no_lesson }
     }
 
     /// Asks a copy of the run, so that the form can never promise what the harness would not decide.
@@ -182,7 +200,13 @@ impl Overlay for RulingForm {
                 ("esc", "back"),
                 ("ctrl-g", "$EDITOR"),
             ],
-            false => &[("↑↓", "choose"), ("←→ 0-9", "change"), ("enter", "give the reason"), ("esc", "back")],
+            false => &[
+                ("↑↓", "choose"),
+                ("←→ 0-9", "change"),
+                ("enter", "give the reason"),
+                ("n", "no lesson"),
+                ("esc", "back"),
+            ],
         };
         let size = (96, self.rows.len().min(200) as u16 + 12);
         let room = popup(buf, within, size, "Override the verdict", keys, theme);
@@ -202,11 +226,12 @@ impl Overlay for RulingForm {
             Rect { y: evidence.y + 1, height: evidence.height.saturating_sub(1), ..evidence },
             &page.lines,
         );
-        put(
-            buf,
-            label,
-            &Span::styled("Your reason", if self.in_reason { theme.key } else { theme.muted }).into(),
-        );
+        let name = Span::styled("Your reason", if self.in_reason { theme.key } else { theme.muted });
+        let lesson = match self.no_lesson {
+            true => Span::styled(" · no lesson: later gradings do not learn from it", theme.warn),
+            false => Span::styled(" · later gradings learn from it", theme.faint),
+        };
+        put(buf, label, &vec![name, lesson].into());
         self.reason.draw(buf, reason, self.in_reason, theme);
 
         let mut page = Page::new(theme, room.width, true);
@@ -240,6 +265,7 @@ impl Overlay for RulingForm {
             Input::Key(Key::EXTERNAL) => return Effect::Shell(ShellRequest::Edit(".md")),
             Input::Click(_) => self.in_reason = !self.list.input(input, self.rows.len()),
             _ if self.in_reason => drop(self.reason.input(input)),
+            _ if input.char() == Some('n') => self.no_lesson = !self.no_lesson,
             _ if self.list.input(input, self.rows.len()) => {}
             _ => self.change_row(input, cx),
         }

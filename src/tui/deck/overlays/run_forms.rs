@@ -1,64 +1,19 @@
-//! The forms that talk to an agent or change the run's limits.
+//! The forms that change the run's limits, gates and agents.
 
+use futures_util::FutureExt;
 use strum::VariantArray;
 
 use super::dialog::Dialog;
 use crate::{
-    run::{Addressee, Answer, Budget, Command, GateId, GateKind, GatePolicies, StepKind},
+    control::{RoleChoice, RoleChoices},
+    link,
+    run::{Budget, Command, Effort, GateKind, GatePolicies, Phase, Role},
+    settings::Config,
     tui::{
         deck::{context::ViewContext, effect::order},
         widgets::Field,
     },
 };
-
-fn message(title: &str, help: &str, send: impl Fn(String, GateId) -> Command + 'static) -> Dialog {
-    let dialog = Dialog::new(title, "send", vec![Field::lines("", "", 3).help(help)], move |form, cx| {
-        Some(order(cx, send(form.text(0).trim().to_owned(), cx.gate), ""))
-    });
-    dialog.drafted(()).docked()
-}
-
-pub fn reprompt(cx: &ViewContext<'_>) -> Dialog {
-    let (title, help) = match cx.state.head().map(|step| step.kind()) {
-        Some(StepKind::Plan) => ("Re-prompt the planner", "It plans again with your note."),
-        Some(StepKind::Build) => ("Re-prompt the generator", "It works on this build again with your note."),
-        Some(StepKind::Grade) => ("Re-prompt the evaluator", "It grades this commit again with your note."),
-        _ => ("Re-prompt the negotiation", "The contract is drafted and reviewed again with your note."),
-    };
-    message(title, help, |text, gate| Command::Answer { gate, answer: Answer::Reprompt(text) })
-}
-
-pub fn interrupt(cx: &ViewContext<'_>) -> Dialog {
-    let to = cx.facts.view.steering_to;
-    let help = "The agent drops what it is doing and reads this at once.";
-    message(&format!("Interrupt {to}"), help, move |text, _| Command::Steer { to, text, interrupt: true })
-}
-
-/// The addressee is fixed when the form opens, so a step that ends meanwhile cannot hand the message on.
-pub fn steer(cx: &ViewContext<'_>) -> Dialog {
-    let usual = cx.facts.view.steering_to;
-    let (title, help) = match cx.working().filter(|step| usual.is_at_work_in(step)) {
-        _ if usual.both_sides => {
-            ("Join the negotiation", "Both the generator and the evaluator receive this.")
-        }
-        Some(step) if !step.agent.abilities.steers_mid_turn => {
-            ("Steer", "This agent receives messages only when its turn ends. An interrupt gets through.")
-        }
-        Some(_) => ("Steer", "The working agent receives this with its next request, and continues."),
-        None => ("Steer", "It receives this when it next works."),
-    };
-    let others = cx.state.setup.switches.roles().map(|role| Addressee { role, both_sides: false, ..usual });
-    let addressees: Vec<_> = [usual].into_iter().chain(others.filter(|other| *other != usual)).collect();
-    let fields = vec![
-        Field::lines("", "", 3).help(help),
-        Field::choice("To", &addressees, &usual.to_string()).help("It stays queued until this agent works."),
-    ];
-    let dialog = Dialog::new(title, "send", fields, move |form, cx| {
-        let to = *addressees.iter().find(|to| to.to_string() == form.text(1))?;
-        Some(order(cx, Command::Steer { to, text: form.text(0).trim().to_owned(), interrupt: false }, ""))
-    });
-    dialog.drafted(()).docked()
-}
 
 pub fn budget(cx: &ViewContext<'_>) -> Dialog {
     let setup = &cx.state.setup;
@@ -80,6 +35,7 @@ pub fn budget(cx: &ViewContext<'_>) -> Dialog {
             ((budget.cap != cap).then_some(budget), (new_rounds != rounds).then_some(new_rounds));
         Some(order(cx, Command::SetLimits { budget, rounds, resume: true }, "The limits are set."))
     })
+    .focused(usize::from(cx.phase == Phase::Failed))
 }
 
 pub fn gates(cx: &ViewContext<'_>) -> Dialog {
@@ -104,4 +60,52 @@ pub fn gates(cx: &ViewContext<'_>) -> Dialog {
         }
         Some(order(cx, Command::SetGates { gates }, "The gates are set."))
     })
+    .focused(cx.facts.view.gate.map_or(0, |gate| gate.kind as usize))
+}
+
+/// A field for each role, written as on the command line.
+pub fn cast(cx: &ViewContext<'_>) -> Dialog {
+    const UNCHANGED: &str = "as before";
+    let setup = &cx.state.setup;
+    let roles: Vec<Role> = setup.switches.roles().collect();
+    let written = |role: &Role| {
+        let agent = &setup.cast[*role];
+        agent.model.iter().fold(agent.agent.clone(), |name, model| format!("{name}:{model}"))
+    };
+    let before: Vec<_> = roles.iter().map(written).collect();
+    let agents =
+        Config::load(cx.paths, setup.config_file.as_deref()).unwrap_or_default().agent_names().join(", ");
+    let help = format!("AGENT or AGENT:MODEL, from its next step. The agents are {agents}.");
+    let mut fields: Vec<_> = roles
+        .iter()
+        .zip(&before)
+        .map(|(role, text)| Field::line(role.into_str(), text).help(&help))
+        .collect();
+    let efforts = [UNCHANGED].into_iter().chain(Effort::VARIANTS.iter().map(Effort::into_str));
+    fields.push(
+        Field::choice("effort", efforts, UNCHANGED)
+            .help("For the roles that you change or, if none, for all."),
+    );
+    let at_work = cx.working().map_or(Role::Generator, |step| step.role());
+    let focus = roles.iter().position(|role| *role == at_work).unwrap_or_default();
+    let dialog = Dialog::new("Agents", "apply", fields, move |form, cx| {
+        let mut choices = RoleChoices::default();
+        choices.effort =
+            Effort::VARIANTS.iter().copied().find(|effort| effort.into_str() == form.text(roles.len()));
+        for (field, role) in roles.iter().enumerate() {
+            if form.text(field).trim() != before[field] {
+                choices.cast.push(form.parse(field, |text| format!("{role}={text}").parse::<RoleChoice>())?);
+            }
+        }
+        let (setup, paths, run) = (cx.state.setup.clone(), cx.paths.clone(), cx.run.clone());
+        let job = async move {
+            // Asking an external program who pays takes a while.
+            for command in tokio::task::spawn_blocking(move || choices.commands(&setup, &paths)).await?? {
+                link::send(&run, command).await?;
+            }
+            Ok("The agents are set.".to_owned())
+        };
+        Some(Ok(job.boxed_local()))
+    });
+    dialog.focused(focus).drafted(&setup.cast)
 }

@@ -9,7 +9,7 @@ use ratatui::{
     text::{Line, Span},
 };
 
-use super::{Diff, Question, Reader};
+use super::{Diff, Question, Reader, dialog::Dialog};
 use crate::{
     control::{self, ForkChoices},
     run::{
@@ -24,7 +24,7 @@ use crate::{
             panes::{contract, scores},
         },
         input::{Input, Key},
-        widgets::{List, pad, popup, put, put_all, safe, spread},
+        widgets::{Field, List, pad, popup, put, put_all, safe, spread},
     },
 };
 
@@ -67,7 +67,7 @@ impl Timeline {
         let (on_path, verdict) = (!step.rewound, state.verdict(step));
         let mut line = Line::from(Span::styled(format!("{:>3} ", step.id), theme.faint));
         line.push_span(Span::styled(if self.marked == Some(step.id) { "◆ " } else { "  " }, theme.warn));
-        let style = if on_path { theme.role(step.kind().role()) } else { theme.faint };
+        let style = if on_path { theme.role(step.role()) } else { theme.faint };
         let (wide, kind, TaskView { sprint, round, .. }) = (width >= WIDE, step.kind_name(), step.into());
         let name = if wide || sprint == 0 { step.label() } else { format!("{kind} {sprint}.{round}") };
         line.extend(pad(Span::styled(name, style), name_width(wide)));
@@ -207,6 +207,17 @@ fn fork(step: &Step) -> Effect {
     }))
 }
 
+fn export(step: &Step, cx: &ViewContext<'_>) -> Dialog {
+    let (step, usual) = (step.clone(), format!("sprintdeck-{}-step-{}", cx.run.id(), step.id));
+    let fields =
+        vec![Field::line("Folder", &usual).help("A new or empty one. It gets the files, and no history.")];
+    Dialog::new(&format!("Export step {}", step.id), "export", fields, move |form, cx| {
+        let (run, step, folder) =
+            (cx.run.clone(), step.clone(), crate::settings::expand_home(form.text(0).trim()));
+        Some(Ok(async move { control::export(&run, &step, &folder).await }.boxed_local()))
+    })
+}
+
 impl Overlay for Timeline {
     fn draw(&mut self, buf: &mut Buffer, within: Rect, cx: &ViewContext<'_>) {
         use Constraint::{Fill, Length};
@@ -215,7 +226,7 @@ impl Overlay for Timeline {
         let mut keys =
             vec![("enter", "open"), ("d", "diff"), ("space", "mark"), ("w", "rewind"), ("f", "fork")];
         keys.extend(cx.state.setup.switches.all_rounds.then_some(("p", "pick")));
-        keys.extend([("v", "transcript"), ("esc", "back")]);
+        keys.extend([("esc", "back"), ("v", "transcript"), ("u", "try"), ("e", "export"), ("Q", "ask")]);
         let room = popup(buf, within, (140, steps.len().clamp(6, 200) as u16 + 5), "Timeline", &keys, theme);
         let [head, list, _, detail] =
             Layout::vertical([Length(1), Fill(1), Length(1), Length(3)]).areas(room);
@@ -254,6 +265,13 @@ impl Overlay for Timeline {
             }
             Some('d') => self.diff(step, cx),
             Some('v') => Effect::ShowStep(id),
+            Some('u') => Effect::start(order(
+                cx,
+                Command::Preview { step: Some(id) },
+                "Starting the app. Its address will be in the bar.",
+            )),
+            Some('e') => Effect::open(export(step, cx)),
+            Some('Q') => Effect::open(super::messages::ask(step, None)),
             Some('w') => rewind(step, cx),
             Some('f') => fork(step),
             Some('p') => {

@@ -33,7 +33,7 @@ fn listed_steps(state: &State) -> Vec<&Step> {
     let mut steps: Vec<_> = state.steps.iter().filter(|step| step.attempts < 2).collect();
     if let Some(head) = state.head().filter(|_| state.has_several_lanes()) {
         let is_shown = |step: &Step| step.owner == head.lane && step.shares_sprint_with(head);
-        steps.sort_by_key(|step| step.audit.is_some() || is_shown(step));
+        steps.sort_by_key(|step| step.is_extra() || is_shown(step));
     }
     steps
 }
@@ -51,7 +51,7 @@ impl AgentPane {
                 id: step.id,
                 title: step.label(),
                 path: cx.run.transcript(step.id),
-                open: cx.is_at_work_on(step) || (step.is_open() && step.audit.is_some()),
+                open: cx.is_at_work_on(step) || (step.is_open() && step.is_extra()),
             };
             self.view.set_steps(listed_steps(cx.state).into_iter().map(section).collect());
         }
@@ -64,7 +64,7 @@ impl AgentPane {
     }
 
     pub fn role(&self, cx: &ViewContext<'_>) -> Role {
-        self.step(cx).map_or(Role::Generator, |step| step.kind().role())
+        self.step(cx).map_or(Role::Generator, |step| step.role())
     }
 
     pub fn note(&self, cx: &ViewContext<'_>) -> String {

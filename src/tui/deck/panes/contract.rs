@@ -10,7 +10,7 @@ use crate::{
     tui::{
         deck::{
             context::ViewContext,
-            page::{Page, stamp, tick},
+            page::{Page, prose, stamp, tick},
         },
         widgets::safe,
     },
@@ -119,7 +119,8 @@ pub fn items(
         if result == Some(false) && page.anchor == 0 {
             page.anchor = page.lines.len();
         }
-        page.led(tick(result, theme), safe(&item.id, theme.faint), &item.behaviour, theme.text);
+        let id = vec![safe(&item.id, theme.faint), " ".into()];
+        page.listed(tick(result, theme), [id, prose(&item.behaviour, theme.text, theme)].concat());
         if let Some(given) = mark.filter(|mark| mark.ruled.is_some()).and_then(|mark| mark.given) {
             let said = if given { "passes" } else { "fails" };
             page.under(&format!("your ruling; the evaluator said it {said}"), theme.operator);
@@ -134,11 +135,11 @@ pub fn items(
                     .for_each(|command| page.under(&format!("$ {command}"), theme.faint));
             }
             None => match change(item) {
-                Some(change) => {
+                Some(change) if !page.terse => {
                     page.led("  ".into(), Span::styled(change, theme.warn), &item.check, theme.muted)
                 }
                 None if page.roomy => page.under(&item.check, theme.muted),
-                None => {}
+                _ => {}
             },
             Some(mark) if !mark.is_proven() && has_checks => page.under("judged by eye", theme.faint),
             Some(_) => {}

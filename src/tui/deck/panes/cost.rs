@@ -51,7 +51,7 @@ fn total(page: &mut Page<'_>, cx: &ViewContext<'_>) {
 
 fn by_role(page: &mut Page<'_>, cx: &ViewContext<'_>, role: Role) {
     let (theme, role_config) = (cx.theme, &cx.state.setup.cast[role]);
-    let cost = cx.cost_of(|step| step.kind().role() == role);
+    let cost = cx.cost_of(|step| step.role() == role);
     let mut who = pad(Span::styled(role.into_str(), theme.role(role)), 10);
     who.push_span(safe(role_config.model.as_ref().unwrap_or(&role_config.agent), theme.faint));
     page.row(who, Span::styled(cost.to_string(), theme.text));

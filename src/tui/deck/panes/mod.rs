@@ -3,6 +3,7 @@
 mod agent;
 pub mod contract;
 mod cost;
+pub mod decision;
 mod negotiation;
 pub mod scores;
 mod spec;
@@ -14,14 +15,15 @@ use ratatui::{
 };
 
 pub use self::agent::AgentPane;
+use self::decision::DecisionPane;
 use super::{
     context::ViewContext,
     page::Page,
     viewer::{Pager, Viewer},
 };
 use crate::{
-    run::{GateKind, Role, StepKind},
-    tui::widgets::{frame, safe},
+    run::{GateId, Role, StepKind},
+    tui::widgets::{frame, frame_keys, safe},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,10 +40,9 @@ impl Pane {
 
     /// The pane that holds what the operator most likely wants to see now.
     pub fn of_interest(cx: &ViewContext<'_>) -> Self {
-        match (cx.facts.view.gate.map(|gate| gate.kind), cx.state.head().map(|step| step.kind())) {
-            (Some(GateKind::Plan), _) => Self::Spec,
-            (Some(GateKind::Contract), _) | (_, Some(StepKind::Propose | StepKind::Review)) => Self::Contract,
-            (Some(GateKind::Verdict), _) => Self::Scores,
+        match cx.state.head().map(|step| step.kind()) {
+            _ if cx.facts.decision.is_some() => Self::Agent,
+            Some(StepKind::Propose | StepKind::Review) => Self::Contract,
             _ if cx.state.has_ended() && cx.facts.verdict().is_some() => Self::Scores,
             _ => Self::Agent,
         }
@@ -56,6 +57,10 @@ pub struct Panes {
     pub focus: Pane,
     pub zoomed: bool,
     pub agent: AgentPane,
+    pub decision: DecisionPane,
+    /// The wide pane holds the decision, as it does at any gate but the one where the transcript was asked for.
+    pub is_deciding: bool,
+    pub transcript_at: Option<GateId>,
     /// By `Pane`; the agent's stays empty.
     pagers: [Pager; 5],
     /// By `Pane`; empty while it is hidden.
@@ -64,7 +69,16 @@ pub struct Panes {
 
 impl Panes {
     pub fn new(focus: Pane, agent: AgentPane) -> Self {
-        Self { focus, zoomed: false, agent, pagers: Default::default(), places: Default::default() }
+        Self {
+            focus,
+            zoomed: false,
+            agent,
+            decision: DecisionPane::default(),
+            is_deciding: false,
+            transcript_at: None,
+            pagers: Default::default(),
+            places: Default::default(),
+        }
     }
 
     pub fn fit_together(screen: Rect) -> bool {
@@ -85,11 +99,26 @@ impl Panes {
     }
 
     pub fn viewer(&mut self, pane: Pane) -> &mut dyn Viewer {
-        if pane == Pane::Agent { &mut self.agent.view } else { &mut self.pagers[pane as usize] }
+        match pane {
+            Pane::Agent if self.is_deciding => &mut self.decision,
+            Pane::Agent => &mut self.agent.view,
+            _ => &mut self.pagers[pane as usize],
+        }
+    }
+
+    pub fn show_transcript(&mut self, shown: bool, cx: &ViewContext<'_>) {
+        self.transcript_at = shown.then_some(cx.gate);
+        self.is_deciding = !shown && cx.facts.decision.is_some();
+    }
+
+    fn role(&self, cx: &ViewContext<'_>) -> Role {
+        let at_gate =
+            cx.facts.view.gate.filter(|_| self.is_deciding).and_then(|gate| cx.state.step(gate.step));
+        at_gate.map_or_else(|| self.agent.role(cx), |step| step.role())
     }
 
     pub fn name(&self, pane: Pane, cx: &ViewContext<'_>) -> &'static str {
-        match (pane, self.agent.role(cx)) {
+        match (pane, self.role(cx)) {
             (Pane::Spec, _) => "Spec",
             (Pane::Contract, _) => "Contract",
             (Pane::Agent, Role::Planner) => "Planner",
@@ -102,6 +131,7 @@ impl Panes {
 
     pub fn arrange(&mut self, body: Rect, together: bool, cx: &ViewContext<'_>) {
         use Constraint::{Fill, Length};
+        self.show_transcript(self.transcript_at == Some(cx.gate), cx);
         if self.zoomed || !together {
             self.places = Pane::ALL.map(|pane| if pane == self.focus { body } else { Rect::ZERO });
             return;
@@ -141,7 +171,17 @@ impl Panes {
             Pane::Scores => scores::write,
             Pane::Cost => cost::write,
             Pane::Agent => {
-                let style = theme.role(self.agent.role(cx)).bold();
+                let style = theme.role(self.role(cx)).bold();
+                if let Some(decision) = cx.facts.decision.as_ref().filter(|_| self.is_deciding) {
+                    frame(buf, place, title(&decision.title, style), focused, theme);
+                    frame_keys(
+                        buf,
+                        place,
+                        &[("↑↓", "choose"), ("enter", "open"), ("x", "transcript")],
+                        theme,
+                    );
+                    return self.decision.draw(buf, room, decision, cx);
+                }
                 frame(buf, place, title(&self.agent.note(cx), style), focused, theme);
                 return self.agent.draw(buf, room, cx);
             }
@@ -149,9 +189,10 @@ impl Panes {
         // The cost moves with the clock and with every reply, so its few rows are never kept.
         let revision = if pane == Pane::Cost { cx.now.as_microsecond() as u64 } else { cx.facts.revision };
         let pager = &mut self.pagers[pane as usize];
-        pager.refresh(revision, room, || {
+        pager.refresh((revision, focused.into()), room, || {
             let made = |roomy| {
                 let mut page = Page::new(theme, room.width, roomy);
+                page.terse = !roomy && !focused && pane != Pane::Cost;
                 write(&mut page, cx);
                 page
             };

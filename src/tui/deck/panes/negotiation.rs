@@ -56,7 +56,7 @@ pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>, steps: &[&Step]) {
             }
             None if talking => {
                 let doing = if step.kind() == StepKind::Propose { "writing" } else { "reviewing" };
-                let text = format!("the {} is {doing} draft {round}", step.kind().role());
+                let text = format!("the {} is {doing} draft {round}", step.role());
                 page.entry(Span::styled("… ", theme.faint), safe(&text, theme.muted));
             }
             _ => {}

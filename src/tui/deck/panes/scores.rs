@@ -220,9 +220,9 @@ pub fn findings(page: &mut Page<'_>, mut entries: Vec<&LedgerEntry>) {
             } else {
                 style
             };
-            page.entry(Span::styled(sign, style), prose(&finding.title, theme.strong, theme));
+            let id = vec![safe(&entry.id, theme.faint), " ".into()];
+            page.listed(Span::styled(sign, style), [id, prose(&finding.title, theme.strong, theme)].concat());
             let tags = [
-                Some(&*entry.id),
                 Some(finding.severity_name()),
                 Some(status.as_str()),
                 finding.regression.then_some("regression"),
@@ -234,7 +234,7 @@ pub fn findings(page: &mut Page<'_>, mut entries: Vec<&LedgerEntry>) {
             page.under(&tags.into_iter().flatten().collect::<Vec<_>>().join(" · "), theme.faint);
             page.under(&finding.detail, theme.muted);
         } else {
-            page.entry(
+            page.listed(
                 Span::styled(sign, style),
                 vec![safe(&finding.title, theme.muted), Span::styled(format!(" · {status}"), style)],
             );

@@ -15,9 +15,18 @@ use crate::{
 
 pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     let setup = &cx.state.setup;
+    if cx.state.requests.len() > 1 && cx.state.planned().is_some() {
+        page.led(
+            "» ".into(),
+            Span::styled("now:", cx.theme.operator),
+            &cx.state.request().prompt,
+            cx.theme.text,
+        );
+        page.clip(3);
+    }
     let Some(planned) = cx.state.planned() else {
         page.note = "your prompt".to_owned();
-        page.markdown(&cx.state.request().prompt);
+        page.markdown(&cx.state.prompts());
         return page.promise(match setup.switches.uses(Role::Planner) {
             false => "No planner in this run: the prompt is the whole spec.",
             true => "The spec appears here when the planner has written it.",
@@ -56,7 +65,7 @@ fn progress_row(
 
 fn sprints(page: &mut Page<'_>, cx: &ViewContext<'_>, plan: &Plan) {
     let (state, theme) = (cx.state, cx.theme);
-    page.note = count(plan.sprints.len(), "sprint");
+    page.note = count(state.sprint_count() as usize, "sprint");
     let titles: std::collections::HashMap<_, _> = plan.features.iter().map(|f| (&f.id, &f.title)).collect();
     for row @ SprintProgress { number, sprint, done, current, lane } in state.sprint_progress() {
         let (sign, style) = match lane {

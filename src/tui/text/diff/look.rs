@@ -32,6 +32,22 @@ pub(super) fn rows(
             let heading = heading(&patch.files[patch.entries[entry].file], width, theme);
             (entry > 0).then(Line::default).into_iter().chain([heading]).collect()
         }
+        Kind::Listed => {
+            let file = &patch.files[patch.entries[entry].file];
+            let name = Span::styled(
+                format!("  {}", file.path),
+                if file.is_generated { theme.faint } else { theme.text },
+            );
+            vec![spread(
+                vec![name, Span::styled(format!("  {}", file.note), theme.muted)],
+                counts(file.added, file.removed, theme),
+                width,
+            )]
+        }
+        Kind::Folded => vec![fit(
+            vec![margin("⋯", theme.faint), Span::styled("generated, so it is folded", theme.faint)],
+            width,
+        )],
         Kind::Hunk => vec![fit(vec![margin("⋯", theme.faint), safe(patch.text(entry), theme.hunk)], width)],
         Kind::Remark => vec![fit(vec![margin("", theme.faint), safe(patch.text(entry), theme.faint)], width)],
         Kind::Code { number } => {

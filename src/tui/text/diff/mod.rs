@@ -26,6 +26,7 @@ use crate::{
 pub struct DiffView {
     patch: Patch,
     highlighter: Highlighter,
+    waker: Waker,
     size: Size,
     theme: Theme,
     /// The entries of the patch that are in view.
@@ -39,7 +40,8 @@ pub struct DiffView {
 impl DiffView {
     pub fn new(diff: String, waker: Waker) -> Self {
         Self {
-            patch: Patch::parse(diff),
+            patch: Patch::parse(diff, true),
+            waker: waker.clone(),
             highlighter: Highlighter::new(waker),
             size: Size::ZERO,
             theme: Theme::default(),
@@ -109,6 +111,19 @@ impl DiffView {
             Motion::Pages(_) => top + self.fitting(top..end, page),
             _ => motion.from(top, last_page, page),
         }));
+    }
+
+    pub fn show_file(&mut self, path: &str) {
+        let file = self.patch.files.iter().find(|file| file.path == path);
+        self.move_to(file.map_or(0, |file| file.entry));
+    }
+
+    /// Folds or unfolds lock files and the like, and stays at the file in view.
+    pub fn toggle_generated(&mut self) {
+        let file = self.file().filter(|_| self.view.start > 0).map(str::to_owned);
+        self.patch.toggle_generated();
+        (self.highlighter, self.found) = (Highlighter::new(self.waker.clone()), None);
+        self.show_file(&file.unwrap_or_default());
     }
 
     pub fn next_file(&mut self, forward: bool) {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::run::{
+    is_generated,
     text::{clean, one_line},
     words::clip,
 };
@@ -14,12 +15,14 @@ pub(super) struct Patch {
     text: String,
     pub entries: Vec<Entry>,
     pub files: Vec<File>,
+    pub folds_generated: bool,
 }
 
 pub(super) struct File {
     pub path: String,
     /// `new`, `deleted`, `from OLD` or nothing.
     pub note: String,
+    pub is_generated: bool,
     pub added: usize,
     pub removed: usize,
     /// The index of its heading.
@@ -35,6 +38,10 @@ pub(super) struct Entry {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     File,
+    /// A line of the list of files at the top.
+    Listed,
+    /// In place of the lines of a lock file or the like.
+    Folded,
     Hunk,
     /// Something git has to say, such as that a file is binary.
     Remark,
@@ -45,7 +52,7 @@ pub(super) enum Kind {
 }
 
 impl Patch {
-    pub fn parse(text: String) -> Self {
+    pub fn parse(text: String, folds_generated: bool) -> Self {
         let (mut entries, mut files) = (Vec::new(), Vec::<File>::new());
         let (mut start, mut numbers) = (0, None);
         for line in text.split_terminator('\n') {
@@ -58,14 +65,37 @@ impl Patch {
             } else {
                 files.last_mut().and_then(|file| file.read(line, &mut numbers))
             };
-            entries.extend(kind.map(|kind| Entry { kind, file: files.len() - 1, bytes }));
+            let Some((kind, file)) = kind.zip(files.len().checked_sub(1)) else { continue };
+            let is_folded = folds_generated && files[file].is_generated;
+            if kind == Kind::File || !is_folded {
+                entries.push(Entry { kind, file, bytes: bytes.clone() });
+            }
+            entries.extend((kind == Kind::File && is_folded).then_some(Entry {
+                kind: Kind::Folded,
+                file,
+                bytes,
+            }));
         }
-        Self { text, entries, files }
+        let mut listed: Vec<_> = (0..files.len()).filter(|_| files.len() > 1).collect();
+        listed.sort_by_key(|file| {
+            (files[*file].is_generated, std::cmp::Reverse(files[*file].added + files[*file].removed))
+        });
+        files.iter_mut().for_each(|file| file.entry += listed.len());
+        entries.splice(..0, listed.into_iter().map(|file| Entry { kind: Kind::Listed, file, bytes: 0..0 }));
+        Self { text, entries, files, folds_generated }
+    }
+
+    pub fn toggle_generated(&mut self) {
+        *self = Self::parse(std::mem::take(&mut self.text), !self.folds_generated);
     }
 
     pub fn text(&self, entry: usize) -> &str {
         let entry = &self.entries[entry];
-        if entry.kind == Kind::File { &self.files[entry.file].path } else { &self.text[entry.bytes.clone()] }
+        if matches!(entry.kind, Kind::File | Kind::Listed) {
+            &self.files[entry.file].path
+        } else {
+            &self.text[entry.bytes.clone()]
+        }
     }
 
     /// The sign of a line of code, and its text as it is shown.
@@ -87,13 +117,8 @@ impl Patch {
 impl File {
     fn named_by(paths: &str, entry: usize) -> Self {
         let new = paths.rsplit_once(" b/").or_else(|| paths.trim_end_matches('"').rsplit_once(" \"b/"));
-        Self {
-            path: one_line(new.map_or(paths, |(_, path)| path)),
-            note: String::new(),
-            added: 0,
-            removed: 0,
-            entry,
-        }
+        let path = one_line(new.map_or(paths, |(_, path)| path));
+        Self { is_generated: is_generated(&path), path, note: String::new(), added: 0, removed: 0, entry }
     }
 
     /// `numbers` are those of the next old and new lines, once a hunk has begun.

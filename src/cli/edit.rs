@@ -1,4 +1,4 @@
-//! `show` and `edit`: a run's documents, in the formats that the agents use.
+//! `edit`: a run's documents, in the formats that the agents use.
 
 use std::{fs, path::PathBuf};
 
@@ -8,12 +8,11 @@ use color_eyre::eyre::{Result, WrapErr, ensure};
 use super::{
     answer::AtGate,
     bad_input,
-    control::tell,
-    target::{InSprint, Target},
-    terminal::{say, say_json},
+    show::{missing, planned},
+    terminal::tell,
 };
 use crate::{
-    run::{Command, HANDOFF_BYTES, Planned, State, parse_json},
+    run::{Command, HANDOFF_BYTES, Planned, parse_json},
     settings::{Paths, editor, read_text},
 };
 
@@ -24,64 +23,17 @@ enum Editable {
     Contract,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum DocumentKind {
-    Spec,
-    Plan,
-    Contract,
-    Verdict,
-    Findings,
-    Checks,
-}
-
 #[derive(clap::Args)]
-pub struct ShowArgs {
-    /// The spec is Markdown; the rest is JSON
-    document: DocumentKind,
-    #[command(flatten)]
-    sprint: InSprint,
-    #[command(flatten)]
-    target: Target,
-}
-
-#[derive(clap::Args)]
-pub struct EditArgs {
+pub struct Args {
     document: Editable,
-    /// The new version, in the form that `show` prints [default: open $VISUAL or $EDITOR]
+    /// The new version, in the form that `show --json` prints [default: open $VISUAL or $EDITOR]
     #[arg(long)]
     file: Option<PathBuf>,
     #[command(flatten)]
     at: AtGate,
 }
 
-pub fn show(args: &ShowArgs, paths: &Paths) -> Result<()> {
-    let state = args.sprint.load(&args.target.to_read(paths)?)?;
-    match args.document {
-        DocumentKind::Spec => say(planned(&state)?.spec.trim_end()),
-        DocumentKind::Plan => say_json(&planned(&state)?.plan)?,
-        DocumentKind::Contract => say_json(state.contract().ok_or_else(|| missing("contract"))?)?,
-        DocumentKind::Verdict => say_json(
-            &state
-                .active_path()
-                .rev()
-                .find_map(|step| state.verdict(step))
-                .ok_or_else(|| missing("verdict"))?,
-        )?,
-        DocumentKind::Findings => say_json(&state.findings())?,
-        DocumentKind::Checks => say_json(&state.saved_checks())?,
-    }
-    Ok(())
-}
-
-fn missing(document: &str) -> color_eyre::Report {
-    bad_input(format!("this run has no {document} yet"))
-}
-
-fn planned(state: &State) -> Result<&Planned> {
-    state.planned().ok_or_else(|| missing("plan"))
-}
-
-pub async fn edit(args: &EditArgs, paths: &Paths) -> Result<()> {
+pub async fn run(args: &Args, paths: &Paths) -> Result<()> {
     let (run, state, gate) = args.at.find(paths)?;
     let file = match &args.file {
         Some(file) => file.clone(),

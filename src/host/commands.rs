@@ -1,0 +1,68 @@
+//! Carries out the operator's commands, and changes to the criteria file.
+
+use std::sync::Arc;
+
+use color_eyre::eyre::Result;
+
+use crate::{
+    harness::Harness,
+    link::IncomingCommand,
+    run::{
+        Command, Event, Refusal, State, decide,
+        words::{error_line, error_text},
+    },
+    settings::criteria,
+    store::Recorder,
+};
+
+pub struct Commands {
+    pub recorder: Recorder,
+    pub harness: Arc<Harness>,
+}
+
+impl Commands {
+    /// The client is answered once the command is on the disk, which no lane waits for.
+    pub async fn answer(self, incoming: IncomingCommand) {
+        let handled = self.handle(&incoming.command).await;
+        tracing::info!(accepted = handled.is_ok(), "command");
+        incoming.answer(handled.and(self.recorder.sync().await));
+    }
+
+    pub async fn handle(&self, command: &Command) -> Result<()> {
+        if let Command::Answer { gate, .. } | Command::Override { gate, .. } = command {
+            self.harness.check_no_hand_edits(*gate).await?;
+        }
+        if *command == Command::Stop && self.harness.is_previewing() && self.recorder.read(State::has_ended) {
+            self.harness.preview(None);
+            return Ok(());
+        }
+        let events = self.recorder.read(|state| decide(state, command)).map_err(Refusal)?;
+        // A missing key is better reported now than in a run that pauses again at once.
+        let confirm =
+            |agent| self.harness.payers.confirm_blocking(agent).map_err(|error| Refusal(error_text(&error)));
+        let setup = self.recorder.read(|state| state.setup.clone());
+        if events.iter().any(|event| matches!(event, Event::Resumed { .. } | Event::Requested { .. })) {
+            setup.agents().try_for_each(confirm)?;
+            self.reload_criteria()?;
+        }
+        match command {
+            Command::ReloadCriteria | Command::Rewind { .. } => self.reload_criteria()?,
+            Command::Preview { step } => self.harness.preview(*step),
+            Command::Cast { agent, .. } => confirm(agent)?,
+            _ => {}
+        }
+        self.recorder.record(events)
+    }
+
+    /// A broken save leaves the last good version in force.
+    pub fn reload_criteria(&self) -> Result<()> {
+        let event = self.recorder.read(|state| match criteria::load(&state.setup.criteria_file) {
+            Ok(criteria) if criteria != *state.criteria() => Some(Event::CriteriaChanged { criteria }),
+            loaded => {
+                let error = loaded.err().map(|error| error_line(&error));
+                (error != state.criteria_fault).then_some(Event::CriteriaFault { error })
+            }
+        });
+        self.recorder.record(event)
+    }
+}
