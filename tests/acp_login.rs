@@ -118,11 +118,13 @@ fn an_agents_commands_cannot_read_the_refresh_token_or_change_the_users_files() 
     offline(|| {
         let tokens = TokenServer::start();
         // The link to the user's config leads to their real folder.
-        let command = "real=$(dirname $(readlink ~/.codex/config.toml)); \
-                       cat ~/.codex/auth.json $real/auth.json > seen; \
+        let command = format!(
+            "real=$(dirname $(readlink ~/.codex/config.toml)); \
+                       cat ~/.codex/auth.json $real/auth.json | sed s/{KEY}// > seen; \
                        for file in ~/.codex/auth.json $real/auth.json $real/config.toml $real/new; \
-                       do echo broken > $file; done";
-        let rig = after(move || Reply::bash(command)).signed_in_to_codex(&tokens, KEY);
+                       do echo broken > $file; done"
+        );
+        let rig = after(move || Reply::bash(&command)).signed_in_to_codex(&tokens, KEY);
         let files = || {
             ["auth.json", "config.toml", "new"].map(|name| fs::read(rig.home.join(".codex").join(name)).ok())
         };

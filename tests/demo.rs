@@ -66,7 +66,8 @@ fn it_contests_a_contract_finds_a_real_bug_and_leaves_a_working_program() {
         assert!(eclipse.contains(expected), "{expected} is not in {eclipse}");
     }
     let failed = rig.status()["verdicts"][0]["commit"].as_str().unwrap().to_owned();
-    assert!(rig.sh(&format!("git checkout -q {failed}; ! ./moon 2024-04-08 2>&1")).contains("08"));
+    rig.cli(&["export", &failed, "--dir", "failed"]);
+    assert!(rig.sh("! ../failed/moon 2024-04-08 2>&1").contains("08"));
 }
 
 #[test]

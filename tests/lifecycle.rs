@@ -201,11 +201,22 @@ fn a_weak_password_is_blanked_in_prose_but_corrupts_no_path_or_id() {
     let build =
         format!("{}; {}", build("+"), put("build.json", json!({"summary": "The functionality is in"})));
     let rig = Rig::with(Cast::new().runs(Step::Build, build)).env("DB_PASSWORD", "functionality");
+    let rig = rig.config("pass_env = ['DB_PASSWORD']");
     assert_says(&rig.refused(&rig.run_args(&["--headless", "--check", "test functionality"])), "pass_env");
     assert_eq!(rig.run(&["--dir", "functionality"]), 0);
     assert!(rig.root.join("functionality/add.sh").exists());
     assert_eq!(rig.status()["verdicts"][0]["scores"]["functionality"], 9);
     assert_says(&rig.log(), "The [redacted] is in");
+}
+
+#[test]
+fn a_variable_that_no_agent_gets_garbles_no_prompt() {
+    let rig =
+        Rig::with(Cast::flawless()).env("DB_PASSWORD", "postgres").env("AUTH_URL", "http://localhost:3000");
+    let mut args = rig.run_args(&["--headless"]);
+    args[1] = "Use postgres, on http://localhost:3000";
+    rig.cli(&args);
+    assert_says(&rig.told(Step::Plan, 0), args[1]);
 }
 
 #[test]

@@ -37,6 +37,7 @@ mod project_check;
 mod proof;
 mod random_operator;
 mod report;
+mod repositories;
 mod safety;
 mod screen;
 mod scripts;

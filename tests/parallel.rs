@@ -68,7 +68,7 @@ fn the_last_merge_is_graded_as_a_whole() {
         .into_iter()
         .map(|scene| scene.told.contains("walk through the whole product"));
     assert_eq!(walks.collect::<Vec<_>>(), [false, false, false, true]);
-    assert_eq!(rig.status()["verdicts"][3]["commit"], rig.sh("git rev-parse HEAD").trim());
+    assert_eq!(rig.status()["verdicts"][3]["commit"], rig.status()["delivery"]["made_from"]);
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn a_conflict_goes_to_the_generator_is_graded_and_leaves_no_markers_in_history()
     assert_eq!((engine.wait(), rig.sh("cat menu")), (0, "2 and 3\n".to_owned()));
     assert_eq!(rig.steps_of(3), "build replay grade merge build replay grade");
     assert!(!rig.sh("git log -p -m").contains("<<<<<<<"));
-    assert_eq!(rig.sh("git rev-list --merges --count HEAD"), "1\n");
+    assert_eq!(rig.sh("git rev-list --count HEAD"), "3\n");
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn throw_commands(seed: u64) {
     wait_until("the engine's end", || !run.has_engine());
     follower.catch_up(|_, _| {}).unwrap();
     assert_eq!(follower.state, store::load(&run).unwrap());
-    assert_eq!(rig.status(), serde_json::to_value(follower.state.view(false)).unwrap());
+    assert_eq!(rig.json(&["list", "--json"])[0], serde_json::to_value(follower.state.view(false)).unwrap());
     assert!(
         follower.state.holds.is_empty() && rig.cost() >= rig.server.usd(),
         "seed {seed}: money went missing"

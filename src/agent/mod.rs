@@ -14,7 +14,7 @@ pub use acp::run_login_helper_if_asked;
 use async_trait::async_trait;
 use color_eyre::eyre::{Report, Result};
 use external::External;
-pub use instructions::{INSTRUCTION_FILES, Instructions};
+pub use instructions::{InstructionFile, Instructions};
 pub use meter::{Meter, Reservation};
 use tokio_util::sync::CancellationToken;
 pub use turn::Turn;

@@ -12,11 +12,12 @@ use super::{
 use crate::{
     run::Finding,
     sandbox::{Launch, Sandbox},
+    workspace::SETUP_SCRIPT,
 };
 
 pub const SCRIPT: &str = "init.sh";
 pub const DOES_NOT_START: &str = "The app does not start";
-/// What `bin/app` may need beyond the time that it gives `init.sh`.
+/// What `bin/app` may need beyond the time for the set-up command and for `init.sh`.
 const OWN_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug, Serialize)]
@@ -48,10 +49,13 @@ impl App {
 
 /// The app runs in the sandbox's working folder until the sandbox closes.
 pub async fn start(sandbox: &Sandbox, settings: Settings, say: impl Fn(&str)) -> Result<App> {
-    if sandbox.open_file(SCRIPT).await.is_err() {
+    if sandbox.open_file(SCRIPT).await.is_ok() {
+        say(&format!("Starting the app with {SCRIPT} on port {}", sandbox.port()));
+    } else if sandbox.open_file(SETUP_SCRIPT).await.is_ok() {
+        say("Setting the project up");
+    } else {
         return Ok(App::NoScript);
     }
-    say(&format!("Starting the app with {SCRIPT} on port {}", sandbox.port()));
     let app = control_with_own_scripts(sandbox, settings, "start").await?;
     if let App::Failed { why, .. } = &app {
         say(why);
@@ -76,7 +80,9 @@ async fn control_with_own_scripts(sandbox: &Sandbox, settings: Settings, verb: &
 /// Runs `bin/app` below `root` with a verb that ends by starting the app.
 pub(super) async fn control(sandbox: &Sandbox, root: &Path, settings: Settings, verb: &str) -> Result<App> {
     let launch = Launch::new("bash", [root.join("bin/app"), verb.into()]);
-    let ended = command::run(sandbox, launch, settings.start_limit.saturating_add(OWN_TIME)).await?;
+    let ended =
+        command::run(sandbox, launch, settings.start_limit.saturating_mul(2).saturating_add(OWN_TIME))
+            .await?;
     if !ended.succeeded() {
         let (why, log) = ended.output.split_once('\n').unwrap_or((&ended.output, ""));
         let why = if why.is_empty() { "The script that starts the app was stopped." } else { why };

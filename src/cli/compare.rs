@@ -123,7 +123,7 @@ impl Grading {
             let id = run.id();
             let working = run.has_engine() && state.is_active();
             ensure!(!working, "run {id} is live, so it has no final commit\nhint: Wait for it, or pause it.");
-            let config = Config::load(paths, state.setup.config_file.as_deref())?;
+            let config = Config::of_run(paths, &state.setup)?;
             require_price(&conditions.evaluator, state.setup.budget, &config, paths)?;
             require_funds(state, &conditions.evaluator, likely_cost(runs, &conditions.evaluator, 1))?;
             conditions.audit(state).ok_or_else(|| eyre!("run {id} has no commit to grade"))
@@ -145,7 +145,7 @@ impl Grading {
         }
         let mut cast = RoleChoices::default();
         (cast.agent, cast.model) = (self.agent.clone().or(Some(own.agent.clone())), self.model.clone());
-        cast.role_config(&Config::load(paths, first.setup.config_file.as_deref())?, Role::Evaluator)
+        cast.role_config(&Config::of_run(paths, &first.setup)?, Role::Evaluator)
     }
 }
 

@@ -18,9 +18,9 @@ pub struct Args {
     target: Target,
 }
 
-pub fn run(args: &Args, paths: &Paths) -> Result<()> {
+pub async fn run(args: &Args, paths: &Paths) -> Result<()> {
     let run = args.target.to_change(paths)?;
-    let warning = control::deletion_warning(&run)?;
+    let warning = control::deletion_warning(&run).await?;
     if !args.yes && !is_interactive() {
         return Err(bad_input(format!("{warning}\nhint: Pass --yes to delete it.")));
     }

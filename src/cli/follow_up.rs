@@ -18,7 +18,7 @@ pub struct Args {
     /// What to change or add. It is queued if the run has not ended
     #[arg(required_unless_present_any = ["prompt_file", "cancel"], allow_hyphen_values = true, value_parser = free_text)]
     prompt: Option<String>,
-    /// Read the request from a file
+    /// Read the request from a file, or with - from standard input
     #[arg(long, value_name = "FILE", conflicts_with = "prompt")]
     prompt_file: Option<PathBuf>,
     /// Drop the requests that are queued

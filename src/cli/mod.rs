@@ -16,8 +16,10 @@ mod follow_up;
 mod fork;
 mod log;
 mod progress;
+mod pull_request;
 mod replay;
 mod report;
+mod result;
 mod resume;
 mod shell;
 mod show;
@@ -26,6 +28,7 @@ mod status;
 mod target;
 mod terminal;
 mod timeline;
+mod trust;
 mod wait;
 
 use std::process::ExitCode;
@@ -74,6 +77,12 @@ enum Verb {
     Resume(resume::Args),
     /// Ask a run for more, now or when it has ended
     Continue(follow_up::Args),
+    /// Take in your branch as it is now, and prove the result again
+    Sync(result::SyncArgs),
+    /// Push the result and open a pull request, with your own gh or glab
+    Pr(pull_request::Args),
+    /// Put the result into the project again, as after cloning it anew
+    Deliver(result::DeliverArgs),
     /// Wait until a run needs someone, or ends
     Wait(wait::Args),
     /// Hold a run before its next request
@@ -132,6 +141,8 @@ enum Verb {
     Compare(compare::Args),
     /// Delete a run and its private clone
     Delete(delete::Args),
+    /// Show a project's sprintdeck.toml, and let it count
+    Trust(trust::Args),
     /// Check your settings, or write a starter config
     Config(assets::ConfigArgs),
     /// List the built-in prompts, criteria and themes, or copy them to edit
@@ -173,12 +184,13 @@ async fn dispatch(verb: Option<Verb>, paths: &Paths) -> Result<ExitCode> {
         Verb::Run(args) => return start::run(*args, paths).await,
         Verb::Resume(args) => return resume::run(args, paths).await,
         Verb::Continue(args) => return follow_up::run(args, paths).await,
+        Verb::Sync(args) => return result::sync(args, paths).await,
         Verb::Wait(args) => return wait::run(&args, paths).await,
         Verb::Fork(args) => return fork::run(args, paths).await,
         Verb::Replay(args) => return replay::run(&args, paths).await,
         Verb::Doctor(args) => return Ok(doctor::run(&args, paths).await),
         Verb::List(args) => status::list(&args, paths),
-        Verb::Status(args) => status::status(&args, paths),
+        Verb::Status(args) => status::status(&args, paths).await,
         Verb::Log(args) => log::run(&args, paths).await,
         Verb::Attach(target) => terminal::attach(paths, target.to_read(paths)?).await,
         Verb::Pause(target) => terminal::tell(&target.to_steer(paths)?, Command::Pause, "Paused.").await,
@@ -203,7 +215,10 @@ async fn dispatch(verb: Option<Verb>, paths: &Paths) -> Result<ExitCode> {
         Verb::Rewind(args) => timeline::rewind(&args, paths).await,
         Verb::Pick(args) => timeline::pick(&args, paths).await,
         Verb::Calibrate(args) => calibrate::run(&args, paths).await,
-        Verb::Delete(args) => delete::run(&args, paths),
+        Verb::Delete(args) => delete::run(&args, paths).await,
+        Verb::Pr(args) => pull_request::run(args, paths).await,
+        Verb::Deliver(args) => result::deliver(&args, paths).await,
+        Verb::Trust(args) => trust::run(&args, paths),
         Verb::Criteria(args) => criteria::run(args, paths).await,
         Verb::Report(args) => report::run(args, paths),
         Verb::Compare(args) => compare::run(&args, paths).await,

@@ -70,10 +70,10 @@ pub async fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
     }
     let at = args.at.as_ref().map(|name| handoff(&state, name)).transpose()?;
     let commit = at.map(|step| step.commit.as_str()).or(state.commit()).unwrap_or_default();
-    let config = Config::load(paths, state.setup.config_file.as_deref()).map_err(bad_input)?;
+    let config = Config::of_run(paths, &state.setup).map_err(bad_input)?;
     let workspace =
         harness::workspace(&run, &state.setup, harness::base_policy(paths, &run, &state.setup, &config));
-    let (secrets, began) = (Engine::secrets(&config), Instant::now());
+    let (secrets, began) = (Engine::secrets(&config, Some(&run)), Instant::now());
     let is_required =
         |result: &CheckResult| suite.checks.iter().any(|check| check.id == result.file && check.required);
     let print = |check: &SavedCheck, result: &CheckResult| {

@@ -20,7 +20,7 @@ use crate::{
 const EXAMPLES: &str = "\
 Examples:
   sprintdeck run \"Build a tile-map editor\" --dir tiles --budget 100
-  sprintdeck run \"Add CSV export\" --criteria software --check \"cargo test\" --gates failures
+  sprintdeck run \"Add CSV export\" --setup \"npm install\" --check \"npm test\" --copy .env
   sprintdeck run \"A site for a night museum\" --dir museum --mode design --max-rounds 15 --detach
 
 Exit codes with --headless: 0 passed or finished, 1 error, 2 bad usage or input, 3 ended without passing,
@@ -30,9 +30,9 @@ Exit codes with --headless: 0 passed or finished, 1 error, 2 bad usage or input,
 #[command(after_help = EXAMPLES)]
 pub struct RunArgs {
     /// What to build, in a sentence or a few
-    #[arg(required_unless_present = "prompt_file", allow_hyphen_values = true, value_parser = free_text)]
+    #[arg(required_unless_present_any = ["prompt_file", "spec", "plan"], allow_hyphen_values = true, value_parser = free_text)]
     prompt: Option<String>,
-    /// Read the prompt from a file
+    /// Read the prompt from a file, or with - from standard input
     #[arg(long, value_name = "FILE", conflicts_with = "prompt")]
     prompt_file: Option<PathBuf>,
     /// The project: a git repository, or a new or empty folder
@@ -84,7 +84,11 @@ fn run_id(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn read_prompt(text: Option<String>, file: Option<&Path>) -> Result<String> {
-    file.map_or(Ok(text.unwrap_or_default()), |file| read_text(file, TEXT_BYTES as u64).map_err(bad_input))
+    match file {
+        Some(file) if file == "-" => terminal::read_input(TEXT_BYTES as u64),
+        Some(file) => read_text(file, TEXT_BYTES as u64).map_err(bad_input),
+        None => Ok(text.unwrap_or_default()),
+    }
 }
 
 /// Only a higher budget is taken from the flags, so that a restart neither refills the budget nor undoes a raise.
@@ -92,8 +96,7 @@ async fn run_again(run: RunDir, prompt: &str, args: &RunArgs, paths: &Paths) -> 
     link::settle(&run).await;
     let follower = Follower::open(run.clone())?;
     let (state, id) = (&follower.state, run.id());
-    let secrets =
-        Engine::secrets(&Config::load(paths, state.setup.config_file.as_deref()).map_err(bad_input)?);
+    let secrets = Engine::secrets(&Config::of_run(paths, &state.setup).map_err(bad_input)?, Some(&run));
     if state.requests[0].prompt != secrets.redact(prompt.trim()) {
         return Err(bad_input(format!(
             "run {id} exists, with another prompt\nhint: Choose another id, or ask it for more with: sprintdeck continue --run {id} TEXT"
@@ -115,7 +118,10 @@ async fn run_again(run: RunDir, prompt: &str, args: &RunArgs, paths: &Paths) -> 
 }
 
 pub async fn run(args: RunArgs, paths: &Paths) -> Result<ExitCode> {
-    let prompt = read_prompt(args.prompt.clone(), args.prompt_file.as_deref())?;
+    let prompt = read_prompt(
+        args.prompt.clone().or(args.choices.inputs.implied_prompt().map(str::to_owned)),
+        args.prompt_file.as_deref(),
+    )?;
     let named = args.id.as_ref().map(|id| RunDir::at(RunDir::all_in(&paths.data).join(id)));
     if let Some(run) = named.filter(|run| run.journal().exists()) {
         return run_again(run, &prompt, &args, paths).await;

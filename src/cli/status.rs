@@ -7,12 +7,13 @@ use super::{
     terminal::{say, say_json, say_table, warn},
 };
 use crate::{
+    control,
     run::{
         Estimate, LaneView, OperatorAction, Phase, Usd, VerdictView, View,
         words::{between, clip, error_text, short, span},
     },
     settings::Paths,
-    store,
+    store::{self, JournalReader},
 };
 
 #[derive(clap::Args)]
@@ -31,10 +32,17 @@ pub struct ListArgs {
     json: bool,
 }
 
-pub fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
-    let view = store::view(&args.target.to_read(paths)?)?;
+pub async fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
+    let run = args.target.to_read(paths)?;
+    let view = store::view(&run)?;
+    let uncovered = match view.actions.check(OperatorAction::Sync) {
+        Ok(_) => control::uncovered(&JournalReader::open(&run.journal())?.begin()?.setup, &view).await?,
+        Err(_) => None,
+    };
     if args.json {
-        return say_json(&view);
+        let mut json = serde_json::to_value(&view)?;
+        json["uncovered"] = uncovered.into();
+        return say_json(&json);
     }
     let gate = view.gate.map(|gate| format!(", at the {} gate", gate.kind)).unwrap_or_default();
     let delivered =
@@ -63,6 +71,7 @@ pub fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
         ("Queued", (!view.queued.is_empty()).then(|| clip(&view.queued.join(" / "), 200))),
         ("Project", Some(view.dir.display().to_string())),
         ("Delivered", view.delivery.as_ref().map(delivered)),
+        ("Since", uncovered.map(|line| format!("{line}. To take that in: sprintdeck sync"))),
     ];
     say_table(
         &rows.into_iter().filter_map(|(name, value)| Some(vec![name.to_owned(), value?])).collect::<Vec<_>>(),

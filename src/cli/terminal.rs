@@ -2,6 +2,7 @@
 
 use std::{
     fmt::Display,
+    fs::File,
     io::{self, IsTerminal, Write},
 };
 
@@ -12,7 +13,7 @@ use crate::{
     control::RoleChoices,
     link,
     run::{Command, OperatorAction, Phase, Role, State, Usd, text, words::error_text},
-    settings::{Config, Paths},
+    settings::{Config, Paths, text_from},
     store::{self, RunDir},
 };
 
@@ -44,6 +45,15 @@ pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
+/// Takes what was piped in. Keys then come from the terminal, if there is one.
+pub fn read_input(limit: u64) -> Result<String> {
+    let text = text_from(io::stdin(), "standard input", limit).map_err(bad_input)?;
+    if let Ok(terminal) = File::options().read(true).write(true).open("/dev/tty") {
+        rustix::stdio::dup2_stdin(terminal)?;
+    }
+    Ok(text)
+}
+
 /// Only a clear yes counts.
 pub fn confirm(question: &str) -> Result<bool> {
     write!(io::stderr(), "{question} [y/N] ")?;
@@ -70,9 +80,9 @@ pub async fn home(paths: &Paths) -> Result<()> {
 
 pub async fn attach(paths: &Paths, run: RunDir) -> Result<()> {
     require_screen("Use `sprintdeck status` or `sprintdeck log --follow`.")?;
-    let explicit =
-        store::JournalReader::open(&run.journal())?.begin()?.setup.config_file.filter(|file| file.exists());
-    let config = Config::load(paths, explicit.as_deref()).map_err(bad_input)?;
+    let mut setup = store::JournalReader::open(&run.journal())?.begin()?.setup;
+    setup.config_file.take_if(|file| !file.exists());
+    let config = Config::of_run(paths, &setup).map_err(bad_input)?;
     crate::tui::attach(paths, &config, run.clone()).await?;
     say(exit_summary(&store::load(&run)?, run.has_engine()).join("\n"));
     Ok(())

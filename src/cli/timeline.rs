@@ -103,7 +103,10 @@ pub fn list(args: &ListArgs, paths: &Paths) -> Result<()> {
 /// A step by its number, or the last handoff with a gate at a commit, those on the active path first.
 pub fn handoff<'a>(state: &'a State, name: &str) -> Result<&'a Step> {
     let at_commit = |step: &&Step| {
-        name.len() >= 4 && step.commit.starts_with(&name.to_lowercase()) && state.gate_after(step).is_some()
+        let mut names = [&step.commit, state.as_delivered(&step.commit)].into_iter();
+        name.len() >= 4
+            && names.any(|commit| commit.starts_with(&name.to_lowercase()))
+            && state.gate_after(step).is_some()
     };
     let candidates: Vec<_> =
         state.active_path().rev().chain(state.steps.iter().rev()).filter(at_commit).collect();

@@ -7,18 +7,25 @@ use crate::{
     run::OperatorAction,
     sandbox::remove_tree,
     store::{self, RunDir},
+    workspace::Since,
 };
 
 /// What deleting a run would lose, as a sentence, or why it cannot be deleted.
-pub fn deletion_warning(run: &RunDir) -> Result<String> {
+pub async fn deletion_warning(run: &RunDir) -> Result<String> {
     let id = run.id();
-    match store::view(run) {
-        Ok(view) => match view.actions.check(OperatorAction::Delete) {
-            Ok(effect) => Ok(format!("Run {id} ({}) {effect}.", view.title)),
-            Err(why) => Err(bad_input(why)),
-        },
-        Err(_) => Ok(format!("Run {id} cannot be read, so it may have undelivered work.")),
-    }
+    let Ok(state) = store::load(run) else {
+        return Ok(format!("Run {id} cannot be read, so it may have undelivered work."));
+    };
+    let view = state.view(run.has_engine());
+    let effect = view.actions.check(OperatorAction::Delete).map_err(bad_input)?;
+    Ok(match &state.request().delivery {
+        Some(delivery) if !Since::new(&state.setup, delivery).is_kept().await? => format!(
+            "Run {id} ({}) may hold the only copy of its result: no branch or tag in {} has it. `sprintdeck deliver` puts it back.",
+            view.title,
+            state.setup.project.root.display()
+        ),
+        _ => format!("Run {id} ({}) {effect}.", view.title),
+    })
 }
 
 pub fn delete(run: &RunDir) -> Result<()> {

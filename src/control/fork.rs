@@ -4,13 +4,14 @@ use std::{
     collections::HashSet,
     fs,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use color_eyre::eyre::{OptionExt, Result, WrapErr, ensure};
 
 use super::{NewRun, RoleChoices, bad_input};
 use crate::{
-    run::{Budget, Event, GatePolicies, GatePolicy, Project, Setup, State, StepId, forked_history},
+    run::{Budget, Event, GatePolicies, GatePolicy, Inputs, Project, Setup, State, StepId, forked_history},
     sandbox::Policy,
     settings::Paths,
     store::{JournalReader, RunDir},
@@ -41,7 +42,7 @@ pub async fn fork(paths: &Paths, source: &RunDir, at: StepId, choices: ForkChoic
         budget: choices.budget.unwrap_or(state.setup.budget),
         gates: choices.gates.map_or(state.setup.gates, GatePolicies::all),
         forked_from: Some(source.id().to_owned()),
-        left_changes: false,
+        inputs: Arc::new(Inputs { notices: Vec::new(), ..Inputs::clone(&state.setup.inputs) }),
         unmerged: Vec::new(),
         ..state.setup
     };

@@ -9,10 +9,9 @@ use super::{RoleChoices, accept::AcceptChoices, bad_input};
 use crate::{
     host::EngineMode,
     link::{self, Follower},
-    run::{Budget, Command, GatePolicies, GatePolicy, OperatorAction, Project, Setup, decide},
+    run::{Budget, Command, GatePolicies, GatePolicy, OperatorAction, Setup, decide},
     settings::Paths,
     store::RunDir,
-    workspace::Origin,
 };
 
 #[derive(clap::Args, Default)]
@@ -38,6 +37,10 @@ pub struct ResumeChoices {
 impl ResumeChoices {
     pub fn accepting_all_failures() -> Self {
         Self { accept: AcceptChoices::all(), ..Self::default() }
+    }
+
+    pub fn moves_project(&self) -> bool {
+        self.dir.is_some()
     }
 
     /// The run as it stands, and the commands that apply these choices and then send `last`.
@@ -66,8 +69,7 @@ impl ResumeChoices {
         let mut commands = Vec::from_iter(accept.command());
         commands.iter().try_for_each(|command| decide(state, command).map(drop)).map_err(bad_input)?;
         if let Some(dir) = dir {
-            let root = Origin::inspect(dir).await.map_err(bad_input)?.project.root;
-            commands.push(Command::MoveProject { project: Project { root, ..state.setup.project.clone() } });
+            commands.push(super::result::move_project(state, dir).await?);
         }
         let setup = Setup { budget: budget.unwrap_or(state.setup.budget), ..state.setup.clone() };
         commands.extend(cast.commands(&setup, paths).map_err(bad_input)?);

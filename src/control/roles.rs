@@ -106,7 +106,7 @@ impl RoleChoices {
                 named.map(|choice| &choice.agent).or(self.agent.as_ref()).unwrap_or(&old.agent).clone();
             let kept = old.model.clone().filter(|_| agent == old.agent && self.model.is_none());
             let model = named.and_then(|choice| choice.model.clone()).or(kept);
-            let config = Config::load(paths, setup.config_file.as_deref())?;
+            let config = Config::of_run(paths, setup)?;
             let new = RoleConfig {
                 effort: self.effort.or(old.effort),
                 context: self.context.unwrap_or(old.context),

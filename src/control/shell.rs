@@ -35,7 +35,7 @@ impl GateShell {
             .gate(gate)
             .and_then(|gate| state.step(gate.step))
             .ok_or_else(|| bad_input("no gate is open"))?;
-        let config = Config::load(paths, state.setup.config_file.as_deref()).map_err(bad_input)?;
+        let config = Config::of_run(paths, &state.setup).map_err(bad_input)?;
         let workspace =
             harness::workspace(run, &state.setup, harness::base_policy(paths, run, &state.setup, &config));
         let workspace = workspace.in_lane(&step.lane.to_string());

@@ -1,10 +1,19 @@
 //! Starting a run. Everything is checked before it exists, let alone spends.
 
-use std::path::{self, Path, PathBuf};
+use std::{
+    path::{self, Path, PathBuf},
+    sync::Arc,
+};
 
-use color_eyre::eyre::{Report, Result, ensure};
+use color_eyre::eyre::{Report, Result, bail, ensure};
 
-use super::{NewRun, RoleChoices, accept::AcceptChoices, bad_input, one_of, require_price};
+use super::{
+    NewRun, RoleChoices,
+    accept::AcceptChoices,
+    bad_input,
+    inputs::{CheckedInputs, InputChoices},
+    one_of, require_price,
+};
 use crate::{
     demo,
     host::Engine,
@@ -16,6 +25,7 @@ use crate::{
     settings::{
         Config, Paths, Prompts, SwitchChoices,
         criteria::{self, Resolved},
+        team::{TeamConfig, Trust},
     },
     tools::mcp,
     workspace::Origin,
@@ -26,7 +36,7 @@ pub struct RunChoices {
     /// The harness [default: sprints]
     #[arg(long, value_parser = one_of::<Mode>())]
     pub mode: Option<Mode>,
-    /// fullstack, frontend, software, a set that you saved, or a file [default: fullstack; frontend for design]
+    /// fullstack, frontend, software, a set that you saved, or a file [default: what suits the project]
     #[arg(long, value_name = "NAME|FILE")]
     pub criteria: Option<String>,
     /// The most to spend, or none [default: 50]
@@ -57,6 +67,8 @@ pub struct RunChoices {
     config: Option<PathBuf>,
     #[command(flatten)]
     pub cast: RoleChoices,
+    #[command(flatten)]
+    pub inputs: InputChoices,
     #[command(flatten)]
     switches: SwitchArgs,
 }
@@ -110,6 +122,7 @@ pub struct CheckedRun {
     setup: Setup,
     criteria: Resolved,
     config: Config,
+    inputs: CheckedInputs,
 }
 
 impl CheckedRun {
@@ -120,8 +133,13 @@ impl CheckedRun {
         choices: RunChoices,
         supervision: Supervision,
     ) -> Result<Self> {
-        let config = Config::load(paths, choices.config.as_deref()).map_err(bad_input)?;
-        Self::check(prompt.trim(), dir, supervision, choices, config, paths).await.map_err(bad_input)
+        let (team, notice) = team_config(paths, dir, choices.config.as_deref()).map_err(bad_input)?;
+        let config =
+            Config::layered(paths, team.as_ref().map(|team| team.config.clone()), choices.config.as_deref())
+                .map_err(bad_input)?;
+        Self::check(prompt.trim(), dir, supervision, choices, (config, team, notice), paths)
+            .await
+            .map_err(bad_input)
     }
 
     /// The demo is the same for everyone, so the user's config has no say in its set-up.
@@ -139,7 +157,7 @@ impl CheckedRun {
             ..RunChoices::default()
         };
         Config::load(paths, None).map_err(bad_input)?;
-        let mut checked = Self::check(demo::PROMPT, &dir, supervision, choices, Config::default(), paths)
+        let mut checked = Self::check(demo::PROMPT, &dir, supervision, choices, Default::default(), paths)
             .await
             .map_err(bad_input)?;
         if !checked.setup.project.fresh {
@@ -154,7 +172,7 @@ impl CheckedRun {
         dir: &Path,
         supervision: Supervision,
         choices: RunChoices,
-        config: Config,
+        (config, team, team_notice): (Config, Option<TeamConfig>, Option<String>),
         paths: &Paths,
     ) -> Result<Self> {
         check_text("the prompt", prompt).map_err(Report::msg)?;
@@ -170,10 +188,34 @@ impl CheckedRun {
         let escalation = choices.escalate.as_ref().map(generator).transpose()?;
         let attempts = attempts(choices.attempts, rivals.len() as u32, &config, &switches)?;
 
-        let chosen = choices.criteria.as_deref().or(config.criteria.as_deref());
-        let criteria = criteria::resolve(paths, chosen.unwrap_or(criteria::default_for(mode)))?;
         Prompts::load(paths)?;
-        let Origin { project, dirty, unmerged } = Origin::inspect(dir).await?;
+        let origin = Origin::inspect(dir).await?;
+        let mut inputs = choices.inputs.check(&origin, &config, &switches).await?;
+        inputs.inputs.notices.extend(team_notice);
+        inputs.inputs.team_config = team.as_ref().map(|team| team.config.text.clone());
+        let criteria = match choices.criteria.as_deref().or(config.criteria.as_deref()) {
+            // The run gets the text that was trusted, whatever becomes of the file.
+            Some(chosen) => {
+                match team.and_then(|team| team.criteria).filter(|own| own.path == Path::new(chosen)) {
+                    Some(own) => Resolved::copy_of(own)?,
+                    None => criteria::resolve(paths, chosen)?,
+                }
+            }
+            None => {
+                let is_web_app = origin.is_web_app().await?;
+                let name = criteria::default_for(mode, is_web_app);
+                inputs.inputs.notices.extend(is_web_app.filter(|_| switches.uses(Role::Evaluator)).map(
+                    |is_web_app| {
+                        let kind = if is_web_app { "looks like a web app" } else { "has no web pages" };
+                        format!(
+                            "The criteria are {name}, since the project {kind}. --criteria chooses others."
+                        )
+                    },
+                ));
+                criteria::resolve(paths, name)?
+            }
+        };
+        let Origin { project, unmerged, .. } = origin;
         if criteria.criteria.browser && !switches.is_bare() {
             mcp::find_browser(&config)?;
         }
@@ -182,8 +224,11 @@ impl CheckedRun {
         }
         let check = choices.check.or(config.check.clone()).filter(|command| !command.trim().is_empty());
         ensure!(
-            check.as_ref().is_none_or(|command| Engine::secrets(&config).redact(command) == *command),
-            "the check command holds a secret from your environment, which cannot be stored\n\
+            check
+                .iter()
+                .chain(&inputs.inputs.setup_command)
+                .all(|command| Engine::secrets(&config, None).redact(command) == *command),
+            "the check or set-up command holds a secret from your environment, which cannot be stored\n\
              hint: Name its variable in pass_env, and write $NAME in the command."
         );
         ensure!(
@@ -214,25 +259,51 @@ impl CheckedRun {
             check,
             accepted_failures: choices.accept.accepted(),
             sandbox: supervision.sandbox,
-            left_changes: dirty,
+            inputs: Arc::new(inputs.inputs.clone()),
             unmerged,
             demo: false,
             forked_from: None,
         };
         setup.agents().try_for_each(|agent| require_price(agent, budget, &config, paths))?;
-        Ok(Self { prompt: prompt.to_owned(), setup, criteria, config })
+        Ok(Self { prompt: prompt.to_owned(), setup, criteria, config, inputs })
     }
 
     /// With no `id`, it gets a random one.
     pub async fn create(self, paths: &Paths, id: Option<&str>) -> Result<NewRun> {
         NewRun::create(paths, id, async |run| {
+            self.inputs.keep(run, &self.setup.project.root)?;
             let criteria_file = run.relative(self.criteria.install(&run.criteria())?);
             let setup = Setup { id: run.id().to_owned(), criteria_file, ..self.setup };
             let events = Event::creation(setup, self.criteria.criteria, self.prompt);
-            Ok(vec![without_secrets(events, &Engine::secrets(&self.config))?])
+            Ok(vec![without_secrets(events, &Engine::secrets(&self.config, Some(run)))?])
         })
         .await
     }
+}
+
+/// The project's own config if it counts, and what to tell the user of it.
+fn team_config(
+    paths: &Paths,
+    dir: &Path,
+    explicit: Option<&Path>,
+) -> Result<(Option<TeamConfig>, Option<String>)> {
+    let named = explicit.and_then(|file| file.canonicalize().ok());
+    let Some(file) = TeamConfig::locate(dir).filter(|file| file.canonicalize().ok() != named) else {
+        return Ok((None, None));
+    };
+    let (trust, team) = TeamConfig::trust_in(paths, &file)?;
+    let file = file.display();
+    let notice = match trust {
+        Trust::Never => {
+            format!("{file} is not used, since you have not trusted it. `sprintdeck trust` shows it.")
+        }
+        // To go on without it could drop the team's check.
+        Trust::Changed => bail!(
+            "{file} or its criteria have changed since you trusted them\nhint: See them with `sprintdeck trust`, or add --revoke there to go on without."
+        ),
+        Trust::Trusted => format!("It uses {file}."),
+    };
+    Ok((team, Some(notice)))
 }
 
 /// The config's number holds only in the modes that can use it.

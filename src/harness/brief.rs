@@ -10,15 +10,17 @@ use super::{
     exchange::{self, IN, OUT},
     history::History,
     known::Known,
+    skills::Skill,
 };
 use crate::{
     checks::app::App,
     run::{
         Criteria, GradingTask, Item, Mode, Planned, Role, SavedCheck, State, Step, StepKind, Switches,
-        TaskView,
+        TaskList, TaskView, words::some_of,
     },
     sandbox::Sandbox,
     settings::Prompts,
+    workspace::InputFiles,
 };
 
 const SPEC_BYTES_QUOTED: usize = 32 << 10;
@@ -42,6 +44,17 @@ pub struct Brief {
     /// The spec, if it is short enough to quote, which saves the request that would read it.
     spec: Option<String>,
     budget: Option<String>,
+    /// The user's own, for the planner of the first request.
+    given_spec: Option<String>,
+    tasks: Option<TaskList>,
+    attachments: Vec<String>,
+    setup_command: Option<String>,
+    /// Some of the paths that are copied into each checkout, in a line.
+    copied: String,
+    checklist_file: String,
+    /// The request only takes in the user's branch.
+    syncs: bool,
+    pub skills: Vec<Skill>,
     /// What must hold: the contract's items, else the features. A grading gets those that it must answer.
     items: Vec<Item>,
     /// The others, which a saved check has just proven.
@@ -83,6 +96,8 @@ impl Brief {
                 (step.into(), setup.switches, &state.request().prompt, criteria, history)
             }
         };
+        let given =
+            Some(&setup.inputs).filter(|_| step.kind() == StepKind::Plan && state.request().after.is_none());
         let grading = (step.kind() == StepKind::Grade).then(|| state.grading_task(step));
         let items = grading.as_ref().map_or_else(|| step.items(&switches), |task| task.to_answer.clone());
         let grading = grading.unwrap_or_default();
@@ -92,7 +107,7 @@ impl Brief {
             bare: switches.is_bare(),
             prompt: prompt.clone(),
             earlier_prompts: (state.requests.iter().rev().skip(1).rev())
-                .filter(|_| step.audit.is_none())
+                .filter(|request| step.audit.is_none() && !request.syncs)
                 .map(|request| request.prompt.clone())
                 .collect(),
             existing: setup.project.base.is_some() || state.requests.len() > 1,
@@ -103,6 +118,16 @@ impl Brief {
                 .filter(|planned| planned.spec.len() <= SPEC_BYTES_QUOTED && !switches.has_checklist())
                 .map(|planned| planned.spec.clone()),
             budget: setup.budget.cap.map(|cap| cap.to_string()),
+            given_spec: given.and_then(|given| {
+                Some(step.planned().map_or(given.spec.as_ref()?, |draft| &draft.spec).clone())
+            }),
+            tasks: given.and_then(|given| given.tasks.clone()),
+            attachments: setup.inputs.attachments.clone(),
+            setup_command: setup.inputs.setup_command.clone(),
+            copied: some_of(&setup.inputs.copied),
+            checklist_file: setup.inputs.checklist_file().to_owned(),
+            syncs: state.request().syncs && step.audit.is_none(),
+            skills: Vec::new(),
             items,
             proven: grading.proven.iter().map(|(item, _)| item.clone()).collect(),
             disputed: grading.disputed.clone(),
@@ -141,17 +166,35 @@ impl Brief {
     fn template(&self) -> &'static str {
         match self.task.kind {
             StepKind::Plan if !self.earlier_prompts.is_empty() => "follow-up",
+            StepKind::Plan if self.given_spec.is_some() || self.tasks.is_some() => "split",
             StepKind::Plan if self.switches.has_checklist() => "initialize",
-            StepKind::Build if self.bare => "solo",
+            StepKind::Build if self.bare && !self.syncs => "solo",
             kind => kind.into_str(),
         }
     }
 
     pub fn files_to_write(&self) -> Vec<String> {
-        exchange::files(self.task.kind).iter().map(|name| format!("{OUT}/{name}")).collect()
+        exchange::files(self.task.kind)
+            .iter()
+            .filter(|name| self.given_spec.is_none() || **name != "spec.md")
+            .map(|name| format!("{OUT}/{name}"))
+            .collect()
     }
 
-    pub async fn write_files(&self, sandbox: &Sandbox) -> Result<()> {
+    /// Whether the step's agent decides how a web product looks.
+    pub fn designs(&self) -> bool {
+        self.browser && self.task.kind.role() == Role::Generator
+    }
+
+    pub async fn write_files(&self, sandbox: &Sandbox, inputs: &InputFiles) -> Result<()> {
+        for name in &self.attachments {
+            let bytes =
+                tokio::fs::read(inputs.attachment(name)).await.wrap_err("cannot read an attachment")?;
+            sandbox
+                .write(format!("{IN}/attachments/{name}"), &bytes)
+                .await
+                .wrap_err("cannot pass on an attachment")?;
+        }
         fn json(value: impl Serialize) -> Option<String> {
             serde_json::to_string_pretty(&value).ok()
         }

@@ -40,6 +40,12 @@ impl Harness {
 
     async fn run_check(&self, step: &Step, turn: &Turn) -> Result<Checked, Halt> {
         let command = self.recorder.read(|state| state.setup.check.clone().unwrap_or_default());
+        if let Some(log) = self.run_setup(turn).await? {
+            let (exit, results) = (CheckExit::Unrunnable, Default::default());
+            return Ok(self
+                .recorder
+                .read(|state| state.check_history(step).judge(exit, &results, log, !step.is_baseline())));
+        }
         let (began, limit) = (Instant::now(), self.command_limit());
         turn.show(Activity::ToolStarted { id: "check", name: "check", subject: &command });
         let since = file_time(&turn.sandbox)?;

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     run::words::{count, some_of},
-    workspace::{diff, file_at},
+    workspace::{diff, files_at},
 };
 
 const RUNNER_CONFIG: &str = r"(^|/)((jest|vitest|playwright|cypress|karma)\.(config|conf|setup|workspace)\.\w+|\.mocharc\.\w+|\.?pytest\.(ini|toml)|conftest\.py|tox\.ini|noxfile\.py|nextest\.toml|\.cargo/config(\.toml)?|phpunit\.xml(\.dist)?|\.rspec)$";
@@ -33,7 +33,10 @@ pub async fn between(
 ) -> Result<Vec<String>> {
     let [runner_config, manifest, ..] = &*PATTERNS;
     let text = async |commit, path: &Path| -> Result<String> {
-        Ok(String::from_utf8_lossy(&file_at(run_dir, commit, path).await?.unwrap_or_default()).into_owned())
+        Ok(String::from_utf8_lossy(
+            &files_at(run_dir, commit, &[path.to_owned()]).await?.pop().flatten().unwrap_or_default(),
+        )
+        .into_owned())
     };
     let patch = diff(run_dir, from, to).await?;
     let named = words_of(command, &text(from, &folder.join("package.json")).await?);

@@ -11,7 +11,6 @@ use crate::{
     sandbox::Sandbox,
 };
 
-const LIST: &str = "feature_list.json";
 const PROGRESS: &str = "progress.md";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -34,37 +33,38 @@ pub fn entries(plan: &Plan, passing: &HashSet<String>) -> Vec<Entry> {
 }
 
 /// Puts the list, all failing, and a progress file beside the initializer's work.
-pub async fn begin(sandbox: &Sandbox, plan: &Plan) -> Result<()> {
+pub async fn begin(sandbox: &Sandbox, list: &str, plan: &Plan) -> Result<()> {
     if sandbox.open_file(PROGRESS).await.is_err() {
         sandbox
             .write(PROGRESS, b"# Progress\n")
             .await
             .wrap_err_with(|| format!("{PROGRESS} cannot be written"))?;
     }
-    write(sandbox, &entries(plan, &HashSet::new())).await
+    write(sandbox, list, &entries(plan, &HashSet::new())).await
 }
 
 /// Brings the file in line with the journal, which the operator's edits change first.
-pub async fn write(sandbox: &Sandbox, entries: &[Entry]) -> Result<()> {
+pub async fn write(sandbox: &Sandbox, list: &str, entries: &[Entry]) -> Result<()> {
     if entries.is_empty()
-        || exchange::json(sandbox, LIST, |_| Ok(())).await.is_ok_and(|found: Vec<Entry>| found == entries)
+        || exchange::json(sandbox, list, |_| Ok(())).await.is_ok_and(|found: Vec<Entry>| found == entries)
     {
         return Ok(());
     }
     let json = serde_json::to_string_pretty(entries)? + "\n";
-    sandbox.write(LIST, json.as_bytes()).await.wrap_err_with(|| format!("{LIST} cannot be written"))
+    sandbox.write(list, json.as_bytes()).await.wrap_err_with(|| format!("{list} cannot be written"))
 }
 
 /// The features whose `passes` the agent changed. It may set that of its `own` to true, and any to false.
 pub async fn flips(
     sandbox: &Sandbox,
+    list: &str,
     before: &[Entry],
     own: &[&Feature],
 ) -> Result<Vec<(String, bool)>, String> {
     if before.is_empty() {
         return Ok(Vec::new());
     }
-    let after = exchange::json(sandbox, LIST, |after: &Vec<Entry>| validate(before, after, own)).await?;
+    let after = exchange::json(sandbox, list, |after: &Vec<Entry>| validate(before, after, own)).await?;
     let flipped = after.into_iter().zip(before).filter(|(now, was)| now.passes != was.passes);
     Ok(flipped.map(|(now, _)| (now.id, now.passes)).collect())
 }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     checks::app,
     run::{
-        Approach, BuildReport, Built, CheckId, Choice, Contract, Cue, Output, Plan, Planned, Review,
+        Approach, BuildReport, Built, CheckId, Choice, Contract, Cue, Inputs, Output, Plan, Planned, Review,
         SavedCheck, State, Step, StepId, StepKind, Switches, all_valid, both_valid,
     },
     sandbox::Sandbox,
@@ -22,6 +22,9 @@ const CONFLICTED_BYTES: u64 = 64 << 20;
 /// What any handoff but a verdict is measured against, fixed when the step begins.
 pub struct Expected {
     switches: Switches,
+    pub inputs: Arc<Inputs>,
+    /// The user's own spec and tasks are for the first request.
+    is_first_request: bool,
     saved: Vec<SavedCheck>,
     /// The files in which a merge left conflicts.
     conflicts: Vec<PathBuf>,
@@ -46,7 +49,17 @@ impl Expected {
             state.request().after.filter(|_| switches.has_checklist() && step.kind() == StepKind::Plan);
         let earlier_list =
             result.and_then(|id| Some((state.step(id)?.planned()?.plan.clone(), state.passing.clone())));
-        Self { switches, earlier_list, sides, saved: state.saved_checks_at(step), conflicts, checklist }
+        let (inputs, is_first_request) = (state.setup.inputs.clone(), state.request().after.is_none());
+        Self {
+            switches,
+            inputs,
+            is_first_request,
+            earlier_list,
+            sides,
+            saved: state.saved_checks_at(step),
+            conflicts,
+            checklist,
+        }
     }
 }
 
@@ -76,7 +89,13 @@ pub async fn output(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Resu
                 both_valid(report.validate(), outdated(report, &expected.saved)).map(drop)
             })
             .await;
-            let flips = checklist::flips(sandbox, &expected.checklist, &step.features()).await;
+            let flips = checklist::flips(
+                sandbox,
+                expected.inputs.checklist_file(),
+                &expected.checklist,
+                &step.features(),
+            )
+            .await;
             let ((mut report, flips), ()) =
                 both_valid(both_valid(report, flips), resolved(sandbox, &expected.conflicts).await)?;
             let chose = expected.switches.all_rounds && step.task.round > 1;
@@ -138,16 +157,25 @@ pub async fn notes(sandbox: &Sandbox) -> Result<String, String> {
 
 async fn plan(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<Planned, String> {
     let switches = &expected.switches;
+    let (given, draft) = (Some(&expected.inputs).filter(|_| expected.is_first_request), step.planned());
     let identify = |plan: &mut Plan| {
+        if let Some(tasks) = given.and_then(|given| given.tasks.as_ref()) {
+            plan.features = draft.map_or(&tasks.open, |draft| &draft.plan.features).clone();
+            plan.sprints.retain(|_| !switches.has_checklist());
+        }
         plan.identify_sprints(&[]);
         plan.follow_sprints(step.terms().earlier_sprints());
     };
-    let spec = text(sandbox, &format!("{OUT}/spec.md")).await;
+    let spec = match given.and_then(|given| given.spec.as_ref()) {
+        // The last draft has the operator's edits.
+        Some(spec) => Ok(draft.map_or(spec, |draft| &draft.spec).clone()),
+        None => text(sandbox, &format!("{OUT}/spec.md")).await,
+    };
     let validate = |plan: &Plan| {
         let mut identified = plan.clone();
         identify(&mut identified);
         let order = switches.plans_sprints().then(|| identified.validate_order());
-        all_valid([plan.validate(switches.plans_sprints())].into_iter().chain(order))
+        all_valid([identified.validate(switches.plans_sprints())].into_iter().chain(order))
     };
     let plan = json(sandbox, "plan.json", validate).await;
     let script = match switches.has_checklist() {
@@ -159,7 +187,9 @@ async fn plan(sandbox: &Sandbox, step: &Step, expected: &Expected) -> Result<Pla
     match &expected.earlier_list {
         Some((before, passing)) => plan.follow_checklist(before, passing),
         None if switches.has_checklist() => {
-            checklist::begin(sandbox, &plan).await.map_err(|error| format!("{error:#}"))?
+            checklist::begin(sandbox, expected.inputs.checklist_file(), &plan)
+                .await
+                .map_err(|error| format!("{error:#}"))?
         }
         None => {}
     }

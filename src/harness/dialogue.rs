@@ -1,5 +1,7 @@
 //! What the harness says to an agent in one step, until its files are valid.
 
+use std::path::Path;
+
 use color_eyre::eyre::Result;
 use serde_json::json;
 
@@ -58,7 +60,8 @@ impl Dialogue<'_> {
                     Err(error) => error,
                 },
             };
-            self.refuse(&step, error)?;
+            self.harness
+                .refuse(&step, error, sandbox.workdir(), |line| self.turn.show(Activity::Notice(line)))?;
         }
     }
 
@@ -129,14 +132,23 @@ impl Dialogue<'_> {
             notes: Some(notes),
         })
     }
+}
 
-    fn refuse(&self, step: &Step, error: String) -> Result<(), Halt> {
-        self.turn.show(Activity::Notice(&format!("Handoff refused: {error}")));
-        self.record(Event::HandoffRejected { step: step.id, error: error.clone() })?;
+impl Harness {
+    /// Sends a handoff back to the agent that works in `workdir`, or pauses if that has been tried enough.
+    pub(super) fn refuse(
+        &self,
+        step: &Step,
+        error: String,
+        workdir: &Path,
+        say: impl Fn(&str),
+    ) -> Result<(), Halt> {
+        say(&format!("Handoff refused: {error}"));
+        self.recorder.record([Event::HandoffRejected { step: step.id, error: error.clone() }])?;
         if step.rejections + 1 < HANDOFF_TRIES {
             return Ok(());
         }
-        let (role, folder) = (step.role(), self.turn.sandbox.workdir().join(exchange::OUT));
+        let (role, folder) = (step.role(), workdir.join(exchange::OUT));
         let detail = format!(
             "The {role}'s handoff was refused {HANDOFF_TRIES} times: {error}. What it wrote is kept in {}.\n\
              hint: Fix it there or steer the {role}, then resume.",

@@ -61,9 +61,10 @@ impl<'a> VerdictReader<'a> {
             true => workspace.changed_tracked_files(checkout, &step.commit).await,
             false => Ok(Vec::new()),
         };
+        let is_set_up = harness.recorder.read(|state| state.setup.inputs.setup_command.is_some());
         let earlier = changed(!step.is_untouched()).await?;
         let app = app::start(&turn.sandbox, settings, |line| turn.show(Activity::Notice(line))).await?;
-        let mut rewritten = changed(!matches!(app, App::NoScript)).await?;
+        let mut rewritten = changed(is_set_up || !matches!(app, App::NoScript)).await?;
         rewritten.retain(|file| !earlier.contains(file));
         let (task, tried, helpers) = (brief.grading.clone(), HashMap::new(), Vec::new());
         Ok(Self { harness, workspace, checkout, turn, task, settings, app, rewritten, tried, helpers })

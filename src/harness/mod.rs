@@ -21,11 +21,13 @@ mod preview;
 mod replay;
 mod scheduler;
 mod script;
+mod setup;
+mod skills;
 mod sync;
 mod test_output;
 mod work;
 
-use std::{fs, sync::Arc, time::Duration};
+use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use color_eyre::eyre::{Result, WrapErr};
 use tokio::sync::watch;
@@ -53,7 +55,7 @@ pub fn base_policy(paths: &Paths, run: &RunDir, setup: &Setup, config: &Config) 
 
 pub fn workspace(run: &RunDir, setup: &Setup, mut policy: Policy) -> Workspace {
     policy.protected.extend([setup.project.root.clone(), setup.criteria_file.clone()]);
-    Workspace::new(run.path(), setup.project.clone(), run.id(), policy)
+    Workspace::new(run.path(), setup.project.clone(), run.id(), policy).with_inputs(setup.inputs.clone())
 }
 
 pub struct Harness {
@@ -67,12 +69,31 @@ pub struct Harness {
     /// How many jobs and previews are under way.
     busy: watch::Sender<u32>,
     previews: Previews,
+    users_skills: Vec<PathBuf>,
 }
 
 impl Harness {
-    pub fn new(recorder: Recorder, config: Arc<Config>, prompts: Arc<Prompts>, policy: Policy) -> Self {
+    pub fn new(
+        recorder: Recorder,
+        config: Arc<Config>,
+        prompts: Arc<Prompts>,
+        mut policy: Policy,
+        paths: &Paths,
+    ) -> Self {
+        let users_skills = skills::users_skills(&paths.config);
+        policy.readable.extend(users_skills.clone());
         let (idle, busy, previews) = Default::default();
-        Self { recorder, payers: Payers::new(config.clone()), config, prompts, policy, idle, busy, previews }
+        Self {
+            recorder,
+            payers: Payers::new(config.clone()),
+            config,
+            prompts,
+            policy,
+            idle,
+            busy,
+            previews,
+            users_skills,
+        }
     }
 
     /// Runs until the journal cannot be written. It is safe to drop whenever `busy` reads 0.
@@ -116,7 +137,9 @@ impl Harness {
     }
 
     async fn deliver(&self, request: RequestId, commit: &str) -> Result<(), Halt> {
-        let delivery = self.workspace().deliver(commit, self.last_delivered().as_deref()).await?;
+        let milestones = self.recorder.read(|state| state.milestones(commit));
+        let delivery =
+            self.workspace().deliver(commit, &milestones, self.last_delivered().as_deref()).await?;
         Ok(self.recorder.record([Event::Delivered { request, delivery }])?)
     }
 

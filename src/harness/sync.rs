@@ -1,24 +1,31 @@
-//! Takes in what the user has committed on the last result, with no model.
+//! Takes in what the user has committed since the last result, with no model.
 
 use super::Harness;
 use crate::{
     agent::Halt,
-    run::{Activity, Output, Step, Synced, words::count},
-    workspace::Workspace,
+    run::{Activity, Output, Step, Synced},
+    workspace::{Since, Taken, Workspace},
 };
 
 impl Harness {
     pub(super) async fn sync(&self, step: &Step, workspace: &Workspace) -> Result<(), Halt> {
+        let (setup, request) = self.recorder.read(|state| (state.setup.clone(), state.request().clone()));
+        let (mut commit, mut synced) = (step.commit.clone(), Synced::default());
         // A fork has delivered nothing yet, so nothing can have been committed on that.
-        let delivery = self.recorder.read(|state| state.request().delivery.clone());
-        let (commit, synced) = match delivery {
-            Some(delivery) => workspace.take_commits(&delivery).await?,
-            None => (step.commit.clone(), Synced { commits: 0, note: None }),
-        };
-        let taken = format!("Took in {} of yours", count(synced.commits, "commit"));
-        let notices: Vec<_> =
-            [&taken].into_iter().chain(&synced.note).map(|line| Activity::Notice(line)).collect();
-        self.open_transcript(step)?(&notices);
+        if let Some(delivery) = &request.delivery {
+            workspace.check_project(Some(&delivery.commit)).await?;
+            let Taken { on_result, beside, count, note } =
+                Since::new(&setup, delivery).take(self.recorder.run().path(), request.syncs).await?;
+            (synced.commits, synced.note) = (count, note);
+            if let Some(theirs) = beside {
+                (commit, synced.conflicts) =
+                    workspace.merge(&on_result, &theirs, &setup.sync_title()).await?;
+                synced.parents = vec![on_result, theirs];
+            } else if on_result != delivery.commit {
+                (commit, synced.parents) = (on_result.clone(), vec![on_result]);
+            }
+        }
+        self.open_transcript(step)?(&[Activity::Notice(&format!("Your commits: {synced}"))]);
         self.finish_step(step, commit, Output::Sync(synced))
     }
 }

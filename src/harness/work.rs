@@ -13,13 +13,13 @@ use crate::{
     agent::{self, Agent, Halt, Meter, SessionConfig, Turn},
     checks::{self, Place},
     run::{
-        Activity, Event, Output, Pause, PauseCause, Purpose, Role, RoleConfig, State, Step, StepId, StepKind,
-        halt,
+        Activity, Cue, Event, Output, Pause, PauseCause, Purpose, Role, RoleConfig, State, Step, StepId,
+        StepKind, halt,
         words::{clip, count, error_text},
     },
     sandbox::Sandbox,
     tools::mcp::Browser,
-    workspace::{Checkout, Workspace, file_changes, tree_id},
+    workspace::{Checkout, InputFiles, Screening, Workspace, file_changes, tree_id},
 };
 
 impl Harness {
@@ -60,6 +60,9 @@ impl Harness {
                 None => workspace.checkout(checkout, &step.commit).await?,
             }
             workspace.reset_exchange(checkout).await?;
+            if checkout == Checkout::Generator && workspace.awaits_setup() {
+                self.set_up_generator(&step, &workspace).await?;
+            }
         }
         let output = match step.kind() {
             StepKind::Check => Some(self.check(&step, &workspace).await?),
@@ -93,7 +96,8 @@ impl Harness {
         self.recorder.read(|state| state.step(id).cloned()).ok_or_else(|| eyre!("there is no step {id}"))
     }
 
-    /// Commits the files, now that nothing runs in them, and records the step as finished.
+    /// Commits the files, now that nothing runs in them, and records the step as finished. If they are refused, the
+    /// step's next job tells its agent.
     async fn hand_over(
         &self,
         step: &Step,
@@ -103,13 +107,25 @@ impl Harness {
     ) -> Result<(), Halt> {
         let resolves_conflicts = !self.recorder.read(|state| state.conflicts_for(step).is_empty());
         let message = self.commit_message(step, &output);
-        let commit = match checkout {
-            Checkout::Generator if resolves_conflicts => {
-                workspace.snapshot_resolved(&step.commit, &message).await?
-            }
-            Checkout::Generator => workspace.snapshot(&step.commit, &message).await?,
-            _ => step.commit.clone(),
-        };
+        let mut commit = step.commit.clone();
+        if checkout == Checkout::Generator {
+            let now = self.step(step.id)?;
+            let told = if let Cue::Correction(told) = &now.cue { told } else { "" };
+            let screening = Screening { secrets: self.recorder.secrets(), told };
+            let say =
+                |line: &str| self.open_transcript(step).map(|mut show| show(&[Activity::Notice(line)])).ok();
+            let snapshot = match workspace.snapshot(&commit, &message, &screening).await? {
+                Ok(snapshot) => snapshot,
+                Err(faults) => {
+                    return self.refuse(&now, faults, &workspace.workdir(checkout), |line| _ = say(line));
+                }
+            };
+            snapshot.left_out.inspect(|line| _ = say(line));
+            commit = match resolves_conflicts {
+                true => workspace.replace_conflicted(&commit, &snapshot.commit, &message).await?,
+                false => snapshot.commit,
+            };
+        }
         if let Output::Build(built) = &mut output {
             built.changed = commit != step.commit;
             let (run, base) = (
@@ -163,7 +179,8 @@ impl Harness {
     ) -> Result<Option<Output>, Halt> {
         let confirmed = self.payers.confirm(&step.agent).await;
         confirmed.map_err(|error| Halt::pause(PauseCause::Account, error_text(&error)))?;
-        let (session, brief) = self.recorder.read(|state| (session(state, step), Brief::new(state, step)));
+        let (session, mut brief) =
+            self.recorder.read(|state| (session(state, step), Brief::new(state, step)));
         if let Some(question) = &step.question {
             let about = self.step(question.about)?;
             let original = self.recorder.read(|state| self::session(state, &about));
@@ -182,7 +199,7 @@ impl Harness {
         };
         let mut agent = match rested {
             Some((name, agent)) if name == session => agent,
-            _ => agent::create(self.session_config(step, &session, &brief, browser.as_ref()).await?),
+            _ => agent::create(self.session_config(step, &session, &mut brief, browser.as_ref()).await?),
         };
         let policy = match step.kind() {
             StepKind::Review => workspace.policy_for_reviews(),
@@ -230,20 +247,23 @@ impl Harness {
         &self,
         step: &Step,
         session: &str,
-        brief: &Brief,
+        brief: &mut Brief,
         browser: Option<&Browser>,
     ) -> Result<SessionConfig> {
         let (role, role_config) = (step.role(), RoleConfig::clone(&step.agent));
         let mut servers = self.config.mcp_servers(role)?;
         servers.extend(browser.map(Browser::server));
+        let instructions;
+        (instructions, brief.skills) =
+            tokio::try_join!(self.instructions_for(step), self.skills_for(step, brief.designs()))?;
         Ok(SessionConfig {
             role,
             definition: self.config.agent(&role_config.agent)?,
             role_config,
             config: self.config.clone(),
             prompts: self.prompts.clone(),
-            system: self.prompts.render(role.into_str(), brief)?,
-            instructions: self.instructions_for(role).await?,
+            system: self.prompts.render(role.into_str(), &brief)?,
+            instructions,
             session: self.recorder.run().session(session),
             output_folder: exchange::OUT,
             mcp: servers,
@@ -297,13 +317,16 @@ impl Harness {
             };
             brief.app = verdict.insert(reader).app.clone();
         }
-        brief.write_files(&turn.sandbox).await?;
+        brief.write_files(&turn.sandbox, &InputFiles::of(self.recorder.run().path())).await?;
+        if brief.designs() {
+            self.write_design_skill(&turn.sandbox).await?;
+        }
         if let Some(question) = &step.question {
             return self.answer(question, agent, turn).await.map(Some);
         }
         let expected = self.recorder.read(|state| Expected::new(state, step));
         if step.kind() == StepKind::Build && step.is_untouched() {
-            checklist::write(&turn.sandbox, &expected.checklist).await?;
+            checklist::write(&turn.sandbox, expected.inputs.checklist_file(), &expected.checklist).await?;
         }
         Dialogue { harness: self, step: step.id, agent, turn, brief: &brief, expected: &expected, verdict }
             .hold()

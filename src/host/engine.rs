@@ -61,11 +61,11 @@ impl Engine {
     /// still until it is told to resume.
     pub async fn start(paths: &Paths, run: RunDir, lock: EngineLock, hold: bool) -> Result<Self> {
         let mut state = JournalReader::open(&run.journal())?.begin()?;
-        let config = Arc::new(Config::load(paths, state.setup.config_file.as_deref())?);
-        let mut notifier = Notifier::new(config.notify.clone(), &run, Self::secrets(&config));
+        let config = Arc::new(Config::of_run(paths, &state.setup)?);
+        let mut notifier = Notifier::new(config.notify.clone(), &run, Self::secrets(&config, Some(&run)));
         let started = (|| {
             let prompts = Arc::new(Prompts::load(paths)?);
-            let recorder = Recorder::open(run.clone(), lock, Self::secrets(&config))?;
+            let recorder = Recorder::open(run.clone(), lock, Self::secrets(&config, Some(&run)))?;
             recorder.record(recorder.read(|state| recovery(state, hold)))?;
             Ok((prompts, Server::bind(&run, recorder.live())?, recorder))
         })();
@@ -83,7 +83,7 @@ impl Engine {
         let setup = state.setup;
         let mut policy = base_policy(paths, &run, &setup, &config);
         policy.protected.push(server.folder().to_owned());
-        let harness = Arc::new(Harness::new(recorder.clone(), config, prompts, policy));
+        let harness = Arc::new(Harness::new(recorder.clone(), config, prompts, policy, paths));
         if !hold && setup.forked_from.is_none() {
             harness.payers.assume_unchanged(&setup);
         }
@@ -91,11 +91,13 @@ impl Engine {
         Ok(Self { server, recorder, harness, notifier })
     }
 
-    /// The values in our environment that nothing stored may hold.
-    pub fn secrets(config: &Config) -> Secrets {
+    /// The values in our environment, and in the run's copied files, that nothing stored may hold.
+    pub fn secrets(config: &Config, run: Option<&RunDir>) -> Secrets {
         let agents = config.agent_names().into_iter().filter_map(|name| config.agent(name).ok());
         let names = agents.flat_map(|agent| agent.key_env.into_iter().chain(agent.pass_env));
-        Secrets::new(sandbox::secrets(&names.chain(config.pass_env.clone()).collect::<Vec<_>>()))
+        let mut values = sandbox::secrets(&names.chain(config.pass_env.clone()).collect::<Vec<_>>());
+        values.extend(run.into_iter().flat_map(|run| crate::workspace::InputFiles::of(run.path()).secrets()));
+        Secrets::new(values)
     }
 
     fn commands(&self) -> Commands {

@@ -26,6 +26,10 @@ pub(super) struct RunReport<'a> {
     sprints: Vec<Sprint<'a>>,
     findings: Vec<LedgerEntry>,
     proof: Option<String>,
+    /// The title of each sprint that is done, with those of its features.
+    changes: Vec<(&'a str, Vec<&'a str>)>,
+    run_command: Option<String>,
+    check_command: Option<&'a str>,
     interventions: Vec<Intervention>,
     criteria: &'a Criteria,
     versions: Vec<Vec<String>>,
@@ -62,6 +66,9 @@ impl<'a> RunReport<'a> {
             sprints: sprints(state),
             findings: open_first(state),
             proof: state.proof_counts().map(|proof| proof.to_string()),
+            changes: done_sprints(state),
+            run_command: state.run_command(),
+            check_command: setup.check.as_deref(),
             interventions: interventions(state),
             criteria: state.criteria(),
             versions: changes.collect(),
@@ -71,6 +78,17 @@ impl<'a> RunReport<'a> {
             cast: used.map(|role| (role, describe_role(&setup.cast[role]))).collect(),
         }
     }
+}
+
+fn done_sprints(state: &State) -> Vec<(&str, Vec<&str>)> {
+    let delivered = state.request().delivered.and_then(|id| state.step(id));
+    let mut ends: Vec<_> = delivered.into_iter().flat_map(|step| state.lineage(step)).collect();
+    ends.dedup_by(|a, b| a.shares_sprint_with(b));
+    ends.retain(|end| !end.features().is_empty());
+    let titles = ends.into_iter().rev().filter_map(|end| {
+        Some((&*end.sprint()?.title, end.features().into_iter().map(|feature| &*feature.title).collect()))
+    });
+    titles.collect()
 }
 
 pub(super) fn open_first(state: &State) -> Vec<LedgerEntry> {

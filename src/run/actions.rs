@@ -27,6 +27,7 @@ pub enum OperatorAction {
     Skip,
     Cast,
     Continue,
+    Sync,
     Steer,
     Interrupt,
     Pause,
@@ -134,6 +135,7 @@ impl State {
                 Command::Continue { prompt: text() },
                 if self.has_ended() { "ask for more" } else { "queue a request" },
             ),
+            OperatorAction::Sync => allowed(Command::Sync, "take in your branch"),
             OperatorAction::Steer => {
                 let effect = if to.both_sides { "join the negotiation" } else { "steer" };
                 allowed(Command::Steer { to, text: text(), interrupt: false }, effect)
@@ -240,7 +242,7 @@ impl State {
     /// The run holds work that the project does not.
     pub(super) fn has_undelivered_work(&self) -> bool {
         let delivery = self.request().delivery.as_ref();
-        let safe = delivery.map(|delivery| delivery.commit.as_str()).or(self.first_commit.as_deref());
+        let safe = delivery.map(|delivery| delivery.run_commit().as_str()).or(self.first_commit.as_deref());
         let mut heads = self.request_lanes().filter_map(|lane| Some((lane, self.head_of(lane)?)));
         let building = heads.any(|(lane, head)| {
             let is_unmerged =

@@ -87,8 +87,8 @@ impl State {
             Event::Prepared { commit } => self.first_commit = Some(commit.clone()),
 
             Event::PaceEstimated { pace } => self.pace = Some(pace.clone()),
-            Event::Requested { request, lane, prompt, after } => {
-                self.open_request(*request, *lane, prompt, *after, at)
+            Event::Requested { request, lane, prompt, after, syncs } => {
+                self.open_request(*request, *lane, prompt, *after, *syncs, at)
             }
             Event::Queued { prompts } => self.queued.clone_from(prompts),
             Event::Skipped { request, sprint } => self.skip(*request, sprint),
@@ -97,7 +97,11 @@ impl State {
                     request.picked = Some(*step);
                     request.ending.take_if(|ending| ending.outcome != Outcome::Stopped);
                 });
-                self.close_side_lanes(self.requests[request.index()].lane);
+                // Comparisons of rounds are no longer needed, but the attempts of a build still are.
+                let lane = self.requests[request.index()].lane;
+                if !self.head_of(&self.lanes[lane.index()]).is_some_and(Step::is_open) {
+                    self.close_side_lanes(lane);
+                }
             }
             Event::MainLineMoved { request, step } => self.move_main_line(Some(*request), *step),
             Event::Delivered { request, delivery } => {

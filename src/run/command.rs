@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Addressee, Answer, Audit, Budget, Contract, GateId, GatePolicies, HandEdit, LessonId, Planned, Project,
-    Role, RoleConfig, Ruling, SprintId, StepId,
+    Addressee, Answer, Audit, Budget, Contract, Delivery, GateId, GatePolicies, HandEdit, LessonId, Planned,
+    Project, Role, RoleConfig, Ruling, SprintId, StepId,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,6 +80,12 @@ pub enum Command {
         prompt: String,
     },
     CancelQueued,
+    /// Merges the user's branch into the result, and proves that again.
+    Sync,
+    /// A client has put the last delivery into the project again.
+    Redelivered {
+        delivery: Delivery,
+    },
     /// While a shell is open at a gate, or has left changes, nothing else can close that gate.
     Shell {
         gate: GateId,

@@ -75,6 +75,12 @@ pub fn decide(state: &State, command: &Command) -> Result<Vec<Event>, String> {
         }
         Command::Audit { audits } => open_audits(state, audits)?,
         Command::Continue { prompt } => vec![state.follow_up(&prompt)?],
+        Command::Sync => vec![state.sync()?],
+        Command::Redelivered { delivery } => {
+            let last = state.request().delivery.as_ref().filter(|last| last.commit == delivery.commit);
+            last.ok_or("the run has delivered another commit in the meantime")?;
+            vec![Event::Delivered { request: state.request().id, delivery }]
+        }
         Command::CancelQueued if state.queued.is_empty() => return Err("no request is queued".to_owned()),
         Command::CancelQueued => vec![Event::Queued { prompts: Vec::new() }],
         Command::Shell { gate, open } => vec![state.set_shell(open_gate(state, gate)?, open)?],

@@ -46,19 +46,22 @@ impl State {
             (attempts > 1)
                 .then(|| format!("Each round is built {attempts} ways, for as many times the cost.")),
         );
+        lines.extend(setup.inputs.preamble());
         lines.extend(setup.unmerged.iter().map(|branch| {
             format!("An earlier run's result, {branch}, is not merged, so this run does not see it. Merge it first, or build on it with `sprintdeck continue`.")
         }));
         let notes = [
-            (
-                setup.left_changes,
-                "The repository has uncommitted changes. The run starts from HEAD and does not see them.",
-            ),
             (!setup.sandbox, "There is no sandbox: agents run with all of your own rights."),
             (setup.demo, "This is a demo. The model's replies are scripted; everything else is real."),
         ];
         lines.extend(notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()));
         lines
+    }
+
+    /// How the generator says to start the result.
+    pub fn run_command(&self) -> Option<String> {
+        let built = self.lineage(self.step(self.request().delivered?)?).find_map(Step::built)?;
+        built.report.run.as_deref().map(super::text::one_line)
     }
 
     /// Where the result is, and how to use it.
@@ -70,20 +73,20 @@ impl State {
         match delivery {
             Some(delivery) if delivery.checked_out => {
                 lines.push(format!("The result is in {dir}."));
-                let built = self
-                    .active_path()
-                    .rev()
-                    .skip_while(|step| step.commit != delivery.commit)
-                    .find_map(Step::built);
-                let command = built.and_then(|built| built.report.run.as_deref()).map(super::text::one_line);
-                lines.push(match command {
+                lines.push(match self.run_command() {
                     Some(command) => format!("The generator says to run it there with: {command}"),
                     None => format!("Look at it with: cd {dir} && git log --stat"),
                 });
             }
             Some(delivery) => {
                 lines.push(format!("The result is on the branch {} in {dir}.", delivery.branch));
-                lines.push(format!("Merge it with: git -C {dir} merge {}", delivery.branch));
+                let stash =
+                    self.setup.inputs.working_tree.as_ref().map(|_| format!("git -C {dir} stash -u && "));
+                lines.push(format!(
+                    "Merge it with: {}git -C {dir} merge {}",
+                    stash.unwrap_or_default(),
+                    delivery.branch
+                ));
             }
             None => lines.push("Nothing has been delivered.".to_owned()),
         }
@@ -162,13 +165,7 @@ impl State {
                     false => format!("{}, {features}.", plan.title),
                 }
             }
-            Output::Sync(synced) => {
-                let taken = match synced.commits {
-                    0 => "none since the last result.".to_owned(),
-                    commits => format!("{commits} taken in."),
-                };
-                synced.note.iter().fold(taken, |taken, note| format!("{taken} {note}"))
-            }
+            Output::Sync(synced) => synced.to_string(),
             Output::Reply(text) => words::clip(&super::text::one_line(text), 160),
             Output::Contract(_) => format!("draft {} has {}.", step.task.round, items()?),
             Output::Review(review) if review.agree => {

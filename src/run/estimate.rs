@@ -54,8 +54,18 @@ impl State {
         let has_plan = (self.planned().is_some() && self.plan.sprints.len() > self.plan.earlier)
             || !self.setup.switches.uses(Role::Planner);
         let pace = self.own_pace().or(self.pace.clone()).filter(|_| has_plan && !self.has_ended())?;
-        let (spent, done) = (self.spent_on_sprints(), self.done_sprints());
+        let (spent, mut done) = (self.spent_on_sprints(), self.done_sprints());
+        let heads = self
+            .busy_lanes()
+            .filter_map(|lane| self.head_of(lane))
+            .filter(|_| !self.setup.switches.all_rounds);
+        done.extend(
+            heads
+                .filter(|head| self.pass_before(head).is_some())
+                .filter_map(|head| head.task.sprint.as_ref()),
+        );
         let to_do = self.wanted_sprints().map(|sprint| &sprint.id).filter(|id| !done.contains(id));
+        to_do.clone().next()?;
         let used = |id| spent.get(id).copied().unwrap_or_default();
         let seconds: HashMap<_, _> = (to_do.clone())
             .map(|id| {

@@ -44,6 +44,8 @@ pub enum Event {
         /// The step whose result it continues from.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         after: Option<StepId>,
+        #[serde(default)]
+        syncs: bool,
     },
     /// The prompts that wait for the request under way to end.
     Queued {
@@ -229,7 +231,7 @@ impl Event {
     pub fn creation(setup: Setup, criteria: Criteria, prompt: String) -> Vec<Self> {
         vec![
             Self::Created { setup: Box::new(setup), criteria },
-            Self::Requested { request: RequestId(1), lane: LaneId(1), prompt, after: None },
+            Self::Requested { request: RequestId(1), lane: LaneId(1), prompt, after: None, syncs: false },
         ]
     }
 }

@@ -84,7 +84,7 @@ impl Flow<'_> {
         let (kind, round, approved) = (*kind, *round, step.answer() == Some(&Answer::Approve));
         let Some(sprint) = sprint else {
             return match kind {
-                StepKind::Sync => self.begin(),
+                StepKind::Sync => self.after_sync(step),
                 StepKind::Check => self
                     .state
                     .baseline_pause(self.lane, step)
@@ -143,6 +143,25 @@ impl Flow<'_> {
         }
     }
 
+    /// The merge of a `sync` is proven as a build is, and goes to the generator only if it has conflicts or fails.
+    fn after_sync(&self, step: &Step) -> Next {
+        let state = self.state;
+        let Some(sprint) = state.request().sync_sprint() else { return self.begin() };
+        let kind = if !step.conflicts().is_empty() {
+            StepKind::Build
+        } else if state.setup.check.is_some() {
+            StepKind::Check
+        } else if !state.setup.switches.uses(Role::Evaluator) {
+            let end = || Next::Record(state.end_request(state.completed_at(&step.commit)));
+            return self.deliver(&step.commit).unwrap_or_else(end);
+        } else if state.saved_checks_at(step).is_empty() {
+            StepKind::Grade
+        } else {
+            StepKind::Replay
+        };
+        self.start(kind, Some(&sprint), 1)
+    }
+
     fn after_build(&self, step: &Step, sprint: &SprintId) -> Next {
         match self.state.setup.switches.evaluator {
             Evaluation::AtEnd if self.state.next_sprint().is_some() => self.advance(),
@@ -187,7 +206,9 @@ impl Flow<'_> {
 
     /// Whether the rounds continue after a pass, and the best of them is the result.
     fn keeps_best(&self) -> bool {
-        self.state.setup.switches.all_rounds && self.state.next_sprint().is_none()
+        self.state.setup.switches.all_rounds
+            && self.state.next_sprint().is_none()
+            && !self.state.request().syncs
     }
 
     fn rework(&self, step: &Step, sprint: &SprintId, shortfall: &str) -> Next {
@@ -280,7 +301,7 @@ impl Flow<'_> {
 
     fn deliver(&self, commit: &str) -> Option<Next> {
         let delivered =
-            self.state.request().delivery.as_ref().is_some_and(|delivery| delivery.commit == commit);
+            self.state.request().delivery.as_ref().is_some_and(|delivery| delivery.run_commit() == commit);
         (!delivered).then(|| Next::Run(Job::Deliver { request: self.request, commit: commit.to_owned() }))
     }
 

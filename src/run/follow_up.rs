@@ -2,12 +2,13 @@
 
 use jiff::Timestamp;
 
-use super::{Ending, Event, Lane, LaneId, Purpose, Request, RequestId, State, StepId, check_text};
+use super::{Ending, Event, Lane, LaneId, Purpose, Request, RequestId, State, Step, StepId, check_text};
 
 impl State {
     /// All that the user has asked for, oldest first.
     pub fn prompts(&self) -> String {
-        self.requests.iter().map(|request| &*request.prompt).collect::<Vec<_>>().join("\n\nAnd then: ")
+        Vec::from_iter(self.requests.iter().filter(|request| !request.syncs).map(|request| &*request.prompt))
+            .join("\n\nAnd then: ")
     }
 
     /// Starts on `prompt` if the run has ended, and queues it if not.
@@ -32,6 +33,7 @@ impl State {
             lane: LaneId::next_in(&self.lanes),
             prompt: prompts.join("\n\n"),
             after: Some(self.request().delivered?),
+            syncs: false,
         })
     }
 
@@ -43,13 +45,18 @@ impl State {
         ended.into_iter().chain(next).collect()
     }
 
-    /// Several steps can have the delivered commit. The one that counts is the one that the request stands on.
-    pub(super) fn note_delivered_step(&mut self) {
+    /// Several steps can have the commit. The one that counts is the one that the request stands on.
+    pub(super) fn step_to_deliver(&self, commit: &str) -> Option<&Step> {
         let chosen =
             self.sprint().filter(|_| self.setup.switches.all_rounds).and_then(|id| self.chosen_round(id));
         let candidates = [self.request().main_line, chosen.map(|round| round.step), self.front_lane().head()];
-        let commit = self.request().delivery.as_ref().map(|delivery| &delivery.commit);
-        let step = candidates.into_iter().flatten().find(|id| Some(&self.steps[id.index()].commit) == commit);
+        candidates.into_iter().flatten().filter_map(|id| self.step(id)).find(|step| step.commit == commit)
+    }
+
+    pub(super) fn note_delivered_step(&mut self) {
+        let delivery = self.request().delivery.as_ref();
+        let step =
+            delivery.and_then(|delivery| self.step_to_deliver(delivery.run_commit())).map(|step| step.id);
         self.change_request(Some(self.request().id), |request| {
             request.delivered = step.or(request.delivered)
         });
@@ -61,9 +68,11 @@ impl State {
         lane: LaneId,
         prompt: &str,
         after: Option<StepId>,
+        syncs: bool,
         at: Timestamp,
     ) {
         let delivery = self.requests.last().and_then(|request| request.delivery.clone());
+        let skipped = if syncs { self.request().skipped.clone() } else { Vec::new() };
         if let Some(result) = after {
             self.close_request(result);
         }
@@ -73,7 +82,8 @@ impl State {
             prompt: prompt.to_owned(),
             started: at,
             after,
-            skipped: Vec::new(),
+            syncs,
+            skipped,
             lane,
             main_line: None,
             picked: None,
@@ -82,7 +92,9 @@ impl State {
             ending: None,
             ended: at,
         });
-        (self.queued, self.focus) = (Vec::new(), None);
+        self.plan_sync();
+        self.focus = None;
+        self.queued.retain(|_| syncs);
         for steering in self.steering.iter_mut().filter(|steering| steering.delivered_in().is_none()) {
             steering.to.lane = lane;
         }
@@ -99,8 +111,7 @@ impl State {
         let (path, plan) =
             (self.path_to(step), step.terms().for_follow_up(&self.sprints_in(step), &switches));
         // A design run's other rounds lost, and stay part of its story.
-        let lost =
-            |other: &&super::Step| switches.all_rounds && !other.rewound && other.shares_sprint_with(step);
+        let lost = |other: &&Step| switches.all_rounds && !other.rewound && other.shares_sprint_with(step);
         let standing = path.into_iter().chain(self.steps.iter().filter(lost).map(|other| other.id)).collect();
         self.leave_behind_all_but(standing);
         self.follow_plan(plan);

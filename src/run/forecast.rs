@@ -57,8 +57,13 @@ impl State {
                     }
                     Next::Run(Job::Deliver { request, commit }) => {
                         delivers = Some(commit.clone());
-                        let delivery =
-                            Delivery { commit, branch: String::new(), checked_out: false, note: None };
+                        let delivery = Delivery {
+                            commit,
+                            made_from: None,
+                            branch: String::new(),
+                            checked_out: false,
+                            note: None,
+                        };
                         vec![Event::Delivered { request, delivery }]
                     }
                 },

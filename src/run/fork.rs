@@ -5,12 +5,12 @@ use super::{Event, Record, Setup, State, StepId, drop_extras};
 /// The records of a run that has the steps of `source` up to `at`, and stands at that step's gate.
 /// `None` if `source` begins no run.
 pub fn forked_history(source: Vec<Record>, setup: &Setup, at: StepId) -> Option<Vec<Record>> {
-    let (mut history, mut own_lane) = (Vec::new(), None);
+    let (mut history, mut own_lane, mut has_finished) = (Vec::new(), None, false);
     for Record { mut events, .. } in source {
         // Other lanes may start steps before `at` has finished.
         let moves_on = |event: &Event| match event {
             Event::StepStarted { lane, .. } | Event::LaneFreed { lane } => own_lane == Some(*lane),
-            Event::Requested { .. } | Event::Skipped { .. } => own_lane.is_some(),
+            Event::Requested { .. } | Event::Skipped { .. } => has_finished,
             _ => false,
         };
         if events.iter().any(moves_on) {
@@ -20,6 +20,8 @@ pub fn forked_history(source: Vec<Record>, setup: &Setup, at: StepId) -> Option<
             Event::StepStarted { step, lane, .. } => (*step == at).then_some(*lane),
             _ => None,
         }));
+        has_finished |=
+            events.iter().any(|event| matches!(event, Event::StepFinished { step, .. } if *step == at));
         events.retain(is_inherited);
         if let Some(Event::Created { setup: own, .. }) = events.first_mut() {
             **own = setup.clone();

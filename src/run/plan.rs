@@ -8,7 +8,8 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Contract, Item, Planning, SprintId, Switches, all_valid, distinct, filled, require, words::some_of,
+    Contract, Feature, Item, Planning, SprintId, Switches, all_valid, distinct, filled, require,
+    words::some_of,
 };
 
 /// The planner's two files.
@@ -23,15 +24,6 @@ pub struct Plan {
     pub title: String,
     pub features: Vec<Feature>,
     pub sprints: Vec<Sprint>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Feature {
-    pub id: String,
-    pub title: String,
-    /// How a person would check it.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub steps: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

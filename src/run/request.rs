@@ -13,6 +13,8 @@ pub struct Request {
     pub started: Timestamp,
     /// The step whose result it continues from, unless it is the first.
     pub after: Option<StepId>,
+    /// It only takes in the user's branch.
+    pub syncs: bool,
     /// Those that the operator set aside.
     pub skipped: Vec<SprintId>,
     /// Of its lanes, the one that most needs the operator.
@@ -39,11 +41,20 @@ impl Request {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Delivery {
     pub commit: String,
+    /// The run's own commit with the same files, where that is another.
+    #[serde(default)]
+    pub made_from: Option<String>,
     pub branch: String,
     /// The project's folder holds the files, not only the branch.
     pub checked_out: bool,
     /// Why it went elsewhere than usual.
     pub note: Option<String>,
+}
+
+impl Delivery {
+    pub fn run_commit(&self) -> &String {
+        self.made_from.as_ref().unwrap_or(&self.commit)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,11 +1,11 @@
 //! How a run is set up: its project, agents, switches and limits.
 
-use std::{ops, path::PathBuf};
+use std::{ops, path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr, VariantArray};
 
-use super::{AcceptedFailures, Budget, GatePolicies};
+use super::{AcceptedFailures, Budget, GatePolicies, Inputs};
 
 /// Holds no secret: keys and agent definitions are read from the config each time an engine starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,8 +33,8 @@ pub struct Setup {
     #[serde(default)]
     pub accepted_failures: AcceptedFailures,
     pub sandbox: bool,
-    /// The project had uncommitted changes, which the run does not see.
-    pub left_changes: bool,
+    #[serde(default)]
+    pub inputs: Arc<Inputs>,
     /// The branches of earlier runs that HEAD had not merged.
     #[serde(default)]
     pub unmerged: Vec<String>,

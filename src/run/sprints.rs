@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Evaluation, Lane, Outcome, Sprint, SprintId, State, Step, StepKind, Terms};
+use super::{Evaluation, Lane, Outcome, Sprint, SprintId, State, Step, Terms};
 
 /// A row of the plan as the operator sees it.
 #[derive(Clone, Copy, Debug)]
@@ -35,15 +35,17 @@ impl State {
         self.standing_steps().filter_map(|step| step.task.sprint.as_ref()).collect()
     }
 
-    /// The builds that each sprint has had.
+    /// The rounds that each sprint has had.
     pub(super) fn rounds_used(&self) -> HashMap<&SprintId, u32> {
-        let builds = self.standing_steps().filter(|step| step.kind() == StepKind::Build);
-        builds.filter_map(|step| Some((step.task.sprint.as_ref()?, step.task.round))).collect()
+        let work = self.standing_steps().filter(|step| step.is_in_round());
+        work.filter_map(|step| Some((step.task.sprint.as_ref()?, step.task.round))).collect()
     }
 
     /// Whether the generator has marked the sprint as passing, in a run where it has to.
     pub(super) fn is_ticked_off(&self, sprint: &SprintId) -> bool {
-        !self.setup.switches.has_checklist() || self.passing.contains(&**sprint)
+        !self.setup.switches.has_checklist()
+            || self.passing.contains(&**sprint)
+            || self.request().sync_sprint().as_ref() == Some(sprint)
     }
 
     pub fn done_sprints(&self) -> HashSet<&SprintId> {

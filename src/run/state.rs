@@ -8,8 +8,9 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    Addressee, Contract, Cost, Criteria, Gate, GateId, GateKind, GatePolicy, Hold, Lane, LaneId, Lesson,
-    Outcome, Pace, Pause, Planned, Request, Role, Setup, Steering, Step, StepId, StepKind, Terms, Usd,
+    Addressee, Contract, Cost, Criteria, Delivery, Gate, GateId, GateKind, GatePolicy, Hold, Lane, LaneId,
+    Lesson, Outcome, Pace, Pause, Planned, Request, Role, Setup, Steering, Step, StepId, StepKind, Terms,
+    Usd,
     words::{between, clip},
 };
 
@@ -285,9 +286,9 @@ impl State {
         let ran_its_course = request.outcome().is_some_and(|outcome| outcome != Outcome::Stopped);
         let chosen = request.delivery.as_ref().filter(|_| self.setup.switches.all_rounds && ran_its_course);
         let commit = chosen
-            .map(|delivery| &delivery.commit)
+            .map(Delivery::run_commit)
             .or(self.head().map(|step| &step.commit))
-            .or(request.delivery.as_ref().map(|delivery| &delivery.commit));
+            .or(request.delivery.as_ref().map(Delivery::run_commit));
         commit.or(self.first_commit.as_ref()).map(String::as_str)
     }
 

@@ -16,7 +16,7 @@ use super::{
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", const_into_str)]
 pub enum StepKind {
-    /// What the user has committed on the result is taken in. No agent takes part.
+    /// What the user has committed is taken in. No agent takes part.
     Sync,
     Plan,
     Propose,
@@ -115,9 +115,14 @@ impl FileChange {
     pub const MOST_FILES: usize = 200;
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Synced {
     pub commits: usize,
+    /// Those of the user's commits that the step's own is made of, unless they have made none.
+    #[serde(default)]
+    pub parents: Vec<String>,
+    #[serde(default)]
+    pub conflicts: Vec<String>,
     /// What the user should know was left out.
     pub note: Option<String>,
 }
@@ -398,7 +403,10 @@ impl Step {
 
     /// The files that its merge left for the generator.
     pub fn conflicts(&self) -> &[String] {
-        if let Some(Output::Merge(merged)) = &self.output { &merged.conflicts } else { &[] }
+        match &self.output {
+            Some(Output::Merge(Merged { conflicts }) | Output::Sync(Synced { conflicts, .. })) => conflicts,
+            _ => &[],
+        }
     }
 
     pub fn checked(&self) -> Option<&Checked> {

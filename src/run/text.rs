@@ -134,6 +134,11 @@ impl Secrets {
         Self(forms.iter().map(|form| Finder::new(form.as_bytes()).into_owned()).collect())
     }
 
+    /// Those that no file would hold by chance.
+    pub fn distinctive(&self) -> impl Iterator<Item = &Finder<'static>> {
+        self.0.iter().filter(|secret| secret.needle().len() >= 12)
+    }
+
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let found = self.found_in(text);
         if found.is_empty() {

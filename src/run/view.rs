@@ -186,7 +186,7 @@ impl State {
             gates: gates.iter().map(|gate| self.gate_view(gate, engine_alive)).collect(),
             cost_usd: self.cost.known(),
             budget_usd: setup.budget.cap,
-            commit: self.commit().map(str::to_owned),
+            commit: self.commit().map(|own| self.as_delivered(own).to_owned()),
             verdicts: self.verdict_views(),
             proof: self.proof_counts(),
             title: self.title(),

@@ -128,15 +128,29 @@ pub fn secrets(pass_env: &[String]) -> Vec<String> {
     found
 }
 
+/// The secret values in a file of `NAME=value` lines, such as `.env`.
+pub fn secrets_in_settings(text: &str) -> Vec<String> {
+    let secret = |line: &str| {
+        let (name, value) = line.split_once('=')?;
+        let value = value.split(" #").next()?.trim().trim_matches(['"', '\'']);
+        secret_in(name, value, false).map(str::to_owned)
+    };
+    text.lines().filter_map(secret).collect()
+}
+
 fn secret_in<'a>(name: &str, value: &'a str, passed: bool) -> Option<&'a str> {
     let value = value.trim();
     let secret = match login_in_url(value) {
         Some(login) => login.split_once(':').map_or(login, |(_, password)| password),
-        None if value.starts_with('/') && Path::new(value).exists() => return None,
+        None if value.contains("://") || (value.starts_with('/') && Path::new(value).exists()) => {
+            return None;
+        }
         None if names_a_secret(name) || (passed && looks_generated(value)) => value,
         None => return None,
     };
-    (secret.len() >= SHORTEST_SECRET).then_some(secret)
+    // What no agent is given can turn up only by chance, as a password such as `postgres` would.
+    let is_rare = secret.len() >= 16 || (secret.len() >= 12 && secret.contains(char::is_numeric));
+    (is_rare || (passed && secret.len() >= SHORTEST_SECRET)).then_some(secret)
 }
 
 fn names_a_secret(name: &str) -> bool {
@@ -145,9 +159,9 @@ fn names_a_secret(name: &str) -> bool {
         .any(|word| SECRET_WORDS.iter().any(|end| word.ends_with(end)))
 }
 
-/// Tells a token from a setting such as `production` or an address.
+/// Tells a token from a setting such as `production`.
 fn looks_generated(value: &str) -> bool {
-    !value.contains("://") && !value.contains(' ') && (value.len() >= 16 || value.contains(char::is_numeric))
+    !value.contains(' ') && (value.len() >= 16 || value.contains(char::is_numeric))
 }
 
 /// Whether a line of a package manager's settings holds a login.
@@ -167,8 +181,12 @@ mod tests {
     #[test]
     fn secrets_are_told_from_settings() {
         let cases = [
-            ("ANTHROPIC_API_KEY", "dummy-key-value", false, Some("dummy-key-value")),
-            ("PGPASSWORD", "correct horse", false, Some("correct horse")),
+            ("ANTHROPIC_API_KEY", "dummy-key-value", true, Some("dummy-key-value")),
+            ("GITHUB_TOKEN", "ghp_4eC39HqLyjWD", false, Some("ghp_4eC39HqLyjWD")),
+            ("PGPASSWORD", "postgres", false, None),
+            ("DATABASE_URL", "postgres://postgres:postgres@db/app", false, None),
+            ("NEXTAUTH_URL", "http://localhost:3000", false, None),
+            ("PGPASSWORD", "correct horse", true, Some("correct horse")),
             ("DATABASE_URL", "postgres://app:hunter2hunter2@db/app", false, Some("hunter2hunter2")),
             ("STRIPE", "sk_test_4eC39Hq", true, Some("sk_test_4eC39Hq")),
             ("STRIPE", "sk_test_4eC39Hq", false, None),

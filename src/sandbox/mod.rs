@@ -20,7 +20,7 @@ mod step;
 mod support;
 mod wire;
 
-pub use env::secrets;
+pub use env::{secrets, secrets_in_settings};
 pub use home::shared_in_home;
 pub use launch::{Child, Launch, Stdio};
 pub use os::support;

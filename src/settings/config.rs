@@ -1,4 +1,4 @@
-//! config.toml. Only the user's own file and one that they name are read, never a project's.
+//! config.toml. A project's own file is read only once the user has trusted it.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -19,8 +19,8 @@ use super::{
     values::{budget, full_path, limits, positive, program_path, variable_names, web_address},
 };
 use crate::run::{
-    Budget, ContextPolicy, Effort, Evaluation, GatePolicies, GatePolicy, Limits, Mode, Planning, Role,
-    Switches,
+    Budget, ContextPolicy, Effort, Evaluation, GatePolicies, GatePolicy, History, Limits, Mode, Planning,
+    Role, Setup, Switches,
 };
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -34,6 +34,9 @@ pub struct Config {
     /// A set's name, or a file's absolute path.
     pub criteria: Option<String>,
     pub check: Option<String>,
+    pub setup: Option<String>,
+    pub copy: Vec<String>,
+    pub history: Option<History>,
     pub theme: Option<String>,
     #[serde(deserialize_with = "full_path")]
     pub browser: Option<PathBuf>,
@@ -140,14 +143,25 @@ impl Default for Notify {
 }
 
 impl Config {
+    pub const TEAM_FILE: &str = "sprintdeck.toml";
     /// Every key, commented out.
     pub const STARTER: &str = include_str!("starter.toml");
 
     /// The user's config.toml, if there is one, with `explicit` laid over it key by key.
     pub fn load(paths: &Paths, explicit: Option<&Path>) -> Result<Self> {
+        Self::layered(paths, None, explicit)
+    }
+
+    pub fn of_run(paths: &Paths, setup: &Setup) -> Result<Self> {
+        let team = setup.inputs.team_config.clone().map(|text| Source { path: Self::TEAM_FILE.into(), text });
+        Self::layered(paths, team, setup.config_file.as_deref())
+    }
+
+    /// The same, with a team's file between the two.
+    pub fn layered(paths: &Paths, team: Option<Source>, explicit: Option<&Path>) -> Result<Self> {
         let own = Some(paths.config_file()).filter(|file| file.symlink_metadata().is_ok());
-        let sources =
-            own.as_deref().into_iter().chain(explicit).map(Source::read).collect::<Result<Vec<_>>>()?;
+        let [own, explicit] = [own.as_deref(), explicit].map(|file| file.map(Source::read).transpose());
+        let sources: Vec<_> = [own?, team, explicit?].into_iter().flatten().collect();
         let mut merged = Table::new();
         for source in &sources {
             // Lines are lost in merging, so each file is checked alone first.

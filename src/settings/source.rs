@@ -32,15 +32,25 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     Ok(plain(&read_as_saved(path, limit)?))
 }
 
+/// The same from a stream.
+pub fn text_from(input: impl Read, name: &str, limit: u64) -> Result<String> {
+    Ok(plain(&read_all(input, name, limit)?))
+}
+
 fn plain(saved: &str) -> String {
     saved.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n").replace('\r', "\n")
 }
 
 fn read_as_saved(path: &Path, limit: u64) -> Result<String> {
     let name = path.display();
+    read_all(File::open(path).wrap_err_with(|| format!("cannot read {name}"))?, name, limit)
+}
+
+fn read_all(input: impl Read, name: impl Display, limit: u64) -> Result<String> {
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))
+    input
+        .take(limit.saturating_add(1))
+        .read_to_end(&mut bytes)
         .wrap_err_with(|| format!("cannot read {name}"))?;
     ensure!(bytes.len() as u64 <= limit, "{name} is larger than the limit of {} KiB", limit / 1024);
     String::from_utf8(bytes).map_err(|error| {

@@ -8,7 +8,7 @@ use color_eyre::eyre::Result;
 
 use super::clone::trees;
 use super::commit_store::CommitStore;
-use super::git::fields;
+
 use super::scratch_repo::ScratchRepo;
 
 /// A larger file is told apart by its size alone.
@@ -25,8 +25,7 @@ pub struct ChangedFile {
 pub async fn find(scratch: &ScratchRepo, commits: &CommitStore, commit: &str) -> Result<Vec<ChangedFile>> {
     let mut changed = Vec::new();
     for (folder, commit, index) in trees(scratch, commits, commit).await? {
-        let diff = ["diff", "--name-only", "-z", "--no-renames", "--ignore-submodules", &commit, "--"];
-        for name in fields(&scratch.git_in(&folder, &index, &diff).await?) {
+        for name in &scratch.changed_files(&folder, &index, &commit).await? {
             let file = folder.join(OsStr::from_bytes(name));
             let path = file.strip_prefix(scratch.sandbox.workdir())?.to_string_lossy().into_owned();
             changed.push(ChangedFile { path, fingerprint: fingerprint(scratch, &file).await });

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use color_eyre::eyre::{Result, WrapErr};
 
@@ -10,12 +11,11 @@ use super::changes::{self, ChangedFile};
 use super::clone::{Others, point_repository, reset_exchange, restore_files, trees_in};
 use super::commit_store::{CommitStore, RefKind};
 use super::deliver::Destination;
-use super::merge;
-use super::scratch_repo::ScratchRepo;
-use super::snapshot::capture;
+use super::input_files::{InputFiles, SETUP_SCRIPT};
+use super::scratch_repo::{ScratchRepo, run};
 use super::trash::Trash;
-use crate::run::{Delivery, Project, Synced};
-use crate::sandbox::{Policy, Sandbox, remove_tree_async, remove_tree_in_background};
+use crate::run::{Delivery, Inputs, Milestone, Project};
+use crate::sandbox::{Launch, Policy, Sandbox, remove_tree_async, remove_tree_in_background};
 
 /// Which working copy of the project. Change a checkout only while no sandbox is open in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +41,8 @@ pub struct Workspace {
     project: Project,
     run_id: String,
     template: Policy,
-    commits: CommitStore,
+    pub(super) commits: CommitStore,
+    pub(super) inputs: Arc<Inputs>,
 }
 
 impl Workspace {
@@ -57,7 +58,13 @@ impl Workspace {
             run_id,
             template,
             commits,
+            inputs: Arc::default(),
         }
+    }
+
+    pub fn with_inputs(mut self, inputs: Arc<Inputs>) -> Self {
+        self.inputs = inputs;
+        self
     }
 
     /// A further lane has checkouts of its own, and its generator a home of its own.
@@ -73,8 +80,9 @@ impl Workspace {
         self
     }
 
-    /// Takes over every commit of the run that this one forks. Call it before `prepare`.
+    /// Takes over every commit and input of the run that this one forks. Call it before `prepare`.
     pub async fn adopt(&self, other_run_dir: &Path) -> Result<()> {
+        InputFiles::of(&self.run_dir).adopt(&InputFiles::of(other_run_dir))?;
         self.commits
             .create_from(&CommitStore::of(other_run_dir))
             .await
@@ -85,7 +93,7 @@ impl Workspace {
     pub async fn prepare(&self) -> Result<String> {
         if !self.commits.path.exists() {
             self.check_project(None).await?;
-            self.commits.create(&self.project).await.wrap_err("cannot clone the project")?;
+            self.commits.create(&self.project, &self.inputs).await.wrap_err("cannot clone the project")?;
         }
         self.commits.base().await
     }
@@ -113,8 +121,9 @@ impl Workspace {
             policy.downloads = Some(self.run_dir.join("work/downloads"));
         }
         if checkout != Checkout::Audit {
-            policy.readable.push(self.commits.objects());
+            policy.readable.extend([self.commits.objects(), self.commits.lfs_objects()]);
         }
+        policy.readable.push(InputFiles::of(&self.run_dir).copied());
         policy
     }
 
@@ -151,67 +160,6 @@ impl Workspace {
         Ok(File::create(self.checkout_dir(checkout).join("lock"))?)
     }
 
-    /// Commits the generator's files on top of `parent`, and gives `parent` itself if nothing changed.
-    /// Repeating it after a crash gives the same files.
-    pub async fn snapshot(&self, parent: &str, message: &str) -> Result<String> {
-        let saved = self.in_scratch_repo(Checkout::Generator, parent, async |scratch| {
-            let commit = self.save(scratch, RefKind::Handoff, parent, message).await?;
-            point_repository(scratch, &commit, true).await?;
-            Ok(commit)
-        });
-        saved.await.wrap_err("cannot commit the generator's work, which stays in its folder")
-    }
-
-    /// Commits a checkout's files on top of `parent` and leaves them as they are. Gives `parent` if nothing changed.
-    pub async fn commit_files(&self, checkout: Checkout, parent: &str, message: &str) -> Result<String> {
-        let save = async |scratch: &ScratchRepo| self.save(scratch, RefKind::Handoff, parent, message).await;
-        self.in_scratch_repo(checkout, parent, save)
-            .await
-            .wrap_err("cannot commit the changes, which stay in their folder")
-    }
-
-    /// The files that were changed in the generator's folder since it handed them over, as a commit.
-    /// It answers once, and whatever the folder holds after that is an agent's doing.
-    pub async fn take_hand_edits(&self) -> Result<Option<String>> {
-        let Ok(handed_over) = fs::read_to_string(self.handoff_mark()) else { return Ok(None) };
-        let rescue = async |scratch: &ScratchRepo| {
-            self.save(scratch, RefKind::Rescue, &handed_over, "Edit by hand").await
-        };
-        let commit = self.in_scratch_repo(Checkout::Generator, &handed_over, rescue).await?;
-        // All that the folder holds is now kept, so the next checkout need not look again.
-        fs::remove_file(self.ready_mark()).ok();
-        fs::remove_file(self.handoff_mark())?;
-        Ok((commit != handed_over).then_some(commit))
-    }
-
-    /// From now until `take_hand_edits`, no agent works in the generator's folder, which holds `commit`.
-    pub fn mark_handed_over(&self, commit: &str) -> Result<()> {
-        Ok(fs::write(self.handoff_mark(), commit)?)
-    }
-
-    /// Gives the merge of `own` with `main_line`, and the files in which it has conflict markers.
-    pub async fn merge(&self, own: &str, main_line: &str, message: &str) -> Result<(String, Vec<String>)> {
-        let _lock = self.lock(Checkout::Checks).await?;
-        self.checkout(Checkout::Checks, own).await?;
-        let merged = self.in_scratch_repo(Checkout::Checks, own, async |scratch| {
-            let (commit, conflicts) = merge::merge(scratch, own, main_line, message).await?;
-            self.commits.keep(RefKind::Handoff, &commit, &scratch.git_dir).await?;
-            Ok((commit, conflicts))
-        });
-        merged.await.wrap_err("cannot merge the main line into this sprint")
-    }
-
-    /// Like `snapshot`, on top of a merge with conflicts, which the new commit replaces.
-    pub async fn snapshot_resolved(&self, conflicted: &str, message: &str) -> Result<String> {
-        let resolved = self.snapshot(conflicted, message).await?;
-        let replaced = self.in_scratch_repo(Checkout::Generator, &resolved, async |scratch| {
-            let commit = merge::replace_conflicted(scratch, conflicted, &resolved, message).await?;
-            self.commits.keep(RefKind::Handoff, &commit, &scratch.git_dir).await?;
-            Ok(commit)
-        });
-        replaced.await.wrap_err("cannot commit the resolved merge")
-    }
-
     /// Makes a checkout hold exactly this commit, with an empty home and no cache but downloads. Only the generator
     /// keeps its ignored files, home and caches; whatever else it had is first saved under `refs/rescued/` in the
     /// commit store. A step that is resumed needs no checkout.
@@ -236,6 +184,7 @@ impl Workspace {
             {
                 restore_files(scratch, &self.commits, commit, others).await?;
             }
+            self.add_inputs(scratch, !has_work).await?;
             self.point(scratch, checkout, commit).await
         });
         done.await.wrap_err_with(|| format!("cannot check out {commit}"))?;
@@ -259,6 +208,25 @@ impl Workspace {
             Ok(())
         });
         done.await.wrap_err("cannot check out the commits to compare")
+    }
+
+    /// A generator keeps its copies as it has changed them.
+    async fn add_inputs(&self, scratch: &ScratchRepo, with_copies: bool) -> Result<()> {
+        let (files, subfolder) = (InputFiles::of(&self.run_dir), &self.project.subfolder);
+        let top: PathBuf = subfolder.components().map(|_| "..").collect();
+        if let Some(text) = files.setup_script(&top, self.inputs.setup_command.as_deref()) {
+            scratch.sandbox.write(subfolder.join(SETUP_SCRIPT), text.as_bytes()).await?;
+            if with_copies {
+                let launch = Launch::new("bash", [SETUP_SCRIPT, "copy"]);
+                run(
+                    &scratch.sandbox,
+                    Launch { cwd: scratch.sandbox.workdir().join(subfolder), ..launch },
+                    b"",
+                )
+                .await?;
+            }
+        }
+        Ok(())
     }
 
     async fn renew_audit_dir(&self) -> Result<()> {
@@ -295,19 +263,18 @@ impl Workspace {
     }
 
     /// Hands a commit to the user without overwriting anything of theirs. Repeating it changes nothing.
-    pub async fn deliver(&self, commit: &str, last_delivered: Option<&str>) -> Result<Delivery> {
+    pub async fn deliver(
+        &self,
+        commit: &str,
+        milestones: &[Milestone],
+        last_delivered: Option<&str>,
+    ) -> Result<Delivery> {
         self.check_project(last_delivered).await?;
-        let delivery = self.destination().deliver(commit).await;
+        let delivery = self.destination().deliver(commit, milestones).await;
         delivery.wrap_err_with(|| {
             let root = self.project.root.display();
             format!("cannot deliver the result to {root}\nhint: Name another place with `sprintdeck resume --dir NEW_PLACE`.")
         })
-    }
-
-    /// See `Destination::take_commits`.
-    pub async fn take_commits(&self, delivery: &Delivery) -> Result<(String, Synced)> {
-        self.check_project(Some(&delivery.commit)).await?;
-        self.destination().take_commits(delivery).await
     }
 
     fn destination(&self) -> Destination<'_> {
@@ -321,21 +288,7 @@ impl Workspace {
         }
     }
 
-    async fn save(
-        &self,
-        scratch: &ScratchRepo,
-        kind: RefKind,
-        parent: &str,
-        message: &str,
-    ) -> Result<String> {
-        let commit = capture(scratch, parent, message).await?;
-        if commit != parent {
-            self.commits.keep(kind, &commit, &scratch.git_dir).await?;
-        }
-        Ok(commit)
-    }
-
-    async fn in_scratch_repo<T>(
+    pub(super) async fn in_scratch_repo<T>(
         &self,
         checkout: Checkout,
         commit: &str,
@@ -347,7 +300,7 @@ impl Workspace {
         remove_locks(&indexes)?;
         let mut policy = Policy { workdir: top, ..self.policy(checkout) };
         policy.writable.push(indexes.clone());
-        policy.readable.push(self.commits.objects());
+        policy.readable.extend([self.commits.objects(), self.commits.lfs_objects()]);
         let scratch = ScratchRepo::open(policy, indexes.join("index"), &self.commits, commit).await?;
         let result = job(&scratch).await;
         scratch.sandbox.close().await;
@@ -379,12 +332,8 @@ impl Workspace {
         self.checkout_dir(checkout).join("project")
     }
 
-    fn handoff_mark(&self) -> PathBuf {
-        self.checkout_dir(Checkout::Generator).join("handed-over")
-    }
-
     /// Exists once the generator's first checkout is whole, after which its files may be work.
-    fn ready_mark(&self) -> PathBuf {
+    pub(super) fn ready_mark(&self) -> PathBuf {
         self.checkout_dir(Checkout::Generator).join("ready")
     }
 }

@@ -34,7 +34,7 @@ pub async fn restore_files(
         scratch.unpack(&commit, &folder, &index).await?;
         match others {
             Others::KeepIgnored if index == scratch.index => {
-                drop(scratch.git(&["clean", "--quiet", "-ffd"]).await?)
+                drop(scratch.git(&["-c", &scratch.ignoring_tools(), "clean", "--quiet", "-ffd"]).await?)
             }
             Others::Keep | Others::KeepIgnored => {}
             Others::Discard(trash) => {

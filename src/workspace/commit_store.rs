@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 
 use color_eyre::eyre::{Result, WrapErr, eyre};
 
-use super::git::{Git, object_format};
+use super::git::{Git, fields, line, object_format};
 use super::submodules;
-use crate::run::Project;
+use super::{lfs, rules::Rules, user_git::UserGit};
+use crate::run::{Inputs, Project};
 
 const BASE: &str = "refs/base";
+const MADE_UP: &str = "refs/made-up-base";
+const LFS_OBJECTS: &str = "lfs/objects";
 
 /// Why a commit is kept. Each kind is a folder of refs named after their commits, and none is ever removed.
 #[derive(Clone, Copy)]
@@ -65,35 +68,79 @@ impl CommitStore {
         self.git().run(&["rev-parse", "--verify", BASE]).await
     }
 
-    pub async fn create(&self, project: &Project) -> Result<()> {
-        self.build(project.base.as_deref().unwrap_or_default(), async |git| match &project.base {
-            Some(base) => {
-                import(git, &project.root, base, BASE).await?;
-                let modules = submodules::find(git, &project.root, base, async |folder, commit| {
-                    import(git, folder, commit, &RefKind::Submodule.ref_of(commit)).await.is_ok()
-                });
-                modules.await.map(drop)
+    /// The same, unless the run made that up because the project had no commit.
+    pub async fn users_base(&self) -> Result<Option<String>> {
+        let made_up = self.git().commit(MADE_UP).await?;
+        Ok(Some(self.base().await?).filter(|_| made_up.is_none()))
+    }
+
+    pub async fn tree(&self, commit: &str) -> Result<String> {
+        self.git().run(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).await
+    }
+
+    pub fn rules(&self) -> Result<Rules> {
+        Rules::load(&self.path)
+    }
+
+    pub fn lfs_objects(&self) -> PathBuf {
+        self.path.join(LFS_OBJECTS)
+    }
+
+    pub async fn create(&self, project: &Project, inputs: &Inputs) -> Result<()> {
+        let base = inputs.working_tree.as_ref().or(project.base.as_ref());
+        self.build(base.map_or("", String::as_str), async |git, draft| {
+            let user = UserGit::read(&project.root).await?;
+            match base {
+                Some(base) => import(git, draft, &project.root, base, BASE).await?,
+                None => {
+                    let nothing = git.run(&["hash-object", "-w", "-t", "tree", "/dev/null"]).await?;
+                    let root = git.run(&["commit-tree", "--no-gpg-sign", "-m", "Start", &nothing]).await?;
+                    git.feed(
+                        &["update-ref", "--stdin"],
+                        format!("create {BASE} {root}\ncreate {MADE_UP} {root}\n").as_bytes(),
+                    )
+                    .await?;
+                }
             }
-            None => {
-                let nothing = git.run(&["hash-object", "-w", "-t", "tree", "/dev/null"]).await?;
-                let root = git.run(&["commit-tree", "--no-gpg-sign", "-m", "Start", &nothing]).await?;
-                git.run(&["update-ref", BASE, &root]).await.map(drop)
-            }
+            let (folders, ()) = tokio::try_join!(
+                git.bytes(&["ls-tree", "-r", "-d", "-z", "--name-only", BASE]),
+                import_submodules(git, draft, &project.root, BASE)
+            )?;
+            Rules::new(&user, fields(&folders).map(line), &inputs.copied).save(draft)
         })
         .await
+    }
+
+    /// Copies a later commit of the user's, with what it needs. The store has `known` already.
+    pub async fn take_in(&self, root: &Path, commit: &str, known: &str) -> Result<()> {
+        if self.keep(RefKind::Handoff, commit, root).await.is_err() {
+            // A partial clone fetches the files that it is asked to compare.
+            Git::checkout(root)
+                .run(&["log", "--shortstat", "-m", "--no-renames", commit, "--not", known])
+                .await?;
+            self.keep(RefKind::Handoff, commit, root).await?;
+        }
+        import_lfs(&self.path, root, commit).await?;
+        import_submodules(&self.git(), &self.path, root, commit).await
     }
 
     pub async fn create_from(&self, other: &Self) -> Result<()> {
         // What the other run delivered is not ours to replace.
         let refspecs = ["refs/*:refs/*", &format!("^{}", RefKind::Delivered.ref_of("*"))];
-        self.build(&other.base().await?, async |git| {
-            git.fetch(&["--update-shallow"], &other.path, &refspecs).await
+        self.build(&other.base().await?, async |git, draft| {
+            git.fetch(&["--update-shallow"], &other.path, &refspecs).await?;
+            lfs::copy_all(&other.lfs_objects(), &draft.join(LFS_OBJECTS)).await?;
+            other.rules()?.save(draft)
         })
         .await
     }
 
     /// Fills a draft and renames it, so that the commit store never exists half made.
-    async fn build(&self, like_commit: &str, fill: impl AsyncFnOnce(&Git) -> Result<()>) -> Result<()> {
+    async fn build(
+        &self,
+        like_commit: &str,
+        fill: impl AsyncFnOnce(&Git, &Path) -> Result<()>,
+    ) -> Result<()> {
         let lock = self.lock().await?;
         if self.path.exists() {
             return Ok(());
@@ -103,7 +150,7 @@ impl CommitStore {
         fs::create_dir_all(&draft)?;
         let git = Git::bare(&draft).holding(&lock);
         git.run(&["init", "--quiet", "--bare", "--template=", object_format(like_commit)]).await?;
-        fill(&git).await?;
+        fill(&git, &draft).await?;
         Ok(fs::rename(draft, &self.path)?)
     }
 
@@ -125,14 +172,32 @@ impl CommitStore {
     }
 }
 
-async fn import(commits: &Git<'_>, from: &Path, commit: &str, name: &str) -> Result<()> {
+async fn import(commits: &Git<'_>, store: &Path, from: &Path, commit: &str, name: &str) -> Result<()> {
     let refspec = format!("{commit}:{name}");
-    if commits.fetch(&["--update-shallow"], from, &[&refspec]).await.is_ok() {
-        return Ok(());
+    if commits.fetch(&["--update-shallow"], from, &[&refspec]).await.is_err() {
+        // A partial clone lacks the files of its history and, if it is sparse, some of this commit. It fetches
+        // those when it is asked to compare them with nothing.
+        let tip_only = async {
+            let own = Git::checkout(from);
+            let nothing = own.run(&["hash-object", "-t", "tree", "/dev/null"]).await?;
+            own.run(&["diff-tree", "-r", "--shortstat", &nothing, commit]).await?;
+            commits.fetch(&["--depth=1"], from, &[&refspec]).await
+        };
+        tip_only.await.wrap_err_with(|| format!("cannot copy commit {commit} from {}", from.display()))?;
     }
-    // A partial clone lacks the files of its history, but has those of the commit it has checked out.
-    let tip_only = commits.fetch(&["--depth=1"], from, &[&refspec]).await;
-    tip_only.wrap_err_with(|| format!("cannot copy commit {commit} from {}", from.display()))
+    import_lfs(store, from, commit).await
+}
+
+async fn import_lfs(store: &Path, from: &Path, commit: &str) -> Result<()> {
+    let Some(objects) = UserGit::read(from).await?.lfs_objects() else { return Ok(()) };
+    lfs::import(&Git::checkout(from), commit, &objects, &store.join(LFS_OBJECTS)).await
+}
+
+async fn import_submodules(commits: &Git<'_>, store: &Path, root: &Path, commit: &str) -> Result<()> {
+    let obtain = async |folder: &Path, commit: &str| {
+        import(commits, store, folder, commit, &RefKind::Submodule.ref_of(commit)).await.is_ok()
+    };
+    submodules::find(commits, root, commit, obtain).await.map(drop)
 }
 
 /// The unified diff between two commits of a run. It writes nothing, so it is safe beside a live engine.

@@ -1,10 +1,11 @@
-//! Hands a commit to the user, and takes theirs back: the only code that writes to their repository.
+//! Hands a commit to the user: the only code that changes a ref or a file of theirs.
 
 use color_eyre::eyre::{Result, ensure, eyre};
 
 use super::commit_store::{CommitStore, RefKind};
-use super::git::{Git, object_format};
-use crate::run::{Delivery, Project, Synced, words::clip};
+use super::git::{Git, line, object_format};
+use super::{lfs, publish::publish, user_git::UserGit};
+use crate::run::{Delivery, Milestone, Project, words::clip};
 
 /// The branch that a new folder has checked out.
 const MAIN: &str = "main";
@@ -22,8 +23,8 @@ impl Destination<'_> {
         let awaits_first_delivery = *fresh && !delivered_before;
         let is_there = awaits_first_delivery || root.join(".git").exists();
         let is_the_same = match base {
-            Some(base) => Git::checkout(root).commit(base).await?.is_some(),
-            None => true,
+            Some(base) if is_there => self.is_related(base).await?,
+            _ => true,
         };
         ensure!(
             is_there && is_the_same,
@@ -34,55 +35,53 @@ impl Destination<'_> {
         Ok(())
     }
 
-    /// The user's latest commit on top of a delivery, now in the commit store, and how many they have made.
-    pub async fn take_commits(&self, delivery: &Delivery) -> Result<(String, Synced)> {
-        let (git, delivered) = (Git::checkout(&self.project.root), &delivery.commit);
-        let mut tip = delivered.clone();
-        let mut note = None;
-        for name in [format!("refs/heads/{}", delivery.branch), "HEAD".to_owned()] {
-            let Some(other) = git.commit(&name).await? else { continue };
-            if git.has_ancestor(&other, &tip).await? {
-                tip = other;
-            } else if !git.has_ancestor(&tip, &other).await? {
-                ensure!(
-                    !git.has_ancestor(&other, delivered).await?,
-                    "Both {} and HEAD have commits of yours on top of the result.\nhint: Merge one into the other, then resume.",
-                    delivery.branch
-                );
-                note = Some(format!(
-                    "{} has commits that do not build on the result, and those are left out.",
-                    name.trim_start_matches("refs/heads/")
-                ));
-            }
+    /// A clone that was made anew may lack the very commit, which was never pushed.
+    async fn is_related(&self, base: &str) -> Result<bool> {
+        let git = Git::checkout(&self.project.root);
+        if git.commit(base).await?.is_some() {
+            return Ok(true);
         }
-        if !git.run(&["status", "--porcelain", "--untracked-files=no"]).await?.is_empty() {
-            note.get_or_insert("Uncommitted changes are left out.".to_owned());
-        }
-        self.commits.keep(RefKind::Handoff, &tip, &self.project.root).await?;
-        let commits = git.run(&["rev-list", "--count", &format!("{delivered}..{tip}")]).await?.parse()?;
-        Ok((tip, Synced { commits, note }))
+        let own = self.commits.git().ask(&["rev-list", "--max-count=1000", base]).await?.unwrap_or_default();
+        let found =
+            git.feed(&["cat-file", "--batch-check=%(objecttype)"], own.as_bytes()).await.unwrap_or_default();
+        Ok(line(&found).lines().any(|kind| kind == "commit"))
     }
 
-    pub async fn deliver(&self, commit: &str) -> Result<Delivery> {
+    /// With `milestones`, it delivers commits made from those in place of `own`.
+    pub async fn deliver(&self, own: &str, milestones: &[Milestone]) -> Result<Delivery> {
         let root = &self.project.root;
         let lock = self.commits.lock().await?;
         let git = Git::checkout(root).holding(&lock);
-        // Recorded first, so that after a crash the commit is not mistaken for one of the user's.
-        self.commits.keep(RefKind::Delivered, commit, &self.commits.path).await?;
+
         // An earlier try may have left half a repository.
         if self.project.fresh && git.ask(&["rev-parse", "--git-dir"]).await?.is_none() {
             std::fs::create_dir_all(root)?;
-            git.run(&["init", "--quiet", "--initial-branch", MAIN, object_format(commit)]).await?;
+            git.run(&["init", "--quiet", "--initial-branch", MAIN, object_format(own)]).await?;
+        }
+        let user = UserGit::read(root).await?;
+        let commit = &publish(self.commits, &user, milestones).await?.unwrap_or(own.to_owned());
+        // Recorded first, so that after a crash the commit is not mistaken for one of the user's.
+        self.commits.keep(RefKind::Delivered, commit, &self.commits.path).await?;
+        if let Some(objects) = user.lfs_objects() {
+            lfs::copy_all(&self.commits.lfs_objects(), &objects).await?;
         }
         git.fetch(&[], &self.commits.path, &[&RefKind::Delivered.ref_of(commit)]).await?;
+        Ok(Delivery { made_from: (own != commit).then(|| own.to_owned()), ..self.place(&git, commit).await? })
+    }
+
+    async fn place(&self, git: &Git<'_>, commit: &str) -> Result<Delivery> {
         if !self.project.fresh {
-            return self.to_branch(&git, commit, None).await;
+            return self.to_branch(git, commit, None).await;
         }
-        match self.to_folder(&git, commit).await? {
-            None => {
-                Ok(Delivery { commit: commit.into(), branch: MAIN.into(), checked_out: true, note: None })
-            }
-            obstacle => self.to_branch(&git, commit, obstacle).await,
+        match self.to_folder(git, commit).await? {
+            None => Ok(Delivery {
+                commit: commit.into(),
+                made_from: None,
+                branch: MAIN.into(),
+                checked_out: true,
+                note: None,
+            }),
+            obstacle => self.to_branch(git, commit, obstacle).await,
         }
     }
 
@@ -114,7 +113,7 @@ impl Destination<'_> {
             }
             let note =
                 obstacle.map(|obstacle| format!("{obstacle}, so the result is on the branch {branch}."));
-            return Ok(Delivery { commit: commit.into(), branch, checked_out: false, note });
+            return Ok(Delivery { commit: commit.into(), made_from: None, branch, checked_out: false, note });
         }
         Err(eyre!("Every branch from {usual} to {usual}-{MOST_BRANCHES} is in use"))
     }

@@ -14,7 +14,11 @@ pub async fn export(run_dir: &Path, commit: &str, folder: &Path) -> Result<()> {
     for (folder, commit, index) in trees {
         fs::create_dir_all(&folder)?;
         let work_tree = format!("--work-tree={}", folder.display());
-        commits.git().with_index(&index).run(&[&work_tree, "read-tree", "--reset", "-u", &commit]).await?;
+        commits
+            .git()
+            .with([("GIT_INDEX_FILE", index)])
+            .run(&[&work_tree, "read-tree", "--reset", "-u", &commit])
+            .await?;
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::time::Instant;
@@ -71,18 +72,42 @@ pub fn fields(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(|&byte| byte == 0).filter(|field| !field.is_empty())
 }
 
+/// Input for git's `-z` option.
+pub fn records<'a>(prefix: &str, paths: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
+    paths.flat_map(|path| [prefix.as_bytes(), path, b"\0"].concat()).collect()
+}
+
+/// An entry of git's `--raw -z` output, with no renames.
+#[derive(Clone, Copy)]
+pub struct RawChange<'a> {
+    pub old_mode: &'a str,
+    pub new_mode: &'a str,
+    pub old_id: &'a str,
+    pub status: &'a str,
+    pub path: &'a [u8],
+}
+
+pub fn raw_changes<'a>(output: &'a [u8]) -> Vec<RawChange<'a>> {
+    let change = |pair: &[&'a [u8]]| {
+        let summary: Vec<_> =
+            str::from_utf8(pair[0]).ok()?.trim_start_matches([':', '\n']).split(' ').collect();
+        let [old_mode, new_mode, old_id, _, status] = summary[..] else { return None };
+        Some(RawChange { old_mode, new_mode, old_id, status, path: pair[1] })
+    };
+    Vec::from_iter(fields(output)).chunks_exact(2).filter_map(change).collect()
+}
+
 pub struct Git<'a> {
     dir: PathBuf,
     /// Keeps git from searching the folders above for a repository.
     git_dir: Option<&'static str>,
     lock: Option<&'a File>,
-    /// For a bare repository that is to write files.
-    index: Option<PathBuf>,
+    variables: Vec<(OsString, OsString)>,
 }
 
 impl<'a> Git<'a> {
     pub fn at(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into(), git_dir: None, lock: None, index: None }
+        Self { dir: dir.into(), git_dir: None, lock: None, variables: Vec::new() }
     }
 
     pub fn checkout(top: impl Into<PathBuf>) -> Self {
@@ -98,8 +123,12 @@ impl<'a> Git<'a> {
         Self { lock: Some(lock), ..self }
     }
 
-    pub fn with_index(self, index: &Path) -> Self {
-        Self { index: Some(index.to_owned()), ..self }
+    pub fn with(
+        mut self,
+        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        self.variables.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
+        self
     }
 
     pub async fn run(&self, args: &[&str]) -> Result<String> {
@@ -107,12 +136,18 @@ impl<'a> Git<'a> {
     }
 
     pub async fn bytes(&self, args: &[&str]) -> Result<Vec<u8>> {
-        stdout_of(&format!("git {}", args[0]), self.output(args).await?)
+        stdout_of(&format!("git {}", args[0]), self.output(args, None).await?)
+    }
+
+    pub async fn feed(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        let file = tempfile::tempfile()?;
+        file.write_all_at(input, 0)?;
+        stdout_of(&format!("git {}", args[0]), self.output(args, Some(file)).await?)
     }
 
     /// For a question that git answers "no" to by failing.
     pub async fn ask(&self, args: &[&str]) -> Result<Option<String>> {
-        let output = self.output(args).await?;
+        let output = self.output(args, None).await?;
         Ok(output.status.success().then(|| line(&output.stdout)))
     }
 
@@ -129,16 +164,17 @@ impl<'a> Git<'a> {
         self.run(&[FETCH, options, &[&from.to_string_lossy()], refspecs].concat()).await.map(drop)
     }
 
-    async fn output(&self, args: &[&str]) -> Result<Output> {
+    async fn output(&self, args: &[&str], input: Option<File>) -> Result<Output> {
         let mut command = Command::new("git");
         // Set when we are started from a hook or an alias, these would point git at another repository.
         let inherited = std::env::vars_os().map(|(name, _)| name);
         for name in inherited.filter(|name| redirects_git(&name.to_string_lossy())) {
             command.env_remove(name);
         }
-        let stdin = self.lock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);
+        let stdin =
+            input.or(self.lock.map(File::try_clone).transpose()?).map_or_else(Stdio::null, Stdio::from);
         command.envs(environment()).arg("-C").arg(&self.dir).args(self.git_dir).args(args);
-        command.envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index)));
+        command.envs(self.variables.clone());
         let began = Instant::now();
         // In a group of its own it finishes whatever happens to the engine, and leaves no lock behind.
         let output = command.stdin(stdin).process_group(0).output().await;
@@ -148,7 +184,13 @@ impl<'a> Git<'a> {
 }
 
 fn redirects_git(name: &str) -> bool {
-    const KEPT: [&str; 4] =
-        ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH"];
+    const KEPT: [&str; 6] = [
+        "GIT_CONFIG_GLOBAL",
+        "GIT_CONFIG_SYSTEM",
+        "GIT_CONFIG_NOSYSTEM",
+        "GIT_EXEC_PATH",
+        "GIT_SSH",
+        "GIT_SSH_COMMAND",
+    ];
     name.starts_with("GIT_") && !KEPT.contains(&name)
 }

@@ -6,14 +6,27 @@ use std::path::{Path, PathBuf};
 use color_eyre::eyre::{Report, Result, WrapErr, bail, ensure, eyre};
 use rustix::fs::{Access, access};
 
-use super::git::Git;
+use super::git::{Git, fields, line};
 use crate::run::Project;
+
+const STATUS: [&str; 8] = [
+    "status",
+    "--porcelain",
+    "-z",
+    "--branch",
+    "--no-ahead-behind",
+    "--no-renames",
+    "--untracked-files=normal",
+    "--ignored=matching",
+];
 
 #[derive(Clone, Debug)]
 pub struct Origin {
     pub project: Project,
-    /// There are uncommitted changes, which the run will not see.
-    pub dirty: bool,
+    pub branch: Option<String>,
+    /// The paths with uncommitted changes, and those that git ignores.
+    pub changed: Vec<String>,
+    pub(super) ignored: Vec<String>,
     /// The latest branches of earlier runs that HEAD does not have.
     pub unmerged: Vec<String>,
 }
@@ -32,7 +45,9 @@ impl Origin {
         tempfile::tempdir_in(nearest).map_err(|cause| unwritable(nearest, cause.kind()))?;
         Ok(Self {
             project: Project { root: dir, subfolder: PathBuf::new(), base: None, fresh: true },
-            dirty: false,
+            branch: None,
+            changed: Vec::new(),
+            ignored: Vec::new(),
             unmerged: Vec::new(),
         })
     }
@@ -49,7 +64,7 @@ impl Origin {
         let (places, base, changes, unmerged) = tokio::try_join!(
             here.run(&["rev-parse", "--show-toplevel", "--show-prefix", "--git-common-dir"]),
             here.commit("HEAD"),
-            here.run(&["status", "--porcelain", "--untracked-files=normal"]),
+            here.bytes(&STATUS),
             here.ask(&[
                 "for-each-ref",
                 "--no-merged=HEAD",
@@ -74,11 +89,24 @@ impl Origin {
                 root.display()
             );
         }
-        let dirty = !changes.is_empty();
+        let entries: Vec<_> = fields(&changes).map(line).collect();
+        let paths = |is_wanted: fn(&str) -> bool| {
+            let wanted = entries
+                .iter()
+                .filter_map(|entry| entry.split_at_checked(3))
+                .filter(|(kind, _)| is_wanted(kind));
+            Vec::from_iter(wanted.map(|(_, path)| path.trim_end_matches('/').to_owned()))
+        };
+
+        let head =
+            paths(|kind| kind == "## ").pop().filter(|head| !head.starts_with("HEAD (") && base.is_some());
+        let branch = head.and_then(|head| Some(head.split("...").next()?.to_owned()));
         let unmerged = unmerged.unwrap_or_default().lines().map(str::to_owned).collect();
         Ok(Self {
             project: Project { root, subfolder: subfolder.into(), base, fresh: false },
-            dirty,
+            branch,
+            changed: paths(|kind| !matches!(kind, "## " | "!! ")),
+            ignored: paths(|kind| kind == "!! "),
             unmerged,
         })
     }

@@ -12,7 +12,14 @@ rm -rf .git/*.lock .git/refs/heads/*.lock .git/MERGE_HEAD .git/CHERRY_PICK_HEAD 
 git init --quiet --template= "$format"
 mkdir -p .git/info
 cp "$scratch/objects/info/alternates" .git/objects/info/
-cp "$scratch/info/exclude" .git/info/
+cp "$scratch/agents-exclude" .git/info/exclude
+if [ -e "$scratch/info/attributes" ]; then
+    cp "$scratch/info/attributes" .git/info/
+fi
+if [ -e "$GIT_CONFIG_GLOBAL" ]; then
+    cp "$GIT_CONFIG_GLOBAL" .git/project.config
+    git config include.path project.config
+fi
 if [ -e "$scratch/shallow" ]; then
     cp "$scratch/shallow" .git/
 fi

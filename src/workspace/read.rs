@@ -10,11 +10,9 @@ use super::{
 };
 use crate::run::FileChange;
 
-const MOST_LINKS: usize = 8;
-
 /// Two commits hold the same files if this is the same for both.
 pub async fn tree_id(run_dir: &Path, commit: &str) -> Result<String> {
-    CommitStore::of(run_dir).git().run(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).await
+    CommitStore::of(run_dir).tree(commit).await
 }
 
 /// The largest changes between two commits, largest first. A binary file counts as no lines.
@@ -36,24 +34,41 @@ pub async fn file_changes(run_dir: &Path, from: &str, to: &str) -> Result<Vec<Fi
     Ok(files)
 }
 
-/// A file as `commit` has it. `path` starts at the top of the repository, and links inside it are followed.
-pub async fn file_at(run_dir: &Path, commit: &str, path: &Path) -> Result<Option<Vec<u8>>> {
-    let (git, mut path) = (CommitStore::of(run_dir).git(), path.to_owned());
-    for _ in 0..MOST_LINKS {
-        let Some(inside) = inside_repository(&path) else { break };
-        let entry =
-            git.run(&["--literal-pathspecs", "ls-tree", commit, "--", &inside.to_string_lossy()]).await?;
-        let [mode, "blob", id, ..] = entry.split_whitespace().collect::<Vec<_>>()[..] else { break };
-        let bytes = git.bytes(&["cat-file", "blob", id]).await?;
-        if mode != "120000" {
-            return Ok(Some(bytes));
-        }
-        path = inside.with_file_name(&*String::from_utf8_lossy(&bytes));
+/// Files as `commit` has them. Paths start at the top of the repository, and links inside it are followed.
+pub async fn files_at(run_dir: &Path, commit: &str, paths: &[PathBuf]) -> Result<Vec<Option<Vec<u8>>>> {
+    if paths.is_empty() {
+        return Ok(Vec::new());
     }
-    Ok(None)
+    let name = |path: &PathBuf| {
+        let inside = inside_repository(path).unwrap_or_default();
+        format!("{commit}:{}\n", inside.to_string_lossy().replace('\n', " "))
+    };
+    let batch = ["cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks"];
+    let output = CommitStore::of(run_dir)
+        .git()
+        .feed(&batch, String::from_iter(paths.iter().map(name)).as_bytes())
+        .await?;
+    let mut rest = output.as_slice();
+    let mut next = || {
+        let head = line(rest.split_off(..=memchr::memchr(b'\n', rest)?)?);
+        // What is missing has no size, and nothing follows it.
+        let (kind, size) = head.rsplit_once(' ')?;
+        let size: usize = size.parse().ok()?;
+        Some(rest.split_off(..=size)?[..size].to_vec()).filter(|_| kind == "blob")
+    };
+    Ok(paths.iter().map(|_| next()).collect())
 }
 
-fn inside_repository(path: &Path) -> Option<PathBuf> {
+/// What `commit` has in these folders.
+pub async fn entries_at(run_dir: &Path, commit: &str, folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let folders: Vec<_> = folders.iter().map(|folder| format!("{}/", folder.display())).collect();
+    let args = ["--literal-pathspecs", "ls-tree", "-z", "--name-only", commit, "--"];
+    let args: Vec<_> = args.into_iter().chain(folders.iter().map(String::as_str)).collect();
+    Ok(fields(&CommitStore::of(run_dir).git().bytes(&args).await?).map(|path| line(path).into()).collect())
+}
+
+/// The same path with no `..` in it, unless it leads outside.
+pub fn inside_repository(path: &Path) -> Option<PathBuf> {
     let mut inside = PathBuf::new();
     for part in path.components() {
         match part {

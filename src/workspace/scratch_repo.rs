@@ -3,6 +3,7 @@
 //! Nothing an agent does to its own `.git` matters here. Only the index is kept between uses, so that
 //! files that have not changed are not read again.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,18 +14,22 @@ use color_eyre::eyre::{Result, WrapErr};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::Receiver;
 
-use super::clutter::ignore_patterns;
 use super::commit_store::CommitStore;
-use super::git::{environment, line, log_command, object_format, stdout_of};
+use super::git::{RawChange, environment, line, log_command, object_format, raw_changes, stdout_of};
+use super::rules::Rules;
 use crate::sandbox::{Launch, Policy, Sandbox, Stdio};
 
 /// A named pipe in place of a file that git reads would hold it for ever.
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 
+/// In the sandbox's temporary folder.
+const CONFIG_FILE: &str = "git/config";
+
 pub struct ScratchRepo {
     pub sandbox: Sandbox,
     pub git_dir: PathBuf,
     pub index: PathBuf,
+    pub rules: Rules,
 }
 
 impl ScratchRepo {
@@ -39,11 +44,21 @@ impl ScratchRepo {
         sandbox
             .write(git_dir.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())
             .await?;
-        sandbox.write(git_dir.join("info/exclude"), ignore_patterns().as_bytes()).await?;
+        let rules = commits.rules()?;
+        let files = [
+            ("scratch/info/exclude", rules.own_exclude()),
+            ("scratch/agents-exclude", rules.agents_exclude()),
+            ("scratch/info/attributes", rules.attributes.clone()),
+            ("git/attributes", rules.global_attributes.clone()),
+            (CONFIG_FILE, rules.config.clone()),
+        ];
+        for (name, text) in files.iter().filter(|(_, text)| !text.trim().is_empty()) {
+            sandbox.write(sandbox.temp_dir().join(name), text.as_bytes()).await?;
+        }
         if let Some(shallow) = commits.shallow() {
             sandbox.write(git_dir.join("shallow"), &shallow).await?;
         }
-        Ok(Self { sandbox, git_dir, index })
+        Ok(Self { sandbox, git_dir, index, rules })
     }
 
     pub async fn git(&self, args: &[&str]) -> Result<String> {
@@ -61,6 +76,48 @@ impl ScratchRepo {
 
     pub async fn git_in(&self, folder: &Path, index: &Path, args: &[&str]) -> Result<Vec<u8>> {
         run(&self.sandbox, self.launch(args, folder, index), b"").await
+    }
+
+    /// A setting under which git also ignores the folders of tools.
+    pub fn ignoring_tools(&self) -> String {
+        format!("core.excludesFile={}", self.git_dir.join("agents-exclude").display())
+    }
+
+    /// The files of `commit` that `folder` has otherwise, or lacks.
+    pub async fn changed_files(&self, folder: &Path, index: &Path, commit: &str) -> Result<Vec<Vec<u8>>> {
+        let diff =
+            ["diff", "--raw", "--no-abbrev", "-z", "--no-renames", "--ignore-submodules", commit, "--"];
+        let diff = self.git_in(folder, index, &diff).await?;
+        let changes = raw_changes(&diff);
+        let untouched: HashSet<_> =
+            self.untouched(folder, changes.clone()).await?.iter().map(|change| change.path).collect();
+        Ok(changes
+            .iter()
+            .filter(|change| !untouched.contains(change.path))
+            .map(|change| change.path.to_vec())
+            .collect())
+    }
+
+    /// Those of `changes` whose file has the very bytes that were committed, so that only a conversion differs.
+    pub async fn untouched<'a>(
+        &self,
+        folder: &Path,
+        mut changes: Vec<RawChange<'a>>,
+    ) -> Result<Vec<RawChange<'a>>> {
+        changes.retain(|change| {
+            let is_plain = !change.path.contains(&b'\n')
+                && !change.path.starts_with(b"\"")
+                && !change.path.ends_with(b"\r");
+            is_plain && change.old_mode == change.new_mode && change.new_mode.starts_with("100")
+        });
+        if !changes.is_empty() {
+            let paths: Vec<_> = changes.iter().flat_map(|change| [change.path, b"\n"].concat()).collect();
+            let launch = self.launch(&["hash-object", "--no-filters", "--stdin-paths"], folder, &self.index);
+            let ids = line(&run(&self.sandbox, launch, &paths).await?);
+            let mut ids = ids.lines();
+            changes.retain(|change| ids.next() == Some(change.old_id));
+        }
+        Ok(changes)
     }
 
     fn launch(&self, args: &[&str], folder: &Path, index: &Path) -> Launch {
@@ -105,7 +162,9 @@ async fn attempt(sandbox: &Sandbox, launch: &Launch, input: &[u8]) -> io::Result
         ..Launch::new(&launch.program, &launch.args)
     };
     // The private home folder is the agent's to change.
-    let launch = launch.env("GIT_CONFIG_GLOBAL", "/dev/null").env("XDG_CONFIG_HOME", sandbox.temp_dir());
+    let launch = launch
+        .env("GIT_CONFIG_GLOBAL", sandbox.temp_dir().join(CONFIG_FILE))
+        .env("XDG_CONFIG_HOME", sandbox.temp_dir());
     let mut child = sandbox.spawn(launch.env("GIT_CONFIG_NOSYSTEM", "1")).await?;
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     // A program that stops reading has failed, and its status says so.

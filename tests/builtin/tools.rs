@@ -157,7 +157,7 @@ fn a_blanked_value_is_not_written_back_over_the_real_one() {
         .and_call("write", write("db.yml"))
         .and_call("edit", json!({"path": "db.yml", "old": ":16", "new": ":17"}))
         .and_call("write", write("new.yml"))]);
-    let rig = rig.env("DB_PASSWORD", "postgres");
+    let rig = rig.env("DB_PASSWORD", "postgres").config("pass_env = ['DB_PASSWORD']");
     let results = results_of(&rig);
     assert_eq!(results[1].text, "image: [redacted]:16\n");
     assert_has(&results[2].text, "hidden from you, so nothing changed");
@@ -175,7 +175,7 @@ fn the_projects_instructions_are_in_the_system_prompt() {
         assert_eq!(solo(&rig, &[]), 0);
         let system = last(&rig).request.body["system"].to_string();
         assert_has(&system, wanted);
-        assert_eq!(system.matches("Rule of").count(), 1);
+        assert_eq!(system.matches("Rule of").count(), files.split(' ').count());
     }
 }
 

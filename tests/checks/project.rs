@@ -64,6 +64,6 @@ impl Project {
     pub async fn commit_with(&self, path: &str, text: &str) -> String {
         self.workspace.checkout(Checkout::Generator, &self.commit).await.unwrap();
         fs::write(self.workspace.workdir(Checkout::Generator).join(path), text).unwrap();
-        self.workspace.snapshot(&self.commit, "Change a file").await.unwrap()
+        self.workspace.commit_files(Checkout::Generator, &self.commit, "Change a file").await.unwrap()
     }
 }

@@ -129,7 +129,7 @@ fn toolchains_in_the_home_folder_do_real_work() {
          && npm install --offline --silent ./dep-1.0.0.tgz && ls node_modules/dep",
         "shim",
         "script -qec tty /dev/null; touch /dev/shm/$PORT && rm /dev/shm/$PORT && mktemp",
-        "/usr/bin/python3 -m venv env && env/bin/pip --version",
+        "printf 'node_modules\\nenv\\ntarget\\n' > .gitignore; /usr/bin/python3 -m venv env && env/bin/pip --version",
     ]);
     symlink(Path::new(env!("CARGO")).ancestors().nth(2).unwrap(), rig.home.join("rust")).unwrap();
     // As version managers do it: a launcher on PATH that finds the real program through HOME.

@@ -22,7 +22,7 @@ fn with_awkward_git(rig: &Rig) {
 fn global_hooks_and_signing_stop_neither_the_agent_nor_delivery() {
     let rig = Rig::with(building_after(&["touch own; git add own; git commit -m Own"]));
     with_awkward_git(&rig);
-    assert_eq!(rig.run(&[]), 0);
+    assert_eq!(rig.run(&["--history", "rounds"]), 0);
     assert!(!rig.root.join("hook-ran").exists());
     assert!(user(&rig.project, "git log --format=%s").contains("Own"));
     assert_adder_delivered(&rig);

@@ -140,13 +140,13 @@ async fn a_fork_has_every_commit_and_leaves_the_first_runs_result_alone() {
     let fork = workspace(desk.scratch.path(), &desk.project, "r2").await;
     let first = desk.build(&desk.base, "touch a").await;
     let second = desk.build(&first, "touch b").await;
-    desk.workspace.deliver(&second, None).await.unwrap();
+    desk.workspace.deliver(&second, &[], None).await.unwrap();
 
     fork.adopt(&desk.run_dir()).await.unwrap();
     std::fs::remove_dir_all(desk.run_dir()).unwrap();
     assert_eq!(fork.prepare().await.unwrap(), desk.base);
     fork.checkout(Checkout::Generator, &first).await.unwrap();
     assert!(fork.workdir(Checkout::Generator).join("a").exists());
-    assert_eq!(fork.deliver(&first, None).await.unwrap().branch, "sprintdeck/r2");
+    assert_eq!(fork.deliver(&first, &[], None).await.unwrap().branch, "sprintdeck/r2");
     assert_eq!(desk.user("git rev-parse HEAD"), second);
 }

@@ -9,7 +9,7 @@ async fn between_deliveries(set_up: &str) -> (Desk, String, String) {
     let second = desk
         .build(&first, "echo second > app; echo new > new; touch local; git add -f local; git commit -qm x")
         .await;
-    assert_eq!(desk.workspace.deliver(&first, None).await.unwrap().note, None);
+    assert_eq!(desk.workspace.deliver(&first, &[], None).await.unwrap().note, None);
     (desk, first, second)
 }
 
@@ -22,7 +22,7 @@ async fn a_repository_gets_a_branch_and_nothing_else_changes() {
         "find . -type f ! -path './.git/objects/*' ! -path '*/sprintdeck/*' -exec cksum {} + | sort";
     let before = desk.user(everything);
     let commit = desk.build(&desk.base, "touch b").await;
-    let delivery = desk.workspace.deliver(&commit, None).await.unwrap();
+    let delivery = desk.workspace.deliver(&commit, &[], None).await.unwrap();
     assert_eq!((&*delivery.branch, delivery.checked_out), ("sprintdeck/r1", false));
     assert_eq!((desk.user("git rev-parse sprintdeck/r1"), desk.user(everything)), (commit, before));
 }
@@ -32,7 +32,7 @@ async fn delivery_can_be_repeated_and_can_go_backwards() {
     for (set_up, branch) in [("", "main"), (REPOSITORY, "sprintdeck/r1")] {
         let (desk, first, second) = between_deliveries(set_up).await;
         for commit in [&second, &second, &first] {
-            let delivery = desk.workspace.deliver(commit, Some(&first)).await.unwrap();
+            let delivery = desk.workspace.deliver(commit, &[], Some(&first)).await.unwrap();
             assert_eq!((&*delivery.branch, delivery.note), (branch, None));
             assert_eq!(desk.user(&format!("git rev-parse {branch}; git status --short")), *commit);
         }
@@ -43,7 +43,7 @@ async fn delivery_can_be_repeated_and_can_go_backwards() {
 async fn edits_that_are_not_in_the_way_stay_in_a_new_folder() {
     let (desk, first, second) = between_deliveries("").await;
     desk.user("echo mine > notes; echo mine > other");
-    assert!(desk.workspace.deliver(&second, Some(&first)).await.unwrap().checked_out);
+    assert!(desk.workspace.deliver(&second, &[], Some(&first)).await.unwrap().checked_out);
     assert_eq!(desk.user("cat app notes other"), "second\nmine\nmine");
 }
 
@@ -69,7 +69,7 @@ async fn whatever_is_in_the_way_stays_and_the_result_goes_to_another_branch() {
         desk.user(change);
         let theirs = format!("cksum *; git for-each-ref | grep -v '{branch}$'; git status --short --branch");
         let before = desk.user(&theirs);
-        let delivery = desk.workspace.deliver(&second, Some(&first)).await.unwrap();
+        let delivery = desk.workspace.deliver(&second, &[], Some(&first)).await.unwrap();
         assert!(
             !delivery.checked_out && delivery.note.as_ref().unwrap().contains(why),
             "{change}: {delivery:?}"
@@ -82,7 +82,7 @@ async fn whatever_is_in_the_way_stays_and_the_result_goes_to_another_branch() {
 async fn a_branch_named_sprintdeck_is_no_obstacle() {
     let desk = Desk::new(&format!("{REPOSITORY}; git branch sprintdeck")).await;
     let commit = desk.build(&desk.base, "touch b").await;
-    assert_eq!(desk.workspace.deliver(&commit, None).await.unwrap().branch, "sprintdeck-r1");
+    assert_eq!(desk.workspace.deliver(&commit, &[], None).await.unwrap().branch, "sprintdeck-r1");
 }
 
 #[tokio::test]
@@ -90,7 +90,7 @@ async fn a_moved_project_is_an_error_and_nothing_appears_in_its_place() {
     for set_up in ["", REPOSITORY] {
         let (desk, first, second) = between_deliveries(set_up).await;
         std::fs::rename(&desk.project, desk.scratch.path().join("elsewhere")).unwrap();
-        let error = desk.workspace.deliver(&second, Some(&first)).await.unwrap_err().to_string();
+        let error = desk.workspace.deliver(&second, &[], Some(&first)).await.unwrap_err().to_string();
         assert!(error.contains("resume --dir") && !desk.project.exists(), "{error}");
     }
 }
@@ -100,6 +100,6 @@ async fn half_a_repository_is_completed_and_the_one_around_it_is_left_alone() {
     let desk = Desk::in_subfolder(REPOSITORY, "new").await;
     let commit = desk.build(&desk.base, "touch b").await;
     desk.user("mkdir -p new/.git/hooks");
-    assert!(desk.workspace.deliver(&commit, None).await.unwrap().checked_out);
+    assert!(desk.workspace.deliver(&commit, &[], None).await.unwrap().checked_out);
     assert_eq!(desk.user("git branch; git -C new ls-files"), "* main\nb");
 }

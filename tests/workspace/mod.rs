@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use sprintdeck::sandbox::{Launch, Policy, Sandbox, Stdio};
-use sprintdeck::workspace::{Checkout, Origin, Workspace};
+use sprintdeck::workspace::{Checkout, Origin, Screening, Workspace};
 use tempfile::TempDir;
 use tokio::io::AsyncReadExt;
 
@@ -92,7 +92,19 @@ impl Desk {
     async fn build(&self, parent: &str, script: &str) -> String {
         let output = self.agent(Checkout::Generator, &format!("set -e; {script}\necho finished")).await;
         assert!(output.ends_with("finished"), "{output}");
-        self.workspace.snapshot(parent, "Handoff").await.unwrap()
+        self.hand_over(parent, "Handoff").await
+    }
+
+    /// An agent that is told of a fault changes nothing, and hands over again.
+    async fn hand_over(&self, parent: &str, message: &str) -> String {
+        let (secrets, mut told) = (&Default::default(), String::new());
+        loop {
+            match self.workspace.snapshot(parent, message, &Screening { secrets, told: &told }).await.unwrap()
+            {
+                Ok(snapshot) => return snapshot.commit,
+                Err(faults) => assert_eq!(std::mem::replace(&mut told, faults), ""),
+            }
+        }
     }
 
     fn user(&self, script: &str) -> String {

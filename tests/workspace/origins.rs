@@ -36,7 +36,8 @@ async fn a_dirty_detached_checkout_starts_from_head_and_stays_as_it_is() {
         "{REPOSITORY}; git checkout -q --detach; echo two > a.txt; git commit -qam 2; echo 3 > a.txt"
     );
     let desk = Desk::new(&set_up).await;
-    assert!(Origin::inspect(&desk.project).await.unwrap().dirty);
+    let origin = Origin::inspect(&desk.project).await.unwrap();
+    assert_eq!((origin.changed, origin.branch), (vec!["a.txt".to_owned()], None));
     assert_eq!(desk.agent(Checkout::Generator, "cat a.txt; git status --short").await, "two");
     assert_eq!((desk.user("git rev-parse HEAD"), desk.user("cat a.txt")), (desk.base, "3".into()));
 }
@@ -58,7 +59,7 @@ async fn every_kind_of_repository_gets_its_result() {
         let desk = Desk::new(&set_up).await;
         let commit =
             desk.build(&desk.base, "git log >/dev/null; echo b > b; git add b; git commit -qm own").await;
-        desk.workspace.deliver(&commit, None).await.unwrap();
+        desk.workspace.deliver(&commit, &[], None).await.unwrap();
         assert_eq!(
             desk.user("git log -1 --format=%s sprintdeck/r1; git show sprintdeck/r1:b"),
             "own\nb",

@@ -20,7 +20,7 @@ async fn the_agents_commits_are_kept_and_the_rest_continues_top() {
     assert_eq!(desk.commits(&format!("git log --format=%s {commit}")), "Handoff\nown\nfirst");
     assert_eq!(desk.agent(Checkout::Generator, "git status --short; git rev-parse HEAD").await, commit);
     assert!(diff(&desk.run_dir(), &desk.base, &commit).await.unwrap().contains("rename to b"));
-    assert_eq!(desk.workspace.snapshot(&desk.base, "After a crash").await.unwrap(), commit);
+    assert_eq!(desk.hand_over(&desk.base, "After a crash").await, commit);
 }
 
 #[tokio::test]

@@ -68,7 +68,7 @@ impl Dialect for Acp {
         let (definition, config) = (&attempt.settings.definition, &attempt.settings.config);
         self.login.install(definition, config, &attempt.turn.sandbox).await?;
         let launch = external::launch(definition, config)?;
-        Ok(match attempt.settings.instructions.are_fixed() {
+        Ok(match attempt.settings.instructions.fixed {
             false => launch,
             true if codex_config::is_codex(definition) => {
                 codex_config::ignoring_project(launch, attempt.turn.sandbox.workdir())?
@@ -79,9 +79,14 @@ impl Dialect for Acp {
     }
 
     fn open(&mut self, link: &Link, text: String, attempt: &mut Attempt) -> Result<()> {
+        let read_anyway: &[_] =
+            if codex_config::is_codex(&attempt.settings.definition) { &["AGENTS.md"] } else { &[] };
         // Version 1 has no system prompt.
-        self.opening =
-            if attempt.session.is_some() { text } else { format!("{}\n\n{text}", attempt.instructions()?) };
+        self.opening = if attempt.session.is_some() {
+            text
+        } else {
+            format!("{}\n\n{text}", attempt.instructions(read_anyway)?)
+        };
         self.ask(link, handshake::initialize(), Awaited::Greeting);
         Ok(())
     }

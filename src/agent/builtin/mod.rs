@@ -59,13 +59,16 @@ impl Builtin {
             tools = self.toolbox.specs(&self.settings.prompts, &turn.sandbox) => tools?,
             halt = turn.aborted() => return Err(halt),
         };
-        let preamble = Preamble { system: self.system_prompt(turn).await?, tools };
+        let preamble = Preamble { system: self.system_prompt()?, tools };
         Ok((model, Conversation::create(path, wire, preamble).await?))
     }
 
-    async fn system_prompt(&self, turn: &Turn) -> Result<String> {
-        let found = self.settings.instructions.first(turn).await.unwrap_or_default();
-        let context = json!({"role": self.settings.system, "file": found.file, "instructions": found.text});
+    fn system_prompt(&self) -> Result<String> {
+        let files = &self.settings.instructions.files;
+        let names = Vec::from_iter(files.iter().map(|found| &*found.file)).join(", ");
+        let heading = |file: &str| if files.len() > 1 { format!("[{file}]\n") } else { String::new() };
+        let texts = Vec::from_iter(files.iter().map(|found| heading(&found.file) + &found.text)).join("\n\n");
+        let context = json!({"role": self.settings.system, "file": names, "instructions": texts});
         self.settings.prompts.render("agent/system", context)
     }
 }

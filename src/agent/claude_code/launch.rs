@@ -41,7 +41,10 @@ pub async fn launch(attempt: &Attempt<'_>, session: &str) -> Result<Launch> {
     let (settings, sandbox) = (attempt.settings, &attempt.turn.sandbox);
     // Files, because a command line is short and visible to every user of the machine.
     let [system, servers] = ["system.md", "mcp.json"].map(|name| sandbox.temp_dir().join(name));
-    for (path, text) in [(&system, attempt.instructions()?), (&servers, mcp_config(&settings.mcp))] {
+    for (path, text) in [
+        (&system, attempt.instructions(&["CLAUDE.md", ".claude/CLAUDE.md"])?),
+        (&servers, mcp_config(&settings.mcp)),
+    ] {
         sandbox
             .write(path, text.as_bytes())
             .await
@@ -68,7 +71,7 @@ pub async fn launch(attempt: &Attempt<'_>, session: &str) -> Result<Launch> {
     launch.args.extend(FLAGS.iter().map(Into::into));
     launch.args.extend(options.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten());
 
-    let launch = if settings.instructions.are_fixed() {
+    let launch = if settings.instructions.fixed {
         launch.env("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1")
     } else {
         launch.args.push("--add-dir=.".into());

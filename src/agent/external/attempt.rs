@@ -130,7 +130,7 @@ impl<'a> Attempt<'a> {
     }
 
     pub(super) async fn run(&mut self, dialect: &mut impl Dialect, text: &str) -> Result<(), AttemptError> {
-        if !self.settings.instructions.are_fixed() || dialect.can_ignore_project(&self.settings.definition) {
+        if !self.settings.instructions.fixed || dialect.can_ignore_project(&self.settings.definition) {
             return self.run_process(dialect, text).await;
         }
         set_hidden(&self.turn.sandbox, true).await?;
@@ -216,10 +216,12 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    /// The role's standing instructions, fitted to a program that expects a person.
-    pub fn instructions(&self) -> Result<String> {
+    /// The role's standing instructions, fitted to a program that expects a person and reads some files by itself.
+    pub fn instructions(&self, read_anyway: &[&str]) -> Result<String> {
         let SessionConfig { system, instructions, prompts, .. } = self.settings;
-        let (fixed, files) = (instructions.are_fixed(), instructions.fixed(self.turn));
+        let fixed = instructions.fixed;
+        let files: Vec<_> =
+            instructions.files.iter().filter(|found| fixed || !read_anyway.contains(&&*found.file)).collect();
         prompts.render("external/system", json!({"role": system, "fixed": fixed, "instruction_files": files}))
     }
 

@@ -54,6 +54,8 @@ pub enum Sign {
     Holds,
     /// It differs from the draft before, and is shown whole.
     Changed,
+    /// It is new, and so can weaken nothing.
+    Added,
     Notice,
     #[default]
     Plain,
@@ -67,6 +69,7 @@ impl Sign {
             Self::Minor => '○',
             Self::Holds => '✓',
             Self::Changed => '~',
+            Self::Added => '+',
             Self::Notice => '!',
             Self::Plain => '·',
         }

@@ -43,7 +43,8 @@ impl State {
                 terms
                     .features(Some(&sprint.id))
                     .iter()
-                    .fold(row, |row, feature| row.detail(format!("{} {}", feature.id, feature.title)))
+                    .flat_map(|feature| &feature.steps)
+                    .fold(row, Row::detail)
             })
             .collect();
         let dropped =
@@ -76,10 +77,7 @@ impl State {
         let objections =
             step.review().filter(|review| !review.agree).into_iter().flat_map(|review| &review.objections);
         let mut rows: Vec<_> = objections
-            .map(|it| {
-                Row::new(Sign::Fails, "objection", it.item.as_deref().unwrap_or_default(), &it.text)
-                    .detail(&it.text)
-            })
+            .map(|it| Row::new(Sign::Fails, "objection", it.item.as_deref().unwrap_or_default(), &it.text))
             .collect();
         let goal = Marked::changes(&before.unwrap_or(contract).goal, &contract.goal);
         rows.extend(goal.is_changed().then(|| Row::new(Sign::Changed, "goal", "", goal.clone())));
@@ -94,17 +92,9 @@ impl State {
                 .flat_map(|before| changed.iter().map(|(change, item)| changed_item(change, item, before))),
         );
         let summary = [Some(count(contract.items.len(), "item")), before.map(|_| changes(&rows))];
-        rows.extend(
-            (!goal.is_changed()).then(|| Row::new(Sign::Plain, "goal", "", goal).detail(&contract.goal)),
-        );
+        rows.extend((!goal.is_changed()).then(|| Row::new(Sign::Plain, "goal", "", goal)));
         let same = contract.items.iter().filter(|item| changed.iter().all(|(_, other)| other.id != item.id));
-        rows.extend(same.map(|item| {
-            about(
-                item,
-                Row::new(Sign::Plain, "item", &item.id, &item.behaviour)
-                    .detail(format!("Check: {}", item.check)),
-            )
-        }));
+        rows.extend(same.map(|item| whole_item(Sign::Plain, "item", item)));
 
         let title = format!(
             "contract for {}, draft {}",
@@ -129,19 +119,25 @@ fn sprint_line(planned: &Planned, sprint: &Sprint) -> String {
 }
 
 fn changes(rows: &[Row]) -> String {
-    match rows.iter().filter(|row| row.sign == Sign::Changed).count() {
+    match rows.iter().filter(|row| matches!(row.sign, Sign::Changed | Sign::Added)).count() {
         0 => "no change".to_owned(),
         changes => count(changes, "change"),
     }
 }
 
 fn changed_item(change: &'static str, item: &Item, before: &Contract) -> Row {
-    let old = before.items.iter().find(|old| old.id == item.id);
+    let Some(old) = before.items.iter().find(|old| old.id == item.id) else {
+        return whole_item(Sign::Added, change, item);
+    };
     let compare = |field: fn(&Item) -> &str| {
-        Marked::changes(old.map_or("", field), if change == "struck" { "" } else { field(item) })
+        Marked::changes(field(old), if change == "struck" { "" } else { field(item) })
     };
     let row = Row::new(Sign::Changed, change, &item.id, compare(|item| &item.behaviour));
     about(item, row.detail(compare(|item| &item.check).led("Check: ")))
+}
+
+fn whole_item(sign: Sign, kind: &'static str, item: &Item) -> Row {
+    about(item, Row::new(sign, kind, &item.id, &item.behaviour).detail(format!("Check: {}", item.check)))
 }
 
 fn about(item: &Item, row: Row) -> Row {

@@ -204,7 +204,12 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
             let app_error = results.is_empty().then(text);
             Output::Replay(Arc::new(state.judge_replay(step, results, app_error)))
         }
-        StepKind::Sync => Output::Sync(Synced { commits: dice.usize(..2), note: Some(text()) }),
+        StepKind::Sync => Output::Sync(Synced {
+            commits: dice.usize(..2),
+            note: Some(text()),
+            parents: Vec::new(),
+            conflicts: Vec::from_iter((state.request().syncs && dice.bool()).then(text)),
+        }),
         StepKind::Answer => Output::Reply(text()),
         StepKind::Compare => {
             let winner = state.compared_in(step).unwrap()[dice.usize(..2)].id;
@@ -214,6 +219,7 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
     };
     let changed = step.kind() == StepKind::Merge
         || matches!(output, Output::Sync(Synced { commits: 1, .. }))
+        || (step.kind() == StepKind::Sync && state.request().syncs)
         || matches!(&output, Output::Build(built) if built.changed);
     (if changed { format!("commit{}", step.id) } else { step.commit.clone() }, output)
 }

@@ -30,6 +30,7 @@ fn check_no_third_grading(state: &State, parent: &Step) {
             && step.criteria == state.criteria_version()
             && step.shares_sprint_with(parent)
             && step.terms() == parent.terms()
+            && !state.has_merged_work(step)
             && !step.was_repeated()
             && tree(step) == tree(parent)
     });

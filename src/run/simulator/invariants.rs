@@ -349,7 +349,11 @@ impl Observer {
             }
             Event::Ended { ending, .. } if ending.outcome == Outcome::Passed => {
                 let skipped: Vec<_> = state.skipped_sprints().collect();
-                let features = state.planned().into_iter().flat_map(|planned| &planned.plan.features);
+                let features = state
+                    .planned()
+                    .filter(|_| !state.request().syncs)
+                    .into_iter()
+                    .flat_map(|planned| &planned.plan.features);
                 let features = features
                     .filter(|feature| skipped.iter().all(|sprint| !sprint.features.contains(&feature.id)));
                 let proves_all = |last: StepId| {

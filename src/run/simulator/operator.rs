@@ -27,6 +27,7 @@ pub enum Action {
     Pick,
     Audit,
     Continue,
+    Sync,
     Shell,
     HandEdit,
     Cast,
@@ -70,6 +71,8 @@ impl Action {
         Audit,
         Continue,
         Continue,
+        Sync,
+        Sync,
         Shell,
         Action::HandEdit,
         Action::HandEdit,
@@ -129,6 +132,7 @@ impl Action {
             },
             SetGates => Command::SetGates { gates: GatePolicies::all(*dice.choice(POLICIES)?) },
             Continue => Command::Continue { prompt: text() },
+            Sync => Command::Sync,
             Shell => Command::Shell { gate, open: dice.bool() },
             Action::HandEdit => {
                 let files = vec![FileChange { path: text(), added: 1, removed: 0 }];

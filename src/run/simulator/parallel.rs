@@ -49,9 +49,9 @@ impl Books {
                 );
                 let line = state.request().main_line.map(|line| &self.ancestors[&line]);
                 let is_proven = |id: &StepId| {
-                    state
-                        .step(*id)
-                        .is_none_or(|it| it.task.sprint == task.sprint || line.unwrap().contains(id))
+                    state.step(*id).is_none_or(|it| {
+                        it.task.sprint == task.sprint || line.is_none_or(|line| line.contains(id))
+                    })
                 };
                 assert!(
                     task.kind != StepKind::Grade || self.ancestors[step].iter().all(is_proven),
@@ -99,9 +99,13 @@ impl Books {
             let earlier = self.ancestors[&step].iter().filter_map(|step| state.step(*step));
             earlier.into_iter().any(|step| step.task.sprint.as_ref() == Some(id))
         };
-        let planned =
-            state.planned().and_then(|it| it.plan.sprints.iter().find(|it| it.id == *sprint)).unwrap();
-        assert!(!has(sprint) && planned.after.iter().flatten().all(has), "{sprint} began out of turn");
+        let planned = state.planned().and_then(|it| it.plan.sprints.iter().find(|it| it.id == *sprint));
+        let is_sync = state.request().sync_sprint().as_ref() == Some(sprint);
+        assert!(planned.is_some() || is_sync, "{sprint} is in no plan");
+        assert!(
+            !has(sprint) && planned.iter().flat_map(|it| it.after.iter().flatten()).all(has),
+            "{sprint} began out of turn"
+        );
     }
 
     /// Whatever a lane keeps must rest on the main line as that now stands, or on work that another lane has in hand.

@@ -109,8 +109,13 @@ impl World {
             Next::Record(events) => Some(events),
             Next::Run(Job::Prepare) => Some(vec![Event::Prepared { commit: "start".to_owned() }]),
             Next::Run(Job::Deliver { request, commit }) => {
-                let delivery =
-                    Delivery { commit, branch: "main".to_owned(), checked_out: true, note: Some(text()) };
+                let delivery = Delivery {
+                    made_from: None,
+                    commit,
+                    branch: "main".to_owned(),
+                    checked_out: true,
+                    note: Some(text()),
+                };
                 Some(vec![Event::Delivered { request, delivery }])
             }
             Next::Run(Job::Work(_)) | Next::Wait(_) => None,
@@ -232,7 +237,7 @@ fn setup(scenario: &Scenario) -> Setup {
         check: scenario.check.then(text),
         accepted_failures: AcceptedFailures::default(),
         sandbox: true,
-        left_changes: false,
+        inputs: Default::default(),
         unmerged: Vec::new(),
         demo: false,
         forked_from: None,

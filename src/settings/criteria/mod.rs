@@ -16,9 +16,13 @@ pub fn load(path: &Path) -> Result<Criteria> {
     parse(&Source::read(path)?)
 }
 
-/// The set that a mode uses unless told otherwise.
-pub fn default_for(mode: Mode) -> &'static str {
-    if mode == Mode::Design { "frontend" } else { "fullstack" }
+/// The set that suits a mode and a project. `is_web_app` is `None` while that has no code.
+pub fn default_for(mode: Mode, is_web_app: Option<bool>) -> &'static str {
+    match (mode, is_web_app) {
+        (Mode::Design, _) => "frontend",
+        (_, Some(false)) => "software",
+        (_, Some(true) | None) => "fullstack",
+    }
 }
 
 /// Where a run's criteria come from.
@@ -37,6 +41,10 @@ pub struct Resolved {
 }
 
 impl Resolved {
+    pub fn copy_of(source: Source) -> Result<Self> {
+        Ok(Self { criteria: parse(&source)?, origin: Origin::Named(source.text) })
+    }
+
     /// The file for a run to watch: the user's own, or a copy of the named set, written at `copy`.
     pub fn install(&self, copy: &Path) -> Result<PathBuf> {
         match &self.origin {
@@ -57,8 +65,7 @@ pub fn resolve(paths: &Paths, name_or_file: &str) -> Result<Resolved> {
         let file = path::absolute(expand_home(name_or_file))?;
         return Ok(Resolved { criteria: load(&file)?, origin: Origin::File(file) });
     }
-    let source = AssetKind::Criteria.read(paths, name_or_file)?;
-    Ok(Resolved { criteria: parse(&source)?, origin: Origin::Named(source.text) })
+    Resolved::copy_of(AssetKind::Criteria.read(paths, name_or_file)?)
 }
 
 pub(super) fn is_file_name(choice: &str) -> bool {

@@ -120,7 +120,7 @@ impl Screen<'_> {
                 self.home.overlay = Some(Overlay::Comparison { table, top: 0, left: 0 });
             }
             Effect::AskToDelete(id) => {
-                let detail = control::deletion_warning(&find(&id)?)?;
+                let detail = control::deletion_warning(&find(&id)?).await?;
                 let question = Confirm { title: format!("Delete run {id}?"), detail, verb: "delete" };
                 self.home.overlay = Some(Overlay::Delete { id, question });
             }

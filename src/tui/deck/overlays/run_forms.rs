@@ -73,8 +73,7 @@ pub fn cast(cx: &ViewContext<'_>) -> Dialog {
         agent.model.iter().fold(agent.agent.clone(), |name, model| format!("{name}:{model}"))
     };
     let before: Vec<_> = roles.iter().map(written).collect();
-    let agents =
-        Config::load(cx.paths, setup.config_file.as_deref()).unwrap_or_default().agent_names().join(", ");
+    let agents = Config::of_run(cx.paths, setup).unwrap_or_default().agent_names().join(", ");
     let help = format!("AGENT or AGENT:MODEL, from its next step. The agents are {agents}.");
     let mut fields: Vec<_> = roles
         .iter()

@@ -17,13 +17,13 @@ use crate::{
             viewer::{Pager, Viewer},
         },
         input::Motion,
-        text::Query,
+        text::{Query, wrap},
         widgets::{pad, safe},
     },
 };
 
 /// The rows of detail under the chosen line: when the list does not fit anyway, and at most.
-const DETAIL_ROWS: (usize, usize) = (3, 8);
+const DETAIL_ROWS: (usize, usize) = (3, 20);
 
 #[derive(Default)]
 pub struct DecisionPane {
@@ -147,7 +147,6 @@ fn write_row(page: &mut Page<'_>, row: &Row, (kinds, ids): (usize, usize), detai
     let (indent, is_changed) = (lead.width(), row.sign == Sign::Changed);
     let text = marked(&row.text, if row.sign.is_bad() { theme.strong } else { theme.text }, theme);
     let tags = safe(&row.tags.join(", "), theme.faint);
-    let is_cut = indent + text.iter().map(Span::width).sum::<usize>() + tags.width() + 1 > page.width;
 
     let mut below = Page::new(theme, page.width.saturating_sub(4) as u16, true);
     if is_changed {
@@ -164,10 +163,12 @@ fn write_row(page: &mut Page<'_>, row: &Row, (kinds, ids): (usize, usize), detai
                 .concat()
                 .into()
         }));
+    } else if detail_rows.is_some_and(|most| most > 0) {
+        let mut lines = wrap(text, page.width.saturating_sub(indent + tags.width() + 1), "").into_iter();
+        page.row([lead.spans, lines.next().unwrap_or_default().spans].concat(), tags);
+        let margin = Span::from(" ".repeat(indent.saturating_sub(4)));
+        below.lines.extend(lines.map(|line| [vec![margin.clone()], line.spans].concat().into()));
     } else {
-        below
-            .lines
-            .extend(crate::tui::text::wrap(text.clone(), below.width, "").into_iter().filter(|_| is_cut));
         page.row([lead.spans, text].concat(), tags);
     }
     let Some(most) = detail_rows.filter(|most| *most > 0) else { return };
@@ -223,7 +224,7 @@ fn sign_style(sign: Sign, theme: &Theme) -> Style {
     match sign {
         Sign::Serious | Sign::Fails => theme.fail,
         Sign::Minor | Sign::Changed | Sign::Notice => theme.warn,
-        Sign::Holds => theme.pass,
+        Sign::Holds | Sign::Added => theme.pass,
         Sign::Plain => theme.faint,
     }
 }
