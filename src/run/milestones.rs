@@ -64,7 +64,8 @@ impl State {
     fn describe_sprint(&self, steps: &[&Step], end: &Step) -> (String, String) {
         let Some(sprint) = end.sprint().or(end.terms().sprints.last()) else { return Default::default() };
         let features = end.terms().features(Some(&sprint.id));
-        let mut summaries = steps.iter().filter_map(|step| step.built()).map(|built| built.report.summary.trim());
+        let mut summaries =
+            steps.iter().filter_map(|step| step.built()).map(|built| built.report.summary.trim());
         let summary = match self.setup.switches.all_rounds {
             true => summaries.next_back(),
             false => summaries.next(),

@@ -31,6 +31,7 @@ fn check_no_third_grading(state: &State, parent: &Step) {
             && step.shares_sprint_with(parent)
             && step.terms() == parent.terms()
             && !state.has_merged_work(step)
+            && !step.is_by_hand()
             && !step.was_repeated()
             && tree(step) == tree(parent)
     });

@@ -347,6 +347,10 @@ impl Observer {
                 );
                 self.delivered = Some(delivery.commit.clone());
             }
+            // A skip can leave a merge as the result, which its checks proved when the main line moved.
+            Event::Ended { .. }
+                if state.skipped_names().is_some()
+                    && state.main_line().is_some_and(|line| line.grading().is_none()) => {}
             Event::Ended { ending, .. } if ending.outcome == Outcome::Passed => {
                 let skipped: Vec<_> = state.skipped_sprints().collect();
                 let features = state
