@@ -6,7 +6,8 @@ use serde_json::Value;
 use tracing::{debug, warn};
 
 use super::{
-    Anthropic, Failure, Http, Reply, Request, Tally, Watcher, Wire, count_usage, http, script, stream,
+    Anthropic, Failure, Http, Reply, Request, Tally, Watcher, Wire, count_usage, http, optional, script,
+    stream,
 };
 
 pub enum Client {
@@ -28,6 +29,12 @@ impl Client {
 
     pub fn renews_cache(&self) -> bool {
         matches!(self, Self::Http(http) if http.wire.renews_cache())
+    }
+
+    /// The optional field that a failure blames, which later requests to this model leave out.
+    pub fn drop_refused(&self, model: &str, failure: &Failure, tally: &Tally) -> Option<&'static str> {
+        let (Self::Http(http), Failure::Rejected(complaint)) = (self, failure) else { return None };
+        optional::refuse(&http.place(model), complaint, tally.left_out)
     }
 
     /// Streams one reply. `tally` is current whenever the future is dropped.

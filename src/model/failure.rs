@@ -40,6 +40,7 @@ const ACCOUNT: &[&str] = &[
     "invalid_api_key",
     "credit balance",
     "usage limits",
+    "anthropic-workspace-id",
 ];
 const OVERFLOW: &[&str] = &[
     "prompt is too long",
@@ -86,8 +87,11 @@ impl Failure {
 
     pub(super) fn of_response(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
         let error = match serde_json::from_slice::<Value>(body) {
-            Ok(mut body) if body.get("error").is_some() => body["error"].take(),
-            Ok(body) => body,
+            Ok(body) => {
+                // Gemini's is a list of one.
+                let body = body.get(0).unwrap_or(&body);
+                body.get("error").unwrap_or(body).clone()
+            }
             Err(_) => String::from_utf8_lossy(body).into(),
         };
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
@@ -96,6 +100,10 @@ impl Failure {
             (Self::Transient { reason, .. }, Some("false")) => Self::Rejected(reason),
             (Self::Transient { reason, is_rate_limit, .. }, _) => {
                 Self::Transient { reason, retry_after, is_rate_limit }
+            }
+            // OpenRouter's way to say that requests under way hold the credit.
+            (Self::Account(reason), _) if status == StatusCode::PAYMENT_REQUIRED && retry_after.is_some() => {
+                Self::Transient { reason, retry_after, is_rate_limit: true }
             }
             (Self::Rejected(reason), Some("true")) => {
                 Self::Transient { reason, retry_after, is_rate_limit: false }
@@ -110,7 +118,7 @@ impl Failure {
     }
 
     fn sort(status: Option<u16>, error: &Value) -> Self {
-        let message = error.as_str().unwrap_or(text(&error["message"]));
+        let message = &stated_reason(error);
         let signs =
             [text(&error["type"]), text(&error["code"]), text(&error["details"]["error_code"]), message];
         let signs = signs.join(" ").to_lowercase();
@@ -123,13 +131,17 @@ impl Failure {
         match status {
             Some(401..=403) => Self::Account(detail),
             _ if shows(ACCOUNT) => Self::Account(detail),
-            _ if status == Some(413) || shows(OVERFLOW) => {
+            _ if status == Some(413) || shows(OVERFLOW) || tells_of_size(status, &signs) => {
                 Self::Overflow { window: error["n_ctx"].as_u64().or_else(|| stated_window(&signs)), detail }
             }
             _ if shows(&["bound to a different conversation", "invalid_encrypted_content"]) => {
                 Self::StaleThinking(detail)
             }
-            _ if shows(&["image input", "not a multimodal model"]) => Self::ImagesUnsupported(detail),
+            _ if shows(&["image input", "multimodal"])
+                || (shows(&["image", "vision"]) && shows(&["not support"])) =>
+            {
+                Self::ImagesUnsupported(detail)
+            }
             _ if status == Some(429) || shows(&["rate_limit"]) => {
                 Self::rate_limit(format!("the rate limit is reached ({detail})"))
             }
@@ -140,6 +152,33 @@ impl Failure {
             None | Some(408 | 409 | 500..) => Self::passing(format!("the API failed ({detail})")),
             Some(_) => Self::Rejected(detail),
         }
+    }
+}
+
+/// The message, with the field that it is about and what a gateway passes on from the provider behind it.
+fn stated_reason(error: &Value) -> String {
+    let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let has_words = |value: &&Value| {
+        !value.is_null() && **value != "" && value.as_object().is_none_or(|object| !object.is_empty())
+    };
+    let message = [&error["message"], &error["detail"], error].into_iter().find(has_words).map(as_text);
+    let field = error["param"].as_str().map(|field| format!("(`{field}`)"));
+    let upstream = Some(&error["metadata"]["raw"]).filter(has_words).map(as_text);
+    Vec::from_iter([message, field, upstream].into_iter().flatten()).join(" ")
+}
+
+/// Whether it says, in any words, that the conversation is too large.
+fn tells_of_size(status: Option<u16>, signs: &str) -> bool {
+    let shows = |any: &[&str]| any.iter().any(|sign| signs.contains(sign));
+    match status {
+        // Any other is a rate limit, which waiting cures.
+        Some(429) => shows(&["request too large"]),
+        Some(400 | 422) => {
+            shows(&["too long", "too large", "too many", "exceed", "greater than", "longer than"])
+                && shows(&["input", "prompt", "context", "message", "max_model_len", "sequence length"])
+                && !shows(&["image"])
+        }
+        _ => false,
     }
 }
 
@@ -194,10 +233,45 @@ mod tests {
             (json!({"type": "exceed_context_size_error", "n_ctx": 4096}), Some(4096)),
             (json!({"message": "This model's maximum context length is 8192 tokens."}), Some(8192)),
             (json!({"code": "context_length_exceeded"}), None),
+            (json!({"message": "Input is too long for requested model."}), None),
+            (json!({"message": "The length 9000 is greater than max_model_len"}), None),
+            (
+                json!({"message": "Provider returned error", "metadata": {"raw": "The input token count exceeds the maximum"}}),
+                None,
+            ),
         ] {
             assert!(
                 matches!(failure(400, &[], error), Failure::Overflow { window, .. } if window == expected)
             );
+        }
+    }
+
+    #[test]
+    fn waiting_is_tried_only_where_it_can_help() {
+        let limited = |message| failure(429, &[], json!({ "message": message }));
+        assert!(matches!(
+            limited("Request too large for gpt-5.5 on tokens per min"),
+            Failure::Overflow { .. }
+        ));
+        assert!(matches!(
+            limited("This would exceed your input tokens per minute"),
+            Failure::Transient { .. }
+        ));
+        assert!(matches!(failure(402, &[("retry-after", "5")], json!({})), Failure::Transient { .. }));
+        assert!(matches!(failure(402, &[], json!({})), Failure::Account(_)));
+        assert!(matches!(failure(400, &[], json!("max_tokens is too large")), Failure::Rejected(_)));
+    }
+
+    #[test]
+    fn the_providers_reason_is_found_in_any_shape() {
+        for body in [
+            r#"[{"error": {"message": "the cause"}}]"#,
+            r#"{"detail": [{"msg": "the cause"}]}"#,
+            r#"{"why": "the cause"}"#,
+            "the cause",
+        ] {
+            let failure = Failure::of_response(StatusCode::BAD_REQUEST, &HeaderMap::new(), body.as_bytes());
+            assert!(failure.reason().contains("the cause"), "{failure:?}");
         }
     }
 

@@ -8,12 +8,16 @@ use std::{
 };
 
 use futures_util::{Stream, TryStreamExt};
-use reqwest::{Method, RequestBuilder, Response, header::CONTENT_TYPE, redirect};
+use reqwest::{
+    Method, RequestBuilder, Response,
+    header::{CONTENT_TYPE, HeaderMap},
+    redirect,
+};
 use tokio::{sync::Mutex, task::spawn_blocking};
 use tokio_util::bytes::Bytes;
 use tracing::debug;
 
-use super::{Failure, Request, Tally, Wire};
+use super::{Failure, Request, Tally, Wire, optional};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(15);
 /// Ends a stream that sends signs of life and nothing else.
@@ -25,13 +29,24 @@ pub struct Http {
     pub(super) wire: &'static dyn Wire,
     base_url: String,
     key: Option<String>,
+    headers: HeaderMap,
     /// How long the server may send nothing.
     silence: Duration,
 }
 
 impl Http {
-    pub fn new(wire: &'static dyn Wire, base_url: &str, key: Option<String>, silence: Duration) -> Self {
-        Self { wire, base_url: base_url.trim_end_matches('/').to_owned(), key, silence }
+    pub fn new(
+        wire: &'static dyn Wire,
+        base_url: &str,
+        key: Option<String>,
+        headers: HeaderMap,
+        silence: Duration,
+    ) -> Self {
+        Self { wire, base_url: base_url.trim_end_matches('/').to_owned(), key, headers, silence }
+    }
+
+    pub(super) fn place(&self, model: &str) -> String {
+        format!("{}{} {model}", self.base_url, self.wire.path())
     }
 
     /// Tries the address and the key, for free. Many gateways have no list of models, and that is no fault.
@@ -47,7 +62,9 @@ impl Http {
         let post =
             self.prepare(Method::POST, self.wire.path()).await?.header(CONTENT_TYPE, "application/json");
         tally.billable = true;
-        let (body, began) = (self.wire.body(&request), Instant::now());
+        let refused = optional::refused(&self.place(&request.options.model));
+        tally.left_out = refused.len();
+        let (body, began) = (optional::without(self.wire.body(&request), &refused), Instant::now());
         let Request { options, max_tokens, .. } = request;
         debug!(
             api = self.wire.name(),
@@ -65,8 +82,9 @@ impl Http {
             }
         }
         tally.billable = match &sent {
-            Ok(response) => response.status().is_success(),
-            Err(error) => error.is_timeout() && !error.is_connect(),
+            // A gateway that has stopped waiting says nothing of what the model went on to do.
+            Ok(response) => response.status().is_success() || matches!(response.status().as_u16(), 504 | 524),
+            Err(error) => !error.is_connect() && !error.is_builder(),
         };
         accepted(sent.map_err(unsent)?).await
     }
@@ -78,7 +96,7 @@ impl Http {
         for (name, value) in self.wire.headers() {
             request = request.header(*name, *value);
         }
-        Ok(self.key.iter().fold(request, RequestBuilder::bearer_auth))
+        Ok(self.key.iter().fold(request, RequestBuilder::bearer_auth).headers(self.headers.clone()))
     }
 }
 

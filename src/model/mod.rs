@@ -6,6 +6,7 @@ mod client;
 mod failure;
 mod fields;
 mod http;
+mod optional;
 mod reply;
 mod request;
 mod responses;

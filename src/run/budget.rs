@@ -19,6 +19,8 @@ pub struct Quote<'a> {
     pub price: Option<Price>,
     /// The whole prompt as the most expensive kind of input it could be billed as, and the output that is wanted.
     pub worst: Usage,
+    /// What it is booked at if its engine dies.
+    pub likely: Usage,
     pub notional: bool,
 }
 
@@ -48,6 +50,7 @@ impl State {
                 return Admission::Pause(self.over_budget());
             }
         }
+        let likely = Usage { output: quote.likely.output.min(worst.output), ..quote.likely };
         let worst = Spend {
             model: quote.model.to_owned(),
             usage: worst,
@@ -55,7 +58,12 @@ impl State {
             estimated: true,
             notional: quote.notional,
         };
-        Admission::Hold(Hold { id: self.records, step, worst })
+        Admission::Hold(Hold {
+            id: self.records,
+            step,
+            worst,
+            likely_usd: quote.price.map(|price| price.of(&likely)),
+        })
     }
 
     /// Whether any other step has a request under way.

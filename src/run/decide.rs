@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     Addressee, Answer, Audit, Budget, Change, Command, Ending, Event, Gate, GateId, GateKind, Lane, LaneId,
-    Next, Outcome, Pause, PauseCause, Planned, Purpose, Role, Ruling, State, Step, StepId, StepKind,
+    Next, Outcome, Pause, PauseCause, Planned, Purpose, Role, Ruling, Spend, State, Step, StepId, StepKind,
     check_text, drop_extras, filled, hand_edit::check_no_shell_at, next,
 };
 
@@ -99,12 +99,12 @@ pub fn decide(state: &State, command: &Command) -> Result<Vec<Event>, String> {
 }
 
 /// What a new engine records first. A request that the last one never settled may have been billed in full,
-/// so it is booked in full. With `hold`, work that was cut off stays still until it is resumed.
+/// so all its hold counts against the budget. With `hold`, work that was cut off stays still until it is resumed.
 pub fn recovery(state: &State, hold: bool) -> Vec<Event> {
     let cut_off = state.holds.iter().map(|held| Event::Spent {
         step: held.step,
         hold: Some(held.id),
-        spend: Some(held.worst.clone()),
+        spend: Some(Spend { usd: held.likely_usd.or(held.worst.usd), ..held.worst.clone() }),
     });
     let interrupted = interruption(state, "Its engine ended.", |lane| hold && lane.pause.is_none());
     [Event::EngineStarted].into_iter().chain(cut_off).chain(interrupted).collect()

@@ -170,12 +170,15 @@ pub struct Spend {
     pub notional: bool,
 }
 
-/// The most that a request under way can cost. It is booked if the engine dies before the reply ends.
+/// The most that a request under way can cost.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hold {
     pub id: u64,
     pub step: StepId,
     pub worst: Spend,
+    /// What it is booked at if the engine dies before the reply ends.
+    #[serde(default)]
+    pub likely_usd: Option<Usd>,
 }
 
 /// A sum of spends.

@@ -35,6 +35,7 @@ const VERBATIM: &[&str] = &[
     "id",
     "item",
     "kind",
+    "likely_usd",
     "made_from",
     "mode",
     "model",

@@ -60,6 +60,7 @@ pub struct AgentConfig {
     pub base_url: Option<String>,
     /// The variable that holds the key. With `None`, no key is sent.
     pub key_env: Option<String>,
+    pub headers: BTreeMap<String, String>,
     /// The program of an external agent; empty for the built-in one.
     pub command: String,
     pub args: Vec<String>,
@@ -88,6 +89,7 @@ impl AgentConfig {
             kind,
             base_url: None,
             key_env: None,
+            headers: BTreeMap::new(),
             command: String::new(),
             args: Vec::new(),
             env: BTreeMap::new(),
@@ -167,6 +169,7 @@ pub(super) struct AgentEntry {
     kind: Option<AgentKind>,
     base_url: Option<WebAddress>,
     key_env: Option<VariableName>,
+    headers: BTreeMap<String, String>,
     command: Option<String>,
     args: Option<Vec<String>>,
     env: BTreeMap<String, String>,
@@ -205,6 +208,7 @@ impl AgentEntry {
         agent.command = self.command.map_or(agent.command, |command| program_path(&command));
         agent.args = self.args.unwrap_or(agent.args);
         agent.env.extend(self.env);
+        agent.headers = self.headers;
         agent.model = self.model.or(agent.model);
         agent.pass_env.extend(self.pass_env);
         agent.readable.extend(self.readable);

@@ -2,6 +2,7 @@
 
 mod context;
 mod crashes;
+mod gateways;
 mod money;
 mod outages;
 mod stops;

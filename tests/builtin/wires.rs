@@ -15,7 +15,7 @@ fn both_openai_clients_fail_a_round_fix_it_and_agree_with_the_bill() {
     }
 }
 
-fn raw(events: &[Value]) -> Reply {
+pub fn raw(events: &[Value]) -> Reply {
     Reply::raw(events.iter().map(|event| format!(": PROCESSING\n\ndata: {event}\n\n")).collect::<String>())
 }
 

@@ -18,6 +18,9 @@ const OUTPUT_TOKENS_PER_SECOND: u64 = 80;
 /// Output that a cut stream may have had on its way.
 const UNSEEN_OUTPUT: u64 = 1000;
 
+/// The output of a request that its engine did not outlive, of which nothing is known.
+const CUT_OFF_OUTPUT: u64 = 3000;
+
 /// The size of the next prompt.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PromptSize {
@@ -74,7 +77,8 @@ impl<'a> Pricing<'a> {
             Some(price) if price.input > price.cache_write => Usage { input: tokens, ..Usage::default() },
             _ => self.written(tokens),
         };
-        Quote { model: self.model, price, worst: Usage { output, ..worst }, notional: self.notional }
+        let likely = Usage { output: CUT_OFF_OUTPUT, ..self.input(&Tally::default(), size) };
+        Quote { model: self.model, price, worst: Usage { output, ..worst }, likely, notional: self.notional }
     }
 
     fn written(&self, tokens: u64) -> Usage {

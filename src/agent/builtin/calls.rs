@@ -115,7 +115,7 @@ impl Work<'_> {
                 "image of {}, kept as evidence under the name {name}{unseen}",
                 picture.describe()
             ));
-            images.extend(self.model.info.images.then(|| picture.for_model()));
+            images.extend(self.model.info.images.then(|| picture.for_model()).unwrap_or_default());
         }
         Ok(images)
     }

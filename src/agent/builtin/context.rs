@@ -57,7 +57,8 @@ impl Work<'_> {
         let words = (self.limit() / 20).clamp(200, 2000);
         let question =
             self.words("summarise", json!({"finished": self.conversation.window.rests, "words": words}))?;
-        let ask = Ask { aside: Some(&question), max_tokens: SUMMARY_OUTPUT };
+        let ask =
+            Ask { aside: Some(&question), max_tokens: SUMMARY_OUTPUT, is_second_try: self.is_second_try() };
         let summary = match self.model.ask(self.conversation, ask, self.turn).await? {
             // Text beside a call is a remark on that call, not a summary.
             RequestOutcome::Reply(reply, _)

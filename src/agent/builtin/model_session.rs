@@ -37,6 +37,8 @@ pub struct Ask<'a> {
     /// A question beside the conversation. Its answer is shown as thinking.
     pub aside: Option<&'a str>,
     pub max_tokens: u64,
+    /// The operator has resumed since, so an error with no known cure is worth a new window.
+    pub is_second_try: bool,
 }
 
 pub enum RequestOutcome {
@@ -73,7 +75,7 @@ impl ModelSession {
     pub fn request<'a>(
         &'a self,
         conversation: &'a Conversation,
-        Ask { aside, max_tokens }: Ask<'a>,
+        Ask { aside, max_tokens, .. }: Ask<'a>,
     ) -> Request<'a> {
         let window = &conversation.window;
         Request {
@@ -107,6 +109,18 @@ impl ModelSession {
                     Ok(reply) => return Ok(RequestOutcome::Reply(reply, tally.usage)),
                     Err(Failure::Transient { reason, retry_after, is_rate_limit }) => {
                         (reason, retry_after, is_rate_limit)
+                    }
+                    Err(failure)
+                        if let Some(field) =
+                            self.client.drop_refused(&self.options.model, &failure, &tally) =>
+                    {
+                        turn.show(Activity::Notice(&format!(
+                            "The server refuses `{field}`, so that is left out from now on"
+                        )));
+                        continue;
+                    }
+                    Err(Failure::Rejected(why)) if ask.is_second_try && why.starts_with("HTTP 400") => {
+                        return Ok(RequestOutcome::Unsendable(Failure::Rejected(why)));
                     }
                     Err(failure) => return give_up(failure, turn),
                 };
@@ -207,7 +221,7 @@ impl ModelSession {
         let size = conversation.window.size;
         let reservation = meter.reserve(self.pricing().quote(size, 0)).ok()?;
         meter.sync().await.ok()?;
-        let request = self.request(conversation, Ask { aside: None, max_tokens: 0 });
+        let request = self.request(conversation, Ask { aside: None, max_tokens: 0, is_second_try: false });
         let mut tally = Tally::default();
         let overdue = async {
             done.cancelled().await;

@@ -4,6 +4,8 @@ use std::env;
 
 use color_eyre::eyre::{Result, bail, ensure, eyre};
 
+use reqwest::header::{HeaderMap, HeaderName};
+
 use crate::{
     demo,
     model::{Anthropic, Chat, Client, Failure, Http, Responses, Wire},
@@ -37,6 +39,11 @@ pub async fn probe(definition: &AgentConfig) -> Result<()> {
     let name = &definition.name;
     match (http(definition)?.probe().await, &definition.key_env) {
         (Ok(()), _) => Ok(()),
+        (Err(Failure::Account(why)), _) if why.contains("anthropic-workspace-id") => {
+            bail!(
+                "The key needs a workspace ({why}).\nhint: Set ANTHROPIC_CUSTOM_HEADERS to `anthropic-workspace-id: ID`."
+            )
+        }
         (Err(Failure::Account(why)), Some(variable)) => {
             bail!("The key is refused ({why}).\nhint: Check {variable}.")
         }
@@ -72,7 +79,31 @@ fn http(definition: &AgentConfig) -> Result<Http> {
         definition.base_url.clone().or_else(|| setting(variable)).unwrap_or_else(|| vendor.to_owned());
     ensure!(is_web_address(&base_url), "{variable} is not a web address.\nhint: Set it like {vendor}.");
     let key = definition.key_env.as_deref().map(|variable| key(variable, &definition.name)).transpose()?;
-    Ok(Http::new(wire, &base_url, key, definition.silence))
+    Ok(Http::new(wire, &base_url, key, headers(definition)?, definition.silence))
+}
+
+/// The config's, over those that Anthropic's SDKs would send to the same address.
+fn headers(definition: &AgentConfig) -> Result<HeaderMap> {
+    const VARIABLE: &str = "ANTHROPIC_CUSTOM_HEADERS";
+    let is_like_sdk = definition.kind == AgentKind::Anthropic && definition.base_url.is_none();
+    let (lines, table) = (
+        setting(VARIABLE).filter(|_| is_like_sdk).unwrap_or_default(),
+        format!("[agents.{}]", definition.name),
+    );
+    let inherited =
+        lines.lines().filter(|line| !line.trim().is_empty()).map(|line| (VARIABLE, line.split_once(':')));
+    let configured = definition.headers.iter().map(|(name, value)| (&*table, Some((&**name, &**value))));
+    let mut headers = HeaderMap::new();
+    for (source, pair) in inherited.chain(configured) {
+        let parsed = pair.and_then(|(name, value)| {
+            Some((name.trim().parse::<HeaderName>().ok()?, value.trim().parse().ok()?))
+        });
+        // A value may be a secret, so the error quotes none.
+        let (name, value) =
+            parsed.ok_or_else(|| eyre!("{source} has a header that is not of the form `Name: value`."))?;
+        headers.insert(name, value);
+    }
+    Ok(headers)
 }
 
 fn key(variable: &str, agent: &str) -> Result<String> {

@@ -32,6 +32,7 @@ pub struct Work<'a> {
     pub warned_of_truncation: bool,
     max_tokens: u64,
     failed_requests: u32,
+    has_replied: bool,
 }
 
 impl<'a> Work<'a> {
@@ -55,6 +56,7 @@ impl<'a> Work<'a> {
             warned_of_truncation: false,
             max_tokens: USUAL_OUTPUT,
             failed_requests: 0,
+            has_replied: false,
         }
     }
 
@@ -92,7 +94,7 @@ impl<'a> Work<'a> {
             }
             self.turn.checkpoint()?;
             self.make_room().await?;
-            let ask = Ask { aside: None, max_tokens: self.max_tokens };
+            let ask = Ask { aside: None, max_tokens: self.max_tokens, is_second_try: self.is_second_try() };
             match self.model.ask(self.conversation, ask, self.turn).await? {
                 RequestOutcome::Reply(reply, usage) => self.take_reply(reply, usage).await?,
                 RequestOutcome::Unsendable(failure) => self.make_sendable(&failure).await?,
@@ -103,10 +105,16 @@ impl<'a> Work<'a> {
     /// Keeps a whole reply. Any other is dropped with all its calls.
     async fn take_reply(&mut self, reply: Reply, usage: Usage) -> Result<(), Halt> {
         self.check_all_was_read(&usage);
+        self.has_replied = true;
         match &reply.stop {
             Stop::Done if reply.is_empty() && self.failed_requests == 0 => {
                 self.count_failed_request("the reply was empty")?;
                 self.tell("go-on", json!({"empty": true}))?;
+            }
+            Stop::Done if reply.calls.is_empty() && self.holds_call(&reply.text) => {
+                self.conversation.add_reply(reply, usage)?;
+                self.tell("call-as-text", json!({}))?;
+                self.count_failed_request("a tool call came as text")?;
             }
             Stop::Paused if reply.calls.is_empty() => {
                 self.conversation.add_reply(reply, usage)?;
@@ -136,6 +144,24 @@ impl<'a> Work<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether this is the first request after a resume, in a window that the server has taken before.
+    pub fn is_second_try(&self) -> bool {
+        self.message.resuming && !self.has_replied && self.conversation.window.first_prompt.is_some()
+    }
+
+    /// Some models write a call in their own markup, or as JSON, and the server does not always catch it.
+    fn holds_call(&self, text: &str) -> bool {
+        let starts_call = |line: &str| {
+            ["<tool_call>", "<function=", "[TOOL_CALLS]", "<invoke "]
+                .iter()
+                .any(|mark| line.starts_with(mark))
+        };
+        let json: Value =
+            text.trim().trim_matches('`').trim_start_matches("json").parse().unwrap_or_default();
+        let mut tools = self.conversation.window.preamble.tools.iter();
+        text.lines().map(str::trim_start).any(starts_call) || tools.any(|tool| json["name"] == *tool.name)
     }
 
     pub fn count_failed_request(&mut self, what: &str) -> Result<(), Halt> {

@@ -84,6 +84,7 @@ impl Ledger {
             model,
             price: info.price(prompt),
             worst,
+            likely: worst,
             notional: attempt.notional,
         });
         self.reply =

@@ -112,8 +112,8 @@ impl Block {
     fn close(self, reply: &mut Reply) -> Option<Value> {
         let Self { start: mut block, mut streamed } = self;
         match text(&block["type"]) {
-            // The API sends empty text, and refuses to be sent it.
-            "text" if streamed.is_empty() => return None,
+            // The API sends blank text, and refuses to be sent it.
+            "text" if streamed.trim().is_empty() => return None,
             "text" => {
                 reply.text.push_str(&streamed);
                 block["text"] = streamed.into();

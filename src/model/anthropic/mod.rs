@@ -115,9 +115,26 @@ fn tool(spec: &ToolSpec) -> Value {
     json!({
         "name": spec.name,
         "description": spec.description,
-        "input_schema": spec.schema,
+        "input_schema": plain_object(&spec.schema),
         "eager_input_streaming": true,
     })
+}
+
+/// The API refuses a schema that is a combination at its top, so the fields of its parts are offered together.
+fn plain_object(schema: &Value) -> Value {
+    let mut schema = schema.clone();
+    for key in ["oneOf", "anyOf", "allOf"] {
+        let Some(Value::Array(parts)) = schema.as_object_mut().and_then(|object| object.remove(key)) else {
+            continue;
+        };
+        schema["type"] = "object".into();
+        for (name, field) in parts.iter().filter_map(|part| part["properties"].as_object()).flatten() {
+            if schema["properties"].is_object() || schema["properties"].is_null() {
+                schema["properties"][name] = field.clone();
+            }
+        }
+    }
+    schema
 }
 
 /// The history with a breakpoint where the last request had its own, and one at the new end.
@@ -135,4 +152,15 @@ fn marked<'a>(request: &Request<'a>, mark: &'a [u8]) -> Vec<&'a [u8]> {
     let end = if request.max_tokens == 0 { history.asked } else { history.bytes.len() };
     parts.push(&history.bytes[from..end]);
     parts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_combined_schema_becomes_one_object() {
+        let schema = json!({"oneOf": [{"properties": {"url": {}}, "required": ["url"]}, {"properties": {"path": {}}}]});
+        assert_eq!(plain_object(&schema), json!({"type": "object", "properties": {"url": {}, "path": {}}}));
+    }
 }

@@ -1,7 +1,7 @@
 //! Reads a Chat Completions stream, with the quirks of the servers that imitate it.
 
 use rust_decimal::Decimal;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{
     model::{
@@ -32,6 +32,8 @@ struct Draft {
     id: String,
     name: String,
     arguments: String,
+    /// Such as Gemini's signature.
+    attached: Map<String, Value>,
 }
 
 impl Decoder for Completion {
@@ -62,7 +64,7 @@ impl Decoder for Completion {
     fn finish(self: Box<Self>) -> Option<Reply> {
         let stop = self.stop?;
         let stop = if self.refusal.is_empty() { stop } else { Stop::Refusal(self.refusal) };
-        let calls = into_calls(self.calls);
+        let calls = as_calls(&self.calls);
         let mut message = json!({"role": "assistant", "content": self.text});
         if !self.details.is_empty() {
             message["reasoning_details"] = self.details.into();
@@ -70,7 +72,8 @@ impl Decoder for Completion {
             message[field] = self.reasoning.into();
         }
         if !calls.is_empty() {
-            message["tool_calls"] = calls.iter().map(replayed).collect();
+            message["tool_calls"] =
+                calls.iter().zip(self.calls).map(|(call, draft)| replayed(call, draft.attached)).collect();
         }
         Some(Reply { items: vec![message], text: self.text, calls, stop })
     }
@@ -130,6 +133,13 @@ impl Completion {
         }
         let at = known.unwrap_or(self.calls.len() - 1);
         let draft = &mut self.calls[at];
+        let is_attached = |(key, value): &(&String, &Value)| {
+            !["index", "id", "type", "function"].contains(&key.as_str()) && !value.is_null()
+        };
+        for (key, value) in fragment.as_object().into_iter().flatten().filter(is_attached) {
+            sink.admit(key.len() + value.to_string().len())?;
+            draft.attached.insert(key.clone(), value.clone());
+        }
         if draft.name.is_empty() {
             sink.admit(name.len())?;
             name.clone_into(&mut draft.name);
@@ -148,23 +158,23 @@ impl Draft {
 }
 
 /// An id that is missing or used twice is made up.
-fn into_calls(drafts: Vec<Draft>) -> Vec<Call> {
+fn as_calls(drafts: &[Draft]) -> Vec<Call> {
     let mut calls: Vec<Call> = Vec::new();
-    for Draft { mut id, name, arguments, .. } in drafts {
+    for Draft { id, name, arguments, .. } in drafts {
+        let mut id = id.clone();
         if id.is_empty() || calls.iter().any(|call| call.id == id) {
             id = std::iter::repeat_with(fastrand::alphanumeric).take(9).collect();
         }
-        calls.push(Call::parse(&id, &name, &arguments));
+        calls.push(Call::parse(&id, name, arguments));
     }
     calls
 }
 
-fn replayed(call: &Call) -> Value {
-    json!({
-        "id": call.id,
-        "type": "function",
-        "function": {"name": call.name, "arguments": call.replayed_input().to_string()},
-    })
+fn replayed(call: &Call, attached: Map<String, Value>) -> Value {
+    let function = json!({"name": call.name, "arguments": call.replayed_input().to_string()});
+    let mut replayed = json!({"id": call.id, "type": "function", "function": function});
+    attached.into_iter().for_each(|(key, value)| replayed[key] = value);
+    replayed
 }
 
 /// OpenRouter's figure. With the user's own provider key, that provider bills its part separately.

@@ -66,6 +66,7 @@ impl Action {
         SetGates,
         Rewind,
         Rewind,
+        Rewind,
         Pick,
         Audit,
         Audit,

@@ -152,7 +152,16 @@ impl World {
             return Some(vec![Event::StepFinished { step: step.id, commit, output }]);
         }
         let worst = Usage { input: dice.u64(..100_000), output: 60_000, ..Usage::default() };
-        match state.admit(step.id, Quote { model: "model", price: Some(price()), worst, notional: false }) {
+        match state.admit(
+            step.id,
+            Quote {
+                model: "model",
+                price: Some(price()),
+                worst,
+                likely: Usage { output: worst.output / 2, ..worst },
+                notional: false,
+            },
+        ) {
             Admission::Hold(hold) => Some(vec![Event::Held(hold)]),
             Admission::Wait => None,
             Admission::Pause(pause) => Some(halt(state, step.lane, pause)),
