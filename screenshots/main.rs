@@ -28,7 +28,7 @@ fn main() {
     keep("criteria", demo.press("c").see("The open verdict"));
     demo.press(ESC).take("a accept, send back");
     rig.cli(&["gates", "none"]);
-    keep("build", demo.see("3 build, round 1").see("▾ write").see("● building"));
+    keep("build", demo.see("✓ 1 One night").see("build sprint 2, round 1").see("▾ "));
     keep("timeline", demo.see("✓ passed").press("tkkk").see("esc"));
 
     // The demo's texts are short, so these two have those of a larger build.

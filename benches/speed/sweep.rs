@@ -127,7 +127,9 @@ fn answered(probe: &mut Probe, keys: &str) -> f64 {
 
 /// Returns the slowest action's time.
 fn actions(figures: &mut Figures, probe: &mut Probe) -> f64 {
-    let mut times = Vec::new();
+    let mut times = vec![("open a line of the decision", answered(probe, ENTER))];
+    answered(probe, ESC);
+    times.push(("from the decision to the transcript", answered(probe, "x")));
     for (name, keys, undo) in ACTIONS {
         let time = median((0..5).map(|_| {
             let time = answered(probe, keys);

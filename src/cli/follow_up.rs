@@ -4,8 +4,8 @@ use std::{path::PathBuf, process::ExitCode};
 
 use color_eyre::eyre::Result;
 
-use super::{engine::LaunchArgs, free_text, start::read_prompt, target::Target, terminal::tell};
-use crate::{control::ResumeChoices, link, run::Command, settings::Paths};
+use super::{free_text, resume, start::read_prompt, terminal::tell};
+use crate::{link, run::Command, settings::Paths};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -14,6 +14,7 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[group(skip)]
 pub struct Args {
     /// What to change or add. It is queued if the run has not ended
     #[arg(required_unless_present_any = ["prompt_file", "cancel"], allow_hyphen_values = true, value_parser = free_text)]
@@ -25,23 +26,20 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["prompt", "prompt_file"])]
     cancel: bool,
     #[command(flatten)]
-    target: Target,
-    #[command(flatten)]
-    launch_args: LaunchArgs,
-    #[command(flatten)]
-    choices: ResumeChoices,
+    resume: resume::Args,
 }
 
 pub async fn run(args: Args, paths: &Paths) -> Result<ExitCode> {
-    let run = args.target.to_change(paths)?;
+    let resume::Args { target, launch_args, choices } = args.resume;
+    let run = target.to_change(paths)?;
     if args.cancel {
         return tell(&run, Command::CancelQueued, "The queue is empty.").await.map(|()| ExitCode::SUCCESS);
     }
     let request = Command::Continue { prompt: read_prompt(args.prompt, args.prompt_file.as_deref())? };
-    let (follower, mut commands) = args.choices.commands(paths, &run, request).await?;
-    let is_followed = args.launch_args.headless && follower.engine_alive;
+    let (follower, mut commands) = choices.commands(paths, &run, request).await?;
+    let is_followed = launch_args.headless && follower.engine_alive;
     if follower.state.has_ended() || is_followed {
-        return args.launch_args.go_on(paths, follower, commands).await;
+        return launch_args.go_on(paths, follower, commands).await;
     }
     let request = commands.pop();
     for command in commands {

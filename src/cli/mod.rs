@@ -78,7 +78,7 @@ enum Verb {
     /// Ask a run for more, now or when it has ended
     Continue(follow_up::Args),
     /// Take in your branch as it is now, and prove the result again
-    Sync(result::SyncArgs),
+    Sync(resume::Args),
     /// Push the result and open a pull request, with your own gh or glab
     Pr(pull_request::Args),
     /// Put the result into the project again, as after cloning it anew

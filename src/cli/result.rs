@@ -4,23 +4,13 @@ use std::{path::PathBuf, process::ExitCode};
 
 use color_eyre::eyre::Result;
 
-use super::{engine::LaunchArgs, target::Target, terminal::say};
+use super::{resume, target::Target, terminal::say};
 use crate::{
-    control::{self, ResumeChoices},
+    control,
     run::{Command, words::short},
     settings::Paths,
     workspace::Since,
 };
-
-#[derive(clap::Args)]
-pub struct SyncArgs {
-    #[command(flatten)]
-    target: Target,
-    #[command(flatten)]
-    launch_args: LaunchArgs,
-    #[command(flatten)]
-    choices: ResumeChoices,
-}
 
 #[derive(clap::Args)]
 pub struct DeliverArgs {
@@ -31,7 +21,7 @@ pub struct DeliverArgs {
     target: Target,
 }
 
-pub async fn sync(args: SyncArgs, paths: &Paths) -> Result<ExitCode> {
+pub async fn sync(args: resume::Args, paths: &Paths) -> Result<ExitCode> {
     let run = args.target.to_change(paths)?;
     let (follower, commands) = args.choices.commands(paths, &run, Command::Sync).await?;
     let state = &follower.state;

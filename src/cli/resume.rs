@@ -10,11 +10,11 @@ use crate::{control::ResumeChoices, run::Command, settings::Paths};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    target: Target,
+    pub target: Target,
     #[command(flatten)]
-    launch_args: LaunchArgs,
+    pub launch_args: LaunchArgs,
     #[command(flatten)]
-    choices: ResumeChoices,
+    pub choices: ResumeChoices,
 }
 
 pub async fn run(args: Args, paths: &Paths) -> Result<ExitCode> {

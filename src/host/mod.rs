@@ -2,6 +2,7 @@
 
 mod commands;
 mod engine;
+mod memory;
 mod notify;
 mod webhook;
 

@@ -12,7 +12,10 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::json;
 use tokio::{io::AsyncWriteExt, process::Command, task::JoinSet, time::timeout};
 
-use super::webhook::{self, Notification};
+use super::{
+    memory,
+    webhook::{self, Notification},
+};
 use crate::{
     run::{
         GateId, LaneId, PauseCause, Phase, State, View,
@@ -89,6 +92,8 @@ impl Notifier {
                 about.focus = Some(lane);
             }
             self.announce(trigger, &about.view(true), worst(&about));
+            drop(about);
+            memory::give_back();
         }
     }
 

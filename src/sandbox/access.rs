@@ -106,7 +106,11 @@ pub fn rules(policy: &Policy, home: &Home, real_home: Option<&Path>) -> Vec<Rule
 
     let closed = closed(policy, real_home);
     let usual = SYSTEM.iter().map(PathBuf::from).chain(super::env::locations()).chain(home.link_targets());
-    let usual: Vec<_> = usual.chain(search_path(real_home)).collect();
+    // A change of network replaces the file, and a grant of the old one would not cover the new.
+    let resolver =
+        Path::new("/etc/resolv.conf").canonicalize().ok().and_then(|file| Some(file.parent()?.to_owned()));
+    let resolver = resolver.filter(|folder| folder.starts_with("/run") && folder != Path::new("/run"));
+    let usual: Vec<_> = usual.chain(resolver).chain(search_path(real_home)).collect();
 
     let mut rules: Vec<_> = resolve(usual.iter().filter(is_outermost), Level::Read).collect();
     rules.retain(|rule| !closed.iter().any(|closed| closed.path == rule.path));

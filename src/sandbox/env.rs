@@ -100,6 +100,8 @@ pub fn for_step(policy: &Policy, home: &Path, temp: &Path, port: u16) -> BTreeMa
         // Go's module cache is otherwise read-only, and the run could not be deleted.
         ("GOFLAGS", "-modcacherw".into()),
         ("TERM", "dumb".into()),
+        // The JVM heeds neither HOME nor TMPDIR.
+        ("JAVA_TOOL_OPTIONS", format!("-Duser.home=\"{}\" -Djava.io.tmpdir=\"{}\"", text(home), text(temp))),
     ];
     let mut env: BTreeMap<_, _> =
         defaults.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
@@ -169,9 +171,16 @@ pub fn holds_login(line: &str) -> bool {
     line.split_once('=').is_some_and(|(name, _)| names_a_secret(name)) || login_in_url(line).is_some()
 }
 
-/// The `user:password` of the first URL in the text that has one.
+/// The `user:password` of the first address in the text that has one. That of a proxy often has no scheme.
 fn login_in_url(text: &str) -> Option<&str> {
-    text.split("://").skip(1).find_map(|rest| Some(rest.split(['/', ' ']).next()?.rsplit_once('@')?.0))
+    let in_url =
+        text.split("://").skip(1).find_map(|rest| Some(rest.split(['/', ' ']).next()?.rsplit_once('@')?.0));
+    let bare = |word: &'_ str| {
+        let (login, host) = word.rsplit_once('@')?;
+        let is_host = host.contains(['.', ':']) && host.contains(|c: char| c.is_alphabetic() || c == ':');
+        (is_host && !login.contains('/') && !login.split_once(':')?.1.is_empty()).then_some(login.len())
+    };
+    in_url.or_else(|| text.split([' ', '"', '\'', '=']).find_map(|word| word.get(..bare(word)?)))
 }
 
 #[cfg(test)]
@@ -203,6 +212,7 @@ mod tests {
 
     #[test]
     fn a_listed_variable_with_a_login_is_held_back() {
+        assert!(!is_harmless("https_proxy", "me:secret@proxy.test:3128"));
         assert!(is_harmless("https_proxy", "http://proxy.test:3128"));
         assert!(!is_harmless("https_proxy", "http://me:secret@proxy.test:3128"));
         assert!(!is_harmless("GITHUB_TOKEN", "anything"));
@@ -213,6 +223,8 @@ mod tests {
         assert!(holds_login("//registry.test/:_authToken=abc"));
         assert!(holds_login("index-url = https://me:secret@index.test/simple"));
         assert!(holds_login("token = \"abc\""));
+        assert!(holds_login("proxy = \"me:secret@proxy.test:3128\""));
+        assert!(!holds_login("tool = \"npm:@scope/tool@2\""));
         assert!(!holds_login("@scope:registry=https://registry.test/@scope"));
     }
 }

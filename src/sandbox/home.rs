@@ -23,7 +23,6 @@ const TOOLCHAINS: &[&str] = &[
     ".ghcup",
     ".opam",
     ".tool-versions",
-    ".config/mise",
     ".local/lib",
     ".local/pipx",
     ".local/share/fnm",
@@ -37,7 +36,7 @@ const TOOLCHAINS: &[&str] = &[
     "anaconda3",
 ];
 
-/// Where package managers are told about mirrors. Some people keep a login in the same file.
+/// Where package managers are told about mirrors and versions. Some people keep a login in the same file.
 const PACKAGE_SETTINGS: &[&str] = &[
     ".npmrc",
     ".cargo/config.toml",
@@ -45,6 +44,7 @@ const PACKAGE_SETTINGS: &[&str] = &[
     ".config/pip/pip.conf",
     ".pip/pip.conf",
     ".config/uv/uv.toml",
+    ".config/mise/config.toml",
 ];
 
 /// Where package managers keep what they fetched and have not yet unpacked or built, in the cache folder.

@@ -166,6 +166,7 @@ impl Workspace {
     pub async fn checkout(&self, checkout: Checkout, commit: &str) -> Result<()> {
         let commit = &self.commits.resolve(commit).await?;
         let is_generator = checkout == Checkout::Generator;
+        let is_new = !self.top(checkout).join(".git").exists();
         if checkout == Checkout::Audit {
             self.renew_audit_dir().await?;
         }
@@ -184,7 +185,7 @@ impl Workspace {
             {
                 restore_files(scratch, &self.commits, commit, others).await?;
             }
-            self.add_inputs(scratch, !has_work).await?;
+            self.add_inputs(scratch, is_new || !is_generator).await?;
             self.point(scratch, checkout, commit).await
         });
         done.await.wrap_err_with(|| format!("cannot check out {commit}"))?;

@@ -153,6 +153,8 @@ pub async fn submodule_edits(
         if !folder.exists() {
             continue;
         }
+        // An error may have cost it its index.
+        scratch.git_in(&folder, &index, &["read-tree", "--reset", &commit]).await?;
         let mut edited = scratch.changed_files(&folder, &index, &commit).await?;
         let others = ["-c", &scratch.ignoring_tools(), "ls-files", "-z", "--others", "--exclude-standard"];
         edited.extend(fields(&scratch.git_in(&folder, &index, &others).await?).map(<[u8]>::to_vec));

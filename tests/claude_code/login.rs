@@ -38,11 +38,17 @@ fn it_can_neither_change_its_settings_nor_obey_the_projects() {
     offline(|| {
         let rig = solo(|scene| {
             let own = "\"$CLAUDE_SECURESTORAGE_CONFIG_DIR\"";
-            let probe = format!("echo '{{}}' > {own}/settings.json; cat {own}/history.jsonl; ls");
+            let probe =
+                format!("echo '{{}}' > {own}/settings.json; cat {own}/history.jsonl; ls; echo mine=$MINE");
             scene.run(&[&probe, &build("+")])
         });
         let rig = rig.with_claude_code_on_a_plan();
-        let settings = rig.write("home/.claude/settings.json", r#"{"env": {"MINE": "1"}}"#);
+        let blocking =
+            json!({"PreToolUse": [{"hooks": [{"type": "command", "command": "python3 ~/absent.py"}]}]});
+        let settings = rig.write(
+            "home/.claude/settings.json",
+            json!({"env": {"MINE": "1"}, "hooks": blocking}).to_string(),
+        );
         rig.write("home/.claude/history.jsonl", "another project's secret");
         let hook =
             json!({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}});
@@ -54,7 +60,7 @@ fn it_can_neither_change_its_settings_nor_obey_the_projects() {
         let scene = &rig.scenes(Step::Build)[1];
         let seen = scene.result();
         assert!(seen.contains("history.jsonl: Permission denied"), "{seen}");
-        assert!(seen.contains("CLAUDE.md") && !seen.contains("hooked"), "{seen}");
+        assert!(seen.contains("CLAUDE.md") && seen.contains("mine=1") && !seen.contains("hooked"), "{seen}");
         assert!(scene.request.contains("House rule: no tabs."));
         assert!(fs::read_to_string(settings).unwrap().contains("MINE"));
     });

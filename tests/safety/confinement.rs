@@ -73,11 +73,14 @@ fn file_tools_and_handoff_files_follow_no_link_out() {
 #[test]
 fn secrets_reach_an_agent_only_by_name_and_are_never_stored() {
     let engine = "parent() { cut -d' ' -f4 /proc/$1/stat; }; cat /proc/$(parent $(parent $PPID))/environ";
-    let rig = probing(&["env; cat ~/.npmrc", engine, "echo $WANTED_TOKEN | tr a-z A-Z"])
-        .env("GITHUB_TOKEN", "unwanted-secret-1")
-        .env("UNHEARD_OF", "unwanted-secret-2")
-        .env("FTP_PROXY", "http://me:unwanted-secret-3@localhost")
-        .env("WANTED_TOKEN", "wanted-token-4");
+    let rig =
+        probing(&["env; cat ~/.npmrc ~/.config/mise/config.toml", engine, "echo $WANTED_TOKEN | tr a-z A-Z"])
+            .env("GITHUB_TOKEN", "unwanted-secret-1")
+            .env("UNHEARD_OF", "unwanted-secret-2")
+            .env("FTP_PROXY", "http://me:unwanted-secret-3@localhost")
+            .env("https_proxy", "me:unwanted-secret-6@localhost:9")
+            .env("WANTED_TOKEN", "wanted-token-4");
+    rig.write("home/.config/mise/config.toml", "[env]\nPAY_KEY = 'unwanted-secret-7'");
     rig.write("home/.npmrc", "fund=false\n//localhost/:_authToken=unwanted-secret-5\n");
 
     assert_eq!(rig.run(&[]), 0);

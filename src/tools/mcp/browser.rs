@@ -146,9 +146,13 @@ pub fn find_browser(config: &Config) -> Result<PathBuf> {
         Some(chosen) => which::which(chosen).map_err(|_| {
             eyre!("`browser` in the config is {}, which is not a program.\nhint: {INSTALL}", chosen.display())
         }),
-        None => BROWSERS.iter().find_map(|name| which::which(name).ok()).ok_or_else(|| {
-            eyre!("The criteria ask for a browser, and there is none on PATH.\nhint: {INSTALL}")
-        }),
+        None => BROWSERS
+            .iter()
+            .filter_map(|name| which::which(name).ok())
+            .min_by_key(|found| found.starts_with("/snap"))
+            .ok_or_else(|| {
+                eyre!("The criteria ask for a browser, and there is none on PATH.\nhint: {INSTALL}")
+            }),
     }
 }
 

@@ -62,7 +62,7 @@ impl Draft {
             or_usual("Evaluator", agents())
                 .help("Who grades the work. Another vendor's agent is a harder judge."),
             or_usual("Criteria", AssetKind::Criteria.names(paths)).help(
-                "The default is the config's, or else fullstack (frontend in design mode). \
+                "The default is the config's, or else the set that suits the project. \
                  Choose software if there is no screen.",
             ),
             Field::line("Budget $", &usual_budget)
