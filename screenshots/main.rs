@@ -31,8 +31,9 @@ fn main() {
     keep("build", demo.see("✓ 1 One night").see("build sprint 2, round 1").see("▾ "));
     keep("timeline", demo.see("✓ passed").press("tkkk").see("esc"));
 
-    // The demo's texts are short, so these two have those of a larger build.
+    // The demo's texts are short, so these have those of a larger build.
     let large = Rig::with(realistic::cast()).env("COLORTERM", "truecolor");
+    large.write(&large.criteria, realistic::CRITERIA);
     let deck = large.screen(&[], WIDE);
     deck.take("a approve the plan");
     keep("contract", deck.offers("a approve and build"));

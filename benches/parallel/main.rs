@@ -7,7 +7,9 @@
 pub mod support;
 
 use std::{
+    collections::HashSet,
     fs::File,
+    sync::Mutex,
     thread,
     time::{Duration, Instant},
 };
@@ -63,13 +65,14 @@ impl Workload {
     fn cast(&self, grading_share: f64) -> Cast {
         let plan: Vec<_> = self.after.iter().map(Vec::as_slice).collect();
         let play = |share: f64, command: fn(&Scene, bool, bool) -> (String, f64)| {
-            let sprints = self.sprints.clone();
+            let (sprints, seen) = (self.sprints.clone(), Mutex::new(HashSet::new()));
             move |scene: &Scene| {
                 if scene.replies > 0 {
                     return Reply::done();
                 }
                 let (size, fails, shares) = sprints[parts::sprint(scene) as usize - 1];
-                let (command, effort) = command(scene, fails, shares);
+                let is_first = seen.lock().unwrap().insert(parts::sprint(scene));
+                let (command, effort) = command(scene, fails && is_first, shares);
                 let seconds = SPRINT_SECONDS * size * share * effort;
                 thread::sleep(Duration::from_secs_f64(seconds));
                 hand_over(scene, command).output_tokens((seconds * TOKENS_A_SECOND) as u64)
@@ -84,7 +87,6 @@ impl Workload {
             (parts::built(scene, &more), if is_rework { REWORK_SHARE } else { 1.0 })
         });
         let grade = play(grading_share, |scene, fails, _| {
-            let fails = fails && !scene.told.contains("Since the last grading");
             (if fails { graded(verdict(2, 8, true)) } else { parts::proven(scene, json!([])) }, 1.0)
         });
         let plan = parts::plan(&plan);

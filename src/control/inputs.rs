@@ -87,7 +87,9 @@ impl InputChoices {
 
         let changed: Vec<_> = origin.changed.iter().filter(|path| !copied.contains(path)).collect();
         let working_tree = match self.uncommitted && !changed.is_empty() {
-            true => Some(origin.commit_working_tree(&copied).await.wrap_err("cannot read the working tree")?),
+            true => Some(
+                origin.commit_working_tree(&copied).await.wrap_err("cannot start from the working tree")?,
+            ),
             false => None,
         };
         let mut notices = Vec::from_iter((!changed.is_empty()).then(|| match self.uncommitted {

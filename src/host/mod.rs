@@ -2,7 +2,6 @@
 
 mod commands;
 mod engine;
-mod memory;
 mod notify;
 mod webhook;
 

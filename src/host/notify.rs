@@ -12,10 +12,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::json;
 use tokio::{io::AsyncWriteExt, process::Command, task::JoinSet, time::timeout};
 
-use super::{
-    memory,
-    webhook::{self, Notification},
-};
+use super::webhook::{self, Notification};
 use crate::{
     run::{
         GateId, LaneId, PauseCause, Phase, State, View,
@@ -92,8 +89,6 @@ impl Notifier {
                 about.focus = Some(lane);
             }
             self.announce(trigger, &about.view(true), worst(&about));
-            drop(about);
-            memory::give_back();
         }
     }
 

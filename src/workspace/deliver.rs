@@ -29,7 +29,7 @@ impl Destination<'_> {
         ensure!(
             is_there && is_the_same,
             "The project's repository is no longer at {}. The run's work is safe.\n\
-             hint: Continue with `sprintdeck resume --dir NEW_PLACE`.",
+             hint: Continue with `sprintdeck resume --dir NEW_PLACE` or, if the run has ended, `sprintdeck deliver --dir NEW_PLACE`.",
             root.display()
         );
         Ok(())

@@ -6,7 +6,7 @@ use color_eyre::eyre::{Result, WrapErr, ensure, eyre};
 
 use super::{
     Origin, clutter,
-    git::{Git, fields, line},
+    git::{Git, fields, line, records},
     user_git::UserGit,
 };
 use crate::run::words::some_of;
@@ -111,15 +111,24 @@ impl Origin {
         let (folder, user) = (tempfile::tempdir()?, UserGit::read(&self.project.root).await?);
         let (index, own) =
             (folder.path().join("index"), self.git().run(&["rev-parse", "--git-path", "index"]).await?);
-        // A repository to which nothing was ever added has none.
-        fs::copy(self.project.root.join(own), &index).ok();
+        // A repository to which nothing was ever added has none. Git goes by its time to tell which files to read again.
+        let own = self.project.root.join(own);
+        if let Ok(written) = own.metadata().and_then(|own| own.modified()) {
+            fs::copy(own, &index)?;
+            fs::File::open(&index)?.set_modified(written)?;
+        }
         let git = self.git().with(user.identity()).with([("GIT_INDEX_FILE", index)]);
         git.run(&["add", "--update"]).await?;
         let listing = git.bytes(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
         let mut new = clutter::sort(&Vec::from_iter(fields(&listing)), &[], false).0;
         new.retain(|path| !path.ends_with(b"/") && !is_within(&line(path), copied));
-        git.feed(&["update-index", "--add", "-z", "--stdin"], &super::git::records("", new.into_iter()))
-            .await?;
+        let private: Vec<_> = new.iter().map(|path| line(path)).filter(|path| is_private(path)).collect();
+        ensure!(
+            private.is_empty(),
+            "{} would be committed\nhint: Have git ignore it, or bring it with --copy.",
+            some_of(private)
+        );
+        git.feed(&["update-index", "--add", "-z", "--stdin"], &records("", new.into_iter())).await?;
         let tree = git.run(&["write-tree"]).await?;
         let parent = self.project.base.iter().flat_map(|base| ["-p", base]);
         let args = ["commit-tree", "--no-gpg-sign", "-m", "Work in progress", &tree];
@@ -195,6 +204,12 @@ impl Origin {
             })
             .collect())
     }
+}
+
+fn is_private(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    (name == ".env" || name.starts_with(".env."))
+        && ![".example", ".sample", ".template"].iter().any(|end| name.ends_with(end))
 }
 
 fn is_within(path: &str, others: &[String]) -> bool {

@@ -1,7 +1,7 @@
 //! How the user's own git is set up, so that a run commits what theirs would.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     env, fs,
     path::{Path, PathBuf},
 };
@@ -66,15 +66,9 @@ impl UserGit {
 
     /// The names of the filters that files pass through on their way into a commit.
     pub fn filters(&self) -> Vec<&str> {
-        let name = |key: &'_ String| {
-            let (name, command) = key.strip_prefix("filter.")?.rsplit_once('.')?;
-            matches!(command, "clean" | "process").then_some(name.len())
-        };
-        let mut names: Vec<_> =
-            self.config.keys().filter_map(|key| key.get("filter.".len()..)?.get(..name(key)?)).collect();
-        names.sort_unstable();
-        names.dedup();
-        names
+        let keys = self.config.keys().filter_map(|key| key.strip_prefix("filter.")?.rsplit_once('.'));
+        let names = keys.filter(|(_, command)| matches!(*command, "clean" | "process")).map(|(name, _)| name);
+        BTreeSet::from_iter(names).into_iter().collect()
     }
 
     pub fn lfs_objects(&self) -> Option<PathBuf> {

@@ -98,6 +98,9 @@ fn uncommitted_work_is_the_start_and_the_users_folder_stays_as_it_is() {
     let before = rig.sh(&format!(
         "echo two > a; git rm -q gone; echo three > new; mkdir node_modules; touch node_modules/x; {state}"
     ));
+    rig.sh("touch .env");
+    assert_says(&rig.refused(&rig.run_args(&["--headless", "--uncommitted"])), ".env would be committed");
+    rig.sh("rm .env");
     passes(&rig, &["--uncommitted"]);
     assert_says(&printed(&rig, Step::Build), "two\nthree\nls: cannot access 'gone'");
     assert_eq!((rig.sh(state), changes(&rig)), (before, "M a, A add.sh, D gone, A new".to_owned()));

@@ -57,6 +57,9 @@ pub fn long_verdict() -> Value {
         };
         let detail = "Paint on layer 2, wait for the Saved badge and reload: the layer is empty. `serialiseLevel` loops to `layers.length - 1`, so the \
                       request body leaves out the last layer, and the server replaces the stored level with it. It should keep every layer.";
+        let overwritten = "Open one level in two tabs, paint in the first, then in the second, and reload both: the first tab's tiles are gone. \
+                           `PUT /levels/:id` takes no version, so the last save wins. It should refuse a stale save and say so.";
+        let detail = if n == 11 { overwritten } else { detail };
         json!({"title": title, "severity": severity, "detail": detail, "location": format!("frontend/src/editor/LevelEditor.tsx:{}", 880 + n)})
     };
     let mut verdict = verdict(4, 8, true);
@@ -65,11 +68,29 @@ pub fn long_verdict() -> Value {
     verdict
 }
 
+const SPEC: &str = "# Tile Studio\n\nA browser workshop for small platform games. A designer paints a level, places what lives in it, and plays it \
+                    without leaving the page.\n\n## Features\n\n1. **Layers.** As a designer I paint tiles on up to eight layers, and hide or reorder them.";
+
+pub const CRITERIA: &str = r#"name = "Editor"
+criterion = [
+    { id = "functionality", name = "Functionality", weight = 3, threshold = 7, description = "Can a designer get their work done, and keep it?" },
+    { id = "craft", name = "Craft", weight = 1, threshold = 6, description = "Is it consistent, quick and pleasant to use?" },
+]"#;
+
+fn plan() -> Value {
+    let titles = ["Layers, entities and undo", "Sprites and animation", "Play mode", "Sharing a game"];
+    let features = (1..).zip(titles).map(|(n, title)| json!({"id": format!("F{n}"), "title": title}));
+    let names = ["Level editor", "Sprite editor", "Playing", "Export"];
+    let sprints = (1..).zip(names).map(|(n, title)| json!({"title": title, "features": [format!("F{n}")]}));
+    json!({"title": "Tile Studio", "features": Vec::from_iter(features), "sprints": Vec::from_iter(sprints)})
+}
+
 /// The second draft weakens one check. The build has a lock file that dwarfs its code.
 pub fn cast() -> Cast {
     let summary = "Add the level editor with layers, an inspector and undo\n\nEach action goes through one command stack.\nImport of Tiled maps is missing.";
     let files = "mkdir -p src; seq 300 > src/editor.ts; seq 20 > src/undo.ts; seq -f 'locked-%g' 5000 > package-lock.json";
     Cast::new()
+        .runs(Step::Plan, format!("{}; {}", put("spec.md", SPEC), put("plan.json", plan())))
         .on(Step::Propose, |scene| scene.run(&[&put("contract.json", contract(scene.visit > 0))]))
         .on(Step::Review, |scene| {
             let objections =
