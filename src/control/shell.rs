@@ -17,6 +17,8 @@ use crate::{
     workspace::{Checkout, Workspace, file_changes, tree_id},
 };
 
+const GO_ON: &str = "Go on with `sprintdeck shell`, or drop the changes with `sprintdeck shell --discard`.";
+
 pub struct GateShell {
     run: RunDir,
     gate: GateId,
@@ -76,6 +78,9 @@ impl GateShell {
 
     /// Says what became of the changes.
     pub async fn hand_in(self) -> Result<String> {
+        if let Some(fault) = self.workspace.submodule_edits(Checkout::Shell, &self.commit).await?.pop() {
+            return Err(bad_input(format!("{fault}\nhint: {GO_ON}")));
+        }
         let Some(edit) = self.edit().await? else {
             return self.release("Nothing was changed. The gate is still open.").await;
         };
@@ -98,9 +103,7 @@ impl GateShell {
     pub async fn keep(self) -> Result<String> {
         match self.edit().await? {
             None => self.release("Nothing was changed.").await,
-            Some(_) => Ok("Its changes are kept, and hold the gate.\n\
-                hint: Go on with `sprintdeck shell`, or drop them with `sprintdeck shell --discard`."
-                .to_owned()),
+            Some(_) => Ok(format!("Its changes are kept, and hold the gate.\nhint: {GO_ON}")),
         }
     }
 

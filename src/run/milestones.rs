@@ -76,7 +76,8 @@ impl State {
         } else if self.setup.switches.plans_sprints() {
             let list: String =
                 features.iter().map(|feature| format!("- {}\n", one_line(&feature.title))).collect();
-            let about = end.contract().map(|contract| contract.goal.trim()).or(summary).unwrap_or_default();
+            let about = end.contract().map(|contract| contract.goal.trim()).or(summary);
+            let about = about.filter(|about| *about != sprint.title).unwrap_or_default();
             (sprint.title.clone(), format!("{about}\n\n{list}"))
         } else {
             let is_cut = first_line.chars().count() > SUBJECT_CHARS;

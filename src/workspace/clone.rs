@@ -71,10 +71,14 @@ pub async fn trees_in(
     let is_kept = async |_: &_, commit: &str| commits.has(RefKind::Submodule, commit).await.unwrap_or(false);
     let modules =
         submodules::find(&commits.git(), top, commit, is_kept).await?.into_iter().map(|(folder, commit)| {
-            let name = format!("submodule-{:08x}", crc32fast::hash(folder.as_os_str().as_encoded_bytes()));
-            (folder, commit, index.with_file_name(name))
+            let index = submodule_index(index, &folder);
+            (folder, commit, index)
         });
     Ok([(top.to_owned(), commit.to_owned(), index.to_owned())].into_iter().chain(modules).collect())
+}
+
+pub fn submodule_index(index: &Path, folder: &Path) -> PathBuf {
+    index.with_file_name(format!("submodule-{:08x}", crc32fast::hash(folder.as_os_str().as_encoded_bytes())))
 }
 
 /// Puts the agent's `.git` on `main` at the commit, with the scratch repository's index. With `keep`, its other

@@ -72,6 +72,14 @@ impl Workspace {
             .wrap_err("cannot commit the changes, which stay in their folder")
     }
 
+    /// What `commit_files` would have to leave behind in submodules.
+    pub async fn submodule_edits(&self, checkout: Checkout, commit: &str) -> Result<Vec<String>> {
+        self.in_scratch_repo(checkout, commit, async |scratch| {
+            submodule_edits(scratch, &self.commits, commit).await
+        })
+        .await
+    }
+
     /// The files that were changed in the generator's folder since it handed them over, as a commit.
     /// It answers once, and whatever the folder holds after that is an agent's doing.
     pub async fn take_hand_edits(&self) -> Result<Option<String>> {

@@ -1,13 +1,16 @@
 //! Finds what must not be handed over, and words it for the agent that can still mend it.
 
+use std::{cell::RefCell, path::Path};
+
 use color_eyre::eyre::Result;
 
 use super::{
-    clone::trees,
+    clone::submodule_index,
     clutter::as_path,
-    commit_store::CommitStore,
-    git::{fields, line, raw_changes, records},
+    commit_store::{CommitStore, RefKind},
+    git::{FETCH, fields, line, raw_changes, records},
     scratch_repo::ScratchRepo,
+    submodules,
 };
 use crate::run::{text::Secrets, words::some_of};
 
@@ -148,24 +151,47 @@ pub async fn submodule_edits(
     commits: &CommitStore,
     parent: &str,
 ) -> Result<Vec<String>> {
+    let (top, absent) = (scratch.sandbox.workdir(), RefCell::new(Vec::new()));
+    let is_kept = async |folder: &Path, commit: &str| {
+        let is_kept = commits.has(RefKind::Submodule, commit).await.unwrap_or(false);
+        absent.borrow_mut().extend((!is_kept).then(|| (folder.to_owned(), commit.to_owned())));
+        is_kept
+    };
+    let kept = submodules::find(&commits.git(), top, parent, is_kept).await?;
     let mut faults = Vec::new();
-    for (folder, commit, index) in trees(scratch, commits, parent).await?.into_iter().skip(1) {
-        if !folder.exists() {
+    for (place, (folder, commit)) in kept.iter().chain(&absent.take()).enumerate() {
+        if !folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
             continue;
         }
-        // An error may have cost it its index.
-        scratch.git_in(&folder, &index, &["read-tree", "--reset", &commit]).await?;
-        let mut edited = scratch.changed_files(&folder, &index, &commit).await?;
-        let others = ["-c", &scratch.ignoring_tools(), "ls-files", "-z", "--others", "--exclude-standard"];
-        edited.extend(fields(&scratch.git_in(&folder, &index, &others).await?).map(<[u8]>::to_vec));
-        let name = folder.strip_prefix(scratch.sandbox.workdir())?.display();
+        let (name, path) = (folder.strip_prefix(top)?.display(), folder.to_string_lossy());
+        // The user had not checked it out, but the agent may have fetched it.
+        let undo = if place < kept.len() {
+            format!("git archive {commit} | tar -x -C {name}")
+        } else if folder.join(".git").exists()
+            && scratch.git(&[FETCH, &[&*path, commit]].concat()).await.is_ok()
+        {
+            format!("git -C {name} checkout -f {commit}")
+        } else {
+            faults.push(format!("{name} is a submodule that is not checked out, so nothing in it can be delivered; leave that folder empty"));
+            continue;
+        };
+        let edited = edited_files(scratch, folder, commit).await?;
         faults.extend((!edited.is_empty()).then(|| {
             format!(
                 "{name} is a submodule, so your changes there cannot be delivered: {}. Do the work outside it, or say in the summary what it needs. \
-                 Remove what you added, and put back the rest from the top of the repository with: git archive {commit} | tar -x -C {name}",
+                 Remove what you added, and put back the rest from the top of the repository with: {undo}",
                 some_of(edited.iter().map(|path| line(path)))
             )
         }));
     }
     Ok(faults)
+}
+
+async fn edited_files(scratch: &ScratchRepo, folder: &Path, commit: &str) -> Result<Vec<Vec<u8>>> {
+    let index = submodule_index(&scratch.index, folder);
+    scratch.git_in(folder, &index, &["read-tree", "--reset", commit]).await?;
+    let mut edited = scratch.changed_files(folder, &index, commit).await?;
+    let others = ["-c", &scratch.ignoring_tools(), "ls-files", "-z", "--others", "--exclude-standard"];
+    edited.extend(fields(&scratch.git_in(folder, &index, &others).await?).map(<[u8]>::to_vec));
+    Ok(edited)
 }

@@ -161,12 +161,20 @@ fn a_sparse_clone_with_no_blobs_builds_and_takes_in_later_commits() {
 #[test]
 fn a_submodule_that_is_not_checked_out_is_named_before_the_run() {
     let rig = project(
-        Rig::with(Cast::flawless()),
-        &format!("git init -q ../dep; (cd ../dep; touch x; {COMMIT} x); git submodule -q add ../dep vendor"),
+        building(&[
+            "touch vendor/new",
+            "rm vendor/new; git clone -q dep.bundle vendor; echo more > vendor/x",
+            "git -C vendor checkout x",
+        ]),
+        &format!(
+            "git init -q ../dep; (cd ../dep; touch x; {COMMIT} x); git -C ../dep bundle create -q $PWD/dep.bundle HEAD; git submodule -q add ../dep vendor"
+        ),
     );
     rig.sh("git submodule -q deinit -f vendor");
     passes(&rig, &[]);
     assert_says(&rig.log(), "does not see submodules that are not checked out: vendor.");
+    assert_says(&rig.told(Step::Build, 1), "leave that folder empty");
+    assert_says(&rig.told(Step::Build, 2), "cannot be delivered: x.");
 }
 
 const INSTRUCTIONS: &str = r"mkdir -p docs web/.claude/skills/tables .agents/skills/release

@@ -98,7 +98,11 @@ fn an_edit_in_a_submodule_is_refused_with_the_way_to_undo_it() {
             "git init -q ../dep; (cd ../dep; echo x > x; {COMMIT} x); git submodule -q add ../dep vendor"
         ),
     );
-    passes(&rig, &[]);
+    let engine = rig.start_to_verdict(&[]);
+    assert_says(&rig.refused(&["shell", "--", "touch", "vendor/mine"]), "cannot be delivered: mine.");
+    rig.cli(&["shell", "--discard"]);
+    rig.approve(&["verdict"]);
+    assert_eq!(engine.wait(), 0);
     assert_says(
         &rig.told(Step::Build, 1),
         "vendor is a submodule, so your changes there cannot be delivered: x, new.",

@@ -115,7 +115,9 @@ impl Work<'_> {
                 "image of {}, kept as evidence under the name {name}{unseen}",
                 picture.describe()
             ));
-            images.extend(self.model.info.images.then(|| picture.for_model()).unwrap_or_default());
+            if self.model.info.images {
+                images.extend(picture.for_model());
+            }
         }
         Ok(images)
     }
