@@ -184,7 +184,7 @@ fn each_service_gets_the_worst_findings_in_its_own_form() {
             "discord" => (body["content"].clone(), &body["content"]),
             _ => (head[0].replace('+', " ").into(), &body),
         };
-        assert_says(title.as_str().unwrap(), "Adder needs you");
+        assert_says(title.as_str().unwrap(), "Tile Studio needs you");
         let worst: Vec<_> = text.as_str().unwrap().lines().filter(|line| line.starts_with('•')).collect();
         assert!(
             worst[1].starts_with("• blocker N12 Reloading the page erases") && worst[3] == "• and 9 more",

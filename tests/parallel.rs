@@ -68,7 +68,7 @@ fn the_last_merge_is_graded_as_a_whole() {
         .into_iter()
         .map(|scene| scene.told.contains("walk through the whole product"));
     assert_eq!(walks.collect::<Vec<_>>(), [false, false, false, true]);
-    assert_eq!(rig.status()["verdicts"][3]["commit"], rig.status()["delivery"]["made_from"]);
+    assert_eq!(rig.status()["verdicts"][3]["commit"], rig.sh("git rev-parse HEAD").trim());
 }
 
 #[test]

@@ -271,7 +271,7 @@ impl State {
             step: verdict.step,
             criteria_version: verdict.judged_under,
             stale: verdict.stale,
-            commit: verdict.commit,
+            commit: self.as_delivered(&verdict.commit).to_owned(),
         });
         views.collect()
     }

@@ -91,7 +91,7 @@ fn show_prints_the_same_for_a_person_and_json_for_a_script() {
         ("findings", "● blocker"),
         ("contract", "25 items"),
         ("build", "src/undo.ts"),
-        ("plan", "1 sprint"),
+        ("plan", "4 sprints"),
     ] {
         rig.terminal(&["show", document], (200, 200)).see(words).see_no("\"id\"");
     }
