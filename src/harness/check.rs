@@ -50,10 +50,7 @@ impl Harness {
         turn.show(Activity::ToolStarted { id: "check", name: "check", subject: &command });
         let since = file_time(&turn.sandbox)?;
         let mut script = Script::start(&turn.sandbox, &command, "check.log").await?;
-        let status = tokio::select! {
-            status = tokio::time::timeout(limit, script.child.wait()) => status,
-            halt = turn.aborted() => return Err(halt),
-        };
+        let status = script.wait(limit, turn).await?;
         let exit = match &status {
             Ok(status) if status.success() => CheckExit::Passed,
             Ok(status) if matches!(status.code(), Some(126 | 127)) => CheckExit::Unrunnable,

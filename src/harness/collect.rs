@@ -42,7 +42,7 @@ impl Expected {
         let listed = step.planned().filter(|_| switches.has_checklist());
         let checklist =
             listed.map(|planned| checklist::entries(&planned.plan, &state.passing)).unwrap_or_default();
-        let top: PathBuf = state.setup.project.subfolder.components().map(|_| "..").collect();
+        let top = state.setup.project.way_to_top();
         let conflicts = state.conflicts_for(step).iter().map(|path| top.join(path)).collect();
         let sides = state.compared_in(step).into_iter().flatten().map(|side| side.id).collect();
         let result =

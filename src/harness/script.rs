@@ -1,10 +1,13 @@
 //! A shell command that the harness itself runs in a step's sandbox.
 
-use std::{fs::File, os::unix::fs::FileExt};
+use std::{fs::File, os::unix::fs::FileExt, process::ExitStatus, time::Duration};
 
 use color_eyre::eyre::{Result, WrapErr};
 
+use tokio::time::error::Elapsed;
+
 use crate::{
+    agent::{Halt, Turn},
     run::text::clean,
     sandbox::{Child, Launch, Sandbox, Stdio},
 };
@@ -24,6 +27,14 @@ impl Script {
         let log = log.wrap_err_with(|| format!("cannot write {}", path.display()))?;
         let launch = Launch { stdout: Stdio::File(log.try_clone()?), ..Launch::new("bash", ["-c", command]) };
         Ok(Self { child: sandbox.spawn(launch).await.wrap_err("cannot start bash")?, log })
+    }
+
+    /// The inner error says that it did not end in time.
+    pub async fn wait(&mut self, limit: Duration, turn: &Turn) -> Result<Result<ExitStatus, Elapsed>, Halt> {
+        tokio::select! {
+            status = tokio::time::timeout(limit, self.child.wait()) => Ok(status),
+            halt = turn.aborted() => Err(halt),
+        }
     }
 
     /// At most the last `bytes` of what it has printed.

@@ -21,10 +21,7 @@ impl Harness {
         let (began, limit) = (Instant::now(), self.command_limit());
         turn.show(Activity::ToolStarted { id: "setup", name: "setup", subject: &command });
         let mut script = Script::start(&turn.sandbox, &format!("bash {SETUP_SCRIPT}"), "setup.log").await?;
-        let status = tokio::select! {
-            status = tokio::time::timeout(limit, script.child.wait()) => status,
-            halt = turn.aborted() => return Err(halt),
-        };
+        let status = script.wait(limit, turn).await?;
         let (ok, output) = (status.as_ref().is_ok_and(|status| status.success()), script.tail(KEPT_BYTES)?);
         turn.show(Activity::ToolFinished {
             id: "setup",

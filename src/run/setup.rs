@@ -63,6 +63,11 @@ pub struct Project {
 }
 
 impl Project {
+    /// The way from the project's folder to the top of the repository.
+    pub fn way_to_top(&self) -> PathBuf {
+        self.subfolder.components().map(|_| "..").collect()
+    }
+
     pub fn dir(&self) -> PathBuf {
         self.root.components().chain(self.subfolder.components()).collect()
     }

@@ -214,7 +214,7 @@ impl Workspace {
     /// A generator keeps its copies as it has changed them.
     async fn add_inputs(&self, scratch: &ScratchRepo, with_copies: bool) -> Result<()> {
         let (files, subfolder) = (InputFiles::of(&self.run_dir), &self.project.subfolder);
-        let top: PathBuf = subfolder.components().map(|_| "..").collect();
+        let top = self.project.way_to_top();
         if let Some(text) = files.setup_script(&top, self.inputs.setup_command.as_deref()) {
             scratch.sandbox.write(subfolder.join(SETUP_SCRIPT), text.as_bytes()).await?;
             if with_copies {

@@ -8,7 +8,7 @@ use super::{
     Checkout, Workspace,
     clone::point_repository,
     commit_store::RefKind,
-    git::{fields, line},
+    git::line,
     merge,
     scratch_repo::ScratchRepo,
     screening::{faults, submodule_edits},
@@ -112,9 +112,8 @@ impl Workspace {
     /// tracked ones are put back.
     pub async fn finish_setup(&self, commit: &str) -> Result<()> {
         let new = async |scratch: &ScratchRepo| {
-            let others =
-                ["-c", &scratch.ignoring_tools(), "ls-files", "-z", "--others", "--exclude-standard"];
-            let mut new: Vec<_> = fields(&scratch.feed(&others, b"").await?).map(line).collect();
+            let new = scratch.new_files(scratch.sandbox.workdir(), &scratch.index).await?;
+            let mut new: Vec<_> = new.iter().map(|path| line(path)).collect();
             let folders = capture(scratch, commit, "Set up", false).await?.left_out;
             new.retain(|path| !folders.iter().any(|folder| std::path::Path::new(path).starts_with(folder)));
             new.extend(folders.iter().map(|folder| folder.to_string_lossy().into_owned()));

@@ -26,7 +26,7 @@ pub async fn merge(
     }
     scratch.git(&["add", "--update"]).await?;
     let tree = scratch.git(&["write-tree"]).await?;
-    Ok((commit(scratch, &tree, [main_line, own], message).await?, conflicts))
+    Ok((scratch.commit(&tree, &[main_line, own], message).await?, conflicts))
 }
 
 /// A merge commit with the files of `resolved`, to take the place of `conflicted` and so keep its markers out of history.
@@ -37,15 +37,5 @@ pub async fn replace_conflicted(
     message: &str,
 ) -> Result<String> {
     let [first, second] = [1, 2].map(|parent| format!("{conflicted}^{parent}"));
-    commit(scratch, &format!("{resolved}^{{tree}}"), [&first, &second], message).await
-}
-
-async fn commit(
-    scratch: &ScratchRepo,
-    tree: &str,
-    [first, second]: [&str; 2],
-    message: &str,
-) -> Result<String> {
-    let args = ["commit-tree", "--no-gpg-sign", "-p", first, "-p", second, tree];
-    Ok(line(&scratch.feed(&args, format!("{}\n", message.replace('\0', "").trim_end()).as_bytes()).await?))
+    scratch.commit(&format!("{resolved}^{{tree}}"), &[&first, &second], message).await
 }

@@ -15,7 +15,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::Receiver;
 
 use super::commit_store::CommitStore;
-use super::git::{RawChange, environment, line, log_command, object_format, raw_changes, stdout_of};
+use super::git::{RawChange, environment, fields, line, log_command, object_format, raw_changes, stdout_of};
 use super::rules::Rules;
 use crate::sandbox::{Launch, Policy, Sandbox, Stdio};
 
@@ -81,6 +81,28 @@ impl ScratchRepo {
     /// A setting under which git also ignores the folders of tools.
     pub fn ignoring_tools(&self) -> String {
         format!("core.excludesFile={}", self.git_dir.join("agents-exclude").display())
+    }
+
+    /// The files in `folder` that `index` lacks and git does not ignore, but for the folders of tools.
+    pub async fn new_files(&self, folder: &Path, index: &Path) -> Result<Vec<Vec<u8>>> {
+        let others = ["-c", &self.ignoring_tools(), "ls-files", "-z", "--others", "--exclude-standard"];
+        Ok(fields(&self.git_in(folder, index, &others).await?).map(<[u8]>::to_vec).collect())
+    }
+
+    /// What each commit after `parent` changes, for `raw_changes`.
+    pub async fn raw_log(&self, parent: &str, last: &str) -> Result<Vec<u8>> {
+        self.feed(
+            &["log", "--raw", "-z", "-m", "--no-renames", "--format=", &format!("{parent}..{last}")],
+            b"",
+        )
+        .await
+    }
+
+    pub async fn commit(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
+        let parents = parents.iter().flat_map(|parent| ["-p", parent]);
+        let args: Vec<_> =
+            ["commit-tree", "--no-gpg-sign"].into_iter().chain(parents).chain([tree]).collect();
+        Ok(line(&self.feed(&args, format!("{}\n", message.replace('\0', "").trim_end()).as_bytes()).await?))
     }
 
     /// The files of `commit` that `folder` has otherwise, or lacks.

@@ -108,18 +108,9 @@ async fn forbidden_paths(scratch: &ScratchRepo, parent: &str, commit: &str) -> R
     if rules.copied.is_empty() && rules.encrypting.is_empty() {
         return Ok(Vec::new());
     }
-    let log = [
-        "log",
-        "--raw",
-        "-z",
-        "-m",
-        "--no-renames",
-        "--format=",
-        "--diff-filter=d",
-        &format!("{parent}..{commit}"),
-    ];
-    let log = scratch.feed(&log, b"").await?;
-    let changes = raw_changes(&log);
+    let log = scratch.raw_log(parent, commit).await?;
+    let mut changes = raw_changes(&log);
+    changes.retain(|change| change.status != "D");
     let is_copied = |path: &&[u8]| rules.copied.iter().any(|copied| as_path(path).starts_with(copied));
     let added = changes.iter().filter(|change| change.status == "A").map(|change| change.path);
     let copied: Vec<_> = added.filter(is_copied).map(line).collect();
@@ -191,7 +182,6 @@ async fn edited_files(scratch: &ScratchRepo, folder: &Path, commit: &str) -> Res
     let index = submodule_index(&scratch.index, folder);
     scratch.git_in(folder, &index, &["read-tree", "--reset", commit]).await?;
     let mut edited = scratch.changed_files(folder, &index, commit).await?;
-    let others = ["-c", &scratch.ignoring_tools(), "ls-files", "-z", "--others", "--exclude-standard"];
-    edited.extend(fields(&scratch.git_in(folder, &index, &others).await?).map(<[u8]>::to_vec));
+    edited.extend(scratch.new_files(folder, &index).await?);
     Ok(edited)
 }

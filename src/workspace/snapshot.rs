@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 use color_eyre::eyre::{Result, ensure};
 
 use super::clutter;
-use super::git::{FETCH, RawChange, fields, line, raw_changes, records};
+use super::git::{FETCH, RawChange, fields, raw_changes, records};
 use super::scratch_repo::ScratchRepo;
 use super::submodules::GITLINK;
 
@@ -52,14 +52,7 @@ pub async fn capture(
         scratch.git(&["rev-parse", &format!("{parent}^{{tree}}"), &format!("{start}^{{tree}}")]).await?;
     let commit = match [parent, start].into_iter().zip(trees.lines()).find(|(_, known)| *known == tree) {
         Some((commit, _)) => commit.to_owned(),
-        None => {
-            let message = format!("{}\n", message.replace('\0', "").trim_end());
-            line(
-                &scratch
-                    .feed(&["commit-tree", "--no-gpg-sign", "-p", start, &tree], message.as_bytes())
-                    .await?,
-            )
-        }
+        None => scratch.commit(&tree, &[start], message).await?,
     };
     Ok(Capture { commit, left_out, has_agents_commits: start != parent })
 }
@@ -80,8 +73,7 @@ async fn agents_head(scratch: &ScratchRepo, parent: &str) -> Result<String> {
 /// Whether the commits add no clutter, no link to a nested repository in place of its files, and no pointer to
 /// LFS content that only the agent has.
 async fn is_fit(scratch: &ScratchRepo, parent: &str, head: &str) -> Result<bool> {
-    let log = ["log", "--raw", "-z", "-m", "--no-renames", "--format=", &format!("{parent}..{head}")];
-    let log = scratch.feed(&log, b"").await?;
+    let log = scratch.raw_log(parent, head).await?;
     let changes = raw_changes(&log);
     let added: Vec<_> =
         changes.iter().filter(|change| change.status == "A").map(|change| change.path).collect();
