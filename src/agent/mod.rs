@@ -10,10 +10,10 @@ mod turn;
 
 use std::{path::PathBuf, sync::Arc};
 
-pub use acp::run_login_helper_if_asked;
 use async_trait::async_trait;
 use color_eyre::eyre::{Report, Result};
 use external::External;
+pub use external::run_login_helper_if_asked;
 pub use instructions::{InstructionFile, Instructions};
 pub use meter::{Meter, Reservation};
 use tokio_util::sync::CancellationToken;
@@ -114,8 +114,6 @@ pub enum Halt {
     Interrupted,
     /// The context is full, and the role's policy is a reset.
     ContextFull,
-    /// A file in `Agent::grants` was replaced, so the step must be entered again with a new sandbox.
-    StaleGrants,
     /// Other steps hold the rest of the budget, so this one must be entered again once they have settled.
     BudgetHeld,
     /// Nothing more can be done until a person acts.

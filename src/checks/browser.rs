@@ -20,7 +20,7 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 
 use super::file::Outcome;
 use crate::{
-    sandbox::{Launch, Policy, Sandbox},
+    sandbox::{Bridge, Launch, Policy, Sandbox},
     tools::{mcp::Browser, program::Program},
 };
 
@@ -34,6 +34,7 @@ type Message = (String, String);
 
 pub struct BrowserProcess {
     sandbox: Sandbox,
+    bridge: Bridge,
     _program: Program,
     input: Mutex<Sender>,
     /// Whichever check is waiting reads for all.
@@ -59,7 +60,21 @@ impl BrowserProcess {
         );
         let (input, output) = (Mutex::new(input), Mutex::new(output));
         let (waiting, started, ended) = Default::default();
-        Ok(Rc::new(Self { sandbox, _program: program, input, output, waiting, started, ended }))
+        Ok(Rc::new(Self {
+            bridge: sandbox.bridge(),
+            sandbox,
+            _program: program,
+            input,
+            output,
+            waiting,
+            started,
+            ended,
+        }))
+    }
+
+    /// Lets it reach the servers that run in the app's sandbox now.
+    pub async fn lead_to(&self, app: &Sandbox) -> Result<()> {
+        app.expose(&self.bridge).await.map(drop).wrap_err("cannot connect the browser to the app")
     }
 
     pub fn has_ended(&self) -> bool {

@@ -47,5 +47,9 @@ pub async fn run(sandbox: &Sandbox, launch: Launch, limit: Duration) -> Result<E
     let status = timeout(limit, wait).await.ok();
     child.kill();
     let _ = timeout(LAST_OUTPUT_LIMIT, read()).await;
-    Ok(Ended { status, output: plain(&String::from_utf8_lossy(&kept)).trim_end().to_owned() })
+    let mut ended = Ended { status, output: plain(&String::from_utf8_lossy(&kept)).trim_end().to_owned() };
+    if !ended.succeeded() {
+        ended.output.extend(sandbox.take_notices().iter().map(|notice| format!("\n[{notice}]")));
+    }
+    Ok(ended)
 }

@@ -247,10 +247,13 @@ impl<'a> Session<'a> {
             }
             Ok(match self.control_app("restart").await?.0 {
                 App::Failed { why, log } => Some(format!("{log}\nThe app does not start again. {why}")),
-                App::NoScript | App::Listening { .. } | App::Ready => None,
+                App::NoScript | App::Listening { .. } | App::Ready => {
+                    process.lead_to(&self.sandbox).await.map(|()| None)?
+                }
             })
         };
         let url = if let App::Listening { url } = &self.app { url } else { "" };
+        process.lead_to(&self.sandbox).await?;
         process.run(path, url, self.runner.settings.check_limit, restart).await
     }
 

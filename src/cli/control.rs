@@ -14,7 +14,7 @@ use super::{
 use crate::{
     control::{RoleChoice, RoleChoices, one_of, wait_until_engine_leaves},
     link::{self, Follower},
-    run::{Addressee, Budget, Command, Effort, GateKind, GatePolicy, Preview, Role, decide},
+    run::{Addressee, Budget, Command, Effort, GateKind, GatePolicy, Host, Preview, Role, decide},
     settings::Paths,
     store,
 };
@@ -160,6 +160,21 @@ pub async fn skip(args: &SkipArgs, paths: &Paths) -> Result<()> {
     let skipped =
         state.after(decide(&state, &command).map_err(bad_input)?).skipped_names().unwrap_or_default();
     tell(&run, command, &format!("The build goes on without {skipped}.")).await
+}
+
+#[derive(clap::Args)]
+pub struct AllowArgs {
+    /// Such as api.example.com, '*.example.com', example.com:8080, or 5432 for that port of localhost
+    #[arg(value_name = "HOST", required = true)]
+    hosts: Vec<Host>,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub async fn allow(args: AllowArgs, paths: &Paths) -> Result<()> {
+    let names: Vec<_> = args.hosts.iter().map(ToString::to_string).collect();
+    let done = format!("For the rest of this run, agents may reach {}.", names.join(", "));
+    tell(&args.target.to_steer(paths)?, Command::Allow { hosts: args.hosts }, &done).await
 }
 
 #[derive(clap::Args)]

@@ -107,6 +107,8 @@ enum Verb {
     Cast(control::CastArgs),
     /// Set a sprint aside, and go on without it
     Skip(control::SkipArgs),
+    /// Let the agents reach a host, or a local port
+    Allow(control::AllowArgs),
     /// Change a run's budget
     Budget(control::BudgetArgs),
     /// Show or change when each gate waits for you
@@ -204,6 +206,7 @@ async fn dispatch(verb: Option<Verb>, paths: &Paths) -> Result<ExitCode> {
         Verb::Shell(args) => shell::run(&args, paths).await,
         Verb::Cast(args) => control::cast(args, paths).await,
         Verb::Skip(args) => control::skip(&args, paths).await,
+        Verb::Allow(args) => control::allow(args, paths).await,
         Verb::Export(args) => export::run(&args, paths).await,
         Verb::Budget(args) => control::budget(&args, paths).await,
         Verb::Gates(args) => control::gates(&args, paths).await,

@@ -131,6 +131,9 @@ fn lines(state: &State, event: &Event) -> Vec<String> {
             });
             return [format!("Criteria v{version}: {changes}")].into_iter().chain(open).collect();
         }
+        Event::HostRefused { host } => {
+            format!("The sandbox refused {host}. To let it through: sprintdeck allow {host}")
+        }
         Event::CriteriaFault { error: Some(error) } => {
             format!("Criteria v{} stay in force: {error}", state.criteria_version())
         }

@@ -47,6 +47,7 @@ pub async fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
     let gate = view.gate.map(|gate| format!(", at the {} gate", gate.kind)).unwrap_or_default();
     let delivered =
         |delivery: &crate::run::Delivery| format!("{} on {}", short(&delivery.commit), delivery.branch);
+    let refused: Vec<_> = view.refused_hosts.iter().map(ToString::to_string).collect();
     let rows = [
         ("Run", Some(format!("{}  {}", view.id, view.title))),
         ("State", Some(format!("{}{gate}", view.state))),
@@ -67,6 +68,11 @@ pub async fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
                 .map(|fault| format!("v{} stays in force: {fault}", view.criteria_version)),
         ),
         ("Check", (!view.check_notes.is_empty()).then(|| view.check_notes.join(" "))),
+        (
+            "Refused",
+            (!refused.is_empty())
+                .then(|| format!("{}. To let one through: sprintdeck allow HOST", refused.join(", "))),
+        ),
         ("Steering", (view.steering_queued > 0).then(|| format!("{} queued", view.steering_queued))),
         ("Queued", (!view.queued.is_empty()).then(|| clip(&view.queued.join(" / "), 200))),
         ("Project", Some(view.dir.display().to_string())),

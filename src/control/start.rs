@@ -23,7 +23,7 @@ use crate::{
     },
     sandbox,
     settings::{
-        Config, Paths, Prompts, SwitchChoices,
+        Config, NetworkAccess, Paths, Prompts, SwitchChoices,
         criteria::{self, Resolved},
         team::{TeamConfig, Trust},
     },
@@ -62,6 +62,9 @@ pub struct RunChoices {
     check: Option<String>,
     #[command(flatten)]
     accept: AcceptChoices,
+    /// A host or local port that agents may reach, beyond the package registries; may be repeated
+    #[arg(long, value_name = "HOST")]
+    allow: Vec<crate::run::Host>,
     /// A config file that overrides your own
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -219,8 +222,13 @@ impl CheckedRun {
         if criteria.criteria.browser && !switches.is_bare() {
             mcp::find_browser(&config)?;
         }
+        let mut sandbox_gaps = Vec::new();
         if supervision.sandbox {
-            sandbox::support().require()?;
+            let support = sandbox::support();
+            support.require()?;
+            let open = (config.sandbox.network == NetworkAccess::Open)
+                .then_some("reaching any host, since the network is open");
+            sandbox_gaps.extend(open.into_iter().chain(support.gaps).map(str::to_owned));
         }
         let check = choices.check.or(config.check.clone()).filter(|command| !command.trim().is_empty());
         ensure!(
@@ -259,6 +267,8 @@ impl CheckedRun {
             check,
             accepted_failures: choices.accept.accepted(),
             sandbox: supervision.sandbox,
+            sandbox_gaps,
+            allowed_hosts: choices.allow,
             inputs: Arc::new(inputs.inputs.clone()),
             unmerged,
             demo: false,

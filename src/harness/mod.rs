@@ -15,6 +15,7 @@ mod idle_agents;
 mod instructions;
 mod known;
 mod merge;
+mod network;
 mod pace;
 mod payers;
 mod preview;
@@ -46,10 +47,10 @@ use crate::{
 
 /// What every sandbox of a run starts from.
 pub fn base_policy(paths: &Paths, run: &RunDir, setup: &Setup, config: &Config) -> Policy {
-    let mut policy = Policy::new(run.path(), run.path().join("cache"));
+    let mut policy = Policy::new(run.path(), run.path().join("cache")).configured(config, setup.sandbox);
     policy.protected =
         [paths.config.clone(), paths.data.clone()].into_iter().chain(setup.config_file.clone()).collect();
-    (policy.pass_env, policy.enforce) = (config.pass_env.clone(), setup.sandbox);
+    policy.network.iter().for_each(|network| network.allow(&setup.allowed_hosts));
     policy
 }
 
@@ -98,7 +99,7 @@ impl Harness {
 
     /// Runs until the journal cannot be written. It is safe to drop whenever `busy` reads 0.
     pub async fn run(&self) -> Result<()> {
-        tokio::try_join!(self.schedule(), self.serve_previews()).map(drop)
+        tokio::try_join!(self.record_refusals(), self.schedule(), self.serve_previews()).map(drop)
     }
 
     pub fn busy(&self) -> watch::Receiver<u32> {

@@ -15,12 +15,15 @@ use crate::{
         GateId, PauseCause, Preview, Refusal, State, StepId,
         words::{error_line, some_of},
     },
-    sandbox::Sandbox,
+    sandbox::{Bridge, Sandbox},
     workspace::{ChangedFile, Checkout},
 };
 
 /// An app that was started away from any gate would otherwise keep its engine alive for ever.
 const TIME_LIMIT: Duration = Duration::from_secs(3600);
+
+/// An app may open more ports after its first, as a back end does that starts slowly.
+const NEW_PORTS_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Previews {
@@ -81,12 +84,17 @@ impl Harness {
         loop {
             let Some(step) = *wanted.wait_for(Option::is_some).await? else { continue };
             let show = async {
-                let started = self.start_preview(step).await;
+                let bridge = Bridge::from_this_machine();
+                let started = self.start_preview(step, &bridge).await;
                 let preview = match &started {
                     Ok((preview, _running)) => preview.clone(),
                     Err(error) => Preview::Failed { log: error_line(error) },
                 };
                 self.recorder.announce(|live| live.preview = Some(preview));
+                while let Ok((_, sandbox)) = &started {
+                    tokio::time::sleep(NEW_PORTS_INTERVAL).await;
+                    let _ = sandbox.expose(&bridge).await;
+                }
                 std::future::pending::<()>().await;
             };
             let is_cut_off = |state: &State| state.front_lane().is_paused_for(PauseCause::Interrupted);
@@ -106,7 +114,7 @@ impl Harness {
     }
 
     /// The app runs until the second part is dropped.
-    async fn start_preview(&self, step: StepId) -> Result<(Preview, Sandbox)> {
+    async fn start_preview(&self, step: StepId, bridge: &Bridge) -> Result<(Preview, Sandbox)> {
         let (commit, browser) =
             (self.step(step)?.commit, self.recorder.read(|state| state.criteria().browser));
         let workspace = self.workspace();
@@ -116,6 +124,7 @@ impl Harness {
         let app = app::start(&sandbox, Settings::new(browser, self.command_limit()), |_| {}).await?;
         self.previews
             .replace_known(Some((step, workspace.changed_tracked_files(Checkout::Preview, &commit).await?)));
+        sandbox.expose(bridge).await?;
         let folder = sandbox.workdir().to_owned();
         let preview = match app {
             App::Listening { url } => Preview::Ready { folder, url: Some(url) },

@@ -72,10 +72,7 @@ impl Harness {
                     .await;
             }
             // The state says what comes next, which may be the same job again.
-            (
-                Ok(()) | Err(Halt::Interrupted | Halt::ContextFull | Halt::StaleGrants | Halt::BudgetHeld),
-                _,
-            ) => {}
+            (Ok(()) | Err(Halt::Interrupted | Halt::ContextFull | Halt::BudgetHeld), _) => {}
         }
         Ok(())
     }

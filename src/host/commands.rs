@@ -8,7 +8,7 @@ use crate::{
     harness::Harness,
     link::IncomingCommand,
     run::{
-        Command, Event, Refusal, State, decide,
+        Command, Event, Refusal, RoleConfig, State, decide,
         words::{error_line, error_text},
     },
     settings::criteria,
@@ -38,10 +38,11 @@ impl Commands {
         }
         let events = self.recorder.read(|state| decide(state, command)).map_err(Refusal)?;
         // A missing key is better reported now than in a run that pauses again at once.
-        let confirm =
-            |agent| self.harness.payers.confirm_blocking(agent).map_err(|error| Refusal(error_text(&error)));
-        let setup = self.recorder.read(|state| state.setup.clone());
+        let confirm = |agent: &RoleConfig| {
+            self.harness.payers.confirm_blocking(agent).map_err(|error| Refusal(error_text(&error)))
+        };
         if events.iter().any(|event| matches!(event, Event::Resumed { .. } | Event::Requested { .. })) {
+            let setup = self.recorder.read(|state| state.setup.clone());
             setup.agents().try_for_each(confirm)?;
             self.reload_criteria()?;
         }
@@ -49,6 +50,7 @@ impl Commands {
             Command::ReloadCriteria | Command::Rewind { .. } => self.reload_criteria()?,
             Command::Preview { step } => self.harness.preview(*step),
             Command::Cast { agent, .. } => confirm(agent)?,
+            Command::Allow { hosts } => self.harness.allow(hosts),
             _ => {}
         }
         self.recorder.record(events)

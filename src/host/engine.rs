@@ -80,7 +80,8 @@ impl Engine {
                 return Err(error);
             }
         };
-        let setup = state.setup;
+        let setup = recorder.read(|state| state.setup.clone());
+        tokio::task::spawn_blocking(sandbox::end_leftovers).await?;
         let mut policy = base_policy(paths, &run, &setup, &config);
         policy.protected.push(server.folder().to_owned());
         let harness = Arc::new(Harness::new(recorder.clone(), config, prompts, policy, paths));

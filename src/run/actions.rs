@@ -28,6 +28,8 @@ pub enum OperatorAction {
     Cast,
     Continue,
     Sync,
+    /// The host that was refused last.
+    Allow,
     Steer,
     Interrupt,
     Pause,
@@ -136,6 +138,10 @@ impl State {
                 if self.has_ended() { "ask for more" } else { "queue a request" },
             ),
             OperatorAction::Sync => allowed(Command::Sync, "take in your branch"),
+            OperatorAction::Allow => {
+                let host = self.refused_hosts.last().ok_or("no host has been refused")?;
+                allowed(Command::Allow { hosts: vec![host.clone()] }, &format!("allow {host}"))
+            }
             OperatorAction::Steer => {
                 let effect = if to.both_sides { "join the negotiation" } else { "steer" };
                 allowed(Command::Steer { to, text: text(), interrupt: false }, effect)

@@ -40,6 +40,7 @@ impl State {
             gate_steps: Vec::new(),
             criteria_versions: vec![criteria],
             criteria_fault: None,
+            refused_hosts: Vec::new(),
             passing: Default::default(),
             pace: None,
             cost: Cost::default(),
@@ -205,6 +206,8 @@ impl State {
                 }
             }
             Event::CriteriaFault { error } => self.criteria_fault.clone_from(error),
+            Event::HostRefused { host } => self.refused_hosts.push(host.clone()),
+            Event::HostsAllowed { hosts } => self.allow(hosts),
             Event::LessonDeleted { id } => {
                 self.lessons.get_mut(id.index()).into_iter().for_each(|lesson| lesson.deleted = true);
             }

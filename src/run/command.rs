@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Addressee, Answer, Audit, Budget, Contract, Delivery, GateId, GatePolicies, HandEdit, LessonId, Planned,
-    Project, Role, RoleConfig, Ruling, SprintId, StepId,
+    Addressee, Answer, Audit, Budget, Contract, Delivery, GateId, GatePolicies, HandEdit, Host, LessonId,
+    Planned, Project, Role, RoleConfig, Ruling, SprintId, StepId,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -102,6 +102,10 @@ pub enum Command {
     },
     Skip {
         sprint: SprintId,
+    },
+    /// Lets the sandbox through to these, for the rest of the run.
+    Allow {
+        hosts: Vec<Host>,
     },
     Ask {
         about: StepId,

@@ -89,6 +89,7 @@ pub fn decide(state: &State, command: &Command) -> Result<Vec<Event>, String> {
             return Err(format!("this run has no {role}"));
         }
         Command::Cast { role, agent } => vec![Event::CastSet { role, agent }],
+        Command::Allow { hosts } => vec![state.allowing(hosts)?],
         Command::Skip { sprint } => vec![state.skipping(&sprint)?],
         Command::Ask { about, text } => vec![state.ask(about, text)?],
         Command::Preview { step: Some(id) } if !state.step(id).is_some_and(|step| state.has_app(step)) => {

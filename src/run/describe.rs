@@ -50,6 +50,12 @@ impl State {
         lines.extend(setup.unmerged.iter().map(|branch| {
             format!("An earlier run's result, {branch}, is not merged, so this run does not see it. Merge it first, or build on it with `sprintdeck continue`.")
         }));
+        if !setup.sandbox_gaps.is_empty() {
+            lines.push(format!(
+                "Here the sandbox does not keep agents from: {}.",
+                setup.sandbox_gaps.join("; ")
+            ));
+        }
         let notes = [
             (!setup.sandbox, "There is no sandbox: agents run with all of your own rights."),
             (setup.demo, "This is a demo. The model's replies are scripted; everything else is real."),

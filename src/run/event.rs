@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Addressee, Answer, Budget, ContextPolicy, Contract, Criteria, Delivery, Ending, GateId, GateKind,
-    GatePolicies, Hold, LaneId, LessonId, Output, Pace, Pause, Planned, Project, Purpose, RequestId, Role,
-    RoleConfig, Ruling, Setup, Spend, SprintId, SteeringId, StepId, Task,
+    GatePolicies, Hold, Host, LaneId, LessonId, Output, Pace, Pause, Planned, Project, Purpose, RequestId,
+    Role, RoleConfig, Ruling, Setup, Spend, SprintId, SteeringId, StepId, Task,
 };
 
 /// Events that happened together: all are stored, or none.
@@ -194,6 +194,12 @@ pub enum Event {
     /// The criteria file cannot be read; `None` once it can again.
     CriteriaFault {
         error: Option<String>,
+    },
+    HostRefused {
+        host: Host,
+    },
+    HostsAllowed {
+        hosts: Vec<Host>,
     },
     LessonDeleted {
         id: LessonId,

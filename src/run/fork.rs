@@ -78,6 +78,8 @@ fn is_inherited(event: &Event) -> bool {
         | Event::Held(_)
         | Event::Spent { .. }
         | Event::CriteriaFault { .. }
+        | Event::HostRefused { .. }
+        | Event::HostsAllowed { .. }
         | Event::Steered { .. }
         | Event::SteeringDelivered { .. }
         | Event::BudgetSet { .. }

@@ -7,6 +7,7 @@ use super::{Event, text::Secrets};
 /// The fields that hold an id, a path, an amount or a keyword. Blanking one that happens to contain a weak
 /// password would corrupt the run. All other text is blanked, so a new field cannot leak by being forgotten.
 const VERBATIM: &[&str] = &[
+    "allowed_hosts",
     "after",
     "agent",
     "answer",
@@ -32,6 +33,7 @@ const VERBATIM: &[&str] = &[
     "flips",
     "forked_from",
     "history",
+    "hosts",
     "id",
     "item",
     "kind",

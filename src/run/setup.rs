@@ -33,6 +33,12 @@ pub struct Setup {
     #[serde(default)]
     pub accepted_failures: AcceptedFailures,
     pub sandbox: bool,
+    /// What the sandbox could not keep agents from when the run began.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sandbox_gaps: Vec<String>,
+    /// Beyond those of the config.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allowed_hosts: Vec<super::Host>,
     #[serde(default)]
     pub inputs: Arc<Inputs>,
     /// The branches of earlier runs that HEAD had not merged.

@@ -41,6 +41,8 @@ pub struct State {
     /// Version `n` is at index `n - 1`.
     pub criteria_versions: Vec<Criteria>,
     pub criteria_fault: Option<String>,
+    /// What the sandbox has refused and the operator has not allowed, oldest first.
+    pub refused_hosts: Vec<super::Host>,
     /// The checklist's features that the generator has marked as passing.
     pub passing: HashSet<String>,
     pub(super) pace: Option<Pace>,

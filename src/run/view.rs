@@ -61,6 +61,9 @@ pub struct View {
     /// How the run has changed that check's scripts and tests.
     #[serde(default)]
     pub check_notes: Vec<String>,
+    /// What the sandbox has refused and `allow` would let through, oldest first.
+    #[serde(default)]
+    pub refused_hosts: Vec<super::Host>,
     /// What waits to become the next request.
     pub queued: Vec<String>,
     pub steering_queued: usize,
@@ -216,6 +219,7 @@ impl State {
             criteria_fault: self.criteria_fault.clone(),
             check_failures: self.unaccepted_failures(),
             check_notes: self.all_check_notes(),
+            refused_hosts: self.refused_hosts.clone(),
             queued: self.queued.clone(),
             steering_queued: self
                 .steering

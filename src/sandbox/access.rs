@@ -1,11 +1,13 @@
 //! Turns a policy into the full list of what a step may read and write.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::home::Home;
 use super::policy::Policy;
+use super::tool_settings::ToolSettings;
 
 const SYSTEM: &[&str] = &[
     "/bin",
@@ -25,8 +27,7 @@ const SYSTEM: &[&str] = &[
     "/run/current-system",
     "/var/cache/fontconfig",
     "/var/lib/dpkg",
-    // Often a link into /run.
-    "/etc/resolv.conf",
+    "/var/lib/ca-certificates",
     // macOS
     "/System/Library",
     "/System/Cryptexes",
@@ -77,7 +78,19 @@ const CREDENTIALS: &[&str] = &[
     "/etc/ssh",
     "/etc/ssl/private",
     "/Library/Keychains",
+    // Services keep their sockets and data here, inside what is readable.
+    "/nix/var/nix/daemon-socket",
+    "/usr/local/var",
+    "/opt/homebrew/var",
+    "/home/linuxbrew/.linuxbrew/var",
 ];
+
+/// Sockets through which the C library looks up users.
+const USER_SERVICES: &[&str] = &["/var/lib/sss/pipes/nss"];
+/// The same for hosts. A lookup can carry data out, so these are part of an open network only.
+const HOST_SERVICES: &[&str] = &["/run/nscd/socket", "/run/systemd/resolve/io.systemd.Resolve"];
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
 
 /// What programs in a `bin` folder need from the folder above it.
 const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg"];
@@ -96,8 +109,15 @@ pub struct Rule {
     pub level: Level,
 }
 
-/// Rules with resolved paths, each folder before what is in it. Whatever no rule covers is closed.
-pub fn rules(policy: &Policy, home: &Home, real_home: Option<&Path>) -> Vec<Rule> {
+/// Rules with resolved paths, each folder before what is in it, and the links that were resolved. Whatever no rule
+/// covers is closed.
+pub fn rules(
+    policy: &Policy,
+    home: &Home,
+    tools: &ToolSettings,
+    real_home: Option<&Path>,
+    open_network: bool,
+) -> (Vec<Rule>, Vec<(PathBuf, PathBuf)>) {
     let mut writable = vec![policy.workdir.clone(), policy.cache.clone()];
     writable.extend(policy.writable.iter().chain(&policy.downloads).cloned());
     // An agent could have swapped such a path for a link to anywhere, and it needs no rule of its own.
@@ -105,23 +125,49 @@ pub fn rules(policy: &Policy, home: &Home, real_home: Option<&Path>) -> Vec<Rule
         |path: &&PathBuf| !writable.iter().any(|other| *path != other && path.starts_with(other));
 
     let closed = closed(policy, real_home);
-    let usual = SYSTEM.iter().map(PathBuf::from).chain(super::env::locations()).chain(home.link_targets());
-    // A change of network replaces the file, and a grant of the old one would not cover the new.
-    let resolver =
-        Path::new("/etc/resolv.conf").canonicalize().ok().and_then(|file| Some(file.parent()?.to_owned()));
-    let resolver = resolver.filter(|folder| folder.starts_with("/run") && folder != Path::new("/run"));
-    let usual: Vec<_> = usual.chain(resolver).chain(search_path(real_home)).collect();
+    let mut usual: Vec<_> = SYSTEM.iter().map(PathBuf::from).chain(super::env::locations()).collect();
+    usual.extend(home.link_targets().chain(search_path(real_home)).chain(tools.certificates.clone()));
+    usual.extend(open_network.then(resolver).into_iter().flatten());
+    let asked: Vec<_> = policy.readable.iter().chain(&policy.at_home).filter(is_outermost).collect();
+    let sockets = USER_SERVICES.iter().chain(HOST_SERVICES.iter().filter(|_| open_network));
 
     let mut rules: Vec<_> = resolve(usual.iter().filter(is_outermost), Level::Read).collect();
     rules.retain(|rule| !closed.iter().any(|closed| closed.path == rule.path));
     rules.extend(closed);
-    rules.extend(resolve(DEVICES, Level::Write));
-    rules.extend(resolve(policy.readable.iter().chain(&policy.at_home).filter(is_outermost), Level::Read));
+    rules.extend(resolve(DEVICES.iter().chain(sockets), Level::Write));
+    rules.extend(resolve(&asked, Level::Read));
     rules.extend(resolve(writable.iter().filter(is_outermost), Level::Write));
     // Of several rules for one path, the most generous holds.
     rules.sort_by(|a, b| a.path.cmp(&b.path).then(b.level.cmp(&a.level)));
     rules.dedup_by(|later, first| later.path == first.path);
-    rules
+    let named = usual.iter().chain(asked).chain(&writable).filter(is_outermost).filter(|path| path.exists());
+    (rules, named.flat_map(|path| links_on_the_way(path)).collect::<BTreeSet<_>>().into_iter().collect())
+}
+
+/// The file is often a link into /run, and a change of network replaces it there.
+fn resolver() -> [PathBuf; 2] {
+    let file = PathBuf::from("/etc/resolv.conf");
+    let folder = file.canonicalize().ok().and_then(|real| Some(real.parent()?.to_owned()));
+    [
+        folder.filter(|folder| folder.starts_with("/run") && folder != Path::new("/run")).unwrap_or_default(),
+        file,
+    ]
+}
+
+/// Each link that leads to `path`, with its target.
+fn links_on_the_way(path: &Path) -> Vec<(PathBuf, PathBuf)> {
+    let (mut found, mut path) = (Vec::new(), path.to_owned());
+    while found.len() < MOST_LINKS
+        && let Some(link) = path.ancestors().filter(|above| above.is_symlink()).last()
+        && let Some((folder, name)) =
+            link.parent().and_then(|folder| folder.canonicalize().ok()).zip(link.file_name())
+        && let (Ok(target), Ok(rest)) = (link.read_link(), path.strip_prefix(link))
+        && folder.join(name).join(&target).to_str().is_some()
+    {
+        found.push((folder.join(name), target.clone()));
+        path = folder.join(target).components().chain(rest.components()).collect();
+    }
+    found
 }
 
 fn closed(policy: &Policy, real_home: Option<&Path>) -> Vec<Rule> {

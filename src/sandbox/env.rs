@@ -17,14 +17,8 @@ const PLAIN: &[&str] = &[
     "HTTPS_PROXY",
     "ALL_PROXY",
     "NO_PROXY",
-    "NPM_CONFIG_REGISTRY",
-    "COREPACK_NPM_REGISTRY",
-    "PIP_INDEX_URL",
-    "PIP_EXTRA_INDEX_URL",
-    "UV_DEFAULT_INDEX",
-    "UV_INDEX_URL",
-    "GOPROXY",
     "GOSUMDB",
+    "GONOSUMDB",
     "RUSTUP_TOOLCHAIN",
     "PYENV_VERSION",
     "RBENV_VERSION",
@@ -75,16 +69,33 @@ const SECRET_WORDS: &[&str] = &[
     "PAT",
 ];
 
+const NO_PROXY: &str = "localhost,.localhost,127.0.0.1,0.0.0.0,::1";
+
 /// Blanking anything shorter would garble ordinary text.
 const SHORTEST_SECRET: usize = 8;
 
-fn ours() -> impl Iterator<Item = (String, String)> {
+pub fn ours() -> impl Iterator<Item = (String, String)> {
     std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
 }
 
-pub fn for_step(policy: &Policy, home: &Path, temp: &Path, port: u16) -> BTreeMap<String, String> {
+/// `proxy` is the port of the step's proxy, if it has one.
+pub fn for_step(
+    policy: &Policy,
+    home: &Path,
+    temp: &Path,
+    port: u16,
+    proxy: Option<u16>,
+) -> BTreeMap<String, String> {
     let text = |path: &Path| path.to_string_lossy().into_owned();
+    // The JVM heeds none of HOME, TMPDIR and HTTP_PROXY.
+    let mut java = format!("-Duser.home=\"{}\" -Djava.io.tmpdir=\"{}\"", text(home), text(temp));
+    if let Some(port) = proxy {
+        java.extend(
+            ["http", "https"].map(|kind| format!(" -D{kind}.proxyHost=127.0.0.1 -D{kind}.proxyPort={port}")),
+        );
+        java += " -Daether.connector.http.useSystemProperties=true";
+    }
     let defaults = [
         ("HOME", text(home)),
         // Named outright, in case a program is started with another HOME.
@@ -100,14 +111,29 @@ pub fn for_step(policy: &Policy, home: &Path, temp: &Path, port: u16) -> BTreeMa
         // Go's module cache is otherwise read-only, and the run could not be deleted.
         ("GOFLAGS", "-modcacherw".into()),
         ("TERM", "dumb".into()),
-        // The JVM heeds neither HOME nor TMPDIR.
-        ("JAVA_TOOL_OPTIONS", format!("-Duser.home=\"{}\" -Djava.io.tmpdir=\"{}\"", text(home), text(temp))),
+        ("JAVA_TOOL_OPTIONS", java),
     ];
     let mut env: BTreeMap<_, _> =
         defaults.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
     env.extend(ours().filter(|(name, value)| policy.pass_env.contains(name) || is_harmless(name, value)));
+    if let Some(port) = proxy {
+        env.retain(|name, _| !names_a_proxy(name));
+        let address = format!("http://127.0.0.1:{port}");
+        for (name, value) in [("HTTP_PROXY", &*address), ("HTTPS_PROXY", &address), ("NO_PROXY", NO_PROXY)] {
+            env.extend([name.to_owned(), name.to_ascii_lowercase()].map(|name| (name, value.to_owned())));
+        }
+        // Node's own `fetch` and Yarn ignore those unless told.
+        env.extend([("NODE_USE_ENV_PROXY".into(), "1".into()), ("YARN_HTTPS_PROXY".into(), address)]);
+    }
+    env.extend(policy.env.iter().cloned());
     env.extend([("TMPDIR".into(), text(temp)), ("PORT".into(), port.to_string())]);
     env
+}
+
+pub fn names_a_proxy(name: &str) -> bool {
+    ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"]
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(name))
 }
 
 fn is_harmless(name: &str, value: &str) -> bool {
@@ -155,24 +181,19 @@ fn secret_in<'a>(name: &str, value: &'a str, passed: bool) -> Option<&'a str> {
     (is_rare || (passed && secret.len() >= SHORTEST_SECRET)).then_some(secret)
 }
 
-fn names_a_secret(name: &str) -> bool {
+pub fn names_a_secret(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     name.split(|c: char| !c.is_ascii_alphabetic())
         .any(|word| SECRET_WORDS.iter().any(|end| word.ends_with(end)))
 }
 
 /// Tells a token from a setting such as `production`.
-fn looks_generated(value: &str) -> bool {
+pub fn looks_generated(value: &str) -> bool {
     !value.contains(' ') && (value.len() >= 16 || value.contains(char::is_numeric))
 }
 
-/// Whether a line of a package manager's settings holds a login.
-pub fn holds_login(line: &str) -> bool {
-    line.split_once('=').is_some_and(|(name, _)| names_a_secret(name)) || login_in_url(line).is_some()
-}
-
 /// The `user:password` of the first address in the text that has one. That of a proxy often has no scheme.
-fn login_in_url(text: &str) -> Option<&str> {
+pub fn login_in_url(text: &str) -> Option<&str> {
     let in_url =
         text.split("://").skip(1).find_map(|rest| Some(rest.split(['/', ' ']).next()?.rsplit_once('@')?.0));
     let bare = |word: &'_ str| {
@@ -216,15 +237,5 @@ mod tests {
         assert!(is_harmless("https_proxy", "http://proxy.test:3128"));
         assert!(!is_harmless("https_proxy", "http://me:secret@proxy.test:3128"));
         assert!(!is_harmless("GITHUB_TOKEN", "anything"));
-    }
-
-    #[test]
-    fn logins_are_found_in_package_settings() {
-        assert!(holds_login("//registry.test/:_authToken=abc"));
-        assert!(holds_login("index-url = https://me:secret@index.test/simple"));
-        assert!(holds_login("token = \"abc\""));
-        assert!(holds_login("proxy = \"me:secret@proxy.test:3128\""));
-        assert!(!holds_login("tool = \"npm:@scope/tool@2\""));
-        assert!(!holds_login("@scope:registry=https://registry.test/@scope"));
     }
 }

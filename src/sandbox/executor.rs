@@ -9,23 +9,29 @@ use std::path::Path;
 
 use color_eyre::eyre::Result;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
+use serde::Serialize;
+use std::net::TcpListener;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::UnixStream;
+use tokio::net::{TcpStream, UnixStream};
 use tokio::process::{Child, Command};
 
-use super::access::{Level, Rule};
-use super::wire::{self, ExecutorRequest, Failure, Program, Setup};
+use super::os;
+use super::port::on_loopback;
+use super::setup::Setup;
+use super::wire::{self, ExecutorRequest, Failure, Program};
 
 /// Serves the control socket, which is standard input, until the engine closes it.
 pub fn run(setup: &Setup) -> Result<()> {
+    // No program can then join the reaper's process group.
+    rustix::process::setsid()?;
     let null = File::options().write(true).open("/dev/null")?;
-    if let Some(rules) = &setup.rules {
-        let temp = Rule { path: setup.temp.clone(), level: Level::Write };
-        super::os::confine(&[rules, &[temp][..]].concat())?;
-    }
+    let supervision = setup.confinement.as_ref().map(os::confine).transpose()?.flatten();
     setup.home.populate();
     tokio::runtime::Builder::new_current_thread().enable_io().build()?.block_on(async {
         let control = wire::into_async(io::stdin().as_fd().try_clone_to_owned()?)?;
+        if let Some(supervision) = supervision {
+            wire::send_fds(&control, &[supervision.as_fd()]).await?;
+        }
         writeln!(io::stdout())?;
         // Standard output is the reaper's lifeline, which nothing in an agent's reach may hold.
         rustix::stdio::dup2_stdout(null)?;
@@ -42,24 +48,35 @@ async fn serve(mut engine: UnixStream, streams: Vec<OwnedFd>) -> io::Result<()> 
         ExecutorRequest::Spawn(program) => {
             let child = spawn(program, streams);
             // If the engine has stopped listening, `supervise` notices and kills the program.
-            let _ = answer(&mut engine, &child).await;
+            let _ = answer(&mut engine, child.as_ref().map(|child| child.id().unwrap_or_default())).await;
             supervise(child?, engine).await
         }
-        ExecutorRequest::Open(path) => {
-            let file = open(&path);
-            answer(&mut engine, &file).await?;
-            wire::send_fds(&engine, &[file?.as_fd()]).await
-        }
+        ExecutorRequest::Open(path) => hand_over(&mut engine, open(&path).map(|file| vec![file])).await,
         ExecutorRequest::Write(path) => {
             let bytes = wire::receive_bytes(&mut engine).await?;
-            answer(&mut engine, &replace(&path, &bytes)).await
+            answer(&mut engine, replace(&path, &bytes).as_ref()).await
         }
+        ExecutorRequest::Listen(port) => {
+            let [v4, v6] = on_loopback(port).map(TcpListener::bind);
+            hand_over(&mut engine, v4.map(|v4| [v4].into_iter().chain(v6).collect())).await
+        }
+        ExecutorRequest::Connect(port) => {
+            let stream = TcpStream::connect(&on_loopback(port)[..]).await;
+            hand_over(&mut engine, stream.map(|stream| vec![stream])).await
+        }
+        ExecutorRequest::ListeningPorts => answer(&mut engine, Ok(os::listening_ports())).await,
+        ExecutorRequest::ClientAt(port) => answer(&mut engine, Ok(os::client_at(port))).await,
     }
 }
 
-async fn answer<T>(engine: &mut UnixStream, result: &io::Result<T>) -> io::Result<()> {
-    let outcome = result.as_ref().map(drop).map_err(Failure::from);
-    wire::send(engine, &outcome).await
+async fn answer(engine: &mut UnixStream, result: Result<impl Serialize, &io::Error>) -> io::Result<()> {
+    wire::send(engine, &result.map_err(Failure::from)).await
+}
+
+async fn hand_over(engine: &mut UnixStream, files: io::Result<Vec<impl AsFd>>) -> io::Result<()> {
+    answer(engine, files.as_ref().map(drop)).await?;
+    let files = files?;
+    wire::send_fds(engine, &files.iter().map(AsFd::as_fd).collect::<Vec<_>>()).await
 }
 
 fn spawn(program: Program, streams: Vec<OwnedFd>) -> io::Result<Child> {

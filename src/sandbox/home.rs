@@ -1,12 +1,13 @@
 //! The private home folder that stands in for the user's, with their toolchains and none of their logins.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::env::holds_login;
 use super::policy::Policy;
+use super::tool_settings::{self, ToolSettings};
 
 /// Readable in the real home folder, and linked from the private one, where their launchers look for them.
 const TOOLCHAINS: &[&str] = &[
@@ -36,17 +37,6 @@ const TOOLCHAINS: &[&str] = &[
     "anaconda3",
 ];
 
-/// Where package managers are told about mirrors and versions. Some people keep a login in the same file.
-const PACKAGE_SETTINGS: &[&str] = &[
-    ".npmrc",
-    ".cargo/config.toml",
-    ".cargo/config",
-    ".config/pip/pip.conf",
-    ".pip/pip.conf",
-    ".config/uv/uv.toml",
-    ".config/mise/config.toml",
-];
-
 /// Where package managers keep what they fetched and have not yet unpacked or built, in the cache folder.
 const DOWNLOADS_IN_CACHE: &[&str] = &["npm/_cacache", "pip/http", "pip/http-v2"];
 
@@ -65,7 +55,7 @@ const DOWNLOADS_IN_HOME: &[&str] = &[
 pub fn shared_in_home() -> impl Iterator<Item = &'static str> {
     let outer = [".cargo", "go", ".gitconfig", ".npm", ".cache"];
     let is_outside = move |name: &&str| !outer.iter().any(|outer| Path::new(name).starts_with(outer));
-    let others = TOOLCHAINS.iter().chain(PACKAGE_SETTINGS).chain(DOWNLOADS_IN_HOME).copied();
+    let others = TOOLCHAINS.iter().chain(DOWNLOADS_IN_HOME).copied().chain(tool_settings::file_names());
     outer.into_iter().chain(others.filter(is_outside))
 }
 
@@ -84,9 +74,9 @@ pub struct Home {
 
 impl Home {
     /// Each working folder gets a home of its own, so what an app saves there never reaches its evaluator.
-    pub fn plan(policy: &Policy, real_home: Option<&Path>) -> Self {
+    pub fn plan(policy: &Policy, tools: &ToolSettings, real_home: Option<&Path>) -> Self {
         let name = format!("home-{:08x}", crc32fast::hash(policy.workdir.as_os_str().as_encoded_bytes()));
-        let files = vec![(".gitconfig".into(), GIT_CONFIG.to_owned())];
+        let files = tools.files.clone();
         let mut home =
             Self { path: policy.cache.join(name), links: Vec::new(), files, downloads: Vec::new() };
         if let Some(kept) = &policy.downloads {
@@ -101,20 +91,8 @@ impl Home {
             .iter()
             .filter_map(|real| Some((real.strip_prefix(real_home).ok()?.into(), real.clone())));
         home.links.extend(toolchains.chain(asked).filter(|(_, real)| real.exists()));
-        for name in PACKAGE_SETTINGS {
-            home.add_settings(name, real_home.join(name));
-        }
+        home.files.retain(|(name, _)| !home.links.iter().any(|(linked, _)| name.starts_with(linked)));
         home
-    }
-
-    fn add_settings(&mut self, name: &str, real: PathBuf) {
-        let Ok(text) = fs::read_to_string(&real) else { return };
-        if text.lines().any(holds_login) {
-            let harmless: String = text.split_inclusive('\n').filter(|line| !holds_login(line)).collect();
-            self.files.push((name.into(), harmless));
-        } else {
-            self.links.push((name.into(), real));
-        }
     }
 
     pub fn link_targets(&self) -> impl Iterator<Item = PathBuf> {
@@ -129,10 +107,15 @@ impl Home {
         for (name, real) in self.links.iter().chain(&self.downloads) {
             let _ = self.place(name).and_then(|link| std::os::unix::fs::symlink(real, link));
         }
+        let create =
+            |name: &Path, text: &str| fs::File::create_new(self.place(name)?)?.write_all(text.as_bytes());
+        let _: std::io::Result<()> = create(Path::new(".gitconfig"), GIT_CONFIG);
+        // These follow the user's own from step to step.
         for (name, text) in &self.files {
-            let _ = self.place(name).and_then(|path| {
-                std::io::Write::write_all(&mut fs::File::create_new(path)?, text.as_bytes())
-            });
+            if fs::read_to_string(self.path.join(name)).ok().as_ref() != Some(text) {
+                let _ = fs::remove_file(self.path.join(name));
+                let _ = create(name, text);
+            }
         }
     }
 

@@ -13,6 +13,8 @@ use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe::{Receiver, Sender};
 
+use super::network::Api;
+
 #[derive(Debug, Default)]
 pub enum Stdio {
     #[default]
@@ -35,6 +37,8 @@ pub struct Launch {
     pub stdout: Stdio,
     /// `None` sends it wherever `stdout` goes.
     pub stderr: Option<Stdio>,
+    /// Makes it the step's agent program, which alone may use this API.
+    pub api: Option<Api>,
 }
 
 impl Launch {

@@ -1,14 +1,20 @@
 //! The one way to start, confine and end a process for an agent.
 //!
 //! A step has two helper processes. The *executor* is confined, and starts programs and opens files on
-//! request, so that everything in a step shares one confinement. Its parent, the *reaper*, is out of the
-//! agent's reach: it adopts orphans, and ends them all when the engine hangs up or dies.
+//! request, so that everything in a step shares one confinement. The *reaper* is out of the agent's reach: it
+//! adopts orphans, and ends them all when the engine hangs up or dies. With namespaces, a third stands between
+//! them as the step's first process.
 
 mod access;
+mod client;
 mod env;
 mod executor;
 mod home;
 mod launch;
+mod leftovers;
+mod limits;
+mod network;
+mod notices;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod os;
@@ -16,16 +22,22 @@ mod policy;
 mod port;
 mod reaper;
 mod remove;
+mod setup;
 mod step;
 mod support;
+mod tool_settings;
 mod wire;
 
 pub use env::{secrets, secrets_in_settings};
 pub use home::shared_in_home;
 pub use launch::{Child, Launch, Stdio};
-pub use os::support;
+pub use leftovers::end_leftovers;
+pub use limits::Caps;
+pub use network::{Api, Bridge, Network, StandIns};
+pub use os::features;
 pub use policy::{Grants, Policy, own_program};
+pub use port::Port;
 pub use reaper::run_helper_if_asked;
 pub use remove::{remove_tree, remove_tree_async, remove_tree_in_background, wait_for_background_removals};
 pub use step::Sandbox;
-pub use support::Support;
+pub use support::{Features, Support, support};

@@ -2,6 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use super::limits::Caps;
+use super::network::Network;
+use super::support::Features;
+use crate::settings::{Config, NetworkAccess};
+
 /// Beyond what is named here, a step may only read the system's programs and the user's toolchains.
 /// Where a grant and a protected path overlap, the more specific one wins.
 #[derive(Clone, Debug)]
@@ -21,6 +26,13 @@ pub struct Policy {
     pub downloads: Option<PathBuf>,
     /// Variables of our environment to let through beside the allow-list.
     pub pass_env: Vec<String>,
+    /// Variables to set for every program.
+    pub env: Vec<(String, String)>,
+    /// Without it a confined step has no way out at all.
+    pub network: Option<Network>,
+    pub caps: Caps,
+    /// What to confine with. `None` is all that the system offers.
+    pub features: Option<Features>,
     /// Without it nothing is confined, but the environment is still filtered and processes still end.
     pub enforce: bool,
     /// A program whose `main` starts with `run_helper_if_asked`: this one, unless it is a test or benchmark.
@@ -38,8 +50,26 @@ impl Policy {
             cache: cache.into(),
             downloads: None,
             pass_env: Vec::new(),
+            env: Vec::new(),
+            network: None,
+            caps: Caps::default(),
+            features: None,
             enforce: true,
             helper: own_program(),
+        }
+    }
+
+    /// Takes on the user's choices, and the way out that they lead to.
+    #[must_use]
+    pub fn configured(self, config: &Config, enforce: bool) -> Self {
+        let (chosen, usual) = (&config.sandbox, Caps::default());
+        let processes = chosen.processes.map_or(usual.processes, |count| count.get().into());
+        Self {
+            pass_env: config.pass_env.clone(),
+            network: Some(Network::new(chosen.network == NetworkAccess::Open, chosen.allow.clone())),
+            caps: Caps { memory: chosen.memory, processes, disk: chosen.disk.unwrap_or(usual.disk) },
+            enforce,
+            ..self
         }
     }
 

@@ -1,6 +1,6 @@
 //! A TCP port that no other step on this machine is given.
 
-use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
 use std::ops::Range;
 
 use color_eyre::eyre::{Result, eyre};
@@ -28,4 +28,9 @@ impl Port {
         let taken = TcpListener::bind((Ipv4Addr::UNSPECIFIED, number)).is_err();
         (!taken).then_some(Self { number, _lock: lock })
     }
+}
+
+/// Both addresses that `localhost` can mean.
+pub fn on_loopback(port: u16) -> [SocketAddr; 2] {
+    [(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()]
 }

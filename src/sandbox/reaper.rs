@@ -1,23 +1,19 @@
 //! The unconfined process that outlives the engine just long enough to end a step's processes.
 #![expect(unsafe_code, reason = "fork and signal masks have no safe wrappers")]
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
-use std::time::{Duration, Instant};
 
 use color_eyre::eyre::{Result, WrapErr};
 use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, wait, waitpid};
 
-use super::wire::{HELPER_NAME, Setup};
-use super::{executor, os, remove_tree};
+use super::setup::Setup;
+use super::wire::HELPER_NAME;
+use super::{executor, leftovers, os};
 
 const STOP_SIGNALS: [i32; 3] = [libc::SIGTERM, libc::SIGINT, libc::SIGHUP];
-
-/// A process stuck in the kernel, or one that became another user's, must not hold up the run.
-const SWEEP_LIMIT: Duration = Duration::from_secs(10);
 
 /// Call this first in `main`, before any thread starts. In a helper process it does not return.
 pub fn run_helper_if_asked() {
@@ -37,13 +33,13 @@ fn run() -> Result<()> {
     // Away from the engine's terminal and process group, and the signals sent to them.
     rustix::process::setsid()?;
     close_inherited_files();
-    os::become_reaper()?;
     let signals = Signals::block();
     let setup = read_setup()?;
-    let create = DirBuilder::new().mode(0o700).create(&setup.temp);
-    create.wrap_err_with(|| format!("cannot create {}", setup.temp.display()))?;
+    os::become_reaper(setup.id)?;
+    let _lock =
+        leftovers::claim(&setup.temp).wrap_err_with(|| format!("cannot create {}", setup.temp.display()))?;
     let result = watch(&setup, &signals);
-    let _ = remove_tree(&setup.temp);
+    leftovers::release(&setup.temp);
     result
 }
 
@@ -76,10 +72,23 @@ fn close_inherited_files() {
 }
 
 fn watch(setup: &Setup, signals: &Signals) -> Result<()> {
+    let fork_executor = || fork(signals, || executor::run(setup));
+    if let Some(confinement) = &setup.confinement {
+        confinement.caps.set_backstops();
+        #[cfg(target_os = "linux")]
+        if confinement.features.namespaces {
+            os::enter_namespaces()?;
+            wait_for_exit(fork(signals, || os::run_init(confinement, &setup.temp, fork_executor))?, signals);
+            return Ok(());
+        }
+    }
     loop {
-        let executor = fork_executor(setup, signals)?;
-        let was_killed = wait_for_exit(executor, signals);
-        sweep(setup);
+        let was_killed = wait_for_exit(fork_executor()?, signals);
+        // The children of each generation become ours as it dies.
+        leftovers::kill_all(|| {
+            while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
+            os::survivors(&setup.temp)
+        });
         // A careless `kill` costs the agent its background processes, but not its step.
         if !was_killed {
             return Ok(());
@@ -87,47 +96,31 @@ fn watch(setup: &Setup, signals: &Signals) -> Result<()> {
     }
 }
 
-fn fork_executor(setup: &Setup, signals: &Signals) -> io::Result<Pid> {
+fn fork(signals: &Signals, child: impl FnOnce() -> Result<()>) -> io::Result<Pid> {
     // SAFETY: this process has one thread, so the child may do anything.
     match unsafe { libc::fork() } {
         0 => {
             signals.unblock();
-            exit_with(executor::run(setup))
+            exit_with(child())
         }
         pid => Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error),
     }
 }
 
-/// Reaps orphans until the executor or the step ends. Tells whether someone else killed the executor.
-fn wait_for_exit(executor: Pid, signals: &Signals) -> bool {
+/// Reaps orphans until the child or the step ends. Tells whether someone else killed the child.
+fn wait_for_exit(child: Pid, signals: &Signals) -> bool {
     while engine_is_listening() && !STOP_SIGNALS.contains(&signals.next()) {
         while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
-            if pid == executor && status.stopped() {
-                let _ = kill_process(executor, Signal::CONT);
-            } else if pid == executor {
+            if pid == child && status.stopped() {
+                let _ = kill_process(child, Signal::CONT);
+            } else if pid == child {
                 return status.signaled();
             }
         }
     }
-    let _ = kill_process(executor, Signal::KILL);
-    let _ = waitpid(Some(executor), WaitOptions::empty());
+    let _ = kill_process(child, Signal::KILL);
+    let _ = waitpid(Some(child), WaitOptions::empty());
     false
-}
-
-/// Kills a generation at a time: the children of each become ours as it dies.
-fn sweep(setup: &Setup) {
-    let deadline = Instant::now() + SWEEP_LIMIT;
-    loop {
-        while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
-        let survivors = os::survivors(&setup.temp);
-        if survivors.is_empty() || Instant::now() > deadline {
-            return;
-        }
-        for pid in survivors {
-            let _ = kill_process(pid, Signal::KILL);
-        }
-        std::thread::sleep(Duration::from_millis(1));
-    }
 }
 
 /// The signals that the reaper sleeps on.

@@ -1,6 +1,15 @@
 //! What the sandbox can enforce on this system.
 
 use color_eyre::eyre::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+/// What Linux offers here.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Features {
+    /// Landlock's version, or 0.
+    pub landlock: u8,
+    pub namespaces: bool,
+}
 
 #[derive(Clone, Debug)]
 pub struct Support {
@@ -8,8 +17,13 @@ pub struct Support {
     pub mechanism: Result<String, String>,
     /// What an agent is kept from, each a phrase such as "signalling other processes".
     pub enforced: Vec<&'static str>,
-    /// What it would be kept from on a newer system, but is not on this one.
+    /// What it would be kept from on another system, but is not on this one.
     pub gaps: Vec<&'static str>,
+}
+
+/// The first call forks, and waits for the child.
+pub fn support() -> Support {
+    super::os::support_with(super::os::features())
 }
 
 impl Support {

@@ -16,32 +16,26 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::UnixStream;
 
-use super::access::Rule;
-use super::home::Home;
-
 /// The helpers' `argv[0]`. It leaves out the product's name, so `pkill sprintdeck` spares them to clean up.
 pub const HELPER_NAME: &str = "step-helper";
 
 /// A request's socket and a program's three standard streams.
 const MOST_FDS: usize = 4;
 
-/// The one line that the reaper reads. The answer is a line too: empty, or what went wrong.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Setup {
-    /// `None` confines nothing.
-    pub rules: Option<Vec<Rule>>,
-    pub home: Home,
-    pub temp: PathBuf,
-}
-
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ExecutorRequest {
-    /// After the reply, the engine may send signal numbers, a byte each, and gets the wait status.
+    /// The reply is the program's id. After it, the engine may send signal numbers, a byte each, and gets the wait status.
     Spawn(Program),
     /// After the reply comes the open file.
     Open(PathBuf),
     /// The contents follow the request.
     Write(PathBuf),
+    /// After the reply come the listeners on the step's loopback.
+    Listen(u16),
+    /// After the reply comes the connection.
+    Connect(u16),
+    ListeningPorts,
+    ClientAt(u16),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

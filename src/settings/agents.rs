@@ -8,8 +8,10 @@ use strum::{Display, IntoStaticStr};
 
 use super::{
     expand_home,
+    sandbox::hosts,
     values::{VariableName, WebAddress, full_paths, program_path, variable_names},
 };
+use crate::run::Host;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Display, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
@@ -31,11 +33,30 @@ pub enum AgentKind {
 pub(super) const READY: &[&str] =
     &["anthropic", "openai", "openai-chat", "claude-code", "codex", "gemini", "demo"];
 
-/// A login file that an ACP agent gets as a copy.
+/// The APIs that agents' programs use unless they are told of another.
+const VENDORS: &[&str] = &[
+    "api.anthropic.com",
+    "api.openai.com",
+    "chatgpt.com",
+    "openrouter.ai",
+    "generativelanguage.googleapis.com",
+    "cloudcode-pa.googleapis.com",
+    "oauth2.googleapis.com",
+    "www.googleapis.com",
+    "*aiplatform.googleapis.com",
+    "bedrock.*.amazonaws.com",
+    "bedrock-runtime.*.amazonaws.com",
+    "sts.*amazonaws.com",
+    "portal.sso.*.amazonaws.com",
+];
+
+/// A file that can hold a login, and that an ACP agent therefore gets as a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Login {
     Codex,
+    CodexSettings,
     Gemini,
+    GeminiVariables,
 }
 
 impl Login {
@@ -43,7 +64,9 @@ impl Login {
     pub fn file(self) -> &'static str {
         match self {
             Self::Codex => ".codex/auth.json",
+            Self::CodexSettings => ".codex/config.toml",
             Self::Gemini => ".gemini/oauth_creds.json",
+            Self::GeminiVariables => ".gemini/.env",
         }
     }
 
@@ -72,6 +95,8 @@ pub struct AgentConfig {
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
     pub logins: Vec<Login>,
+    /// What its program may reach, and its commands may not.
+    pub hosts: Vec<Host>,
     /// The ACP session mode to select.
     pub mode: Option<String>,
     /// The command that installs a predefined agent's program.
@@ -98,6 +123,7 @@ impl AgentConfig {
             readable: Vec::new(),
             writable: Vec::new(),
             logins: Vec::new(),
+            hosts: VENDORS.iter().filter_map(|host| host.parse().ok()).collect(),
             mode: None,
             install: None,
             silence: Duration::from_secs(if matches!(kind, AgentKind::ClaudeCode | AgentKind::Acp) {
@@ -133,15 +159,14 @@ impl AgentConfig {
                 // Codex's own sandbox cannot nest inside ours.
                 mode: Some("agent-full-access".to_owned()),
                 install: Some("npm install -g @agentclientprotocol/codex-acp@2.14.1"),
-                readable: vec![expand_home("~/.codex/config.toml")],
-                ..program(AgentKind::Acp, "codex-acp", &[], &[Login::Codex])
+                ..program(AgentKind::Acp, "codex-acp", &[], &[Login::Codex, Login::CodexSettings])
             },
             "gemini" => Self {
                 install: Some("npm install -g @google/gemini-cli"),
                 // In a folder that it does not trust, it starts no MCP server and so has no browser.
                 env: [("GEMINI_CLI_TRUST_WORKSPACE".to_owned(), "true".to_owned())].into(),
-                readable: ["~/.gemini/settings.json", "~/.gemini/.env"].map(expand_home).into(),
-                ..program(AgentKind::Acp, "gemini", &["--acp"], &[Login::Gemini])
+                readable: vec![expand_home("~/.gemini/settings.json")],
+                ..program(AgentKind::Acp, "gemini", &["--acp"], &[Login::Gemini, Login::GeminiVariables])
             },
             "demo" => Self::blank(AgentKind::Demo),
             _ => return None,
@@ -150,7 +175,7 @@ impl AgentConfig {
 
     /// A known login is copied even if the config lists it: opened as a single file, it cannot be renewed safely.
     fn copy_listed_logins(&mut self) {
-        for login in [Login::Codex, Login::Gemini] {
+        for login in [Login::Codex, Login::CodexSettings, Login::Gemini, Login::GeminiVariables] {
             let path = login.path();
             let is_listed = self.readable.contains(&path) || self.writable.contains(&path);
             self.readable.retain(|listed| *listed != path);
@@ -180,6 +205,8 @@ pub(super) struct AgentEntry {
     readable: Vec<PathBuf>,
     #[serde(deserialize_with = "full_paths")]
     writable: Vec<PathBuf>,
+    #[serde(deserialize_with = "hosts")]
+    hosts: Vec<Host>,
     mode: Option<String>,
     silence_seconds: Option<NonZeroU32>,
     cache_seconds: Option<NonZeroU32>,
@@ -213,6 +240,7 @@ impl AgentEntry {
         agent.pass_env.extend(self.pass_env);
         agent.readable.extend(self.readable);
         agent.writable.extend(self.writable);
+        agent.hosts.extend(self.hosts);
         if agent.kind == AgentKind::Acp {
             agent.copy_listed_logins();
         }

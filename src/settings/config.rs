@@ -12,7 +12,7 @@ use toml::{Table, Value};
 use strum::VariantArray;
 
 use super::{
-    AgentConfig, McpServer, ModelInfo, Paths, Source,
+    AgentConfig, McpServer, ModelInfo, Paths, SandboxSettings, Source,
     agents::{AgentEntry, READY},
     criteria, expand_home,
     models::{self, ModelEntry},
@@ -54,6 +54,7 @@ pub struct Config {
     #[serde(deserialize_with = "limits")]
     pub limits: Limits,
     pub notify: Notify,
+    pub sandbox: SandboxSettings,
     mcp: BTreeMap<String, McpServer>,
     agents: BTreeMap<String, AgentEntry>,
     models: BTreeMap<String, ModelEntry>,

@@ -70,8 +70,7 @@ pub async fn trial<T>(
     let scratch = tempfile::tempdir()?;
     let [folder, cache] = ["work", "cache"].map(|name| scratch.path().join(name));
     std::fs::create_dir(&folder)?;
-    let policy =
-        Policy { enforce: sandboxed, pass_env: config.pass_env.clone(), ..Policy::new(folder, cache) };
+    let policy = Policy::new(folder, cache).configured(config, sandboxed);
     let sandbox = Sandbox::open(policy.with(grants)).await?;
     let outcome = check(&sandbox).await;
     sandbox.close().await;

@@ -63,6 +63,7 @@ impl Toolbox {
             OWN_TOOLS.contains(&name) || self.servers.as_ref().is_some_and(|servers| servers.offers(name));
         let tool = if offered { name } else { "unknown" };
         tracing::debug!(tool, ok = outcome.ok, bytes = outcome.text.len(), took = ?began.elapsed(), "tool call ended");
+        site.sandbox.take_notices().iter().for_each(|notice| outcome.note(notice));
         // The Anthropic API refuses an empty error.
         if outcome.text.trim().is_empty() && outcome.pictures.is_empty() {
             outcome.note("no output");

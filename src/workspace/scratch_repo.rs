@@ -35,7 +35,7 @@ pub struct ScratchRepo {
 impl ScratchRepo {
     /// The policy's working folder is the top of the agent's files, and it lets `index` be written.
     pub async fn open(policy: Policy, index: PathBuf, commits: &CommitStore, commit: &str) -> Result<Self> {
-        let sandbox = Sandbox::open(policy).await?;
+        let sandbox = Sandbox::open(Policy { network: None, ..policy }).await?;
         let git_dir = sandbox.temp_dir().join("scratch");
         let init =
             ["init", "--quiet", "--bare", "--template=", object_format(commit), &git_dir.to_string_lossy()];

@@ -14,12 +14,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{
-    failure,
-    login::LoginCopy,
+    failure, login,
     wire::{Extensible, Message, OpenedSession},
 };
 use crate::{
-    agent::external::{self, Link, Malformed},
+    agent::external::{self, Link, LoginState, Malformed},
     run::{Abilities, Payer, RoleConfig},
     sandbox::Sandbox,
     settings::{AgentConfig, Config, McpServer},
@@ -49,8 +48,8 @@ pub async fn probe(definition: &AgentConfig, config: &Config, sandboxed: bool) -
 }
 
 async fn greet(definition: &AgentConfig, config: &Config, sandbox: &Sandbox) -> Result<()> {
-    LoginCopy::default().install(definition, config, sandbox).await?;
-    let mut link = Link::open(sandbox, external::launch(definition, config)?).await?;
+    let launch = login::launch(&mut LoginState::default(), definition, config, sandbox).await?;
+    let mut link = Link::open(sandbox, launch).await?;
     let greeting = async {
         check_version(&call(&mut link, initialize(), definition).await?)?;
         call::<OpenedSession>(

@@ -10,5 +10,4 @@ mod updates;
 mod wire;
 
 pub use handshake::{preflight, probe};
-pub use login::run_login_helper_if_asked;
 pub use session::Acp;

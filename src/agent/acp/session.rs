@@ -13,7 +13,7 @@ use super::{
     codex_config, failure,
     handshake::{self, MethodCall},
     ledger::Ledger,
-    login::LoginCopy,
+    login,
     updates::ToolCalls,
     wire::{
         self, Answer, Extensible, Message, OpenedSession, PermissionOption, SteeringAnswer, TurnEnd, Update,
@@ -22,7 +22,7 @@ use super::{
 use crate::{
     agent::{
         Halt,
-        external::{self, Attempt, AttemptError, Dialect, Link, Malformed, Progress},
+        external::{Attempt, AttemptError, Dialect, Link, LoginState, Malformed, Progress},
     },
     run::{Activity, PauseCause},
     sandbox::Launch,
@@ -45,7 +45,7 @@ pub struct Acp {
     calls: ToolCalls,
     ledger: Ledger,
     /// Outlives the process.
-    login: LoginCopy,
+    login: LoginState,
 }
 
 enum Awaited {
@@ -54,6 +54,7 @@ enum Awaited {
     Choice,
     Prompt,
     Steering { through: usize },
+    Notice,
 }
 
 #[async_trait]
@@ -66,8 +67,7 @@ impl Dialect for Acp {
         *self = Self { login: std::mem::take(&mut self.login), ..Self::default() };
         self.ledger.book_lost_turn(attempt)?;
         let (definition, config) = (&attempt.settings.definition, &attempt.settings.config);
-        self.login.install(definition, config, &attempt.turn.sandbox).await?;
-        let launch = external::launch(definition, config)?;
+        let launch = login::launch(&mut self.login, definition, config, &attempt.turn.sandbox).await?;
         Ok(match attempt.settings.instructions.fixed {
             false => launch,
             true if codex_config::is_codex(definition) => {
@@ -133,10 +133,13 @@ impl Dialect for Acp {
                 .turn
                 .show(Activity::Notice("This agent receives steering only when its turn ends"));
         }
-        // Steering that comes too late must not start a turn that nobody waits for.
-        let params =
-            json!({"prompt": blocks(&text), "_meta": {"steering": {"idleBehavior": "promptRequired"}}});
-        self.ask(link, ("_session/steering", params), Awaited::Steering { through });
+        self.ask(link, steering(&text), Awaited::Steering { through });
+    }
+
+    fn notify(&mut self, link: &Link, text: String) {
+        if self.steerable {
+            self.ask(link, steering(&text), Awaited::Notice);
+        }
     }
 
     /// ACP has no point at which an agent waits for its client, so any moment has to do.
@@ -191,6 +194,7 @@ impl Acp {
                     id.ok_or_else(|| reject(Malformed::new(method, "missing field `sessionId`")))?;
                 Ok(self.on_session(link, &opened, attempt)?)
             }
+            Awaited::Notice => Ok(()),
             Awaited::Choice => Ok(self.proceed(link, attempt)?),
             Awaited::Prompt => self.on_end(&answer.result(method).map_err(reject)?, attempt),
             Awaited::Steering { through } => {
@@ -216,7 +220,7 @@ impl Acp {
         let (definition, said) = (&attempt.settings.definition, failure::describe(error));
         let is_about_login = failure::wants_login(error) || failure::is_unauthorized(&said);
         Err(match awaited {
-            Awaited::Steering { .. } => return Ok(()),
+            Awaited::Steering { .. } | Awaited::Notice => return Ok(()),
             _ if is_about_login && self.login.note_refusal() => failure::must_renew_login(),
             Awaited::Prompt => failure::of_prompt(error, definition),
             Awaited::Session if attempt.session.is_some() && !failure::wants_login(error) => {
@@ -315,4 +319,12 @@ fn permit(options: &[PermissionOption], attempt: &Attempt) -> Value {
         }
         _ => json!({"outcome": "cancelled"}),
     }
+}
+
+/// Steering that comes too late must not start a turn that nobody waits for.
+fn steering(text: &str) -> MethodCall {
+    (
+        "_session/steering",
+        json!({"prompt": blocks(text), "_meta": {"steering": {"idleBehavior": "promptRequired"}}}),
+    )
 }

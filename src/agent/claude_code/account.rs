@@ -1,14 +1,6 @@
-//! Who pays for Claude Code, and how it reaches its login from inside the sandbox.
-//!
-//! The login's folder also holds hooks, so an agent that could write there would be out of the sandbox.
-//! Claude Code therefore only reads its login there, and renews it when we ask for its status outside.
+//! Who pays for Claude Code, and whether it is recent enough.
 
 use std::{
-    collections::BTreeMap,
-    env,
-    ffi::OsString,
-    os::unix::fs::MetadataExt,
-    path::PathBuf,
     process::{Command, Stdio},
     sync::mpsc,
     thread,
@@ -18,15 +10,17 @@ use std::{
 use color_eyre::eyre::{Result, WrapErr, bail, ensure, eyre};
 use tokio::io::AsyncReadExt;
 
-use super::wire::AuthStatus;
+use super::{login, wire::AuthStatus};
 use crate::{
-    agent::external,
+    agent::external::{self, TokenId},
     run::{Abilities, Payer},
-    sandbox::{Launch, Sandbox},
-    settings::{AgentConfig, Config, expand_home},
+    sandbox::Sandbox,
+    settings::{AgentConfig, Config},
     tools::program::{Program, trial},
 };
 
+/// 2.1.277 can spend a refresh token without saving the next, and this is the oldest that was seen to work.
+const OLDEST: &str = "2.1.358";
 const STATUS: [&str; 2] = ["auth", "status"];
 const STATUS_LIMIT: Duration = Duration::from_secs(60);
 pub const HOW_TO_SIGN_IN: &str = "Sign in with `claude auth login`. To pay with a key, or with a token from \
@@ -38,38 +32,41 @@ pub fn preflight(
     model: Option<String>,
     config: &Config,
 ) -> Result<(Option<String>, Abilities)> {
-    let abilities = Abilities { payer: payer(definition, config)?, meters_cost: true, steers_mid_turn: true };
+    let said = ask(definition, config, &["--version"])?;
+    external::require_version(definition, &String::from_utf8_lossy(&said), OLDEST)?;
+    let abilities =
+        Abilities { payer: payer(definition, config, None)?, meters_cost: true, steers_mid_turn: true };
     Ok((model.or_else(|| definition.model.clone()), abilities))
 }
 
-/// Asks the program, which also has it renew a login that is about to expire. It blocks.
-pub fn payer(definition: &AgentConfig, config: &Config) -> Result<Payer> {
+/// Asks the program, after it has renewed a login that is about to expire or was `refused`. It blocks.
+pub fn payer(definition: &AgentConfig, config: &Config, refused: Option<TokenId>) -> Result<Payer> {
+    login::renew_if_due(definition, config, refused)?;
+    read_status(&ask(definition, config, &STATUS)?)
+}
+
+/// What the program prints, outside the sandbox.
+fn ask(definition: &AgentConfig, config: &Config, args: &[&str]) -> Result<Vec<u8>> {
     let mut command = Command::new(external::locate(definition)?);
-    let vendors = |name: &OsString| {
-        ["ANTHROPIC_", "CLAUDE_CODE_"].iter().any(|start| name.to_string_lossy().starts_with(start))
-    };
-    command
-        .env_clear()
-        .envs(env::vars_os().filter(|(name, _)| !vendors(name)))
-        .envs(environment(definition, config));
-    command.args(STATUS).current_dir("/").stdin(Stdio::null());
+    command.env_clear().envs(login::variables_outside(definition, config));
+    command.args(args).current_dir("/").stdin(Stdio::null());
     let (sender, receiver) = mpsc::channel();
     // One that is slow is left to finish: killing it in mid-renewal could sign the user out.
     thread::spawn(move || sender.send(command.output()));
-    let asked = format!("`{} auth status`", definition.command);
+    let asked = format!("`{} {}`", definition.command, args.join(" "));
     let output = receiver.recv_timeout(STATUS_LIMIT).map_err(|_| eyre!("{asked} does not answer."))?;
-    read_status(&output.wrap_err_with(|| format!("Cannot run {asked}."))?.stdout)
+    Ok(output.wrap_err_with(|| format!("Cannot run {asked}."))?.stdout)
 }
 
 /// Checks that the program also runs, and is signed in, where it will have to work.
 pub async fn probe(definition: &AgentConfig, config: &Config, sandboxed: bool) -> Result<()> {
-    let launch = Launch { args: STATUS.map(Into::into).into(), ..confined(definition, config)? };
-    let mut grants = external::grants(definition);
-    grants.readable.extend(files(definition));
-    trial(grants, config, sandboxed, async |sandbox| check_status(launch, sandbox).await).await
+    let check = async |sandbox: &Sandbox| check_status(definition, config, sandbox).await;
+    trial(external::grants(definition), config, sandboxed, check).await
 }
 
-async fn check_status(launch: Launch, sandbox: &Sandbox) -> Result<()> {
+async fn check_status(definition: &AgentConfig, config: &Config, sandbox: &Sandbox) -> Result<()> {
+    let (mut launch, _) = login::launch(definition, config, sandbox).await?;
+    launch.args.extend(STATUS.map(Into::into));
     let (program, _, mut output) = Program::start(sandbox, launch).await?;
     let mut said = Vec::new();
     tokio::time::timeout(STATUS_LIMIT, output.read_to_end(&mut said)).await??;
@@ -90,45 +87,6 @@ fn read_status(printed: &[u8]) -> Result<Payer> {
         }
         _ => Payer::AgentLogin,
     })
-}
-
-fn environment(definition: &AgentConfig, config: &Config) -> BTreeMap<OsString, OsString> {
-    let mut variables = external::environment(definition, config);
-    let key = definition.key_env.as_ref().and_then(env::var_os);
-    variables.extend(key.map(|key| ("ANTHROPIC_API_KEY".into(), key)));
-    variables.extend(definition.base_url.as_ref().map(|url| ("ANTHROPIC_BASE_URL".into(), url.into())));
-    variables
-}
-
-/// The program with the user's login, and its sessions in the sandbox's private home folder.
-pub fn confined(definition: &AgentConfig, config: &Config) -> Result<Launch> {
-    let mut launch = external::launch(definition, config)?;
-    launch.env =
-        environment(definition, config).into_iter().filter(|(name, _)| name != "CLAUDE_CONFIG_DIR").collect();
-    Ok(launch.env("CLAUDE_SECURESTORAGE_CONFIG_DIR", folder(definition)))
-}
-
-fn folder(definition: &AgentConfig) -> PathBuf {
-    let chosen = definition
-        .env
-        .get("CLAUDE_CONFIG_DIR")
-        .map(OsString::from)
-        .or_else(|| env::var_os("CLAUDE_CONFIG_DIR"));
-    chosen.map_or_else(|| expand_home("~/.claude"), PathBuf::from)
-}
-
-pub fn settings_file(definition: &AgentConfig) -> PathBuf {
-    folder(definition).join("settings.json")
-}
-
-/// All that the program may read of its folder.
-pub fn files(definition: &AgentConfig) -> [PathBuf; 2] {
-    [folder(definition).join(".credentials.json"), settings_file(definition)]
-}
-
-/// Changes when one of the files is replaced. A sandbox from before that cannot read the new one.
-pub fn file_identities(definition: &AgentConfig) -> [Option<u64>; 2] {
-    files(definition).map(|file| file.metadata().ok().map(|file| file.ino()))
 }
 
 #[cfg(test)]

@@ -1,18 +1,11 @@
 //! The command line and environment of one Claude Code process.
 
-use std::{ffi::OsString, path::Path};
+use std::ffi::OsString;
 
 use color_eyre::eyre::{Result, WrapErr};
 use serde_json::{Map, json};
 
-use super::account;
-use crate::{
-    agent::external::Attempt,
-    run::ContextPolicy,
-    sandbox::Launch,
-    settings::{McpServer, Source},
-    tools::mcp,
-};
+use crate::{agent::external::Attempt, run::ContextPolicy, sandbox::Launch, settings::McpServer, tools::mcp};
 
 const FLAGS: &[&str] = &[
     "--print",
@@ -43,15 +36,14 @@ const SWITCHES: [&str; 3] = [
 /// The sizes that `--autocompact` takes.
 const COMPACT_RANGE: (u64, u64) = (100_000, 1_000_000);
 
-pub async fn launch(attempt: &Attempt<'_>, session: &str) -> Result<Launch> {
+/// Adds to the program and its login all that the turn needs.
+pub async fn for_turn(mut launch: Launch, attempt: &Attempt<'_>, session: &str) -> Result<Launch> {
     let (settings, sandbox) = (attempt.settings, &attempt.turn.sandbox);
     // Files, because a command line is short and visible to every user of the machine.
-    let [system, servers, own] =
-        ["system.md", "mcp.json", "settings.json"].map(|name| sandbox.temp_dir().join(name));
+    let [system, servers] = ["system.md", "mcp.json"].map(|name| sandbox.temp_dir().join(name));
     for (path, text) in [
         (&system, attempt.instructions(&["CLAUDE.md", ".claude/CLAUDE.md"])?),
         (&servers, mcp_config(&settings.mcp)),
-        (&own, without_hooks(&account::settings_file(&settings.definition))?),
     ] {
         sandbox
             .write(path, text.as_bytes())
@@ -60,11 +52,10 @@ pub async fn launch(attempt: &Attempt<'_>, session: &str) -> Result<Launch> {
     }
     let role_config = &settings.role_config;
     let compact_at = role_config.context_tokens.filter(|_| role_config.context == ContextPolicy::Compact);
-    let options: [(&str, Option<OsString>); 7] = [
+    let options: [(&str, Option<OsString>); 6] = [
         (if attempt.session.is_some() { "--resume" } else { "--session-id" }, Some(session.into())),
         ("--append-system-prompt-file", Some(system.into())),
         ("--mcp-config", Some(servers.into())),
-        ("--settings", Some(own.into())),
         ("--model", role_config.model.as_ref().map(Into::into)),
         ("--effort", role_config.effort.map(|effort| effort.into_str().into())),
         (
@@ -72,7 +63,6 @@ pub async fn launch(attempt: &Attempt<'_>, session: &str) -> Result<Launch> {
             compact_at.map(|size| size.clamp(COMPACT_RANGE.0, COMPACT_RANGE.1).to_string().into()),
         ),
     ];
-    let mut launch = account::confined(&settings.definition, &settings.config)?;
     launch.args.extend(FLAGS.iter().map(Into::into));
     launch.args.extend(options.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten());
 
@@ -92,15 +82,6 @@ pub async fn launch(attempt: &Attempt<'_>, session: &str) -> Result<Launch> {
         .env("BASH_MAX_TIMEOUT_MS", &command_limit)
         .env("MCP_TIMEOUT", mcp::START_LIMIT.as_millis().to_string())
         .env("MCP_CONNECT_TIMEOUT_MS", mcp::START_LIMIT.as_millis().to_string()))
-}
-
-/// The scripts that the user's hooks name are outside the sandbox, and a hook that cannot run blocks every command.
-fn without_hooks(file: &Path) -> Result<String> {
-    let text = if file.exists() { Source::read(file)?.text } else { String::new() };
-    let parsed = if text.trim().is_empty() { Ok(Map::new()) } else { serde_json::from_str(&text) };
-    let mut settings: Map<_, _> = parsed.wrap_err_with(|| format!("cannot read {}", file.display()))?;
-    settings.remove("hooks");
-    Ok(json!(settings).to_string())
 }
 
 fn mcp_config(servers: &[McpServer]) -> String {

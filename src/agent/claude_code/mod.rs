@@ -4,6 +4,7 @@ mod account;
 mod failure;
 mod launch;
 mod ledger;
+mod login;
 mod process;
 mod session;
 mod show;

@@ -1,18 +1,12 @@
 //! What each message from Claude Code means for the turn.
 
-use std::{
-    path::PathBuf,
-    sync::{Mutex, PoisonError},
-};
-
 use async_trait::async_trait;
 use color_eyre::eyre::{Result, eyre};
 use serde_json::json;
 use uuid::Uuid;
 
 use super::{
-    account, failure,
-    launch::launch,
+    account, failure, launch, login,
     process::{Process, ask},
     show,
     wire::{self, Message, StreamEvent, System, TurnResult},
@@ -20,45 +14,35 @@ use super::{
 use crate::{
     agent::{
         Halt,
-        external::{Attempt, AttemptError, Dialect, Link, Malformed, Progress},
+        external::{Attempt, AttemptError, Dialect, Link, LoginState, Malformed, Progress},
     },
     run::{PauseCause, Payer, words::error_text},
     sandbox::Launch,
-    settings::AgentConfig,
 };
 
 #[derive(Default)]
 pub struct ClaudeCode {
-    /// Which files the step's sandbox was opened for.
-    granted: Mutex<[Option<u64>; 2]>,
-    /// The login was refused, and no reply has come since.
-    was_refused: bool,
+    login: LoginState,
     process: Process,
 }
 
 #[async_trait]
 impl Dialect for ClaudeCode {
-    fn needs(&self, definition: &AgentConfig) -> Vec<PathBuf> {
-        *self.granted.lock().unwrap_or_else(PoisonError::into_inner) = account::file_identities(definition);
-        account::files(definition).into()
-    }
-
     async fn prepare(&mut self, attempt: &mut Attempt) -> Result<Launch, Halt> {
         let (definition, config) = (attempt.settings.definition.clone(), attempt.settings.config.clone());
-        let asked = tokio::task::spawn_blocking(move || account::payer(&definition, &config)).await;
+        let refused = self.login.take_refused();
+        let asked = tokio::task::spawn_blocking(move || account::payer(&definition, &config, refused)).await;
         let payer = asked
             .map_err(|error| eyre!(error))?
             .map_err(|error| Halt::pause(PauseCause::Account, error_text(&error)))?;
-        if *self.granted.get_mut().unwrap_or_else(PoisonError::into_inner)
-            != account::file_identities(&attempt.settings.definition)
-        {
-            return Err(Halt::StaleGrants);
-        }
         attempt.notional = payer == Payer::Subscription;
         attempt.turn.meter.within_budget(attempt.notional)?;
         let session = attempt.session.clone().unwrap_or_else(|| Uuid::new_v4().to_string());
         self.process = Process::new(session, attempt.notional);
-        Ok(launch(attempt, &self.process.session).await?)
+        let (definition, config) = (&attempt.settings.definition, &attempt.settings.config);
+        let (program, token) = login::launch(definition, config, &attempt.turn.sandbox).await?;
+        self.login.given = token;
+        Ok(launch::for_turn(program, attempt, &self.process.session).await?)
     }
 
     fn open(&mut self, link: &Link, text: String, _: &mut Attempt) -> Result<()> {
@@ -88,7 +72,7 @@ impl Dialect for ClaudeCode {
         match message {
             Message::StreamEvent { .. } if from_subagent => {}
             Message::StreamEvent { event, .. } => {
-                self.was_refused = false;
+                self.login.note_accepted();
                 if let StreamEvent::ContentBlockDelta { delta } = &event {
                     show::delta(delta, attempt.turn);
                 }
@@ -131,6 +115,10 @@ impl Dialect for ClaudeCode {
         self.process.say(link, &text, Some(through));
     }
 
+    fn notify(&mut self, link: &Link, text: String) {
+        self.process.say(link, &text, None);
+    }
+
     fn tick(&mut self, link: &Link, attempt: &mut Attempt) {
         // A subagent's replies do not state their cost.
         self.process.ledger.unseen |= !self.process.subagents.is_empty();
@@ -162,7 +150,7 @@ impl ClaudeCode {
             System::Status { status } if status.as_deref() == Some("requesting") => attempt.checkpoint(),
             System::ApiRetry(retry) => {
                 show::retry(&retry, attempt.turn);
-                if retry.error.as_deref() == Some("authentication_failed") {
+                if retry.error.as_deref() == Some("authentication_failed") && !attempt.is_stopping() {
                     attempt.stop(self.refused("the API answered 401"));
                 }
                 attempt.checkpoint();
@@ -204,9 +192,9 @@ impl ClaudeCode {
         }
     }
 
-    /// A plan's login may only have expired, and the next start renews it.
+    /// The login may only have expired, and the next start renews it.
     fn refused(&mut self, reason: &str) -> AttemptError {
-        match self.process.on_plan && !std::mem::replace(&mut self.was_refused, true) {
+        match self.login.note_refusal() {
             true => AttemptError::Broken("must renew its login".to_owned()),
             false => failure::signed_out(reason),
         }

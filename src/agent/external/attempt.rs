@@ -1,6 +1,6 @@
 //! The life of one process: it is told the message, watched, steered and ended.
 
-use std::{collections::HashSet, fs, path::PathBuf, pin::pin, time::Duration};
+use std::{collections::HashSet, fs, pin::pin, time::Duration};
 
 use async_trait::async_trait;
 use color_eyre::eyre::{Report, Result};
@@ -25,11 +25,6 @@ const SESSION_FILE: &str = "session-id";
 /// The protocol of one kind of program.
 #[async_trait]
 pub trait Dialect: Default + Send + Sync + 'static {
-    /// Files to read, beyond those in the agent's definition.
-    fn needs(&self, _definition: &AgentConfig) -> Vec<PathBuf> {
-        Vec::new()
-    }
-
     /// Whether `prepare` can keep the program from reading the instructions in its checkout.
     fn can_ignore_project(&self, _definition: &AgentConfig) -> bool {
         true
@@ -52,6 +47,9 @@ pub trait Dialect: Default + Send + Sync + 'static {
     fn is_working(&self) -> bool;
 
     fn steer(&mut self, link: &Link, text: String, through: usize, attempt: &mut Attempt);
+
+    /// Passes on a notice of the sandbox, if the program takes messages in mid-turn.
+    fn notify(&mut self, link: &Link, text: String);
 
     fn tick(&mut self, link: &Link, attempt: &mut Attempt);
 
@@ -171,6 +169,11 @@ impl<'a> Attempt<'a> {
                 (text, through) = turn.steering_after(steered), if self.stopping.is_none() && dialect.is_working() => {
                     steered = through;
                     dialect.steer(link, text, through, self);
+                }
+                // With no call open, a message could start a turn of its own.
+                notices = turn.sandbox.next_notices(), if self.stopping.is_none() && self.calls.any_open() => {
+                    notices.iter().for_each(|notice| turn.show(Activity::Notice(notice)));
+                    dialect.notify(link, format!("[{}]", notices.join("]\n[")));
                 }
                 _ = ticks.tick() => {
                     if interrupted.is_some_and(|since| since.elapsed() > GRACE) {

@@ -5,6 +5,7 @@ mod calls;
 mod decode;
 mod link;
 mod program;
+mod renewal;
 
 use std::time::{Duration, Instant};
 
@@ -14,7 +15,8 @@ pub use calls::Finished;
 pub use decode::{Dollars, Malformed, Tokens};
 use jiff::Timestamp;
 pub use link::Link;
-pub use program::{environment, grants, launch, locate};
+pub use program::{Access, Variables, environment, grants, locate, read_if_present, require_version};
+pub use renewal::{LoginState, RENEWAL_MARGIN_SECONDS, Renewal, TokenId, run_login_helper_if_asked};
 use serde_json::json;
 
 use super::{Agent, Halt, Message, SessionConfig, Turn};
@@ -53,7 +55,6 @@ impl<D: Dialect> External<D> {
 impl<D: Dialect> Agent for External<D> {
     fn grants(&self) -> Grants {
         let mut grants = program::grants(&self.settings.definition);
-        grants.readable.extend(self.dialect.needs(&self.settings.definition));
         grants.readable.extend(mcp::grants(&self.settings.mcp).readable);
         grants
     }

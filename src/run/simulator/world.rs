@@ -246,6 +246,8 @@ fn setup(scenario: &Scenario) -> Setup {
         check: scenario.check.then(text),
         accepted_failures: AcceptedFailures::default(),
         sandbox: true,
+        sandbox_gaps: Vec::new(),
+        allowed_hosts: Vec::new(),
         inputs: Default::default(),
         unmerged: Vec::new(),
         demo: false,

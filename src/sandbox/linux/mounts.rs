@@ -1,83 +1,152 @@
-//! A step's own view of the file system, for what Landlock cannot guard: modes, times and terminals.
-#![expect(unsafe_code, reason = "namespaces and mount attributes have no safe wrappers")]
+//! A step's own file system, in which only what it was granted exists.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
+use std::fs::{self, File};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-use std::{fs, io};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 
-use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_bind_recursive, mount_change};
-use rustix::process::{Pid, WaitOptions, getegid, geteuid, waitpid};
-use rustix::thread::{UnshareFlags, unshare_unsafe};
+use color_eyre::eyre::{Result, WrapErr};
+use rustix::mount::{MountFlags, UnmountFlags, mount, mount_bind_recursive, unmount};
+use rustix::process::{chdir, pivot_root};
 
-pub const TERMINALS: &str = "/dev/pts";
-pub const SHARED_MEMORY: &str = "/dev/shm";
+use crate::sandbox::access::{Level, Rule};
+use crate::sandbox::setup::Confinement;
 
-/// Asks in a throwaway process: some systems grant the namespace and then deny its use, and there is no way back.
-pub fn available() -> bool {
-    // SAFETY: the child makes only system calls, which is sound however many threads we have.
-    let pid = unsafe {
-        let pid = libc::fork();
-        if pid == 0 {
-            libc::_exit(unshare().is_err().into());
+/// Writable, empty at first, and gone with the step.
+pub const PRIVATE: [&str; 3] = ["/tmp", "/dev/shm", "/dev/pts"];
+
+const LINKS: [(&str, &str); 5] = [
+    ("/dev/ptmx", "pts/ptmx"),
+    ("/dev/fd", "/proc/self/fd"),
+    ("/dev/stdin", "/proc/self/fd/0"),
+    ("/dev/stdout", "/proc/self/fd/1"),
+    ("/dev/stderr", "/proc/self/fd/2"),
+];
+
+/// Replaces this process's root. `stage` is any folder, which is covered for a moment.
+pub fn build(confinement: &Confinement, stage: &Path) -> Result<()> {
+    tmpfs(stage, "")?;
+    ["old", "new"].iter().try_for_each(|name| fs::create_dir(stage.join(name)))?;
+    pivot_root(stage, stage.join("old"))?;
+    chdir("/")?;
+    let mut view = View { read_only_later: vec![new("/")], placed: Vec::new() };
+    tmpfs(&new("/"), "mode=755")?;
+    view.add_private(confinement.memory / 4)?;
+    for rule in &confinement.rules {
+        view.add(rule).wrap_err_with(|| format!("cannot mount {}", rule.path.display()))?;
+    }
+    for (link, target) in &confinement.links {
+        // A link inside a granted folder is there already.
+        if view.level_at(link).is_none_or(|level| level == Level::Closed) {
+            let _ = view.make_parents(link).and_then(|()| symlink(target, new(link)));
         }
-        pid
-    };
-    let Some(pid) = Pid::from_raw(pid.max(0)) else { return false };
-    let ended = rustix::io::retry_on_intr(|| waitpid(Some(pid), WaitOptions::empty()));
-    matches!(ended, Ok(Some((_, status))) if status.exit_status() == Some(0))
-}
-
-/// Makes everything but these paths read-only, for this process and all that it starts.
-pub fn freeze_all_but<'a>(writable: impl Iterator<Item = &'a Path>) -> io::Result<()> {
-    let (user, group) = (geteuid(), getegid());
-    unshare()?;
-    if !user.is_root() {
-        fs::write("/proc/self/setgroups", "deny")?;
-        fs::write("/proc/self/uid_map", format!("{0} {0} 1", user.as_raw()))?;
-        fs::write("/proc/self/gid_map", format!("{0} {0} 1", group.as_raw()))?;
     }
-    set_attributes(c"/", libc::MOUNT_ATTR_RDONLY, 0)?;
-    // A device can be written on a read-only mount.
-    for path in writable.filter(|path| path.is_dir() || path.is_file()) {
-        let path = CString::new(path.as_os_str().as_bytes())?;
-        mount_bind_recursive(&path, &path)?;
-        // This fails only for what was read-only before we came.
-        let _ = set_attributes(&path, 0, libc::MOUNT_ATTR_RDONLY);
+    view.read_only_later.iter().try_for_each(|path| make_read_only(path, false))?;
+    chdir(new("/"))?;
+    pivot_root(".", ".")?;
+    unmount(".", UnmountFlags::DETACH)?;
+    Ok(chdir("/")?)
+}
+
+struct View<'a> {
+    /// Mounts that must take more mount points first.
+    read_only_later: Vec<PathBuf>,
+    placed: Vec<&'a Rule>,
+}
+
+impl<'a> View<'a> {
+    fn add_private(&self, size: u64) -> io::Result<()> {
+        PRIVATE.iter().chain(&["/proc"]).try_for_each(|path| fs::create_dir_all(new(path)))?;
+        let options = format!("mode=1777,size={size}");
+        ["/tmp", "/dev/shm"].iter().try_for_each(|path| tmpfs(&new(path), &options))?;
+        mount("devpts", new("/dev/pts"), "devpts", MountFlags::NOSUID, c"newinstance,ptmxmode=0666")?;
+        mount_proc(&new("/proc"))?;
+        LINKS.iter().try_for_each(|(link, target)| symlink(target, new(link)))
     }
-    Ok(())
+
+    /// Each folder comes before what is in it.
+    fn add(&mut self, rule: &'a Rule) -> io::Result<()> {
+        let (source, target) = (under("/old", &rule.path), new(&rule.path));
+        let is_replaced =
+            ["/proc", "/dev/shm", "/dev/ptmx", "/dev/pts"].iter().any(|own| rule.path == Path::new(own));
+        let Ok(found) = source.metadata() else { return Ok(()) };
+        if is_replaced || self.level_at(&rule.path).unwrap_or(Level::Closed) == rule.level {
+            return Ok(());
+        }
+        self.make_parents(&rule.path)?;
+        if !target.exists() {
+            if found.is_dir() { fs::create_dir(&target)? } else { drop(File::create(&target)?) }
+        }
+        match rule.level {
+            Level::Closed if found.is_dir() => {
+                tmpfs(&target, "mode=755")?;
+                self.read_only_later.push(target);
+            }
+            Level::Closed => bind(Path::new("/old/dev/null"), &target, true)?,
+            // A device or socket can be written on a read-only mount, which protects its mode.
+            level => bind(&source, &target, level == Level::Read || !(found.is_dir() || found.is_file()))?,
+        }
+        self.placed.push(rule);
+        Ok(())
+    }
+
+    fn level_at(&self, path: &Path) -> Option<Level> {
+        self.placed.iter().rfind(|rule| path.starts_with(&rule.path)).map(|rule| rule.level)
+    }
+
+    /// Folders that only lead to a grant stay read-only, even in /tmp, so that a write there cannot seem to work.
+    fn make_parents(&mut self, path: &Path) -> io::Result<()> {
+        let Some(parent) = path.parent() else { return Ok(()) };
+        let is_in_private =
+            |folder: &&Path| PRIVATE.iter().any(|private| folder.parent() == Some(Path::new(private)));
+        if let Some(top) = parent.ancestors().find(is_in_private).map(new).filter(|top| !top.exists()) {
+            fs::create_dir(&top)?;
+            tmpfs(&top, "mode=755")?;
+            self.read_only_later.push(top);
+        }
+        fs::create_dir_all(new(parent))
+    }
 }
 
-/// Hides the user's terminals behind a new, empty set. Call it after `freeze_all_but`.
-pub fn replace_terminals() -> io::Result<()> {
-    Ok(mount("devpts", TERMINALS, "devpts", MountFlags::NOSUID, c"newinstance,ptmxmode=0666")?)
+fn under(root: &str, path: &Path) -> PathBuf {
+    Path::new(root).join(path.strip_prefix("/").unwrap_or(path))
 }
 
-/// Call it after `freeze_all_but`.
-pub fn replace_shared_memory() -> io::Result<()> {
-    Ok(mount("tmpfs", SHARED_MEMORY, "tmpfs", MountFlags::NOSUID, c"mode=1777")?)
+fn new(path: impl AsRef<Path>) -> PathBuf {
+    under("/new", path.as_ref())
 }
 
-fn unshare() -> io::Result<()> {
-    // In a user namespace root would lose the other user ids, which it needs to unpack archives.
-    let user_namespace = if geteuid().is_root() { UnshareFlags::empty() } else { UnshareFlags::NEWUSER };
-    // SAFETY: only unsharing the table of descriptors is unsound, and these flags leave it shared.
-    unsafe { unshare_unsafe(UnshareFlags::NEWNS | user_namespace) }?;
-    // Nothing that is mounted from here on shows outside.
-    Ok(mount_change(c"/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?)
+fn tmpfs(target: &Path, options: &str) -> io::Result<()> {
+    Ok(mount("tmpfs", target, "tmpfs", MountFlags::NOSUID | MountFlags::NODEV, &*CString::new(options)?)?)
 }
 
-fn set_attributes(path: &CStr, set: u64, clear: u64) -> io::Result<()> {
-    let attributes = libc::mount_attr { attr_set: set, attr_clr: clear, propagation: 0, userns_fd: 0 };
-    let (size, attributes) = (size_of_val(&attributes), &raw const attributes);
+/// Read-only, or root could change the kernel's settings.
+pub fn mount_proc(target: &Path) -> io::Result<()> {
+    let flags = MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
+    Ok(mount("proc", target, "proc", flags, None)?)
+}
+
+fn bind(source: &Path, target: &Path, read_only: bool) -> io::Result<()> {
+    mount_bind_recursive(source, target)?;
+    if read_only { make_read_only(target, true) } else { Ok(()) }
+}
+
+#[expect(unsafe_code, reason = "mount_setattr has no safe wrapper")]
+fn make_read_only(path: &Path, recursive: bool) -> io::Result<()> {
+    let path = CString::new(path.as_os_str().as_bytes())?;
+    let attributes =
+        libc::mount_attr { attr_set: libc::MOUNT_ATTR_RDONLY, attr_clr: 0, propagation: 0, userns_fd: 0 };
+    let (flags, size) = (if recursive { libc::AT_RECURSIVE } else { 0 }, size_of_val(&attributes));
     // SAFETY: the path is a C string, and the structure has the size given.
     let result = unsafe {
         libc::syscall(
             libc::SYS_mount_setattr,
             libc::AT_FDCWD,
             path.as_ptr(),
-            libc::AT_RECURSIVE,
-            attributes,
+            flags,
+            &raw const attributes,
             size,
         )
     };

@@ -11,7 +11,7 @@ use color_eyre::eyre::{Result, WrapErr, bail, ensure, eyre};
 use serde_json::json;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpListener,
+    net::TcpStream,
     time::timeout,
 };
 
@@ -178,12 +178,11 @@ async fn load_page(servers: &[McpServer], sandbox: &Sandbox, browser: &Path) -> 
     let servers = super::Servers::start(servers, &[], sandbox).await.wrap_err(format!(
         "cannot run {PACKAGE}, which drives the browser and needs Node.js 20.6 or later"
     ))?;
-    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    sandbox.serve(sandbox.port(), serve_page).await?;
     let visit =
-        servers.call("browser_navigate", json!({"url": format!("http://{}/", listener.local_addr()?)}));
+        servers.call("browser_navigate", json!({"url": format!("http://127.0.0.1:{}/", sandbox.port())}));
     let said = tokio::select! {
         outcome = visit => outcome.text,
-        Err(error) = serve_page(&listener) => error.to_string(),
         () = tokio::time::sleep(LOAD_LIMIT) => "it did not answer".to_owned(),
     };
     let reason = clip(said.trim_start_matches("### Error").trim(), 600);
@@ -191,16 +190,10 @@ async fn load_page(servers: &[McpServer], sandbox: &Sandbox, browser: &Path) -> 
     Ok(())
 }
 
-async fn serve_page(listener: &TcpListener) -> std::io::Result<()> {
-    loop {
-        let (mut stream, _) = listener.accept().await?;
-        // A browser opens spare connections that never carry a request.
-        tokio::spawn(async move {
-            let page = format!("HTTP/1.0 200 OK\r\ncontent-type: text/html\r\n\r\n<title>{PROOF}</title>");
-            if stream.read(&mut vec![0; 8192]).await.is_ok() {
-                let _ = stream.write_all(page.as_bytes()).await;
-            }
-        });
+async fn serve_page(mut stream: TcpStream) {
+    let page = format!("HTTP/1.0 200 OK\r\ncontent-type: text/html\r\n\r\n<title>{PROOF}</title>");
+    if stream.read(&mut vec![0; 8192]).await.is_ok() {
+        let _ = stream.write_all(page.as_bytes()).await;
     }
 }
 

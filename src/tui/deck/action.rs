@@ -43,6 +43,7 @@ actions! {
         Interrupt [Key::char('i')] "interrupt" "Interrupt the agent and redirect it",
         Pause [Key::char('p')] "pause" "Pause or resume",
         AcceptFailures [Key::char('A')] "accept failures" "Accept the check's old failures, and resume",
+        Allow [Key::char('H')] "allow" "Allow the host that the sandbox refused last",
         Ask [Key::char('Q')] "ask" "Ask an agent about its step",
         Continue [Key::char('+')] "more work" "Ask for more, now or when the run ends",
         Skip [Key::char('S')] "skip" "Skip the sprint, after asking",

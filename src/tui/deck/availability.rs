@@ -29,6 +29,7 @@ const MEANINGS: &[(Action, OperatorAction)] = &[
     (Action::Ask, OperatorAction::Ask),
     (Action::Continue, OperatorAction::Continue),
     (Action::Skip, OperatorAction::Skip),
+    (Action::Allow, OperatorAction::Allow),
     (Action::Cast, OperatorAction::Cast),
     (Action::Steer, OperatorAction::Steer),
     (Action::Interrupt, OperatorAction::Interrupt),

@@ -8,8 +8,8 @@ use ratatui::{
 use super::{action::Action, availability::action_for, context::ViewContext, page::Page};
 use crate::{
     run::{
-        GateKind, Phase, Preview,
-        words::{between, count, span},
+        GateKind, Phase, Preview, View,
+        words::{between, count, some_of, span},
     },
     settings::Theme,
     tui::{
@@ -75,6 +75,7 @@ pub fn messages(cx: &ViewContext<'_>) -> Vec<Message> {
             .map(|fault| format!("Broken criteria save; v{version} stays in force. {fault}")),
         theme.fail,
     );
+    add(refusals(view).filter(|_| view.ending.is_none()), theme.warn);
     let pending = view.audits_pending;
     add((pending > 0).then(|| format!("Audits: {} to go.", count(pending, "commit"))), theme.text);
     add(cx.live.preview.as_ref().map(preview), theme.accent);
@@ -88,6 +89,16 @@ pub fn messages(cx: &ViewContext<'_>) -> Vec<Message> {
     add(in_shell.then(|| "A shell holds this gate: it is open, or has left changes.".to_owned()), theme.warn);
     all.extend(view.ending.iter().flat_map(|_| state.result_advice()).map(|line| (line, theme.text)));
     all
+}
+
+fn refusals(view: &View) -> Option<String> {
+    let (latest, earlier) = view.refused_hosts.split_last()?;
+    let others = if earlier.is_empty() {
+        String::new()
+    } else {
+        format!(" Also refused: {}.", some_of(earlier.iter().rev()))
+    };
+    Some(format!("The sandbox refused {latest}. Press {} to allow it.{others}", Action::Allow.key()))
 }
 
 fn preview(preview: &Preview) -> String {

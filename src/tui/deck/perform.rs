@@ -39,6 +39,10 @@ pub fn perform(action: Action, chosen: Option<&Row>, cx: &ViewContext<'_>) -> Op
         Action::Ask => Effect::open(overlays::ask(state.step_to_ask()?, chosen)),
         Action::Continue => Effect::open(overlays::follow_up(cx)),
         Action::Cast => Effect::open(overlays::cast(cx)),
+        Action::Allow => {
+            let host = state.refused_hosts.last()?;
+            start(Command::Allow { hosts: vec![host.clone()] }, "Allowed for the rest of this run.")
+        }
         Action::Skip => skip(Command::Skip { sprint: state.sprint()?.clone() }, cx),
         Action::Steer => Effect::open(overlays::steer(cx)),
         Action::Interrupt => Effect::open(overlays::interrupt(cx)),
