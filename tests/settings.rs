@@ -70,6 +70,7 @@ fn a_vendors_key_does_not_follow_a_new_agent_to_another_address() {
     );
     let local = config.agent("local").unwrap();
     assert_eq!((local.kind, local.key_env), (AgentKind::OpenAiChat, None));
+    assert_eq!(local.silence.as_secs(), 1200);
     assert_eq!(config.agent("second").unwrap().key_env.as_deref(), Some("OPENAI_API_KEY"));
 }
 
@@ -80,6 +81,7 @@ fn prices_follow_length_tiers_snapshots_and_providers() {
     assert_eq!(input("claude-haiku-5-5", 100_000), Some(usd("0.10")));
     assert_eq!(input("claude-haiku-5-5", 100_001), Some(usd("0.50")));
     assert_eq!(input("gpt-6.2-sol-2026-11-02", 272_001), Some(usd("4")));
+    assert_eq!([input("gpt-5.6", 1), input("gpt-5.6-luna", 272_001)], [Some(usd("5")), Some(usd("0.4"))]);
     for id in ["claude-opus-5-6-20261221", "anthropic/claude-opus-5.6", "claude-opus-5-6[1m]"] {
         assert_eq!(input(id, 1), Some(usd("4")), "{id}");
     }

@@ -68,11 +68,17 @@ pub fn preflight(
 }
 
 /// The thorough check, also free: reaches the API with its key, or starts the program in a sandbox.
-pub async fn probe(definition: &AgentConfig, config: &Config, sandboxed: bool) -> Result<()> {
+pub async fn probe(
+    definition: &AgentConfig,
+    model: Option<&str>,
+    config: &Config,
+    sandboxed: bool,
+) -> Result<()> {
     match definition.kind {
         AgentKind::ClaudeCode => claude_code::probe(definition, config, sandboxed).await,
         AgentKind::Acp => acp::probe(definition, config, sandboxed).await,
-        _ => builtin::probe(definition).await,
+        AgentKind::Demo => Ok(()),
+        _ => builtin::probe(definition, model.unwrap_or_default()).await,
     }
 }
 

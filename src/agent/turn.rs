@@ -257,6 +257,11 @@ impl Turn {
         self.look(|step| matches!(step.cue, Cue::Notes(_)))
     }
 
+    /// Whether another agent takes the step over if this one gives up on an outage.
+    pub fn has_fallback(&self) -> bool {
+        self.look(|step| step.fallback().is_some())
+    }
+
     /// Records that a context of `tokens` was replaced by a summary.
     pub fn compacted(&self, tokens: u64) -> Result<()> {
         self.show(Activity::Notice(&format!("Context compacted at {tokens} tokens")));

@@ -1,22 +1,24 @@
 //! `doctor`: checks all that a run needs without spending anything, and says how to fix what fails.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    collections::BTreeSet,
+    env::consts::{ARCH, OS},
+    path::PathBuf,
+    process::ExitCode,
+};
 
 use color_eyre::eyre::{Result, ensure, eyre};
 use tokio::process::Command;
 
 use strum::VariantArray;
 
-use super::terminal::say;
+use super::{doctor_live, doctor_report::Findings};
 use crate::{
     agent,
-    control::PREFERRED,
-    run::{
-        Role,
-        words::{count, error_text},
-    },
+    control::{PREFERRED, RoleChoices, require_price},
+    run::{Payer, Role, RoleConfig, words::count},
     sandbox::{self, Grants, Launch, Sandbox},
-    settings::{Config, Paths},
+    settings::{Config, Paths, fallback_choice},
     tools::{mcp, program::trial},
 };
 
@@ -25,29 +27,16 @@ pub struct Args {
     /// A config file that overrides your own
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    #[command(flatten)]
+    live: doctor_live::Args,
 }
 
-#[derive(Default)]
-struct Findings {
-    failures: usize,
-}
-
-impl Findings {
-    fn need(&mut self, subject: &str, outcome: Result<String>) {
-        self.failures += usize::from(outcome.is_err());
-        print(subject, outcome, "FAIL");
-    }
-}
-
-fn print(subject: &str, outcome: Result<String>, if_bad: &str) {
-    let (mark, detail) = outcome.map_or_else(|error| (if_bad, error_text(&error)), |detail| ("ok", detail));
-    say(format!("{mark:<4}  {subject:<11} {}", detail.replace('\n', &format!("\n{:18}", ""))));
-}
-
-pub async fn run(args: &Args, paths: &Paths) -> ExitCode {
-    let mut findings = Findings::default();
+pub async fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
+    args.live.require_way_to_consent()?;
     let loaded = Config::load(paths, args.config.as_deref());
     let config = loaded.as_ref().cloned().unwrap_or_default();
+    let mut findings = Findings::new(&config);
+    findings.mention("version", Ok(format!("sprintdeck {} on {OS} {ARCH}", env!("CARGO_PKG_VERSION"))));
     let file = args.config.clone().unwrap_or_else(|| paths.config_file());
     let absent = if file.exists() { "" } else { " (not there, so the defaults apply)" };
     findings.need("config", loaded.map(|_| format!("{}{absent}", file.display())));
@@ -55,7 +44,7 @@ pub async fn run(args: &Args, paths: &Paths) -> ExitCode {
     findings.need("sandbox", confinement().await);
 
     let sandboxed = sandbox::support().require().is_ok();
-    check_agents(&config, sandboxed, &mut findings).await;
+    check_agents(&config, paths, sandboxed, &mut findings).await;
     for role in Role::VARIANTS {
         if let Some(outcome) = servers(&config, *role, sandboxed).await.transpose() {
             findings.need("mcp", outcome.map(|detail| format!("{detail} for the {role}")));
@@ -63,7 +52,12 @@ pub async fn run(args: &Args, paths: &Paths) -> ExitCode {
     }
     let browser = mcp::check_browser(&config, sandboxed).await;
     findings.need("browser", browser.map(|path| format!("{} loaded a page", path.display())));
-    ExitCode::from(u8::from(findings.failures > 0))
+    if args.live.live
+        && let Err(error) = doctor_live::check(&args.live, paths, args.config.as_deref(), &mut findings).await
+    {
+        findings.need("step", Err(error));
+    }
+    Ok(findings.exit_code())
 }
 
 async fn git() -> Result<String> {
@@ -94,20 +88,17 @@ async fn confinement() -> Result<String> {
     Ok(support.mechanism.unwrap_or_default() + &lists)
 }
 
-/// Those that the config names must work. Without any, one of the usual ones must.
-async fn check_agents(config: &Config, sandboxed: bool, findings: &mut Findings) {
-    let configured = config.configured_agents();
-    for name in &configured {
-        findings.need(name, probe(name, config, sandboxed).await);
+/// Those that a run would use must work, and so must those that the config defines.
+async fn check_agents(config: &Config, paths: &Paths, sandboxed: bool, findings: &mut Findings) {
+    let needed = needed_agents(config);
+    for (name, model) in &needed {
+        findings.need(name, probe(name, model.clone(), config, paths, sandboxed).await);
     }
-    if configured.is_empty() {
-        let mut any_works = false;
-        for name in PREFERRED {
-            let outcome = probe(name, config, sandboxed).await;
-            any_works |= outcome.is_ok();
-            print(name, outcome, "--");
+    if config.configured_agents().is_empty() {
+        for name in PREFERRED.into_iter().filter(|name| needed.iter().all(|(other, _)| other != name)) {
+            findings.mention(name, probe(name, None, config, paths, sandboxed).await);
         }
-        if !any_works {
+        if usual_agent(config, Role::Generator).is_none() {
             findings.need(
                 "agents",
                 Err(eyre!("None is ready.\nhint: Set up one of the above; `sprintdeck demo` needs none.")),
@@ -116,15 +107,47 @@ async fn check_agents(config: &Config, sandboxed: bool, findings: &mut Findings)
     }
 }
 
-async fn probe(name: &str, config: &Config, sandboxed: bool) -> Result<String> {
+/// Each with the model that it is asked for.
+fn needed_agents(config: &Config) -> BTreeSet<(String, Option<String>)> {
+    let mut needed = BTreeSet::new();
+    for role in Role::VARIANTS {
+        let settings = config.role(*role);
+        let agent = settings.agent.or_else(|| usual_agent(config, *role));
+        let fallback = settings.fallback.as_deref().and_then(fallback_choice);
+        for (name, model) in agent.map(|name| (name, settings.model)).into_iter().chain(fallback) {
+            let model = model.or_else(|| config.agent(&name).ok()?.model);
+            needed.insert((name, model));
+        }
+    }
+    for name in config.configured_agents() {
+        if needed.iter().all(|(other, _)| *other != name) {
+            needed.insert((name, None));
+        }
+    }
+    needed
+}
+
+/// The one that a run takes for the role, if any is set up.
+fn usual_agent(config: &Config, role: Role) -> Option<String> {
+    RoleChoices::without_fallback().role_config(config, role).ok().map(|chosen| chosen.agent)
+}
+
+async fn probe(
+    name: &str,
+    model: Option<String>,
+    config: &Config,
+    paths: &Paths,
+    sandboxed: bool,
+) -> Result<String> {
     let definition = config.agent(name)?;
-    let roles = Role::VARIANTS.iter().map(|role| config.role(*role));
-    let model = roles.filter(|role| role.agent.as_deref() == Some(name)).find_map(|role| role.model);
     let (model, abilities) = agent::preflight(&definition, model, config)?;
-    agent::probe(&definition, config, sandboxed).await?;
+    agent::probe(&definition, model.as_deref(), config, sandboxed).await?;
+    let role_config = RoleConfig::new(name, model.clone(), abilities);
+    require_price(&role_config, config.budget.unwrap_or_default(), config, paths)?;
     let facts = [
         model,
         Some(format!("paid by: {}", abilities.payer)),
+        (abilities.payer == Payer::ApiKey).then(|| "only --live proves that it has credit".to_owned()),
         (!abilities.meters_cost).then(|| "no live cost, so a time limit holds each step".to_owned()),
         (!abilities.steers_mid_turn).then(|| "may receive steering only between turns".to_owned()),
     ];

@@ -9,6 +9,8 @@ mod control;
 mod criteria;
 mod delete;
 mod doctor;
+mod doctor_live;
+mod doctor_report;
 mod edit;
 mod engine;
 mod export;
@@ -149,7 +151,7 @@ enum Verb {
     Assets(assets::Args),
     /// Print a completion script for your shell
     Completions(assets::CompletionArgs),
-    /// Check the agents, git, the sandbox and the browser, at no cost
+    /// Check the agents, git, the sandbox and the browser; at no cost unless --live
     Doctor(doctor::Args),
     #[command(hide = true)]
     Engine(engine::Args),
@@ -188,7 +190,7 @@ async fn dispatch(verb: Option<Verb>, paths: &Paths) -> Result<ExitCode> {
         Verb::Wait(args) => return wait::run(&args, paths).await,
         Verb::Fork(args) => return fork::run(args, paths).await,
         Verb::Replay(args) => return replay::run(&args, paths).await,
-        Verb::Doctor(args) => return Ok(doctor::run(&args, paths).await),
+        Verb::Doctor(args) => return doctor::run(&args, paths).await,
         Verb::List(args) => status::list(&args, paths),
         Verb::Status(args) => status::status(&args, paths).await,
         Verb::Log(args) => log::run(&args, paths).await,

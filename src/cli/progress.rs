@@ -96,6 +96,7 @@ fn lines(state: &State, event: &Event) -> Vec<String> {
         Event::Escalated { reason, .. } => {
             state.setup.escalation.iter().map(|agent| format!("{reason} It goes to {agent}.")).collect()
         }
+        Event::FellBack { agent, reason, .. } => agent.takeover_line(reason),
         Event::LaneClosed { lane, dropped: Some(why) } => {
             let head = state.lane(*lane).and_then(|lane| state.head_of(lane));
             return Vec::from_iter(head.map(|step| format!("Gave up on {}: {why}", step.label())));

@@ -35,7 +35,7 @@ pub struct InputChoices {
     plan: Option<PathBuf>,
     /// A mock-up or document for every role; may be repeated
     #[arg(long, value_name = "FILE")]
-    attach: Vec<PathBuf>,
+    pub attach: Vec<PathBuf>,
     /// What each commit of the result holds [default: sprints]
     #[arg(long, value_parser = one_of::<History>())]
     history: Option<History>,

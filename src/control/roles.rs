@@ -2,14 +2,14 @@
 
 use std::str::FromStr;
 
-use color_eyre::eyre::{Result, bail, eyre};
+use color_eyre::eyre::{Result, WrapErr, bail, eyre};
 use strum::VariantArray;
 
 use super::one_of;
 use crate::{
     agent::preflight,
-    run::{Budget, Command, ContextPolicy, Effort, PerRole, Role, RoleConfig, Setup, Switches},
-    settings::{AgentKind, Config, Paths},
+    run::{Budget, Command, ContextPolicy, Effort, Payer, PerRole, Role, RoleConfig, Setup, Switches},
+    settings::{AgentKind, Config, NO_FALLBACK, Paths, agent_and_model, fallback_choice},
 };
 
 /// An API key comes first, then an installed agent.
@@ -31,6 +31,9 @@ pub struct RoleChoices {
     /// One role's agent, as in evaluator=codex or planner=anthropic:claude-sonnet-5-6
     #[arg(long, value_name = "ROLE=AGENT[:MODEL]")]
     pub cast: Vec<RoleChoice>,
+    /// Who takes a step over after a refusal or an outage, or none
+    #[arg(long, value_name = "AGENT[:MODEL]")]
+    fallback: Option<String>,
     /// What happens to a full context [default: compact]
     #[arg(long, value_name = "POLICY", value_parser = one_of::<ContextPolicy>())]
     context: Option<ContextPolicy>,
@@ -61,15 +64,18 @@ impl FromStr for RoleChoice {
 
 impl RoleChoice {
     fn new(role: Role, choice: &str) -> Self {
-        let (agent, model) =
-            choice.split_once(':').map_or((choice, None), |(agent, model)| (agent, Some(model)));
-        Self { role, agent: agent.to_owned(), model: model.map(str::to_owned) }
+        let (agent, model) = agent_and_model(choice);
+        Self { role, agent, model }
     }
 }
 
 impl RoleChoices {
     pub fn of(agent: &str, model: &str) -> Self {
         Self { agent: Some(agent.to_owned()), model: Some(model.to_owned()), ..Self::default() }
+    }
+
+    pub fn without_fallback() -> Self {
+        Self { fallback: Some(NO_FALLBACK.to_owned()), ..Self::default() }
     }
 
     /// A role that the switches leave out uses the generator's role config, so that it needs no set-up.
@@ -92,7 +98,10 @@ impl RoleChoices {
     /// The roles that these choices change in a run that exists. What they do not name stays as it is.
     pub fn changes(&self, setup: &Setup, paths: &Paths) -> Result<Vec<(Role, RoleConfig)>> {
         let for_all = self.agent.is_some() || self.model.is_some();
-        let tunes = self.effort.is_some() || self.context.is_some() || self.context_tokens.is_some();
+        let tunes = self.fallback.is_some()
+            || self.effort.is_some()
+            || self.context.is_some()
+            || self.context_tokens.is_some();
         if let Some(unused) = self.cast.iter().find(|choice| !setup.switches.uses(choice.role)) {
             bail!("this run has no {}", unused.role);
         }
@@ -113,6 +122,10 @@ impl RoleChoices {
                 context_tokens: self.context_tokens.or(old.context_tokens),
                 ..self.with_choice(&config, role, Some(&RoleChoice { role, agent, model }))?
             };
+            let new = match self.fallback.is_none() && new.agent == old.agent {
+                true => backed_by(new, old.fallback.as_deref()),
+                false => self.with_fallback(&config, role, new)?,
+            };
             require_price(&new, setup.budget, &config, paths)?;
             changes.push((role, new));
         }
@@ -130,11 +143,27 @@ impl RoleChoices {
 
     /// A generator beside the usual one, given as `AGENT[:MODEL]`.
     pub fn other_generator(&self, config: &Config, text: &str) -> Result<RoleConfig> {
-        self.with_choice(config, Role::Generator, Some(&RoleChoice::new(Role::Generator, text)))
+        let role = Role::Generator;
+        self.with_fallback(config, role, self.with_choice(config, role, Some(&RoleChoice::new(role, text)))?)
     }
 
     pub fn role_config(&self, config: &Config, role: Role) -> Result<RoleConfig> {
-        self.with_choice(config, role, self.cast.iter().rfind(|choice| choice.role == role))
+        let choice = self.cast.iter().rfind(|choice| choice.role == role);
+        self.with_fallback(config, role, self.with_choice(config, role, choice)?)
+    }
+
+    fn with_fallback(&self, config: &Config, role: Role, usual: RoleConfig) -> Result<RoleConfig> {
+        let choice = self.fallback.clone().or(config.role(role).fallback);
+        let Some((agent, model)) = choice.as_deref().and_then(fallback_choice) else { return Ok(usual) };
+        let (model, abilities) = config
+            .agent(&agent)
+            .and_then(|definition| preflight(&definition, model, config))
+            .wrap_err_with(|| format!("the fallback {agent} cannot be used"))?;
+        // A line of the config that was written for another agent is no consent to start paying by the token.
+        let starts_billing = usual.abilities.payer != Payer::ApiKey && !abilities.payer.is_notional();
+        let is_named = self.fallback.is_some() || config.agent_beside_fallback(role) == Some(&usual.agent);
+        let fallback = RoleConfig::new(&agent, model, abilities);
+        Ok(backed_by(usual, (is_named || !starts_billing).then_some(&fallback)))
     }
 
     fn with_choice(&self, config: &Config, role: Role, choice: Option<&RoleChoice>) -> Result<RoleConfig> {
@@ -155,6 +184,7 @@ impl RoleChoices {
                 context: self.context.or(configured.context).unwrap_or(ContextPolicy::Compact),
                 context_tokens: self.context_tokens.or(configured.context_tokens),
                 abilities,
+                fallback: None,
             })
         };
         match named.or(configured.agent.as_ref()) {
@@ -169,6 +199,17 @@ impl RoleChoices {
     }
 }
 
+/// The fallback gets the role's effort and context settings. The role's own model is no fallback.
+fn backed_by(usual: RoleConfig, fallback: Option<&RoleConfig>) -> RoleConfig {
+    let fallback = fallback.cloned().map(|RoleConfig { agent, model, abilities, .. }| RoleConfig {
+        agent,
+        model,
+        abilities,
+        ..usual.clone()
+    });
+    RoleConfig { fallback: fallback.filter(|fallback| *fallback != usual).map(Box::new), ..usual }
+}
+
 /// A cap cannot be kept on requests whose price nobody knows.
 pub fn require_price(role_config: &RoleConfig, budget: Budget, config: &Config, paths: &Paths) -> Result<()> {
     let kind = config.agent(&role_config.agent)?.kind;
@@ -180,6 +221,9 @@ pub fn require_price(role_config: &RoleConfig, budget: Budget, config: &Config, 
              per million tokens to {}:\n\n[models.{model:?}]\nprice = {{ input = 3, output = 15, cache_read = 0.3 }}",
             paths.config_file().display()
         ),
-        _ => Ok(()),
+        _ => role_config
+            .fallback
+            .iter()
+            .try_for_each(|fallback| require_price(fallback, budget, config, paths)),
     }
 }

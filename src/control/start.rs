@@ -64,7 +64,7 @@ pub struct RunChoices {
     accept: AcceptChoices,
     /// A config file that overrides your own
     #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
     #[command(flatten)]
     pub cast: RoleChoices,
     #[command(flatten)]
@@ -165,6 +165,15 @@ impl CheckedRun {
         }
         checked.setup.demo = true;
         Ok(checked)
+    }
+
+    /// One step that tries an agent. What the config says about projects and the harness does not apply.
+    pub async fn trial(paths: &Paths, prompt: &str, dir: &Path, choices: RunChoices) -> Result<Self> {
+        let mut config = Config::load(paths, choices.config.as_deref())?;
+        (config.check, config.setup, config.switches) = Default::default();
+        let choices = RunChoices { mode: Some(Mode::Solo), criteria: Some("software".to_owned()), ..choices };
+        let supervision = Supervision { gates: Some(GatePolicy::Never), ..Supervision::default() };
+        Self::check(prompt, dir, supervision, choices, (config, None, None), paths).await
     }
 
     async fn check(

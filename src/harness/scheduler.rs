@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::Harness;
 use crate::{
     agent::Halt,
-    run::{Job, LaneId, Next, State, halt, next, words::between},
+    run::{Activity, Event, Job, LaneId, Next, Pause, State, halt, next, words::between},
 };
 
 impl Harness {
@@ -62,10 +62,7 @@ impl Harness {
         };
         tracing::debug!(%lane, ?job, finished = done.is_ok(), took = ?began.elapsed(), "job");
         match (done, &job) {
-            (Err(Halt::Pause(pause)), _) => {
-                tracing::info!(%lane, cause = %pause.cause, "lane halted");
-                self.recorder.record(self.recorder.read(|state| halt(state, lane, pause)))?;
-            }
+            (Err(Halt::Pause(pause)), _) => self.halt_lane(lane, pause)?,
             (Err(Halt::BudgetHeld), Job::Work(step)) => {
                 self.recorder
                     .until(|state| (!state.is_held_by_others(*step) || !is_wanted(state)).then_some(()))
@@ -78,5 +75,16 @@ impl Harness {
             ) => {}
         }
         Ok(())
+    }
+
+    fn halt_lane(&self, lane: LaneId, pause: Pause) -> Result<()> {
+        tracing::info!(%lane, cause = %pause.cause, "lane halted");
+        let events = self.recorder.read(|state| halt(state, lane, pause));
+        if let [Event::FellBack { step, agent, reason }] = events.as_slice()
+            && let Ok(mut show) = self.open_transcript(&self.step(*step)?)
+        {
+            show(&[Activity::Notice(&agent.takeover_line(reason))]);
+        }
+        self.recorder.record(events)
     }
 }

@@ -10,7 +10,10 @@ use super::{commands::Commands, notify::Notifier};
 use crate::{
     harness::{Harness, base_policy},
     link::Server,
-    run::{Command, PauseCause, State, leaving_at_gates, quitting, recovery, text::Secrets},
+    run::{
+        Command, Pause, PauseCause, State, halt, leaving_at_gates, quitting, recovery, text::Secrets,
+        words::span,
+    },
     sandbox,
     settings::{self, Config, Paths, Prompts},
     store::{self, EngineLock, JournalReader, Recorder, RunDir},
@@ -126,6 +129,27 @@ impl Engine {
         store::cache_final_view(&run);
         notifier.finish().await;
         served
+    }
+
+    /// Serves a run that only tries an agent. It notifies nobody, and pauses rather than retry or pass `limit`.
+    pub async fn serve_trial(mut self, limit: Duration) -> Result<()> {
+        self.notifier.silence();
+        let (recorder, mut live) = (self.recorder.clone(), self.recorder.live());
+        let watch = async {
+            let waits = tokio::time::timeout(limit, live.wait_for(|live| live.wait().is_some())).await;
+            let reason = waits.ok().and_then(|live| Some(live.ok()?.wait()?.reason.clone()));
+            let detail = reason.map_or_else(
+                || format!("It did not finish within {}.", span(limit)),
+                |reason| format!("It would have to try again: {reason}."),
+            );
+            let pause = Pause::new(PauseCause::Interrupted, detail);
+            recorder.record(recorder.read(|state| halt(state, state.request().lane, pause)))?;
+            std::future::pending().await
+        };
+        tokio::select! {
+            served = self.serve(EngineMode::Headless) => served,
+            failed = watch => failed,
+        }
     }
 
     async fn run_loop(&mut self, mut mode: EngineMode) -> Result<()> {

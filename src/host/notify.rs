@@ -78,6 +78,10 @@ impl Notifier {
         Self { settings, folder: run.path().to_owned(), secrets, last: None, sending: JoinSet::new() }
     }
 
+    pub fn silence(&mut self) {
+        self.settings = Notify { bell: false, desktop: false, ..Notify::default() };
+    }
+
     /// Sends in the background if `state` is news. The first state is not: an earlier engine told of it.
     pub fn observe(&mut self, state: &State) {
         let now = Trigger::all_in(state);

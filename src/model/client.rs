@@ -6,8 +6,9 @@ use serde_json::Value;
 use tracing::{debug, warn};
 
 use super::{
-    Anthropic, Failure, Http, Reply, Request, Tally, Watcher, Wire, count_usage, http, optional, script,
-    stream,
+    Anthropic, Failure, Http, Reply, Request, Tally, Watcher, Wire, count_usage, http,
+    optional::{self, Refused},
+    script, stream,
 };
 
 pub enum Client {
@@ -31,10 +32,10 @@ impl Client {
         matches!(self, Self::Http(http) if http.wire.renews_cache())
     }
 
-    /// The optional field that a failure blames, which later requests to this model leave out.
-    pub fn drop_refused(&self, model: &str, failure: &Failure, tally: &Tally) -> Option<&'static str> {
-        let (Self::Http(http), Failure::Rejected(complaint)) = (self, failure) else { return None };
-        optional::refuse(&http.place(model), complaint, tally.left_out)
+    /// The optional part that a failure blames, which later requests to this model do without.
+    pub fn drop_refused(&self, model: &str, failure: &Failure, tally: &Tally) -> Option<Refused> {
+        let (Self::Http(http), Failure::Rejected { reason, .. }) = (self, failure) else { return None };
+        optional::refuse(&http.place(model), reason, tally.left_out)
     }
 
     /// Streams one reply. `tally` is current whenever the future is dropped.

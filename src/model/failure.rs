@@ -20,15 +20,13 @@ pub enum Failure {
     /// A bad key, a billing error or the provider's own spend cap.
     Account(String),
     /// The conversation cannot be sent as it is. Some servers say how large their window is.
-    Overflow {
-        window: Option<u64>,
-        detail: String,
-    },
+    Overflow { window: Option<u64>, detail: String },
     /// The server no longer accepts the signed thinking in the conversation.
     StaleThinking(String),
     /// The model takes no images, and the conversation has some.
     ImagesUnsupported(String),
-    Rejected(String),
+    /// No cure is known. There is no status if the server gave none.
+    Rejected { status: Option<StatusCode>, reason: String },
 }
 
 const ACCOUNT: &[&str] = &[
@@ -61,7 +59,7 @@ impl Failure {
             | Self::Overflow { detail: reason, .. }
             | Self::StaleThinking(reason)
             | Self::ImagesUnsupported(reason)
-            | Self::Rejected(reason) => reason,
+            | Self::Rejected { reason, .. } => reason,
         }
     }
 
@@ -73,12 +71,21 @@ impl Failure {
             Self::Overflow { .. } => "context overflow",
             Self::StaleThinking(_) => "stale thinking",
             Self::ImagesUnsupported(_) => "images unsupported",
-            Self::Rejected(_) => "rejected",
+            Self::Rejected { .. } => "rejected",
         }
     }
 
     pub(super) fn passing(reason: impl Into<String>) -> Self {
         Self::Transient { reason: reason.into(), retry_after: None, is_rate_limit: false }
+    }
+
+    pub(super) fn rejected(reason: impl Into<String>) -> Self {
+        Self::Rejected { status: None, reason: reason.into() }
+    }
+
+    /// The server found fault with what the request holds.
+    pub fn is_bad_request(&self) -> bool {
+        matches!(self, Self::Rejected { status: Some(StatusCode::BAD_REQUEST), .. })
     }
 
     fn rate_limit(reason: String) -> Self {
@@ -97,7 +104,9 @@ impl Failure {
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
         let retry_after = retry_after(header("retry-after-ms"), header("retry-after"));
         match (Self::sort(Some(status.as_u16()), &error), header("x-should-retry")) {
-            (Self::Transient { reason, .. }, Some("false")) => Self::Rejected(reason),
+            (Self::Transient { reason, .. }, Some("false")) => {
+                Self::Rejected { status: Some(status), reason }
+            }
             (Self::Transient { reason, is_rate_limit, .. }, _) => {
                 Self::Transient { reason, retry_after, is_rate_limit }
             }
@@ -105,7 +114,7 @@ impl Failure {
             (Self::Account(reason), _) if status == StatusCode::PAYMENT_REQUIRED && retry_after.is_some() => {
                 Self::Transient { reason, retry_after, is_rate_limit: true }
             }
-            (Self::Rejected(reason), Some("true")) => {
+            (Self::Rejected { reason, .. }, Some("true")) => {
                 Self::Transient { reason, retry_after, is_rate_limit: false }
             }
             (failure, _) => failure,
@@ -148,9 +157,9 @@ impl Failure {
             _ if status == Some(529) || shows(&["overloaded_error"]) => {
                 Self::rate_limit(format!("the API is overloaded ({detail})"))
             }
-            None if shows(REJECTED) => Self::Rejected(detail),
+            None if shows(REJECTED) => Self::rejected(detail),
             None | Some(408 | 409 | 500..) => Self::passing(format!("the API failed ({detail})")),
-            Some(_) => Self::Rejected(detail),
+            Some(status) => Self::Rejected { status: StatusCode::from_u16(status).ok(), reason: detail },
         }
     }
 }
@@ -259,7 +268,14 @@ mod tests {
         ));
         assert!(matches!(failure(402, &[("retry-after", "5")], json!({})), Failure::Transient { .. }));
         assert!(matches!(failure(402, &[], json!({})), Failure::Account(_)));
-        assert!(matches!(failure(400, &[], json!("max_tokens is too large")), Failure::Rejected(_)));
+        assert!(failure(400, &[], json!("max_tokens is too large")).is_bad_request());
+    }
+
+    #[test]
+    fn a_bad_request_is_known_by_its_status_and_not_by_its_words() {
+        assert!(Failure::of_event(&json!({"code": 400, "message": "no"})).is_bad_request());
+        assert!(!failure(404, &[], json!("HTTP 400")).is_bad_request());
+        assert!(!Failure::rejected("HTTP 400").is_bad_request());
     }
 
     #[test]
@@ -267,6 +283,7 @@ mod tests {
         for body in [
             r#"[{"error": {"message": "the cause"}}]"#,
             r#"{"detail": [{"msg": "the cause"}]}"#,
+            r#"{"error": {"message": "Provider returned error", "metadata": {"raw": "the cause"}}}"#,
             r#"{"why": "the cause"}"#,
             "the cause",
         ] {
@@ -288,7 +305,7 @@ mod tests {
 
     #[test]
     fn the_server_decides_on_retrying() {
-        assert!(matches!(failure(500, &[("x-should-retry", "false")], json!({})), Failure::Rejected(_)));
+        assert!(matches!(failure(500, &[("x-should-retry", "false")], json!({})), Failure::Rejected { .. }));
         assert!(matches!(failure(400, &[("x-should-retry", "true")], json!({})), Failure::Transient { .. }));
     }
 }

@@ -9,10 +9,11 @@ use std::{
 
 use futures_util::{Stream, TryStreamExt};
 use reqwest::{
-    Method, RequestBuilder, Response,
+    Method, RequestBuilder, Response, StatusCode,
     header::{CONTENT_TYPE, HeaderMap},
     redirect,
 };
+use serde_json::Value;
 use tokio::{sync::Mutex, task::spawn_blocking};
 use tokio_util::bytes::Bytes;
 use tracing::debug;
@@ -49,13 +50,23 @@ impl Http {
         format!("{}{} {model}", self.base_url, self.wire.path())
     }
 
-    /// Tries the address and the key, for free. Many gateways have no list of models, and that is no fault.
-    pub async fn probe(&self) -> Result<(), Failure> {
-        let get = self.prepare(Method::GET, self.wire.models_path()).await?;
-        match accepted(get.timeout(CONNECT_LIMIT).send().await.map_err(unsent)?).await {
-            Err(failure @ Failure::Account(_)) => Err(failure),
-            _ => Ok(()),
+    /// Sends a small request, and returns how the server refused it, if it did.
+    pub(super) async fn refusal_of(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<Option<(StatusCode, Failure)>, Failure> {
+        let mut request = self.prepare(method, path).await?.timeout(CONNECT_LIMIT);
+        if let Some(body) = body {
+            request = request.header(CONTENT_TYPE, "application/json").body(body.to_string());
         }
+        let response = request.send().await.map_err(unsent)?;
+        let status = response.status();
+        if status.is_success() && path == self.wire.path() && content_type(&response).contains("html") {
+            return Err(Failure::rejected("the answer is a web page"));
+        }
+        Ok(accepted(response).await.err().map(|failure| (status, failure)))
     }
 
     pub(super) async fn post(&self, request: Request<'_>, tally: &mut Tally) -> Result<Response, Failure> {
@@ -152,7 +163,7 @@ fn unsent(error: reqwest::Error) -> Failure {
 }
 
 fn not_made(cause: &impl Display) -> Failure {
-    Failure::Rejected(format!("the request could not be made: {cause}"))
+    Failure::rejected(format!("the request could not be made: {cause}"))
 }
 
 pub(super) async fn short_body(mut response: Response) -> Vec<u8> {
@@ -165,10 +176,14 @@ pub(super) async fn short_body(mut response: Response) -> Vec<u8> {
     body
 }
 
+fn content_type(response: &Response) -> &str {
+    response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default()
+}
+
 pub(super) fn event_stream(response: Response) -> Result<impl Stream<Item = io::Result<Bytes>>, Failure> {
-    let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
-    if let Some(kind) = kind.filter(|kind| kind.contains("html") || kind.starts_with("application/json")) {
-        return Err(Failure::Rejected(format!(
+    let kind = content_type(&response);
+    if kind.contains("html") || kind.starts_with("application/json") {
+        return Err(Failure::rejected(format!(
             "the answer is {kind} and not a stream, so the base URL may be wrong"
         )));
     }

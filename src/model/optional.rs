@@ -1,6 +1,9 @@
-//! The fields of a request that a strict server may refuse, and that it can do without.
+//! The parts of a request that a strict server may refuse, and that it can do without.
 
-use std::sync::{Mutex, PoisonError};
+use std::{
+    fmt,
+    sync::{Mutex, PoisonError},
+};
 
 use serde_json::Value;
 
@@ -21,23 +24,45 @@ const FIELDS: [&str; 11] = [
 /// These hold what a tool or a model wrote, where the same names mean something else.
 const OPAQUE: [&str; 5] = ["input_schema", "parameters", "input", "tool_calls", "reasoning_details"];
 
-/// The address and model, and a field that was refused there. Every lane of the engine learns from the first.
-static REFUSED: Mutex<Vec<(String, &str)>> = Mutex::new(Vec::new());
-
-pub(super) fn refused(place: &str) -> Vec<&'static str> {
-    let all = REFUSED.lock().unwrap_or_else(PoisonError::into_inner);
-    all.iter().filter(|(known, _)| known == place).map(|(_, field)| *field).collect()
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refused {
+    Field(&'static str),
+    /// On Chat Completions. To leave the effort out is no cure, since the model then reasons by default.
+    ReasoningWithTools,
 }
 
-/// The field that `complaint` names, unless it was among the first `left_out` and so cannot be the cause.
-pub(super) fn refuse(place: &str, complaint: &str, left_out: usize) -> Option<&'static str> {
-    let known = refused(place);
-    let field =
-        FIELDS.into_iter().find(|field| names(complaint, field) && !known[..left_out].contains(field))?;
-    if !known.contains(&field) {
-        REFUSED.lock().unwrap_or_else(PoisonError::into_inner).push((place.to_owned(), field));
+/// The notice for the transcript.
+impl fmt::Display for Refused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Field(field) => write!(f, "The server refuses `{field}`, so that is left out from now on"),
+            Self::ReasoningWithTools => f.write_str(
+                "The server refuses reasoning beside tools, so the effort is `none` from now on. \
+                 An agent of the kind `openai` can have both",
+            ),
+        }
     }
-    Some(field)
+}
+
+/// The address and model, and what was refused there. Every lane of the engine learns from the first.
+static REFUSED: Mutex<Vec<(String, Refused)>> = Mutex::new(Vec::new());
+
+pub(super) fn refused(place: &str) -> Vec<Refused> {
+    let all = REFUSED.lock().unwrap_or_else(PoisonError::into_inner);
+    all.iter().filter(|(known, _)| known == place).map(|(_, part)| *part).collect()
+}
+
+/// The part that `complaint` names, unless it was among the first `left_out` and so cannot be the cause.
+pub(super) fn refuse(place: &str, complaint: &str, left_out: usize) -> Option<Refused> {
+    let known = refused(place);
+    let wants_no_effort = ["tools", "reasoning_effort", "'none'"].iter().all(|sign| complaint.contains(sign));
+    let fields = FIELDS.into_iter().filter(|field| names(complaint, field)).map(Refused::Field);
+    let mut named = wants_no_effort.then_some(Refused::ReasoningWithTools).into_iter().chain(fields);
+    let part = named.find(|part| !known[..left_out].contains(part))?;
+    if !known.contains(&part) {
+        REFUSED.lock().unwrap_or_else(PoisonError::into_inner).push((place.to_owned(), part));
+    }
+    Some(part)
 }
 
 /// One that is an ordinary word counts only in quotes or in a path.
@@ -46,23 +71,28 @@ fn names(complaint: &str, field: &str) -> bool {
     complaint.match_indices(field).any(is_named)
 }
 
-pub(super) fn without(body: Vec<u8>, fields: &[&str]) -> Vec<u8> {
-    let parsed = (!fields.is_empty()).then(|| serde_json::from_slice(&body).ok()).flatten();
+pub(super) fn without(body: Vec<u8>, refused: &[Refused]) -> Vec<u8> {
+    let parsed = (!refused.is_empty()).then(|| serde_json::from_slice::<Value>(&body).ok()).flatten();
     parsed.map_or(body, |mut value| {
-        remove(&mut value, fields);
+        for part in refused {
+            match part {
+                Refused::Field(field) => remove(&mut value, field),
+                Refused::ReasoningWithTools => value["reasoning_effort"] = "none".into(),
+            }
+        }
         value.to_string().into_bytes()
     })
 }
 
-fn remove(value: &mut Value, fields: &[&str]) {
+fn remove(value: &mut Value, field: &str) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| remove(item, fields)),
+        Value::Array(items) => items.iter_mut().for_each(|item| remove(item, field)),
         Value::Object(object) => {
-            object.retain(|key, _| !fields.contains(&&**key));
+            object.retain(|key, _| key != field);
             object
                 .iter_mut()
                 .filter(|(key, _)| !OPAQUE.contains(&&***key))
-                .for_each(|(_, inner)| remove(inner, fields));
+                .for_each(|(_, inner)| remove(inner, field));
         }
         _ => {}
     }
@@ -77,10 +107,13 @@ mod tests {
     #[test]
     fn a_field_is_dropped_once_and_only_where_it_is_named() {
         let complaint = "tools.0.eager_input_streaming: Extra inputs are not permitted";
-        assert_eq!(refuse("a", complaint, 0), Some("eager_input_streaming"));
+        assert_eq!(refuse("a", complaint, 0), Some(Refused::Field("eager_input_streaming")));
         assert_eq!((refuse("a", complaint, 0).is_some(), refuse("a", complaint, 1)), (true, None));
         assert_eq!((refuse("b", "The request must include a model", 0), refused("b")), (None, Vec::new()));
-        assert_eq!(refuse("b", "Verify your organization (`reasoning.summary`)", 0), Some("summary"));
+        assert_eq!(
+            refuse("b", "Verify your organization (`reasoning.summary`)", 0),
+            Some(Refused::Field("summary"))
+        );
     }
 
     #[test]
@@ -88,6 +121,6 @@ mod tests {
         let body = |strict: Value| {
             json!({"tools": [{"parameters": {"strict": 1}}, strict]}).to_string().into_bytes()
         };
-        assert_eq!(without(body(json!({"strict": false})), &["strict"]), body(json!({})));
+        assert_eq!(without(body(json!({"strict": false})), &[Refused::Field("strict")]), body(json!({})));
     }
 }

@@ -78,7 +78,7 @@ pub struct Tally {
     pub seen: u64,
     /// Served in one region only, which costs a tenth more.
     pub regional: bool,
-    /// How many optional fields the request left out.
+    /// How many optional parts the request left out.
     pub left_out: usize,
     /// What the provider itself says that it charged.
     pub charged: Option<Usd>,

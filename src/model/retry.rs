@@ -11,6 +11,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const LONGEST_WAIT_WHEN_BILLED: Duration = Duration::from_secs(300);
 /// A half-hour outage, with time to spare.
 const PATIENCE: Duration = Duration::from_secs(35 * 60);
+/// Long enough for a blip, since the agent that takes over starts with an empty context.
+const PATIENCE_WITH_FALLBACK: Duration = Duration::from_secs(120);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
 /// The failures of one request.
@@ -18,9 +20,14 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 pub struct Backoff {
     failures: u32,
     since: Option<Instant>,
+    has_fallback: bool,
 }
 
 impl Backoff {
+    pub fn new(has_fallback: bool) -> Self {
+        Self { has_fallback, ..Self::default() }
+    }
+
     /// How long to wait before the next try, or `None` to give up.
     pub fn next_wait(&mut self, retry_after: Option<Duration>, billed: bool) -> Option<Duration> {
         let lasted = self.since.get_or_insert_with(Instant::now).elapsed();
@@ -30,7 +37,8 @@ impl Backoff {
         self.failures += 1;
         // The server's wait is a floor, so one that keeps saying "now" is not hammered.
         let wait = retry_after.map_or(jittered, |asked| asked.max(jittered));
-        if lasted >= PATIENCE || wait > LONGEST_RETRY_AFTER {
+        let falls_back = self.has_fallback && lasted.saturating_add(wait) > PATIENCE_WITH_FALLBACK;
+        if falls_back || lasted >= PATIENCE || wait > LONGEST_RETRY_AFTER {
             warn!(failures = self.failures, ?lasted, ?retry_after, "not retrying");
             return None;
         }
@@ -48,7 +56,11 @@ mod tests {
     use super::*;
 
     async fn endless_outage(retry_after: Option<Duration>, billed: bool) -> Vec<Duration> {
-        let (mut backoff, mut waits) = (Backoff::default(), Vec::new());
+        waits_of(Backoff::default(), retry_after, billed).await
+    }
+
+    async fn waits_of(mut backoff: Backoff, retry_after: Option<Duration>, billed: bool) -> Vec<Duration> {
+        let mut waits = Vec::new();
         while let Some(wait) = backoff.next_wait(retry_after, billed) {
             tokio::time::sleep(wait).await;
             waits.push(wait);
@@ -64,6 +76,12 @@ mod tests {
             assert!((34..=40).contains(&minutes), "{minutes} minutes");
             assert!(waits[0] <= FIRST_WAIT && waits.len() <= most_tries, "{waits:?}");
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn with_a_fallback_it_gives_up_within_two_minutes() {
+        let waited: Duration = waits_of(Backoff::new(true), None, false).await.iter().sum();
+        assert!((60..=120).contains(&waited.as_secs()), "{waited:?}");
     }
 
     #[tokio::test(start_paused = true)]

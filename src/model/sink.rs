@@ -53,7 +53,7 @@ impl<'a, 'w> ReplySink<'a, 'w> {
 
     /// Makes room for something that the reply would be wrong without.
     pub fn admit(&mut self, bytes: usize) -> Result<(), Failure> {
-        let too_large = || Failure::Rejected(format!("a reply's calls passed {} MiB", STRUCTURE_LIMIT >> 20));
+        let too_large = || Failure::rejected(format!("a reply's calls passed {} MiB", STRUCTURE_LIMIT >> 20));
         self.structure_room = self.structure_room.checked_sub(bytes).ok_or_else(too_large)?;
         Ok(())
     }

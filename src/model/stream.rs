@@ -54,7 +54,7 @@ fn broken(error: sse_stream::Error) -> Failure {
     let sse_stream::Error::Body(cause) = error else { return Failure::passing("the reply is garbled") };
     match cause.downcast_ref().map(io::Error::kind) {
         Some(io::ErrorKind::FileTooLarge) => {
-            Failure::Rejected(format!("one event in the reply passed {} MiB", EVENT_LIMIT >> 20))
+            Failure::rejected(format!("one event in the reply passed {} MiB", EVENT_LIMIT >> 20))
         }
         Some(io::ErrorKind::TimedOut) => Failure::passing("the reply went silent"),
         _ => Failure::passing("the reply was cut off"),

@@ -178,7 +178,7 @@ proptest! {
 fn an_endless_event_is_refused_and_endless_text_is_shown_but_not_kept() {
     let (reply, ..) =
         decode(&Anthropic, [b"data: ".to_vec()].into_iter().chain(vec![vec![b'x'; 1 << 20]; 10]).collect());
-    assert_eq!(reply, Err(Failure::Rejected("one event in the reply passed 8 MiB".into())));
+    assert_eq!(reply, Err(Failure::rejected("one event in the reply passed 8 MiB")));
 
     let mut events = vec![chunk(json!({"content": "x".repeat(100_000)})); 30];
     events.push(finish("stop", Value::Null));

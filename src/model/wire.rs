@@ -11,8 +11,9 @@ pub trait Wire: Send + Sync {
     /// Added to the base URL.
     fn path(&self) -> &'static str;
 
-    fn models_path(&self) -> &'static str {
-        "/models"
+    /// The path and any body of a free request that fails for a model that the account cannot use.
+    fn model_query(&self, model: &str) -> (String, Option<Value>) {
+        (format!("/models/{model}"), None)
     }
 
     fn headers(&self) -> &'static [(&'static str, &'static str)] {

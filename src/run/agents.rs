@@ -1,10 +1,10 @@
-//! Who does each step, how that changes in mid-run, and when a sprint goes to the stronger model.
+//! Who does each step, how that changes in mid-run, and when work goes to the stronger model or a fallback.
 
 use std::sync::Arc;
 
 use super::{
-    Cue, Event, LaneId, Purpose, Role, RoleConfig, Side, SideWork, SprintId, State, Step, StepId, Task,
-    stall::has_passed,
+    Cue, Event, Lane, LaneId, Pause, PauseCause, Purpose, Role, RoleConfig, Side, SideWork, SprintId, State,
+    Step, StepId, Task, stall::has_passed,
 };
 
 const FAILURES_BEFORE_ESCALATION: usize = 2;
@@ -45,6 +45,14 @@ impl State {
         Some(Event::Escalated { step: head.id, sprint: sprint.clone(), reason: reason.to_owned() })
     }
 
+    /// The event that hands the step of `lane` to its fallback instead of pausing.
+    pub(super) fn fall_back(&self, lane: &Lane, pause: &Pause) -> Option<Event> {
+        let is_providers_fault = matches!(pause.cause, PauseCause::Refusal | PauseCause::Outage);
+        // While a lane is paused, `cast` may have given its step to an agent that has not failed.
+        let step = self.head_of(lane).filter(|_| is_providers_fault && self.is_lane_active(lane))?;
+        Some(Event::FellBack { step: step.id, agent: step.fallback()?.clone(), reason: pause.detail.clone() })
+    }
+
     /// A build that only ran into a conflict has not failed.
     pub(super) fn has_failed_twice(&self, sprint: &SprintId) -> bool {
         let steps = self.steps_of(sprint);
@@ -62,9 +70,10 @@ impl State {
     pub(super) fn recast(&mut self, role: Role, agent: &RoleConfig) {
         let old = std::mem::replace(&mut self.setup.cast[role], agent.clone());
         let halted = self.lanes.iter().filter(|lane| !lane.closed && !self.is_lane_active(lane));
-        let steps = halted
-            .filter_map(|lane| self.head_of(lane))
-            .filter(|step| step.role() == role && *step.agent == old);
+        let is_olds =
+            |step: &Step| old.works_like(&step.agent) || old.fallback.as_deref() == Some(&step.agent);
+        let steps =
+            halted.filter_map(|lane| self.head_of(lane)).filter(|step| step.role() == role && is_olds(step));
         for step in steps.map(|step| step.id).collect::<Vec<_>>() {
             self.change_step(step, |step| step.hand_to(agent.clone()));
         }
@@ -85,9 +94,21 @@ impl State {
 }
 
 impl Step {
+    /// An audit or a question has none, since it is about what one agent says.
+    pub fn fallback(&self) -> Option<&RoleConfig> {
+        self.agent
+            .fallback
+            .as_deref()
+            .filter(|_| self.is_open() && self.kind().has_agent() && !self.is_extra())
+    }
+
     /// If it is open, another agent continues it with a fresh context.
     pub(super) fn hand_to(&mut self, agent: RoleConfig) {
-        if !self.is_open() || !self.kind().has_agent() || *self.agent == agent {
+        if !self.is_open() || !self.kind().has_agent() {
+            return;
+        }
+        if self.agent.works_like(&agent) {
+            self.agent = Arc::new(agent);
             return;
         }
         if !self.is_untouched() {

@@ -146,6 +146,9 @@ impl State {
                 self.start_step(*step, *lane, parents, task, conversation, at);
             }
             Event::Escalated { step, sprint, .. } => self.escalate(*step, sprint),
+            Event::FellBack { step, agent, .. } => {
+                self.change_step(*step, |step| step.hand_to(agent.clone()))
+            }
             Event::CueHeard { step } => self.change_step(*step, |step| step.cue_heard = true),
             Event::HandoffRejected { step, error } => self.change_step(*step, |step| {
                 step.rejections += 1;

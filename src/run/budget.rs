@@ -5,7 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use rust_decimal::{Decimal, prelude::ToPrimitive};
 
-use super::{Cost, Hold, Pause, PauseCause, Price, Spend, State, Step, StepId, Usage, Usd, words::between};
+use super::{
+    Cost, Hold, Pause, PauseCause, Price, RoleConfig, Spend, State, Step, StepId, Usage, Usd, words::between,
+};
 
 /// How far back the burn rate looks.
 pub(super) const BURN_WINDOW: Duration = Duration::from_secs(600);
@@ -93,9 +95,12 @@ impl State {
         Some(budget.cap_on(notional)? - budget.counted(&self.cost) - budget.counted(&self.unconfirmed) - held)
     }
 
-    /// No role is billed by the token.
+    /// No role is billed by the token, and no fallback has been.
     pub fn is_notional(&self) -> bool {
-        self.setup.agents().all(|agent| agent.abilities.payer.is_notional())
+        let is_notional = |agent: &RoleConfig| agent.abilities.payer.is_notional();
+        let fallbacks = self.setup.agents().filter_map(|agent| agent.fallback.as_deref());
+        let has_worked = |fallback: &&RoleConfig| self.steps.iter().any(|step| *step.agent == **fallback);
+        self.setup.agents().chain(fallbacks.filter(has_worked)).all(is_notional)
     }
 
     /// The cost of the steps that `wanted` picks, rewound ones too.

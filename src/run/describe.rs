@@ -1,6 +1,14 @@
 //! A run put into words, the same on the screen, the command line and in notifications.
 
-use super::{GateKind, Output, PauseCause, Payer, State, Step, words};
+use super::{GateKind, Output, PauseCause, Payer, RoleConfig, State, Step, words};
+
+impl RoleConfig {
+    /// Says that this fallback takes a step over.
+    pub fn takeover_line(&self, reason: &str) -> String {
+        let reason = reason.trim_end_matches('.');
+        format!("{reason}. The step falls back to {self}, paid by: {}.", self.abilities.payer)
+    }
+}
 
 impl State {
     /// What the operator should know before anything is spent: who works, who pays, and from what.
@@ -9,9 +17,9 @@ impl State {
         let mut role_configs: Vec<(String, Vec<&str>)> = Vec::new();
         let roles = setup.switches.roles().map(|role| (role.into_str(), &setup.cast[role]));
         let rivals = setup.rivals.iter().map(|agent| ("rival generator", agent));
-        for (role, role_config) in
-            roles.chain(rivals).chain(setup.escalation.iter().map(|agent| ("stronger generator", agent)))
-        {
+        let stronger = setup.escalation.iter().map(|agent| ("stronger generator", agent));
+        let fallbacks = setup.agents().filter_map(|agent| Some(("fallback", agent.fallback.as_deref()?)));
+        for (role, role_config) in roles.chain(rivals).chain(stronger).chain(fallbacks) {
             let terms = match role_config.abilities.payer {
                 Payer::Nobody => "at no charge; its dollars are notional".to_owned(),
                 Payer::Subscription => "paid by your subscription; its dollars are notional".to_owned(),
@@ -27,6 +35,7 @@ impl State {
                 if role_config.abilities.meters_cost { "" } else { &unmetered }
             );
             match role_configs.iter_mut().find(|(other, _)| *other == line) {
+                Some((_, roles)) if roles.contains(&role) => {}
                 Some((_, roles)) => roles.push(role),
                 None => role_configs.push((line, vec![role])),
             }

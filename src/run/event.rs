@@ -118,6 +118,12 @@ pub enum Event {
         sprint: SprintId,
         reason: String,
     },
+    /// The step's agent met a refusal or an outage, and its fallback takes the step over.
+    FellBack {
+        step: StepId,
+        agent: RoleConfig,
+        reason: String,
+    },
     /// The agent has stored the step's current cue, so a resume need not repeat it.
     CueHeard {
         step: StepId,

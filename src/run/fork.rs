@@ -65,6 +65,7 @@ fn is_inherited(event: &Event) -> bool {
         | Event::Queued { .. }
         | Event::ShellSet { .. }
         | Event::CastSet { .. }
+        | Event::FellBack { .. }
         | Event::Delivered { .. }
         | Event::SprintFailed { .. }
         | Event::Ended { .. }

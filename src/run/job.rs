@@ -47,7 +47,7 @@ fn conversation(state: &State, lane: LaneId, parent: &Step, task: &Task) -> Opti
         | StepKind::Answer => false,
     };
     let last = state.lineage(parent).find(continues)?;
-    (*last.agent == *state.agent_for(lane, Some(parent), task)).then(|| last.conversation.clone())
+    last.agent.works_like(state.agent_for(lane, Some(parent), task)).then(|| last.conversation.clone())
 }
 
 impl State {

@@ -50,6 +50,9 @@ pub(super) fn next_in(state: &State, lane: &Lane, now: Timestamp) -> Next {
 /// since they share an evaluator.
 pub fn halt(state: &State, lane: LaneId, pause: Pause) -> Vec<Event> {
     let Some(lane) = state.lane(lane).filter(|lane| !state.is_over(lane)) else { return Vec::new() };
+    if let Some(event) = state.fall_back(lane, &pause) {
+        return vec![event];
+    }
     let is_stuck = matches!(pause.cause, PauseCause::NoProgress | PauseCause::Handoff);
     let building = state.head_of(lane).filter(|head| head.is_open() && head.role() == Role::Generator);
     match &lane.purpose {

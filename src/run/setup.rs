@@ -44,7 +44,7 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// Every agent that may work in the run.
+    /// Every agent that may work in the run, but for their fallbacks.
     pub fn agents(&self) -> impl Iterator<Item = &RoleConfig> {
         self.switches.roles().map(|role| &self.cast[role]).chain(&self.rivals).chain(&self.escalation)
     }
@@ -133,6 +133,22 @@ pub struct RoleConfig {
     /// The size at which the context is cut. `None` lets the agent choose.
     pub context_tokens: Option<u64>,
     pub abilities: Abilities,
+    /// Takes over a step that meets a refusal or an outage. It has none of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<Box<Self>>,
+}
+
+impl RoleConfig {
+    /// With the default effort and context settings, and no fallback.
+    pub fn new(agent: &str, model: Option<String>, abilities: Abilities) -> Self {
+        let (agent, context) = (agent.to_owned(), ContextPolicy::Compact);
+        Self { agent, model, effort: None, context, context_tokens: None, abilities, fallback: None }
+    }
+
+    /// They differ at most in their fallbacks, so one can continue the other's conversation.
+    pub fn works_like(&self, other: &Self) -> bool {
+        Self { fallback: other.fallback.clone(), ..self.clone() } == *other
+    }
 }
 
 /// `anthropic with claude-opus-5-6`.

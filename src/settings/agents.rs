@@ -31,6 +31,19 @@ pub enum AgentKind {
 pub(super) const READY: &[&str] =
     &["anthropic", "openai", "openai-chat", "claude-code", "codex", "gemini", "demo"];
 
+pub const NO_FALLBACK: &str = "none";
+
+/// The parts of `AGENT[:MODEL]`.
+pub fn agent_and_model(choice: &str) -> (String, Option<String>) {
+    let (agent, model) = choice.split_once(':').map_or((choice, None), |(agent, model)| (agent, Some(model)));
+    (agent.to_owned(), model.map(str::to_owned))
+}
+
+/// The same for a fallback, which may be `none`.
+pub fn fallback_choice(choice: &str) -> Option<(String, Option<String>)> {
+    (choice != NO_FALLBACK).then(|| agent_and_model(choice))
+}
+
 /// A login file that an ACP agent gets as a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Login {
@@ -100,10 +113,11 @@ impl AgentConfig {
             logins: Vec::new(),
             mode: None,
             install: None,
-            silence: Duration::from_secs(if matches!(kind, AgentKind::ClaudeCode | AgentKind::Acp) {
-                600
-            } else {
-                300
+            silence: Duration::from_secs(match kind {
+                // Ollama sends nothing while a model writes a tool call, which may hold a whole file.
+                AgentKind::OpenAiChat => 1200,
+                AgentKind::ClaudeCode | AgentKind::Acp => 600,
+                AgentKind::Anthropic | AgentKind::OpenAi | AgentKind::Demo => 300,
             }),
             cache_lifetime: Duration::from_secs(300),
         }

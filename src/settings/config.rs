@@ -13,7 +13,7 @@ use strum::VariantArray;
 
 use super::{
     AgentConfig, McpServer, ModelInfo, Paths, Source,
-    agents::{AgentEntry, READY},
+    agents::{AgentEntry, READY, fallback_choice},
     criteria, expand_home,
     models::{self, ModelEntry},
     values::{budget, full_path, limits, positive, program_path, variable_names, web_address},
@@ -42,6 +42,7 @@ pub struct Config {
     pub browser: Option<PathBuf>,
     agent: Option<String>,
     model: Option<String>,
+    fallback: Option<String>,
     effort: Option<Effort>,
     context: Option<ContextPolicy>,
     #[serde(deserialize_with = "positive")]
@@ -64,6 +65,8 @@ pub struct Config {
 pub struct RoleSettings {
     pub agent: Option<String>,
     pub model: Option<String>,
+    /// `AGENT[:MODEL]`, or `none`.
+    pub fallback: Option<String>,
     pub effort: Option<Effort>,
     pub context: Option<ContextPolicy>,
     #[serde(deserialize_with = "positive")]
@@ -183,9 +186,14 @@ impl Config {
         let known = |agent: &Option<String>| agent.as_ref().and_then(|name| self.agent(name).err());
         let mut checks: Vec<_> =
             self.agents.keys().map(|name| (vec!["agents", name], self.agent(name).err())).collect();
+        let known_fallback = |choice: &Option<String>| {
+            known(&choice.as_deref().and_then(fallback_choice).map(|(agent, _)| agent))
+        };
         checks.push((vec!["agent"], known(&self.agent)));
+        checks.push((vec!["fallback"], known_fallback(&self.fallback)));
         for role in Role::VARIANTS {
             checks.push((vec![role.into_str(), "agent"], known(&self.own(*role).agent)));
+            checks.push((vec![role.into_str(), "fallback"], known_fallback(&self.own(*role).fallback)));
             checks.push((vec![role.into_str(), "mcp"], self.mcp_servers(*role).err()));
         }
         checks
@@ -206,11 +214,18 @@ impl Config {
         RoleSettings {
             agent: own.agent.or_else(|| self.agent.clone()),
             model: own.model.or_else(|| self.model.clone().filter(|_| same_agent)),
+            fallback: own.fallback.or_else(|| self.fallback.clone()),
             effort: own.effort.or(self.effort),
             context: own.context.or(self.context),
             context_tokens: own.context_tokens.or(self.context_tokens),
             mcp: own.mcp,
         }
+    }
+
+    /// The agent that the config names beside the role's fallback.
+    pub fn agent_beside_fallback(&self, role: Role) -> Option<&str> {
+        let own = self.own(role);
+        own.agent.as_deref().filter(|_| own.fallback.is_some()).or(self.agent.as_deref())
     }
 
     pub fn mcp_servers(&self, role: Role) -> Result<Vec<McpServer>> {

@@ -15,7 +15,7 @@ mod theme;
 mod values;
 mod watch;
 
-pub use agents::{AgentConfig, AgentKind, Login, McpServer};
+pub use agents::{AgentConfig, AgentKind, Login, McpServer, NO_FALLBACK, agent_and_model, fallback_choice};
 pub use assets::AssetKind;
 pub use config::{Config, GateChoices, Notify, RoleSettings, SwitchChoices, WebhookFormat};
 pub use editor::editor;

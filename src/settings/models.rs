@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, num::NonZeroU64, sync::LazyLock};
 
 use rust_decimal::Decimal;
 use serde::Deserialize;
-use strum::{Display, IntoStaticStr};
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use crate::run::{Effort, Price, Usd};
 
@@ -40,7 +40,11 @@ pub struct ModelInfo {
     pub thinking: Thinking,
     /// The highest effort that it takes; `None` if it takes no such setting.
     pub top_effort: Option<Effort>,
+    /// Levels below the highest that it does not take.
+    skipped_efforts: Vec<Effort>,
     pub images: bool,
+    /// Whether OpenAI's own Chat Completions lets it call tools.
+    pub chat_tools: bool,
     price: Option<Price>,
     /// The price of a whole request whose prompt is longer than this.
     long_price: Option<(u64, Price)>,
@@ -59,7 +63,11 @@ impl ModelInfo {
 
     /// The effort to send when `wanted` is asked for.
     pub fn effort(&self, wanted: Effort) -> Option<Effort> {
-        self.top_effort.map(|top| wanted.min(top))
+        let most = wanted.min(self.top_effort?);
+        Effort::VARIANTS
+            .iter()
+            .copied()
+            .rfind(|level| *level <= most && !self.skipped_efforts.contains(level))
     }
 
     /// Cautious sizes for a model that no catalogue lists.
@@ -73,7 +81,9 @@ impl ModelInfo {
             max_output,
             thinking,
             top_effort: Some(Effort::Max),
+            skipped_efforts: Vec::new(),
             images: true,
+            chat_tools: true,
             price: None,
             long_price: None,
         }
@@ -90,7 +100,9 @@ impl ModelInfo {
             max_output: entry.max_output.map_or(self.max_output.min(window.div_ceil(3)), NonZeroU64::get),
             thinking: entry.thinking.unwrap_or(self.thinking),
             top_effort: entry.top_effort.map_or(self.top_effort, TopEffort::level),
+            skipped_efforts: entry.skipped_efforts.clone().unwrap_or(self.skipped_efforts),
             images: entry.images.unwrap_or(self.images),
+            chat_tools: entry.chat_tools.unwrap_or(self.chat_tools),
             price,
             long_price: entry.long_price.map(|long| (long.above, long.price)).or(long_price),
         }
@@ -105,7 +117,9 @@ pub(super) struct ModelEntry {
     max_output: Option<NonZeroU64>,
     thinking: Option<Thinking>,
     top_effort: Option<TopEffort>,
+    skipped_efforts: Option<Vec<Effort>>,
     images: Option<bool>,
+    chat_tools: Option<bool>,
     price: Option<Rates<false>>,
     long_price: Option<Rates<true>>,
 }

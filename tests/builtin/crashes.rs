@@ -2,6 +2,8 @@
 
 use std::{io::Write, path::PathBuf};
 
+use rust_decimal::Decimal;
+
 use super::*;
 
 /// Waits for a file of this name in the run's folder, and returns the folder that holds it.
@@ -32,6 +34,25 @@ fn a_half_run_command_is_reported_and_never_run_again() {
         assert_eq!(rig.sh("cat count; ls"), "once\ncount\n");
         assert_eq!((requests(&rig).len(), rig.cost()), (2, rig.server.usd()));
     }
+}
+
+#[test]
+fn a_request_that_a_crash_cuts_off_is_booked_at_its_likely_cost_and_capped_at_its_worst() {
+    let latch = Latch::default();
+    let rig = scripted([Reply::done().held(&latch)]);
+    let engine = rig.start(&["--mode", "solo", "--budget", "0.5"]);
+    latch.reached();
+    let before = rig.cost();
+    engine.kill();
+
+    // The hold was all that the budget had left.
+    assert_eq!(resume(&rig, &[]), PAUSED);
+    assert_has(&rig.log(), "replies that were cut off may have cost up to $0.4");
+    // 3,000 tokens of output are 6 cents, and the prompt is under one.
+    let booked = rig.cost() - before;
+    assert!((Decimal::new(6, 2)..Decimal::new(7, 2)).contains(&booked), "{booked}");
+    assert_eq!(rig.status()["cost"]["estimated"].as_str().unwrap().parse(), Ok(booked));
+    latch.release();
 }
 
 #[test]

@@ -41,6 +41,48 @@ fn an_error_that_only_a_fresh_context_cures_is_shown_and_then_resumed_past() {
 }
 
 #[test]
+fn an_unverified_organisation_gets_no_reasoning_summaries() {
+    let rig = improvised(|scene| match scene.request.body["reasoning"]["summary"].is_string() {
+        true => Reply::status(400)
+            .message("Your organization must be verified to generate reasoning summaries.")
+            .param("reasoning.summary"),
+        false if scene.replies == 0 => Reply::bash("true"),
+        false => Reply::done(),
+    });
+    assert_eq!(solo(&rig, &["--agent", "openai", "--effort", "high"]), 0);
+    assert_eq!(last(&rig).request.body["reasoning"], json!({"effort": "high"}));
+}
+
+#[test]
+fn only_a_400_is_given_a_fresh_context_on_resuming() {
+    let gone = || Reply::status(404).message("HTTP 400");
+    let rig = scripted([Reply::bash("echo landmark"), gone(), gone()]);
+    assert_eq!((solo(&rig, &[]), resume(&rig, &[]), resume(&rig, &[])), (PAUSED, PAUSED, 0));
+    assert_eq!(last(&rig).results[0].text, "landmark\n");
+}
+
+#[test]
+fn a_full_context_is_cut_however_it_is_worded() {
+    for (agent, refusal) in [
+        ("anthropic", Reply::status(400).message("Input is too long for requested model.")),
+        ("openai-chat", Reply::status(400).message("The length 9000 is greater than max_model_len")),
+        ("openai", Reply::status(429).message("Request too large for gpt-6.2-sol on tokens per min")),
+    ] {
+        let rig = scripted([Reply::bash("echo landmark"), refusal]);
+        assert_eq!(solo(&rig, &["--agent", agent]), 0);
+        assert_eq!(last(&rig).request.conversation().len(), 1);
+        assert_has(&last(&rig).told, "landmark");
+    }
+}
+
+#[test]
+fn a_402_that_names_a_time_is_waited_out() {
+    let rig = scripted([Reply::status(402).header("retry-after", 1)]);
+    assert_eq!(solo(&rig, &["--agent", "openai-chat"]), 0);
+    assert_has(&rig.cli(&["log"]), "HTTP 402");
+}
+
+#[test]
 fn what_a_server_attaches_to_a_call_goes_back_with_it() {
     let signed = json!({"google": {"thought_signature": "c2lnbmVk"}});
     let call = json!({"id": "c1", "function": {"name": "bash", "arguments": "{\"command\": \"true\"}"}, "extra_content": signed});

@@ -1,7 +1,9 @@
 //! The built-in agent, through the real binary.
 
+mod catalogue;
 mod context;
 mod crashes;
+mod fallback;
 mod gateways;
 mod money;
 mod outages;

@@ -74,3 +74,16 @@ fn a_reply_that_fills_the_window_is_dropped_and_the_context_cut() {
     assert_has(&last(&rig).told, "Build an adder");
     assert_nothing_ran(&rig);
 }
+
+#[test]
+fn text_that_is_only_white_space_is_not_sent_back() {
+    let rig = scripted([Reply::text("\n\n").and_bash("echo ran"), Reply::bash("echo ' '")]);
+    let results = results_of(&rig);
+    assert_eq!(results[0].text, "ran\n");
+    assert_has(&results[1].text, "no output");
+    let reply = &last(&rig).request.body["messages"][3]["content"];
+    assert_eq!(
+        Vec::from_iter(reply.as_array().unwrap().iter().map(|block| &block["type"])),
+        ["thinking", "tool_use"]
+    );
+}

@@ -45,9 +45,30 @@ fn the_cost_that_a_router_states_is_the_one_booked() {
 #[test]
 fn a_model_that_turns_out_to_take_no_images_continues_without_them() {
     let look = || Reply::bash(super::tools::save_picture()).and_call("read", json!({"path": "shot"}));
-    let rig = scripted([look(), Reply::status(500).message("image input is not supported"), look()]);
-    assert_eq!(solo(&rig, &["--agent", "openai-chat"]), 0);
-    assert_has(last(&rig).result(), "you cannot see images");
+    for refusal in [
+        Reply::status(500).message("image input is not supported"),
+        Reply::status(400).message("this model does not support multimodal requests"),
+    ] {
+        let rig = scripted([look(), refusal, look()]);
+        assert_eq!(solo(&rig, &["--agent", "openai-chat"]), 0);
+        assert_has(last(&rig).result(), "you cannot see images");
+        assert!(!last(&rig).request.contains("image_url"));
+    }
+}
+
+#[test]
+fn images_that_were_sent_before_they_were_turned_off_do_not_hold_a_run_up() {
+    let rig = improvised(|scene| match scene.nth {
+        1 => Reply::bash(super::tools::save_picture()).and_call("read", json!({"path": "shot"})),
+        2 => Reply::status(402),
+        _ if scene.request.contains("image_url") => {
+            Reply::status(400).message("this model does not support multimodal requests")
+        }
+        _ => Reply::done(),
+    });
+    assert_eq!(solo(&rig, &["--agent", "openai-chat"]), PAUSED);
+    let rig = rig.config("[models.'gpt-5.5']\nimages = false");
+    assert_eq!(resume(&rig, &[]), 0);
     assert!(!last(&rig).request.contains("image_url"));
 }
 

@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use color_eyre::eyre::Result;
-pub use provider::{preflight, probe};
+pub use provider::{header_values, preflight, probe};
 pub use repeats::Repeats;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;

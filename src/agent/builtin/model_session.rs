@@ -94,7 +94,7 @@ impl ModelSession {
         ask: Ask<'_>,
         turn: &Turn,
     ) -> Result<RequestOutcome, Halt> {
-        let mut backoff = Backoff::default();
+        let mut backoff = Backoff::new(turn.has_fallback());
         loop {
             turn.wait_out_rate_limit().await?;
             turn.checkpoint()?;
@@ -111,16 +111,14 @@ impl ModelSession {
                         (reason, retry_after, is_rate_limit)
                     }
                     Err(failure)
-                        if let Some(field) =
+                        if let Some(refused) =
                             self.client.drop_refused(&self.options.model, &failure, &tally) =>
                     {
-                        turn.show(Activity::Notice(&format!(
-                            "The server refuses `{field}`, so that is left out from now on"
-                        )));
+                        turn.show(Activity::Notice(&refused.to_string()));
                         continue;
                     }
-                    Err(Failure::Rejected(why)) if ask.is_second_try && why.starts_with("HTTP 400") => {
-                        return Ok(RequestOutcome::Unsendable(Failure::Rejected(why)));
+                    Err(failure) if ask.is_second_try && failure.is_bad_request() => {
+                        return Ok(RequestOutcome::Unsendable(failure));
                     }
                     Err(failure) => return give_up(failure, turn),
                 };
@@ -259,13 +257,16 @@ fn give_up(failure: Failure, turn: &Turn) -> Result<RequestOutcome, Halt> {
                 "The provider refuses this account ({detail}).\nhint: Check its key, credit and spend limit, then resume."
             ),
         ),
-        Failure::Rejected(detail) => (
-            PauseCause::Refusal,
-            format!(
-                "The request failed and cannot be retried ({detail}).\n\
-                 hint: Check the model's name and the agent's settings, then resume."
-            ),
-        ),
+        Failure::Rejected { reason, .. } => {
+            let advice = match reason.to_lowercase().contains("use /v1/responses") {
+                true => "Give this model an agent of the kind `openai`",
+                false => "Check the model's name and the agent's settings",
+            };
+            (
+                PauseCause::Refusal,
+                format!("The request failed and cannot be retried ({reason}).\nhint: {advice}, then resume."),
+            )
+        }
     };
     Err(Halt::pause(cause, turn.redact(&detail)))
 }

@@ -25,8 +25,9 @@ impl Wire for Anthropic {
         "/v1/messages"
     }
 
-    fn models_path(&self) -> &'static str {
-        "/v1/models"
+    fn model_query(&self, model: &str) -> (String, Option<Value>) {
+        let body = json!({"model": model, "messages": [self.said("Hello")]});
+        ("/v1/messages/count_tokens".to_owned(), Some(body))
     }
 
     fn headers(&self) -> &'static [(&'static str, &'static str)] {

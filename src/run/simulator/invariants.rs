@@ -64,6 +64,7 @@ pub struct Observer {
     /// The steps whose latest gate has been answered.
     cleared: HashSet<StepId>,
     parallel: super::parallel::Books,
+    fallback: super::fallback::Books,
     picked: Option<StepId>,
     shells: HashSet<StepId>,
     delivered: Option<String>,
@@ -89,6 +90,7 @@ impl Observer {
             answered: HashSet::new(),
             cleared: HashSet::new(),
             parallel: Default::default(),
+            fallback: Default::default(),
             picked: None,
             shells: HashSet::new(),
             delivered: None,
@@ -110,6 +112,7 @@ impl Observer {
             self.seen.extend(super::guards::check(state, event));
             self.seen.extend(super::effort::check(state, event));
             self.seen.extend(self.parallel.check(state, event));
+            self.seen.extend(self.fallback.check(state, event));
             self.check_steering(event);
             if matches!(event, Event::Rewound { .. }) {
                 self.check_left_behind(state);
@@ -119,6 +122,7 @@ impl Observer {
 
     /// A rewind changes nothing on the branch left behind, so that going back there finds it as it was.
     pub fn after(&mut self, state: &State, record: &Record) {
+        self.fallback.after(state, record);
         // A hand edit answers a gate and starts the next step in one record.
         for event in &record.events {
             if let Event::StepStarted { step, parents, .. } = event {
@@ -156,6 +160,10 @@ impl Observer {
             let now = (gate_record(step), state.verdict(step).map(|verdict| verdict.passed));
             assert_eq!(now, *then, "step {id} changed after it was left behind");
         }
+    }
+
+    pub fn check_halt(&mut self, step: &Step, cause: PauseCause, events: &[Event]) {
+        self.seen.extend(self.fallback.check_halt(step, cause, events));
     }
 
     /// Every run ends or waits for a person.

@@ -3,6 +3,7 @@
 
 mod agents;
 mod effort;
+mod fallback;
 mod guards;
 mod invariants;
 mod operator;
@@ -60,12 +61,13 @@ fn scenarios(switches: Switches) -> impl Strategy<Value = Scenario> {
             ..Limits::default()
         },
     );
-    (gates, limits, any::<[bool; 2]>(), prop::option::of(1..20u32), moves).prop_map(
-        move |(gates, limits, [check, escalates], cap, moves)| Scenario {
+    (gates, limits, any::<[bool; 3]>(), prop::option::of(1..20u32), moves).prop_map(
+        move |(gates, limits, [check, escalates, falls_back], cap, moves)| Scenario {
             switches,
             gates,
             limits,
             escalates,
+            falls_back,
             check,
             cap,
             moves,
@@ -114,6 +116,7 @@ fn every_run_keeps_the_invariants_and_comes_to_an_end() {
         .chain(guards::SITUATIONS)
         .chain(parallel::SITUATIONS)
         .chain(effort::SITUATIONS)
+        .chain(fallback::SITUATIONS)
         .filter(|situation| !seen.contains(*situation))
         .collect();
     assert!(missed.is_empty(), "no run came to: {missed:?}");

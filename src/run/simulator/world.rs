@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     agents::{self, CRITERION, score, text},
+    fallback,
     invariants::Observer,
     operator::Action,
 };
@@ -20,6 +21,7 @@ pub struct Scenario {
     pub limits: Limits,
     pub check: bool,
     pub escalates: bool,
+    pub falls_back: bool,
     pub cap: Option<u32>,
     /// Each with the seed of its own choices, so that a failing list can be shrunk.
     pub moves: Vec<(Move, u64)>,
@@ -128,15 +130,15 @@ impl World {
         dice.shuffle(&mut lanes);
         let settles_first = dice.u8(..3) == 0 && !self.state.holds.is_empty();
         let events = lanes.iter().filter(|_| !settles_first).find_map(|(lane, next)| match next {
-            Next::Run(Job::Work(step)) => self.work(&self.state.steps[step.index()], dice),
+            Next::Run(Job::Work(step)) => self.work(*step, dice),
             Next::Record(events) => Some(events.clone()),
             _ => self.bookkeeping(*lane),
         });
         events.or_else(|| self.reply(dice)).map(|events| self.record(events)).is_some()
     }
 
-    fn work(&self, step: &Step, dice: &mut Rng) -> Option<Vec<Event>> {
-        let state = &self.state;
+    fn work(&mut self, step: StepId, dice: &mut Rng) -> Option<Vec<Event>> {
+        let (state, step) = (&self.state, &self.state.steps[step.index()]);
         let messages: Vec<_> = state.steering_for(step).map(|steering| steering.id).collect();
         if state.holds.iter().any(|hold| hold.step == step.id) {
             return None;
@@ -144,8 +146,12 @@ impl World {
         if !messages.is_empty() {
             return Some(vec![Event::SteeringDelivered { step: step.id, messages }]);
         }
-        if step.kind().has_agent() && step.audit.is_none() && dice.u8(..40) == 0 {
-            return Some(halt(state, step.lane, Pause::new(PauseCause::Handoff, text())));
+        if step.kind().has_agent() && dice.u8(..20) == 0 {
+            use PauseCause::{Account, Handoff, Outage, Refusal};
+            let cause = dice.choice([Handoff, Handoff, Handoff, Refusal, Outage, Account])?;
+            let events = halt(state, step.lane, Pause::new(cause, text()));
+            self.observer.check_halt(step, cause, &events);
+            return Some(events);
         }
         if !step.kind().has_agent() || step.cost.usd > Usd::ZERO || (step.audit.is_none() && dice.bool()) {
             let (commit, output) = agents::hand_over(state, step, dice);
@@ -224,7 +230,10 @@ fn setup(scenario: &Scenario) -> Setup {
         context: ContextPolicy::Reset,
         context_tokens: None,
         abilities: Abilities { payer: Payer::ApiKey, meters_cost: true, steers_mid_turn: true },
+        fallback: None,
     };
+    let fallback = RoleConfig { agent: fallback::AGENT.to_owned(), ..role.clone() };
+    let role = RoleConfig { fallback: scenario.falls_back.then(|| fallback.into()), ..role };
     Setup {
         id: "simulated".to_owned(),
         project: Project {

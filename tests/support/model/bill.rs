@@ -21,6 +21,7 @@ const PRICES: &[(&str, [u64; 5])] = &[
     ("claude-haiku-4-5", [100, 500, 125, 200, 10]),
     ("gpt-6.3-astra", [800, 4000, 1000, 1600, 40]),
     ("gpt-6.2-sol", [200, 1000, 250, 400, 10]),
+    ("gpt-5.6-terra", [200, 1200, 250, 400, 20]),
     ("gpt-5.5", [500, 3000, 500, 500, 50]),
 ];
 
@@ -32,7 +33,7 @@ impl Tokens {
     pub fn usd(&self, model: &str) -> Decimal {
         let (_, prices) = PRICES.iter().find(|(name, _)| model.starts_with(name)).unwrap_or(&PRICES[0]);
         let counts = [self.input, self.output, self.write_short, self.write_long, self.read];
-        let percent = if model.starts_with("gpt-6") && self.prompt() > 272_000 {
+        let percent = if is_gpt_5_6_or_later(model) && self.prompt() > 272_000 {
             [200, 150, 200, 200, 200]
         } else {
             [100; 5]
@@ -40,6 +41,10 @@ impl Tokens {
         let total: u64 = (0..5).map(|kind| counts[kind] * prices[kind] * percent[kind]).sum();
         Decimal::new(total as i64, 10).normalize()
     }
+}
+
+pub(super) fn is_gpt_5_6_or_later(model: &str) -> bool {
+    model.starts_with("gpt-5.6") || model.starts_with("gpt-6")
 }
 
 pub(super) fn models() -> impl Iterator<Item = &'static str> {

@@ -6,6 +6,7 @@ use std::io;
 use serde_json::{Value, json};
 
 use super::answer::Answer;
+use super::bill::is_gpt_5_6_or_later;
 use super::http::Connection;
 use super::reply::Problem;
 use super::request::{Request, forbid, list, require, text};
@@ -18,8 +19,7 @@ pub fn check(request: &Request) -> Result<(), String> {
     )?;
     if request.model().starts_with("gpt-") {
         forbid(&request.body, &["max_tokens", "max_output_tokens", "temperature", "top_p"])?;
-        let supported = tools.is_empty() || !request.model().starts_with("gpt-6");
-        require(supported, "Function tools are not supported for this model here. Use /v1/responses.")?;
+        check_reasoning(request)?;
     }
     let mut unanswered = BTreeSet::new();
     for message in request.items().iter().chain([&Value::Null]) {
@@ -40,6 +40,20 @@ pub fn check(request: &Request) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+fn check_reasoning(request: &Request) -> Result<(), String> {
+    let (model, effort) = (request.model(), &request.body["reasoning_effort"]);
+    if list(&request.body["tools"]).is_empty() || !is_gpt_5_6_or_later(model) {
+        return Ok(());
+    }
+    let complaint = format!(
+        "Function tools with reasoning_effort are not supported for {model} in /v1/chat/completions. \
+         To use function tools, use /v1/responses or set reasoning_effort to 'none'."
+    );
+    require(effort == "none", &complaint)?;
+    let always_reasons = ["astra", "6.1-sol", "6.2-sol"].iter().any(|name| model.contains(name));
+    require(!always_reasons, "Unsupported value: 'reasoning_effort' does not support 'none' with this model.")
 }
 
 pub fn stream(out: &mut Connection, answer: &mut Answer) -> io::Result<()> {

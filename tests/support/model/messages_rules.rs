@@ -34,6 +34,8 @@ fn check_parameters(request: &Request) -> Result<(), String> {
     let (thinking, effort) = (body["thinking"]["type"].as_str(), body["output_config"]["effort"].as_str());
     let known = |effort| ["low", "medium", "high", "xhigh", "max"].contains(&effort);
     require(effort.is_none_or(known), "output_config.effort: unknown level")?;
+    let lacks_xhigh = ["claude-opus-4-6", "claude-sonnet-4-6"].contains(&model);
+    require(!lacks_xhigh || effort != Some("xhigh"), "This model does not support effort level 'xhigh'")?;
     let mut most = 128_000;
     if ADAPTIVE_ONLY.iter().any(|name| model.starts_with(name)) {
         require(thinking.is_none_or(|kind| kind == "adaptive"), "thinking.type: must be adaptive")?;
@@ -55,6 +57,12 @@ fn check_parameters(request: &Request) -> Result<(), String> {
     let names = request.tools();
     require(names.iter().collect::<BTreeSet<_>>().len() == names.len(), "tools: names must be unique")?;
     let described = |tool: &Value| tool["input_schema"]["type"] == "object" || tool["type"].is_string();
+    let combined =
+        |tool: &Value| ["oneOf", "anyOf", "allOf"].iter().any(|key| !tool["input_schema"][key].is_null());
+    require(
+        !list(&body["tools"]).iter().any(combined),
+        "input_schema does not support oneOf, allOf, or anyOf at the top level",
+    )?;
     require(list(&body["tools"]).iter().all(described), "tools: input_schema must describe an object")
 }
 

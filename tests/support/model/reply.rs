@@ -36,6 +36,7 @@ pub(super) enum Fault {
 pub(super) struct Problem {
     pub status: u16,
     pub code: Option<String>,
+    pub param: Option<String>,
     pub message: String,
 }
 
@@ -136,6 +137,12 @@ impl Reply {
         self
     }
 
+    /// The field that OpenAI's APIs blame.
+    pub fn param(mut self, param: &str) -> Self {
+        self.problem.param = Some(param.into());
+        self
+    }
+
     pub fn message(mut self, message: &str) -> Self {
         self.problem.message = message.into();
         self
@@ -178,7 +185,7 @@ impl Reply {
 
 impl Problem {
     pub fn invalid(message: impl Into<String>) -> Self {
-        Self { status: 400, code: None, message: message.into() }
+        Self { status: 400, message: message.into(), ..Self::default() }
     }
 
     pub fn anthropic(&self) -> Value {
@@ -210,7 +217,7 @@ impl Problem {
             _ => ("invalid_request_error", None),
         };
         let code = self.code.as_deref().or(code);
-        json!({"error": {"type": kind, "message": self.message, "param": null, "code": code}})
+        json!({"error": {"type": kind, "message": self.message, "param": self.param, "code": code}})
     }
 }
 

@@ -26,6 +26,10 @@ pub fn check(request: &Request) -> Result<(), String> {
         body["reasoning"]["effort"] != "none",
         "reasoning.effort: 'none' is not supported with this model",
     )?;
+    require(
+        body["reasoning"]["effort"] != "max" || !request.model().starts_with("gpt-5.5"),
+        "reasoning.effort: 'max' is not supported with this model",
+    )?;
     let named = |tool: &Value| tool["type"] != "function" || tool["name"].is_string();
     require(list(&body["tools"]).iter().all(named), "Missing required parameter: 'tools[].name'.")?;
 

@@ -39,6 +39,8 @@ struct Records {
     bill: Vec<(Arc<Request>, Tokens)>,
     cache: Cache,
     window: Option<u64>,
+    account_problem: Option<Problem>,
+    needs_workspace: bool,
     clock: Duration,
 }
 
@@ -70,6 +72,16 @@ impl ModelServer {
     /// Prompts longer than this are refused from now on. The default is a million tokens.
     pub fn set_window(&self, tokens: u64) {
         self.shared.records().window = Some(tokens);
+    }
+
+    /// From now on, every request that is well formed gets this error.
+    pub fn refuse_account(&self, refusal: Reply) {
+        self.shared.records().account_problem = Some(refusal.problem);
+    }
+
+    /// From now on, the key is one that belongs to no single workspace.
+    pub fn require_workspace(&self) {
+        self.shared.records().needs_workspace = true;
     }
 
     pub fn overflows(&self) -> usize {
@@ -119,18 +131,42 @@ impl Shared {
         let wire = match path.as_str() {
             "/v1/responses" => Wire::Responses,
             "/v1/chat/completions" => Wire::Chat,
+            path if path.starts_with("/v1/models/gpt-") => Wire::Responses,
             _ => Wire::Messages,
         };
         let request =
             Request { wire, headers, body: serde_json::from_slice(&body).unwrap_or_default(), received };
-        let problem = |status, message: &str| Problem { status, code: None, message: message.into() };
+        let problem = |status, message: &str| Problem { status, ..Problem::invalid(message) };
         let by_key = wire == Wire::Messages && request.header("x-api-key") == KEY;
         if !by_key && request.header("authorization").strip_prefix("Bearer ") != Some(KEY) {
             return refuse(out, wire, &[], &problem(401, "invalid API key"));
         }
+        if self.records().needs_workspace && request.header("anthropic-workspace-id").is_empty() {
+            return refuse(out, wire, &[], &problem(400, "anthropic-workspace-id is required for this key"));
+        }
+        let asks_for_reply = ["/v1/messages", "/v1/responses", "/v1/chat/completions"].contains(&&*path);
+        // The schema is checked first, so this tells a client nothing about its model or its credit.
+        if asks_for_reply && request.body["messages"] == json!([]) {
+            return refuse(out, wire, &[], &problem(400, "messages: at least one message is required"));
+        }
+        let account_problem = self.records().account_problem.clone();
+        if let Some(problem) = account_problem.filter(|_| method == "POST") {
+            return refuse(out, wire, &[], &problem);
+        }
+        let about_model = |out: &mut Connection, model: &str, answer| match bill::models()
+            .any(|known| model.starts_with(known))
+        {
+            true => out.json(200, &[], &answer),
+            false => refuse(out, wire, &[], &problem(404, &format!("model: {model}"))),
+        };
         match (method.as_str(), path.as_str()) {
-            ("POST", "/v1/messages" | "/v1/responses" | "/v1/chat/completions") => {
-                self.reply(out, Arc::new(request))
+            ("POST", _) if asks_for_reply => self.reply(out, Arc::new(request)),
+            ("POST", "/v1/messages/count_tokens") => {
+                let tokens: u64 = cache::blocks(&request).iter().map(|block| block.tokens).sum();
+                about_model(out, request.model(), json!({"input_tokens": tokens}))
+            }
+            ("GET", path) if let Some(model) = path.strip_prefix("/v1/models/") => {
+                about_model(out, model, json!({"id": model, "object": "model"}))
             }
             ("GET", "/v1/models") => {
                 let models: Vec<_> = bill::models().map(|id| json!({"id": id})).collect();
@@ -202,8 +238,8 @@ impl Shared {
         let records = &mut *self.records();
         let mut tokens = records.cache.charge(request, prompt, records.clock);
         tokens.input += extra;
-        // Before GPT-6, and on compatible servers, filling the cache is ordinary input.
-        if request.wire != Wire::Messages && !request.model().starts_with("gpt-6") {
+        // Before GPT-5.6, and on compatible servers, filling the cache is ordinary input.
+        if request.wire != Wire::Messages && !bill::is_gpt_5_6_or_later(request.model()) {
             tokens.input += std::mem::take(&mut tokens.write_short);
         }
         records.bill.push((request.clone(), tokens));
