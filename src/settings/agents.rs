@@ -50,6 +50,19 @@ const VENDORS: &[&str] = &[
     "portal.sso.*.amazonaws.com",
 ];
 
+pub const NO_FALLBACK: &str = "none";
+
+/// The parts of `AGENT[:MODEL]`.
+pub fn agent_and_model(choice: &str) -> (String, Option<String>) {
+    let (agent, model) = choice.split_once(':').map_or((choice, None), |(agent, model)| (agent, Some(model)));
+    (agent.to_owned(), model.map(str::to_owned))
+}
+
+/// The same for a fallback, which may be `none`.
+pub fn fallback_choice(choice: &str) -> Option<(String, Option<String>)> {
+    (choice != NO_FALLBACK).then(|| agent_and_model(choice))
+}
+
 /// A file that can hold a login, and that an ACP agent therefore gets as a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Login {
@@ -126,10 +139,11 @@ impl AgentConfig {
             hosts: VENDORS.iter().filter_map(|host| host.parse().ok()).collect(),
             mode: None,
             install: None,
-            silence: Duration::from_secs(if matches!(kind, AgentKind::ClaudeCode | AgentKind::Acp) {
-                600
-            } else {
-                300
+            silence: Duration::from_secs(match kind {
+                // Ollama sends nothing while a model writes a tool call, which may hold a whole file.
+                AgentKind::OpenAiChat => 1200,
+                AgentKind::ClaudeCode | AgentKind::Acp => 600,
+                AgentKind::Anthropic | AgentKind::OpenAi | AgentKind::Demo => 300,
             }),
             cache_lifetime: Duration::from_secs(300),
         }
