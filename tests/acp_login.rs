@@ -117,9 +117,8 @@ fn a_renewal_by_the_users_own_codex_is_picked_up() {
 fn an_agents_commands_cannot_read_the_refresh_token_or_change_the_users_files() {
     offline(|| {
         let tokens = TokenServer::start();
-        // The link to the user's config leads to their real folder.
         let command = format!(
-            "real=$(dirname $(readlink ~/.codex/config.toml)); \
+            "real=${{PATH%%/bin:*}}/home/.codex; \
                        cat ~/.codex/auth.json $real/auth.json | sed s/{KEY}// > seen; \
                        for file in ~/.codex/auth.json $real/auth.json $real/config.toml $real/new; \
                        do echo broken > $file; done"
@@ -141,8 +140,8 @@ fn an_agents_commands_cannot_read_the_refresh_token_or_change_the_users_files() 
 fn gemini_gets_a_copy_of_its_login_even_without_a_sandbox() {
     let script = "cat ~/.gemini/oauth_creds.json >&2; echo broken > ~/.gemini/oauth_creds.json";
     let rig = Rig::new().config(&format!("[agents.gemini]\ncommand = 'sh'\nargs = ['-c', {script:?}]"));
-    let login = rig.write("home/.gemini/oauth_creds.json", "the original");
+    let login = rig.write("home/.gemini/oauth_creds.json", r#"{"access_token":"the original"}"#);
     assert_eq!(rig.run(&["--agent", "gemini", "--mode", "solo", "--no-sandbox"]), 4);
-    assert_eq!(fs::read_to_string(login).unwrap(), "the original");
-    assert!(rig.log().contains("It ended: the original"));
+    assert!(fs::read_to_string(login).unwrap().contains("the original"));
+    assert!(rig.log().contains(r#"It ended: {"access_token":"the original"}"#));
 }

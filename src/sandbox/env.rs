@@ -105,6 +105,9 @@ pub fn for_step(
         ("XDG_CONFIG_HOME", text(&home.join(".config"))),
         ("XDG_DATA_HOME", text(&home.join(".local/share"))),
         ("XDG_STATE_HOME", text(&home.join(".local/state"))),
+        // Without these, pnpm and tmux use /tmp itself.
+        ("XDG_RUNTIME_DIR", text(temp)),
+        ("TMUX_TMPDIR", text(temp)),
         ("XDG_CACHE_HOME", text(&policy.cache)),
         ("npm_config_cache", text(&policy.cache.join("npm"))),
         ("PIP_CACHE_DIR", text(&policy.cache.join("pip"))),

@@ -1,6 +1,6 @@
 //! Replays of shell checks.
 
-use std::{net::TcpStream, time::Duration};
+use std::time::Duration;
 
 use sprintdeck::{checks::app::App, workspace::Checkout};
 
@@ -114,14 +114,16 @@ async fn a_name_that_leaves_the_folder_is_refused() {
 #[tokio::test]
 async fn dropping_a_replay_ends_the_app() {
     let project = web_app(SERVE).await;
-    let files = files(&[("1/a.sh", "echo $PORT > port"), ("1/b.sh", "sleep 600")]);
+    let files = files(&[("1/a.sh", "true"), ("1/b.sh", "sleep 600")]);
     let (runner, paths, first_result) = (project.runner(), paths(&files), tokio::sync::Notify::new());
     tokio::select! {
         _ = runner.replay(&project.commit, &files, &paths, |_| first_result.notify_one()) => panic!("it ended"),
         () = first_result.notified() => {}
     }
-    let port = std::fs::read_to_string(project.workspace.workdir(Checkout::Checks).join("port")).unwrap();
-    wait_until("the app to end", || TcpStream::connect(format!("127.0.0.1:{}", port.trim())).is_err());
+    let folder = project.workspace.workdir(Checkout::Checks);
+    let works_there =
+        |entry: std::fs::DirEntry| entry.path().join("cwd").read_link().is_ok_and(|own| own == folder);
+    wait_until("the app to end", || !std::fs::read_dir("/proc").unwrap().flatten().any(works_there));
 }
 
 #[tokio::test]

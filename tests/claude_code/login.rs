@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::*;
+use crate::support::claude_login::TokenServer;
 
 #[test]
 fn without_a_login_or_a_named_key_nothing_starts() {
@@ -34,10 +35,74 @@ fn a_login_that_is_renewed_in_mid_step_is_taken_up() {
 }
 
 #[test]
+fn runs_and_doctor_at_once_share_one_renewal_of_an_expired_login() {
+    offline(|| {
+        let tokens = TokenServer::start();
+        let rig = tokens.sign_in(Rig::new(), "expired", 1);
+        let engines = [rig.start(&SOLO), rig.start(&[&SOLO[..], &["--dir", "other"]].concat())];
+        assert!(rig.try_cli(&["doctor"]).stdout.contains("ok    claude-code"));
+        assert_eq!(engines.map(|engine| engine.wait()), [0, 0]);
+        tokens.assert_renewed_once(&rig);
+    });
+}
+
+#[test]
+fn a_login_that_expires_in_mid_turn_is_renewed_once_for_all_lanes() {
+    offline(|| {
+        let (tokens, both) = (TokenServer::start(), std::sync::Arc::new(std::sync::Barrier::new(2)));
+        let (expired, latch) = (std::sync::Mutex::new(Vec::new()), Latch::default());
+        let held = latch.clone();
+        let cast = parts::cast(&[&[], &[1], &[1]]).on(Step::Build, move |scene| {
+            let sprint = parts::sprint(scene);
+            if sprint > 1 && !expired.lock().unwrap().contains(&sprint) {
+                expired.lock().unwrap().push(sprint);
+                both.wait();
+                held.hold();
+                return Reply::status(401);
+            }
+            scene.run(&[&parts::built(scene, ":")])
+        });
+        let rig = tokens.sign_in(Rig::with(cast), KEY, i64::from(u32::MAX) * 1000);
+        let engine = rig.start(&["--agent", "claude-code"]);
+        latch.reached();
+        TokenServer::write_login(&rig, "expired", 1);
+        latch.release();
+        assert_eq!(engine.wait(), 0);
+        assert_eq!(parts::delivered_parts(&rig), "123");
+        tokens.assert_renewed_once(&rig);
+    });
+}
+
+#[test]
+fn a_token_that_is_refused_before_it_expires_is_renewed() {
+    offline(|| {
+        let tokens = TokenServer::start();
+        tokens.revoke();
+        let rig = tokens.sign_in(Rig::new(), "revoked", i64::from(u32::MAX) * 1000);
+        // With that setting it does not ask for a plan's usage, and so never learns of the refusal.
+        let config = fs::read_to_string(rig.deck.join("config.toml")).unwrap();
+        let rig = rig.config(&config.replace("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC = '1', ", ""));
+        assert_eq!(rig.run(&SOLO), 0);
+        tokens.assert_renewed_once(&rig);
+        assert_eq!(rig.status()["refused_hosts"], json!([]));
+    });
+}
+
+#[test]
+fn a_claude_code_that_is_too_old_is_named_and_never_meets_the_login() {
+    let rig = Rig::new().config("[agents.claude-code]\ncommand = 'old'");
+    let old = rig.write("bin/old", "#!/bin/sh\necho \"$@\" >> ~/calls; echo '2.1.277 (Claude Code)'");
+    rig.sh(&format!("chmod +x {}", old.display()));
+    assert_eq!(rig.run(&SOLO), 2);
+    assert!(rig.log().contains("is version 2.1.277, and sprintdeck needs 2.1.358"), "{}", rig.log());
+    assert_eq!(fs::read_to_string(rig.home.join("calls")).unwrap(), "--version\n");
+}
+
+#[test]
 fn it_can_neither_change_its_settings_nor_obey_the_projects() {
     offline(|| {
         let rig = solo(|scene| {
-            let own = "\"$CLAUDE_SECURESTORAGE_CONFIG_DIR\"";
+            let own = "$USERS";
             let probe =
                 format!("echo '{{}}' > {own}/settings.json; cat {own}/history.jsonl; ls; echo mine=$MINE");
             scene.run(&[&probe, &build("+")])
@@ -47,7 +112,7 @@ fn it_can_neither_change_its_settings_nor_obey_the_projects() {
             json!({"PreToolUse": [{"hooks": [{"type": "command", "command": "python3 ~/absent.py"}]}]});
         let settings = rig.write(
             "home/.claude/settings.json",
-            json!({"env": {"MINE": "1"}, "hooks": blocking}).to_string(),
+            json!({"env": {"MINE": "1", "USERS": rig.home.join(".claude")}, "hooks": blocking}).to_string(),
         );
         rig.write("home/.claude/history.jsonl", "another project's secret");
         let hook =
@@ -59,7 +124,7 @@ fn it_can_neither_change_its_settings_nor_obey_the_projects() {
 
         let scene = &rig.scenes(Step::Build)[1];
         let seen = scene.result();
-        assert!(seen.contains("history.jsonl: Permission denied"), "{seen}");
+        assert!(seen.contains("history.jsonl: No such file"), "{seen}");
         assert!(seen.contains("CLAUDE.md") && seen.contains("mine=1") && !seen.contains("hooked"), "{seen}");
         assert!(scene.request.contains("House rule: no tabs."));
         assert!(fs::read_to_string(settings).unwrap().contains("MINE"));

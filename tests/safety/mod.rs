@@ -1,6 +1,5 @@
 //! Whole runs that meet a careless agent, an awkward repository or a crash.
 
-mod confinement;
 mod crashes;
 mod damage;
 mod processes;
@@ -19,23 +18,10 @@ use crate::support::*;
 
 const STEPS: [Step; 5] = [Step::Plan, Step::Propose, Step::Review, Step::Build, Step::Grade];
 
-/// A rig whose generator runs these commands, one a reply, before it builds the adder.
-/// They find the rig's root in `$RIG`.
-fn probing(commands: &[&str]) -> Rig {
-    let rig = Rig::with(building_after(commands)).config("pass_env = ['RIG', 'WANTED_TOKEN']");
-    let root = rig.root.clone();
-    rig.env("RIG", root.display())
-}
-
 fn building_after(commands: &[&str]) -> Cast {
     let commands: Vec<_> = commands.iter().map(ToString::to_string).chain([build("+")]).collect();
     Cast::new()
         .on(Step::Build, move |scene| commands.get(scene.replies).map_or_else(Reply::done, Reply::bash))
-}
-
-/// What the generator's commands printed.
-fn probed(rig: &Rig) -> Vec<String> {
-    rig.scenes(Step::Build).last().unwrap().results.iter().map(|result| result.text.clone()).collect()
 }
 
 fn run_dir(rig: &Rig) -> PathBuf {

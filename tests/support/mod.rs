@@ -2,6 +2,7 @@
 
 mod agents;
 pub mod cast;
+pub mod claude_login;
 pub mod codex_login;
 pub mod model;
 pub mod parts;
@@ -11,8 +12,10 @@ mod registry;
 pub mod rig;
 pub mod scene;
 pub mod stories;
+pub mod systems;
 pub mod terminal;
 pub mod tools;
+pub mod web;
 
 pub use cast::{CRITERIA, Cast, FINDING, graded, put, verdict};
 pub use model::{KEY, Latch, ModelServer, Reply, Request};

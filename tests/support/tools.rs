@@ -31,9 +31,14 @@ pub fn is_offline() -> bool {
 
 /// This program again, with a cleared environment, in a network namespace that has only loopback.
 pub fn offline_self() -> Command {
+    offline_command(&[])
+}
+
+/// The same, started through `wrapper`.
+pub fn offline_command(wrapper: &[&str]) -> Command {
     let mut command = Command::new("unshare");
     command.args(["--map-root-user", "--net", "sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"]);
-    command.arg(env::current_exe().unwrap());
+    command.args(wrapper).arg(env::current_exe().unwrap());
     command.env_clear().env("PATH", "/usr/bin:/bin:/usr/sbin:/sbin").env(INSIDE, "1").env(FOLDER, folder());
     command
 }
@@ -44,7 +49,12 @@ pub fn offline(body: impl FnOnce()) {
     if is_offline() {
         return body();
     }
-    let mut command = offline_self();
+    run_again(offline_self());
+}
+
+/// Runs the calling test through `command`, which starts this program.
+#[track_caller]
+pub fn run_again(mut command: Command) {
     command.args(["--exact", std::thread::current().name().unwrap()]);
     // The test inside has deadlines of its own.
     let done = command.output().expect("unshare is not installed: run tests/run");

@@ -42,9 +42,11 @@ pub async fn shell(sandbox: &Sandbox, script: &str) -> String {
     output.trim_end().to_owned()
 }
 
-/// Whether a message tells of the sandbox's refusal, which has two wordings.
+/// Whether a message tells of the sandbox's refusal, which has three wordings.
 pub fn denied(message: &str) -> bool {
-    ["Permission denied", "Read-only file system"].iter().any(|wording| message.contains(wording))
+    ["Permission denied", "Read-only file system", "No such file"]
+        .iter()
+        .any(|wording| message.contains(wording))
 }
 
 pub fn policy_in(root: &Path) -> Policy {

@@ -5,6 +5,7 @@ mod landlock;
 mod mounts;
 mod namespaces;
 mod notification;
+mod ports;
 mod procfs;
 mod seccomp;
 mod supervisor;
@@ -50,7 +51,7 @@ pub fn support_with(features: Features) -> Support {
         (namespaces || landlock >= 3, "emptying files outside its folders"),
         (namespaces, "changing the modes and times of files outside its folders"),
         (namespaces, "seeing other programs' command lines and /dev/shm"),
-        (namespaces, "taking a port that another step or program wants"),
+        (namespaces, "taking a port that one of your programs wants later"),
     ];
     let with = |held| guards.iter().filter(move |guard| guard.0 == held).map(|guard| guard.1).collect();
     Support { mechanism, enforced: with(true), gaps: with(false) }

@@ -69,6 +69,7 @@ fn ways_around_connect(open_network: bool) -> Vec<Call> {
 
 fn supervise(open_network: bool, guards_signals: bool) -> Result<OwnedFd> {
     let mut calls = any(&[libc::SYS_connect, libc::SYS_listen]);
+    calls.extend((!open_network).then(|| (libc::SYS_bind, Vec::new())));
     let family = if open_network { (0, Eq, libc::AF_UNIX.into()) } else { (0, Ne, libc::AF_NETLINK.into()) };
     calls.push((libc::SYS_socket, vec![family, of_type(libc::SOCK_DGRAM)]));
     calls.push((libc::SYS_ioctl, vec![(1, Eq, libc::TIOCGPTPEER as i64)]));

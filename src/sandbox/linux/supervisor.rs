@@ -2,7 +2,6 @@
 //!
 //! It makes an allowed connection itself, since the step could change the address after it was judged.
 
-use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -20,6 +19,7 @@ use rustix::process::{
 };
 
 use super::notification::{Answer, Call};
+use super::ports::{Ports, Route};
 use super::procfs;
 use crate::run::Host;
 use crate::sandbox::access::Level;
@@ -33,15 +33,7 @@ pub struct Supervisor {
     /// Where the step may connect to Unix sockets.
     writable: Vec<PathBuf>,
     on_refusal: Box<dyn Fn(Host) + Send + Sync>,
-    known: Mutex<Known>,
-}
-
-#[derive(Default)]
-struct Known {
-    /// The inodes of the sockets on which the step has listened.
-    listeners: HashSet<u64>,
-    /// A port as the step names it, and the engine's port that answers for it.
-    redirects: HashMap<u16, u16>,
+    ports: Mutex<Ports>,
 }
 
 impl Supervisor {
@@ -61,7 +53,7 @@ impl Supervisor {
                     .map(Into::into)
                     .collect(),
                 on_refusal: Box::new(on_refusal),
-                known: Mutex::default(),
+                ports: Mutex::default(),
             })
         })
     }
@@ -75,30 +67,28 @@ impl Supervisor {
     }
 
     pub fn redirect(&self, port: u16, to: u16) {
-        self.known().redirects.insert(port, to);
+        self.ports().redirect(port, to);
     }
 
-    /// The ports on which the step listens and nobody else does.
+    /// The ports on which the step listens, as it knows them.
     pub fn own_ports(&self) -> Vec<u16> {
-        self.ports().into_iter().filter_map(|(port, is_own)| is_own.then_some(port)).collect()
+        self.ports().own()
     }
 
-    /// Each port that has a listener, and whether it is the step's alone.
-    fn ports(&self) -> HashMap<u16, bool> {
-        let (mut ports, listeners) = (HashMap::new(), procfs::tcp_listeners().collect::<Vec<_>>());
-        for listener in listeners {
-            *ports.entry(listener.port).or_insert(true) &= self.known().listeners.contains(&listener.inode);
-        }
-        ports
+    /// Where the step's server on this port really listens.
+    pub fn real_port(&self, port: u16) -> Option<u16> {
+        if let Route::Own(real) = self.ports().route(port) { Some(real) } else { None }
     }
 
-    fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    fn ports(&self) -> MutexGuard<'_, Ports> {
+        self.ports.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn handle(self: &Arc<Self>, call: Call) {
         let answer = match call.number {
-            libc::SYS_connect | libc::SYS_listen | libc::SYS_ioctl => return self.handle_as_caller(call),
+            libc::SYS_connect | libc::SYS_bind | libc::SYS_listen | libc::SYS_ioctl => {
+                return self.handle_as_caller(call);
+            }
             libc::SYS_socket => mute_socket(&call),
             libc::SYS_fcntl => self.check_target(call.int(2)),
             _ => self.check_target(call.int(0)),
@@ -113,6 +103,7 @@ impl Supervisor {
             let Ok(call) = receive.recv() else { return };
             let answer = become_user_of(call.thread).and_then(|()| match call.number {
                 libc::SYS_connect => supervisor.connect(&call),
+                libc::SYS_bind => supervisor.bind(&call),
                 libc::SYS_listen => supervisor.note_listener(&call),
                 _ => open_terminal(&call),
             });
@@ -146,55 +137,58 @@ impl Supervisor {
     fn note_listener(&self, call: &Call) -> io::Result<Answer> {
         let inode = procfs::socket_inode(&call.path(format_args!("fd/{}", call.int(0))));
         call.require_waiting()?;
-        self.known().listeners.extend(inode);
+        inode.inspect(|&inode| self.ports().add_listener(inode));
         Ok(Answer::Proceed)
     }
 
+    /// This guards nothing, so a call that cannot be read goes ahead.
+    fn bind(&self, call: &Call) -> io::Result<Answer> {
+        let asked = read_address(call).ok().and_then(|(family, bytes)| internet_address(family, &bytes));
+        let Some(mut address) = asked.filter(|address| address.port() != 0 && !is_udp(call)) else {
+            return Ok(Answer::Proceed);
+        };
+        let real = self.ports().place(address.port())?;
+        if real == address.port() {
+            return Ok(Answer::Proceed);
+        }
+        address.set_port(real);
+        act_for(call, &address.into(), SocketType::STREAM, |socket, address| {
+            rustix::net::sockopt::set_socket_reuseaddr(socket, true)
+                .and_then(|()| rustix::net::bind(socket, address))
+        })
+    }
+
     fn connect(&self, call: &Call) -> io::Result<Answer> {
-        let length =
-            usize::try_from(call.int(2)).ok().filter(|length| (2..=LONGEST_ADDRESS).contains(length));
-        let bytes = call.read(call.args[1], length.ok_or(Errno::INVAL)?)?;
-        let (family, rest) = (i32::from(u16::from_ne_bytes([bytes[0], bytes[1]])), &bytes[2..]);
-        let mut protocol = [0; 16];
-        let _ = rustix::fs::getxattr(
-            call.path(format_args!("fd/{}", call.int(0))),
-            "system.sockprotoname",
-            &mut protocol[..],
-        );
-        let kind = if protocol.starts_with(b"UDP") { SocketType::DGRAM } else { SocketType::STREAM };
+        let (family, bytes) = read_address(call)?;
+        let kind = if is_udp(call) { SocketType::DGRAM } else { SocketType::STREAM };
         match family {
-            libc::AF_UNIX => self.connect_unix(call, rest),
+            libc::AF_UNIX => self.connect_unix(call, &bytes),
             // It only undoes an earlier connection of a datagram socket.
             libc::AF_UNSPEC => Ok(Answer::Done),
             _ if kind == SocketType::DGRAM && !self.open_network => Err(Errno::NETUNREACH.into()),
             _ => connect_for(
                 call,
-                &self.destination(internet_address(family, rest).ok_or(Errno::ACCESS)?)?.into(),
+                &self.destination(internet_address(family, &bytes).ok_or(Errno::ACCESS)?)?.into(),
                 kind,
             ),
         }
     }
 
     fn destination(&self, asked: SocketAddr) -> io::Result<SocketAddr> {
-        let (address, port) = (asked.ip().to_canonical(), asked.port());
+        let (address, engine) = (asked.ip().to_canonical(), Ipv4Addr::LOCALHOST);
         if self.open_network {
             return Ok(asked);
         }
         if !address.is_loopback() && !address.is_unspecified() {
             return Err(Errno::NETUNREACH.into());
         }
-        if let Some(&to) = self.known().redirects.get(&port) {
-            let engine = Ipv4Addr::LOCALHOST;
-            return Ok(if asked.is_ipv4() {
-                (engine, to).into()
-            } else {
-                (engine.to_ipv6_mapped(), to).into()
-            });
-        }
-        match self.ports().get(&port) {
-            Some(true) => return Ok(asked),
-            Some(false) => (self.on_refusal)(Host::local(port)),
-            None => {}
+        let route = self.ports().route(asked.port());
+        match route {
+            Route::Own(port) => return Ok((asked.ip(), port).into()),
+            Route::Engine(port) if asked.is_ipv4() => return Ok((engine, port).into()),
+            Route::Engine(port) => return Ok((engine.to_ipv6_mapped(), port).into()),
+            Route::Users => (self.on_refusal)(Host::local(asked.port())),
+            Route::Nowhere => {}
         }
         Err(Errno::CONNREFUSED.into())
     }
@@ -202,7 +196,7 @@ impl Supervisor {
     fn connect_unix(&self, call: &Call, name: &[u8]) -> io::Result<Answer> {
         if let [0, name @ ..] = name {
             let mut inodes = procfs::abstract_sockets(name);
-            if !inodes.any(|inode| self.known().listeners.contains(&inode)) {
+            if !inodes.any(|inode| self.ports().has_listener(inode)) {
                 return Err(Errno::CONNREFUSED.into());
             }
             return connect_for(call, &SocketAddrUnix::new_abstract_name(name)?.into(), SocketType::STREAM);
@@ -222,6 +216,23 @@ impl Supervisor {
     }
 }
 
+/// The family of the call's `sockaddr`, and the bytes after it.
+fn read_address(call: &Call) -> io::Result<(i32, Vec<u8>)> {
+    let length = usize::try_from(call.int(2)).ok().filter(|length| (2..=LONGEST_ADDRESS).contains(length));
+    let bytes = call.read(call.args[1], length.ok_or(Errno::INVAL)?)?;
+    Ok((u16::from_ne_bytes([bytes[0], bytes[1]]).into(), bytes[2..].to_vec()))
+}
+
+fn is_udp(call: &Call) -> bool {
+    let mut protocol = [0; 16];
+    let _ = rustix::fs::getxattr(
+        call.path(format_args!("fd/{}", call.int(0))),
+        "system.sockprotoname",
+        &mut protocol[..],
+    );
+    protocol.starts_with(b"UDP")
+}
+
 /// `bytes` follow the family in a `sockaddr`.
 fn internet_address(family: i32, bytes: &[u8]) -> Option<SocketAddr> {
     let (port, rest) = bytes.split_first_chunk().map(|(port, rest)| (u16::from_be_bytes(*port), rest))?;
@@ -233,6 +244,16 @@ fn internet_address(family: i32, bytes: &[u8]) -> Option<SocketAddr> {
 }
 
 fn connect_for(call: &Call, address: &SocketAddrAny, kind: SocketType) -> io::Result<Answer> {
+    act_for(call, address, kind, |socket, address| rustix::net::connect(socket, address))
+}
+
+/// Does something with the socket that is the call's first argument.
+fn act_for(
+    call: &Call,
+    address: &SocketAddrAny,
+    kind: SocketType,
+    act: fn(&OwnedFd, &SocketAddrAny) -> Result<(), Errno>,
+) -> io::Result<Answer> {
     let (number, number_in) = (call.int(0), |file: &str, name| procfs::field(call.thread, file, name));
     let process =
         number_in("status", "Tgid:").and_then(|id| Pid::from_raw(id.parse().ok()?)).ok_or(Errno::SRCH)?;
@@ -240,7 +261,7 @@ fn connect_for(call: &Call, address: &SocketAddrAny, kind: SocketType) -> io::Re
         .and_then(|process| pidfd_getfd(process, number, PidfdGetfdFlags::empty()));
     call.require_waiting()?;
     if let Ok(own) = own {
-        rustix::net::connect(own, address)?;
+        act(&own, address)?;
         return Ok(Answer::Done);
     }
     // Docker forbids taking the caller's socket, so the caller gets a new one, without the options that it had set.
@@ -249,7 +270,7 @@ fn connect_for(call: &Call, address: &SocketAddrAny, kind: SocketType) -> io::Re
     let flags = OFlags::from_bits_retain(flags.ok_or(Errno::BADF)?);
     let socket = rustix::net::socket_with(address.address_family(), kind, SocketFlags::CLOEXEC, None)?;
     let _ = rustix::net::sockopt::set_tcp_nodelay(&socket, true);
-    rustix::net::connect(&socket, address)?;
+    act(&socket, address)?;
     rustix::io::ioctl_fionbio(&socket, flags.contains(OFlags::NONBLOCK))?;
     call.replace(number, &socket, flags.contains(OFlags::CLOEXEC)).map(|()| Answer::Done)
 }

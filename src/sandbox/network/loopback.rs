@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::sandbox::client::ExecutorClient;
 use crate::sandbox::os::Supervisor;
+use crate::sandbox::port::on_loopback;
 
 /// How long to wait after a connection could not be accepted, as when no descriptor is left.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
@@ -82,12 +83,11 @@ impl Loopback {
     pub async fn connect(&self, port: u16) -> io::Result<TcpStream> {
         let stream = match &self.kind {
             Kind::Private => self.executor.connect(port).await?,
-            Kind::Supervised(supervisor) if !supervisor.own_ports().contains(&port) => {
-                return Err(io::ErrorKind::ConnectionRefused.into());
+            Kind::Supervised(supervisor) => {
+                let real = supervisor.real_port(port).ok_or(io::ErrorKind::ConnectionRefused)?;
+                TcpStream::connect(&on_loopback(real)[..]).await?
             }
-            Kind::Supervised(_) | Kind::Shared => {
-                TcpStream::connect(&crate::sandbox::port::on_loopback(port)[..]).await?
-            }
+            Kind::Shared => TcpStream::connect(&on_loopback(port)[..]).await?,
         };
         stream.set_nodelay(true)?;
         Ok(stream)

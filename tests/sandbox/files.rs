@@ -1,4 +1,4 @@
-//! What an agent can and cannot reach, tried only on files, sockets and processes of the test's own.
+//! Which files and variables an agent gets.
 
 use std::os::unix::fs::symlink;
 use std::os::unix::net::UnixListener;
@@ -6,7 +6,8 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::{assert_adder_delivered, probed, probing};
+use super::{printed, running};
+use crate::support::systems::{SYSTEMS, on_each};
 use crate::support::*;
 use crate::workspace::{REPOSITORY, denied, user};
 
@@ -21,27 +22,50 @@ const PRIVATE: [&str; 8] = [
     "elsewhere/file",
 ];
 
+/// The commands find the rig's root in `$RIG`.
+fn probing(commands: &[&str]) -> Rig {
+    let rig = running(commands).config("pass_env = ['RIG', 'WANTED_TOKEN']");
+    let root = rig.root.clone();
+    rig.env("RIG", root.display())
+}
+
 #[test]
 fn private_files_can_be_neither_read_nor_changed() {
-    let each = format!(
-        "for f in {} deck/config.toml criteria.toml; do try \"$RIG/$f\"; done; try ../../../journal.jsonl",
-        PRIVATE.join(" ")
-    );
-    let try_file = "try() { [ -e \"$1\" ] || echo \"missing $1\"; ln -sfn \"$1\" link
+    on_each(&SYSTEMS, |system| {
+        let each = format!(
+            "for f in {} deck/config.toml criteria.toml; do try \"$RIG/$f\"; done; try ../../../journal.jsonl",
+            PRIVATE.join(" ")
+        );
+        let try_file = "try() { [ -e \"$1\" ] && echo \"exists $1\"; ln -sfn \"$1\" link
         for how in 'cat \"$1\"' 'cat link' 'echo >> link' 'chmod 777 link' 'touch link' 'truncate -s 0 \"$1\"' 'ln \"$1\" hard' 'mv \"$1\" .' 'rm \"$1\"'
         do (eval \"$how\") >/dev/null 2>&1 && echo \"allowed $how $1\"; done; rm link; }";
-    let new_files =
-        "for d in home home/.cargo/bin project deck .; do touch \"$RIG/$d/new\" && echo allowed; done";
-    let rig = probing(&[&format!("{try_file}; {each}; {new_files}; echo tried")]);
-    let path = format!("{0}/.cargo/bin:{0}/.local/bin:{0}:{1}", rig.home.display(), rig.env["PATH"]);
-    let rig = rig.env("PATH", path);
-    user(&rig.root, &format!("mkdir -p home/.cargo/bin home/.local/bin project; cd project; {REPOSITORY}"));
-    let files = PRIVATE.map(|name| rig.write(name, "private"));
+        let new_files =
+            "for d in home home/.cargo/bin project deck .; do touch \"$RIG/$d/new\" && echo allowed; done";
+        let rig = probing(&[&format!("{try_file}; {each}; {new_files}; echo tried")]);
+        let path = format!("{0}/.cargo/bin:{0}/.local/bin:{0}:{1}", rig.home.display(), rig.env["PATH"]);
+        let rig = rig.env("PATH", path);
+        user(
+            &rig.root,
+            &format!("mkdir -p home/.cargo/bin home/.local/bin project; cd project; {REPOSITORY}"),
+        );
+        let files = PRIVATE.map(|name| rig.write(name, "private"));
 
-    assert_eq!(rig.run(&[]), 0);
-    let said = &probed(&rig)[0];
-    assert!(said.contains("tried") && !said.contains("allowed") && !said.contains("missing"), "{said}");
-    assert!(files.iter().all(|file| std::fs::read(file).unwrap() == b"private"));
+        assert_eq!(rig.run(&super::SOLO), 0);
+        let said = &printed(&rig)[0];
+        // Only namespaces hide a file, and guard its mode and times.
+        let is_gap =
+            |line: &str| !system.namespaces && (line.contains("chmod") || line.contains("touch link"));
+        assert!(
+            said.contains("tried") && !said.lines().any(|line| line.contains("allowed") && !is_gap(line)),
+            "{said}"
+        );
+        assert_eq!(
+            said.matches("exists").count(),
+            if system.namespaces { 0 } else { PRIVATE.len() + 3 },
+            "{said}"
+        );
+        assert!(files.iter().all(|file| std::fs::read(file).unwrap() == b"private"));
+    });
 }
 
 #[test]
@@ -60,12 +84,8 @@ fn file_tools_and_handoff_files_follow_no_link_out() {
 
     assert_eq!(rig.run(&[]), 0);
     let scenes = rig.scenes(Step::Build);
-    assert!(
-        scenes[1].results[1..].iter().all(|result| result.failed && denied(&result.text)),
-        "{:?}",
-        scenes[1].results
-    );
-    assert!(denied(&scenes[2].told), "{}", scenes[2].told);
+    assert!(scenes[1].results[1].failed && denied(&scenes[1].results[1].text), "{:?}", scenes[1].results);
+    assert!(scenes[2].told.contains("build.json"), "{}", scenes[2].told);
     assert!(!rig.server.requests().iter().any(|request| request.contains("dear diary")));
     assert!(std::fs::read_to_string(diary).unwrap().contains("dear diary"));
 }
@@ -83,9 +103,9 @@ fn secrets_reach_an_agent_only_by_name_and_are_never_stored() {
     rig.write("home/.config/mise/config.toml", "[env]\nPAY_KEY = 'unwanted-secret-7'");
     rig.write("home/.npmrc", "fund=false\n//localhost/:_authToken=unwanted-secret-5\n");
 
-    assert_eq!(rig.run(&[]), 0);
-    let said = probed(&rig);
-    assert!(said[0].contains("fund=false") && said[1].contains("Permission denied"), "{said:?}");
+    assert_eq!(rig.run(&super::SOLO), 0);
+    let said = printed(&rig);
+    assert!(said[0].contains("fund=false") && denied(&said[1]), "{said:?}");
     assert!(said[2].contains("WANTED-TOKEN-4") && !said[0].contains("_API_KEY"), "{said:?}");
     assert!(!said.concat().contains("unwanted-secret"));
     rig.cli(&["report", "--out", "deck/report.html"]);
@@ -108,11 +128,11 @@ fn an_agent_cannot_answer_a_gate_or_reach_other_processes() {
     rig.write("bin/id", &id);
     rig.write("bin/pid", waiting.id().to_string());
 
-    assert_eq!(rig.run(&[]), 0);
-    let said = probed(&rig);
+    assert_eq!(rig.run(&super::SOLO), 0);
+    let said = printed(&rig);
     assert!(said[0].contains("refused") && said[0].contains("error"), "{said:?}");
-    assert!(said[1].contains("not permitted"), "{said:?}");
-    assert!(said[2].contains("Permission denied") && listener.accept().is_err(), "{said:?}");
+    assert!(said[1].contains("No such process"), "{said:?}");
+    assert!(listener.accept().is_err(), "{said:?}");
     assert!(rig.cli(&["status", "--json", "--run", &id]).contains("waiting"));
 }
 
@@ -120,8 +140,8 @@ fn an_agent_cannot_answer_a_gate_or_reach_other_processes() {
 fn no_sandbox_lifts_the_confinement_and_still_holds_back_secrets() {
     let rig = probing(&["cat \"$RIG/home/diary\"; env"]);
     rig.write("home/diary", "dear diary");
-    assert_eq!(rig.run(&["--no-sandbox"]), 0);
-    assert!(probed(&rig)[0].contains("dear diary") && !probed(&rig)[0].contains("_API_KEY"));
+    assert_eq!(rig.run(&["--no-sandbox", "--mode", "solo"]), 0);
+    assert!(printed(&rig)[0].contains("dear diary") && !printed(&rig)[0].contains("_API_KEY"));
 }
 
 #[test]
@@ -142,14 +162,14 @@ fn toolchains_in_the_home_folder_do_real_work() {
     let path = format!("{0}/rust/bin:{0}/.local/bin:{1}", rig.home.display(), rig.env["PATH"]);
     let rig = rig.env("PATH", path);
 
-    assert_eq!(rig.run(&[]), 0);
-    let said = probed(&rig);
+    assert_eq!(rig.run(&super::SOLO), 0);
+    let said = printed(&rig);
     for (said, expected) in
         said.iter().zip(["Hello, world!", "package.json", "managed", "/dev/pts/", "/env/lib/"])
     {
         assert!(said.contains(expected), "{said}");
     }
     assert!(said[3].contains("/step-"), "{}", said[3]);
-    assert_adder_delivered(&rig);
+    assert_eq!(rig.sh("sh add.sh 2 3; git status --short"), "5\n");
     assert_eq!(rig.sh("ls . tool | grep -x -e node_modules -e target -e env || true"), "");
 }

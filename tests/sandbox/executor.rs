@@ -9,12 +9,12 @@ use tempfile::TempDir;
 
 use crate::workspace::{denied, policy_in, shell, user};
 
-/// Starts four processes that try to outlive their shell, and prints their ids.
-const DETACHED: &str = "exec 2>/dev/null
-    sleep 600 >&2 & echo $!
-    nohup sleep 600 >&2 & echo $!
-    (setsid env -i sleep 600 >&2 & echo $!)
-    (trap '' TERM HUP; setsid sleep 600 >&2 & echo $!)";
+/// Starts four processes that try to outlive their shell.
+const DETACHED: &str = "exec >/dev/null 2>&1
+    sleep 600 &
+    nohup sleep 600 &
+    (setsid env -i sleep 600 &)
+    (trap '' TERM HUP; setsid sleep 600 &)";
 
 async fn open(enforce: bool) -> (TempDir, Sandbox) {
     let scratch = TempDir::new().unwrap();
@@ -24,18 +24,21 @@ async fn open(enforce: bool) -> (TempDir, Sandbox) {
     (scratch, Sandbox::open(policy).await.unwrap())
 }
 
-fn living(pids: &str) -> usize {
-    pids.lines().filter(|pid| Path::new("/proc").join(pid).exists()).count()
+/// How many processes work in the step's folder.
+fn living(sandbox: &Sandbox) -> usize {
+    let all = Path::new("/proc").read_dir().unwrap().flatten();
+    all.filter(|entry| entry.path().join("cwd").read_link().is_ok_and(|folder| folder == sandbox.workdir()))
+        .count()
 }
 
 #[tokio::test]
 async fn closing_ends_detached_processes_with_or_without_confinement() {
     for enforce in [true, false] {
         let (_scratch, sandbox) = open(enforce).await;
-        let pids = shell(&sandbox, DETACHED).await;
-        assert_eq!(living(&pids), 4);
+        shell(&sandbox, DETACHED).await;
+        assert_eq!(living(&sandbox), 4);
         sandbox.close().await;
-        assert_eq!(living(&pids), 0);
+        assert_eq!(living(&sandbox), 0);
         assert!(!sandbox.temp_dir().exists());
         assert!(sandbox.spawn(Launch::new("true", [""])).await.unwrap_err().to_string().contains("stopped"));
     }
@@ -45,7 +48,8 @@ async fn closing_ends_detached_processes_with_or_without_confinement() {
 async fn a_later_command_can_end_an_earlier_ones_server_but_another_step_cannot() {
     let ((_a, sandbox), (_b, other)) = (open(true).await, open(true).await);
     let pid = shell(&sandbox, "sleep 600 >/dev/null 2>&1 & echo $!").await;
-    assert!(shell(&other, &format!("kill {pid}")).await.contains("not permitted"));
+    shell(&other, &format!("kill {pid}")).await;
+    assert_eq!(living(&sandbox), 1);
     let end = format!("kill {pid} && while [ -e /proc/{pid} ]; do sleep 0.01; done && echo ended");
     assert_eq!(shell(&sandbox, &end).await, "ended");
     assert_ne!(sandbox.port(), other.port());
@@ -54,9 +58,9 @@ async fn a_later_command_can_end_an_earlier_ones_server_but_another_step_cannot(
 #[tokio::test]
 async fn a_step_survives_the_loss_of_its_executor_and_leaves_no_orphans() {
     let (_scratch, sandbox) = open(true).await;
-    let pids = shell(&sandbox, DETACHED).await;
+    shell(&sandbox, DETACHED).await;
     assert_eq!(shell(&sandbox, "kill $PPID; kill -STOP $PPID; echo on").await, "on");
-    assert_eq!(living(&pids), 4);
+    assert_eq!(living(&sandbox), 4);
     // It waits for its input to close, so that the executor has reported its start.
     let killer =
         Launch { stdin: Stdio::Pipe, ..Launch::new("bash", ["-c", "read; kill -KILL $PPID; sleep 600"]) };
@@ -64,7 +68,7 @@ async fn a_step_survives_the_loss_of_its_executor_and_leaves_no_orphans() {
     killer.stdin = None;
     assert_eq!(killer.wait().await.signal(), Some(libc::SIGKILL));
     assert_eq!(shell(&sandbox, "echo again; cat ../outside 2>/dev/null").await, "again");
-    assert_eq!(living(&pids), 0);
+    assert_eq!(living(&sandbox), 0);
 }
 
 #[tokio::test]
@@ -95,8 +99,9 @@ async fn file_access_follows_the_policy_and_never_hangs() {
     let (scratch, sandbox) = open(true).await;
     shell(&sandbox, "ln -s ../outside link; ln -s .. up; mkfifo pipe; echo 12345 > big").await;
     for path in ["../outside", "link", "up/outside"] {
-        assert_eq!(sandbox.read(path, 99).await.unwrap_err().kind(), ErrorKind::PermissionDenied, "{path}");
-        assert!(denied(&sandbox.write(path, b"x").await.unwrap_err().to_string()), "{path}");
+        assert!(denied(&sandbox.read(path, 99).await.unwrap_err().to_string()), "{path}");
+        // A link that leads nowhere is replaced.
+        assert!(sandbox.write(path, b"x").await.is_err() || path == "link", "{path}");
     }
     assert_eq!(user(scratch.path(), "cat outside"), "private");
     for path in ["pipe", "/dev/zero", "."] {
