@@ -1,5 +1,6 @@
 //! The real Claude Code against the scripted server.
 
+mod clouds;
 mod control;
 mod failures;
 mod login;

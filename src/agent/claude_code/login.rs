@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::cloud;
 use crate::{
     agent::external::{self, Access, RENEWAL_MARGIN_SECONDS, Renewal, TokenId, Variables, read_if_present},
     run::words::error_line,
@@ -124,8 +125,6 @@ pub async fn launch(
 ) -> Result<(Launch, Option<TokenId>)> {
     let mut access = Access::new(definition, config, sandbox);
     access.variables = variables(definition, config);
-    // Its sessions belong in the sandbox's private home folder.
-    access.variables.remove("CLAUDE_CONFIG_DIR");
     let mut login = plan_login(definition)?;
     let mut token = login.as_ref().map(|login| TokenId::of(&login.access_token));
     if let Some(login) = &mut login {
@@ -146,14 +145,16 @@ pub async fn launch(
     let mut settings = read_object(&folder(definition).join("settings.json"))?;
     // The scripts that hooks name are outside the sandbox, and a hook that cannot run blocks every command.
     settings.remove("hooks");
-    if let Some(Value::Object(variables)) = settings.get_mut("env") {
-        variables.retain(|name, _| !sandbox.overrides(name));
-        for (name, value) in variables {
-            if let Value::String(text) = value {
-                *text = access.value_for(name, text);
-            }
-        }
-    }
+    let text = |(name, value): (&String, &Value)| {
+        (name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    };
+    let own = settings.remove("env").unwrap_or_default();
+    // Its settings win over its environment.
+    access.variables.extend(own.as_object().into_iter().flatten().map(text));
+    let cloud = cloud::sign_in(definition, &access).await?;
+    access.variables.extend(cloud);
+    // Its sessions belong in the sandbox's private home folder.
+    access.variables.remove("CLAUDE_CONFIG_DIR");
     if let Some(Value::String(command)) = settings.get_mut("apiKeyHelper") {
         let key = run_key_helper(command).await.wrap_err("Claude Code's `apiKeyHelper` gave no key")?;
         (*command, token) = (

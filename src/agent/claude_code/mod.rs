@@ -1,6 +1,7 @@
 //! Drives the user's own Claude Code through its two-way stream-json.
 
 mod account;
+mod cloud;
 mod failure;
 mod launch;
 mod ledger;
