@@ -33,7 +33,8 @@ fn it_fails_then_passes_with_an_estimated_cost() {
         assert!(rework.contains(".sprintdeck/out/contract.json"), "the generator lost its conversation");
         assert_eq!(rework.body["reasoning"]["effort"], "high");
         // Codex leaves its requests for a session's title out of its count.
-        let work = rig.server.bill().into_iter().filter(|(request, _)| !request.tools().is_empty());
+        let work =
+            rig.server.bill().into_iter().filter(|(request, _)| Scene::of(request).step != Step::Other);
         assert_eq!(rig.cost(), work.map(|(request, tokens)| tokens.usd(request.model())).sum::<Decimal>());
         assert!(rig.cli(&["status"]).contains("~$"));
         assert!(!rig.cli(&["log"]).contains("may be incomplete"), "every message is decoded");
@@ -133,11 +134,54 @@ fn the_model_is_chosen_from_those_on_offer() {
         assert_eq!(rig.run(&[&SOLO[..], &["--model", "gpt-5.5-typo"]].concat()), 4);
         assert!(rig.log().contains("codex has no model gpt-5.5-typo. It offers gpt-"));
 
-        rig.start(&[&SOLO[..], &["--model", "gpt-6.2-sol"]].concat());
-        wait_until("that model", || {
-            rig.server.requests().iter().any(|request| request.model() == "gpt-6.2-sol")
-        });
+        assert_eq!(rig.run(&[&SOLO[..], &["--model", "gpt-6.2-sol"]].concat()), 0);
+        assert_eq!(rig.scenes(Step::Build)[0].request.model(), "gpt-6.2-sol");
+        assert_eq!(rig.sh("sh add.sh 2 3"), "-1\n");
     });
+}
+
+/// The effort of a solo build, with these lines in place of the model in Codex's own config.
+fn effort_with(settings: &str, flags: &[&str]) -> String {
+    let rig = Rig::with(Cast::flawless()).with_codex();
+    let file = rig.home.join(".codex/config.toml");
+    rig.write(&file, std::fs::read_to_string(&file).unwrap().replace("model = 'gpt-5.5'", settings));
+    assert_eq!(rig.run(&[&SOLO, flags].concat()), 0);
+    rig.scenes(Step::Build)[0].request.body["reasoning"]["effort"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn codex_works_at_low_effort_only_when_asked_to() {
+    offline(|| {
+        assert_eq!(effort_with("model = 'gpt-6.3-astra'", &[]), "medium");
+        assert_eq!(effort_with("", &["--model", "gpt-6.2-sol"]), "medium");
+        assert_eq!(effort_with("model = 'gpt-6.2-sol'\nmodel_reasoning_effort = 'low'", &[]), "low");
+        assert_eq!(effort_with("model = 'gpt-6.2-sol'", &["--effort", "low"]), "low");
+    });
+}
+
+#[test]
+fn an_effort_is_lowered_to_the_most_that_the_chosen_model_offers() {
+    offline(|| {
+        let most = |model| ["--effort", "max", "--model", model];
+        assert_eq!(effort_with("model = 'gpt-5.5'", &["--effort", "max"]), "xhigh");
+        assert_eq!(effort_with("model = 'gpt-6.2-sol'", &most("gpt-5.5")), "xhigh");
+        assert_eq!(effort_with("model = 'gpt-5.5'", &most("gpt-6.2-sol")), "max");
+    });
+}
+
+#[test]
+fn an_old_codex_is_refused_by_doctor_and_before_a_turn() {
+    let script = r#"read -r request; id=${request#*'"id":'}
+printf '{"jsonrpc":"2.0","id":%s,"result":{"protocolVersion":1,"agentInfo":{"name":"codex-acp","version":"2.9.0"}}}\n' "${id%%,*}"
+read -r _"#;
+    let rig = Rig::new();
+    let script = rig.write("bin/old-codex-acp", script);
+    let rig =
+        rig.config(&format!("browser = '/nowhere'\n[agents.codex]\ncommand = 'sh'\nargs = [{script:?}]"));
+    let complaint = "is version 2.9.0, and sprintdeck needs 2.14.1 or later";
+    stories::assert_says(&rig.try_cli(&["doctor"]).stdout, complaint);
+    assert_eq!(rig.run(&SOLO), 4);
+    stories::assert_says(&rig.log(), complaint);
 }
 
 #[test]

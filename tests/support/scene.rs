@@ -16,7 +16,7 @@ pub enum Step {
     Handoff,
     /// A request to summarise the conversation.
     Compact,
-    /// No file was asked for, or there are no tools to write one with.
+    /// No file was asked for, there are no tools to write one with, or it is Codex's request for a title.
     Other,
 }
 
@@ -62,7 +62,7 @@ impl Scene {
         }
         if entries[start..].iter().skip(1).next_back().is_some_and(asks_for_summary) {
             scene.step = Step::Compact;
-        } else if scene.request.tools().is_empty() {
+        } else if scene.request.tools().is_empty() || scene.request.body["text"]["format"].is_object() {
             scene.step = Step::Other;
         }
         scene

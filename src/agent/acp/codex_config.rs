@@ -1,17 +1,33 @@
-//! Keeps Codex from reading a project's instructions, skills and settings.
+//! Codex's own settings: what the user chose there, and keeping it from reading a project's.
 
 use std::path::Path;
 
 use color_eyre::eyre::{Result, WrapErr};
 use serde_json::{Map, Value, json};
 
-use crate::{sandbox::Launch, settings::AgentConfig};
+use crate::{
+    agent::external::{environment, read_if_present},
+    sandbox::Launch,
+    settings::{AgentConfig, Config, Login},
+};
 
 /// The adapter lays this JSON object over Codex's config.
 const VARIABLE: &str = "CODEX_CONFIG";
+const EFFORT_KEY: &str = "model_reasoning_effort";
 
 pub fn is_codex(definition: &AgentConfig) -> bool {
     definition.args.iter().chain([&definition.command]).any(|word| word.contains("codex-acp"))
+}
+
+/// Whether the user has given Codex an effort. A file that cannot be read has already stopped the launch.
+pub fn names_effort(definition: &AgentConfig, config: &Config) -> bool {
+    let file = read_if_present(&Login::CodexSettings.path()).ok().flatten();
+    let file = file.and_then(|text| toml::from_str::<Value>(&text).ok());
+    let variable = environment(definition, config).get(VARIABLE).and_then(|text| text.parse().ok());
+    file.iter().chain(&variable).any(|settings| {
+        let profile = &settings["profiles"][settings["profile"].as_str().unwrap_or_default()];
+        settings[EFFORT_KEY].is_string() || profile[EFFORT_KEY].is_string()
+    })
 }
 
 pub fn ignoring_project(mut launch: Launch, workdir: &Path) -> Result<Launch> {

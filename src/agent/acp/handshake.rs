@@ -12,14 +12,18 @@ use agent_client_protocol_schema::{
 use color_eyre::eyre::{Result, bail, ensure, eyre};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use strum::VariantArray;
 
 use super::{
-    failure, login,
+    codex_config, failure, login,
     wire::{Extensible, Message, OpenedSession},
 };
 use crate::{
-    agent::external::{self, Link, LoginState, Malformed},
-    run::{Abilities, Payer, RoleConfig},
+    agent::{
+        SessionConfig,
+        external::{self, Link, LoginState, Malformed},
+    },
+    run::{Abilities, Effort, Payer, RoleConfig},
     sandbox::Sandbox,
     settings::{AgentConfig, Config, McpServer},
     tools::{mcp, program::trial},
@@ -28,6 +32,8 @@ use crate::{
 const PROTOCOL: ProtocolVersion = ProtocolVersion::V1;
 /// Programs known to take steering in mid-turn. Any other is asked when it starts.
 const STEERABLE: [&str; 2] = ["codex-acp", "claude-agent-acp"];
+/// The oldest codex-acp that sprintdeck has been run with.
+const OLDEST_CODEX: &str = "2.14.1";
 
 pub type MethodCall = (&'static str, Value);
 
@@ -51,7 +57,7 @@ async fn greet(definition: &AgentConfig, config: &Config, sandbox: &Sandbox) -> 
     let launch = login::launch(&mut LoginState::default(), definition, config, sandbox).await?;
     let mut link = Link::open(sandbox, launch).await?;
     let greeting = async {
-        check_version(&call(&mut link, initialize(), definition).await?)?;
+        check_version(&call(&mut link, initialize(), definition).await?, definition)?;
         call::<OpenedSession>(
             &mut link,
             open_session(None, &AgentCapabilities::default(), sandbox.workdir(), &[]),
@@ -92,13 +98,14 @@ pub fn initialize() -> MethodCall {
     ("initialize", json!({"protocolVersion": PROTOCOL, "clientCapabilities": {}, "clientInfo": client}))
 }
 
-pub fn check_version(greeting: &InitializeResponse) -> Result<()> {
+pub fn check_version(greeting: &InitializeResponse, definition: &AgentConfig) -> Result<()> {
     let version = greeting.protocol_version;
     ensure!(
         version == PROTOCOL,
         "The agent speaks version {version} of ACP, and sprintdeck speaks {PROTOCOL}."
     );
-    Ok(())
+    let codex = greeting.agent_info.as_ref().filter(|_| codex_config::is_codex(definition));
+    codex.map_or(Ok(()), |codex| external::require_version(definition, &codex.version, OLDEST_CODEX))
 }
 
 /// The method by which the agent takes up an earlier session, if it can.
@@ -130,15 +137,12 @@ pub fn open_session(
     (method, params)
 }
 
-/// The requests that select the mode, model and effort. Effort is left out where the agent has no such level.
+/// The requests that select the mode and the model.
 pub fn choices(
     opened: &OpenedSession,
     definition: &AgentConfig,
     role_config: &RoleConfig,
 ) -> Result<VecDeque<MethodCall>> {
-    let set = |id: &SessionConfigId, value: &str| {
-        ("session/set_config_option", json!({"configId": id, "value": value}))
-    };
     let mode = definition.mode.as_ref().map(|mode| ("session/set_mode", json!({"modeId": mode})));
     let model = match (&role_config.model, option(opened, &Category::Model)) {
         (None, _) => None,
@@ -163,11 +167,27 @@ pub fn choices(
             )
         }
     };
-    let effort =
-        role_config.effort.zip(option(opened, &Category::ThoughtLevel)).and_then(|(effort, (id, option))| {
-            values(option).contains(&effort.into_str()).then(|| set(id, effort.into_str()))
-        });
-    Ok([mode, model, effort].into_iter().flatten().collect())
+    Ok([mode, model].into_iter().flatten().collect())
+}
+
+/// The request for the highest level on offer that is not above the role's effort, if there is one.
+pub fn effort_choice(opened: &OpenedSession, settings: &SessionConfig) -> Option<MethodCall> {
+    let (id, option) = option(opened, &Category::ThoughtLevel)?;
+    // Codex starts its newest models at `low`, which is meant for someone who sits and waits.
+    let is_low_unasked = || {
+        *option.current_value.0 == *Effort::Low.into_str()
+            && codex_config::is_codex(&settings.definition)
+            && !codex_config::names_effort(&settings.definition, &settings.config)
+    };
+    let wanted = settings.role_config.effort.or_else(|| is_low_unasked().then_some(Effort::Medium))?;
+    let offered = values(option);
+    let level =
+        Effort::VARIANTS.iter().rfind(|level| **level <= wanted && offered.contains(&level.into_str()))?;
+    Some(set(id, level.into_str()))
+}
+
+fn set(id: &SessionConfigId, value: &str) -> MethodCall {
+    ("session/set_config_option", json!({"configId": id, "value": value}))
 }
 
 pub fn current_model(opened: &OpenedSession) -> Option<&str> {

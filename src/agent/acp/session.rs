@@ -34,8 +34,10 @@ pub struct Acp {
     abilities: AgentCapabilities,
     steerable: bool,
     session: String,
-    /// What is still to be asked, one at a time, ending with the prompt.
+    /// What is still to be asked, one at a time, before the effort and then the prompt.
     agenda: VecDeque<MethodCall>,
+    /// Chosen again after each answer, since another model offers other levels.
+    effort: Option<MethodCall>,
     opening: String,
     prompted: bool,
     /// What Codex said after its status turned to an error. It then ends the turn as if all were well.
@@ -52,6 +54,7 @@ enum Awaited {
     Greeting,
     Session,
     Choice,
+    Effort,
     Prompt,
     Steering { through: usize },
     Notice,
@@ -195,7 +198,14 @@ impl Acp {
                 Ok(self.on_session(link, &opened, attempt)?)
             }
             Awaited::Notice => Ok(()),
-            Awaited::Choice => Ok(self.proceed(link, attempt)?),
+            Awaited::Choice => {
+                let now = answer.result::<OpenedSession>(method).ok();
+                if let Some(now) = now.filter(|now| now.config_options.is_some()) {
+                    self.effort = handshake::effort_choice(&now, attempt.settings);
+                }
+                Ok(self.proceed(link, attempt)?)
+            }
+            Awaited::Effort => Ok(self.proceed(link, attempt)?),
             Awaited::Prompt => self.on_end(&answer.result(method).map_err(reject)?, attempt),
             Awaited::Steering { through } => {
                 match answer.result::<SteeringAnswer>(method) {
@@ -226,12 +236,14 @@ impl Acp {
             Awaited::Session if attempt.session.is_some() && !failure::wants_login(error) => {
                 attempt.session_lost(&said)
             }
-            Awaited::Greeting | Awaited::Session | Awaited::Choice => failure::of_set_up(error, definition),
+            Awaited::Greeting | Awaited::Session | Awaited::Choice | Awaited::Effort => {
+                failure::of_set_up(error, definition)
+            }
         })
     }
 
     fn on_greeting(&mut self, link: &Link, greeting: InitializeResponse, attempt: &Attempt) -> Result<()> {
-        handshake::check_version(&greeting)?;
+        handshake::check_version(&greeting, &attempt.settings.definition)?;
         self.steerable = wire::supports_steering(greeting.meta.as_ref());
         self.abilities = greeting.agent_capabilities;
         let (earlier, folder) = (attempt.session.as_deref(), attempt.turn.sandbox.workdir());
@@ -245,6 +257,7 @@ impl Acp {
         let model = settings.role_config.model.as_deref().or(handshake::current_model(opened));
         self.ledger.model = model.unwrap_or(&settings.definition.name).to_owned();
         self.agenda = handshake::choices(opened, &settings.definition, &settings.role_config)?;
+        self.effort = handshake::effort_choice(opened, settings);
         self.proceed(link, attempt)
     }
 
@@ -267,6 +280,7 @@ impl Acp {
     fn proceed(&mut self, link: &Link, attempt: &Attempt) -> Result<(), Halt> {
         match self.agenda.pop_front() {
             Some(choice) => self.ask(link, choice, Awaited::Choice),
+            None if let Some(effort) = self.effort.take() => self.ask(link, effort, Awaited::Effort),
             None => {
                 attempt.turn.meter.within_budget(attempt.notional)?;
                 self.prompted = true;

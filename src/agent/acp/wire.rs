@@ -173,6 +173,7 @@ pub struct PermissionOption {
 }
 
 /// The answer to `session/new`, `session/load` or `session/resume`. Only the first has the id.
+/// A change of a config option is answered with the options too.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OpenedSession {

@@ -9,6 +9,9 @@ use super::http::Connection;
 use super::reply::{Call, Fault, Problem, Reply};
 use super::request::Request;
 
+/// Codex's one way to a shell for a GPT-6 model. It is a custom tool, whose input is JavaScript.
+pub const SCRIPT_TOOL: &str = "exec";
+
 pub struct Answer<'a> {
     pub request: &'a Request,
     /// Makes ids unique.
@@ -104,6 +107,10 @@ fn name_call(call: &Call, offered: &[&str]) -> (String, String) {
         Call::Shell(command) if offered.contains(&"exec_command") => {
             ("exec_command".into(), json!({"cmd": command}).to_string())
         }
+        Call::Shell(command) if offered.contains(&SCRIPT_TOOL) => (
+            SCRIPT_TOOL.into(),
+            format!("text((await tools.exec_command({})).output)", json!({"cmd": command})),
+        ),
         Call::Shell(command) => (find("bash"), json!({"command": command}).to_string()),
         Call::Tool { name, arguments } => (find(name), arguments.clone()),
     }

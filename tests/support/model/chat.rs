@@ -77,18 +77,36 @@ pub fn stream(out: &mut Connection, answer: &mut Answer) -> io::Result<()> {
             .try_for_each(|part| out.event(&delta(json!({"tool_calls": [part]}))))?;
     }
     answer.conclude(out, Problem::openai)?;
-    let finish = match answer.stop.as_str() {
+    out.event(&chunk(json!([{"index": 0, "delta": {}, "finish_reason": finish_reason(answer)}])))?;
+    if answer.request.body["stream_options"]["include_usage"] == true {
+        let mut last = chunk(json!([]));
+        last["usage"] = usage(answer);
+        out.event(&last)?;
+    }
+    out.chunk(b"data: [DONE]\n\n")
+}
+
+/// The answer to a request that did not ask for a stream. It has only text.
+pub fn whole(out: &mut Connection, answer: &mut Answer) -> io::Result<()> {
+    let message = json!({"role": "assistant", "content": answer.speak(|_, _| Ok(()))?});
+    answer.conclude(out, Problem::openai)?;
+    let choice = json!({"index": 0, "message": message, "finish_reason": finish_reason(answer)});
+    let completion = json!({"id": format!("chatcmpl-{}", answer.number), "object": "chat.completion",
+        "model": answer.request.model(), "choices": [choice], "usage": usage(answer)});
+    out.chunk(completion.to_string().as_bytes())
+}
+
+fn finish_reason(answer: &Answer) -> &'static str {
+    match answer.stop.as_str() {
         "tool_use" => "tool_calls",
         "max_tokens" => "length",
         "refusal" => "content_filter",
         _ => "stop",
-    };
-    out.event(&chunk(json!([{"index": 0, "delta": {}, "finish_reason": finish}])))?;
-    if answer.request.body["stream_options"]["include_usage"] == true {
-        let (mut last, tokens) = (chunk(json!([])), answer.tokens);
-        last["usage"] = json!({"prompt_tokens": tokens.prompt(), "prompt_tokens_details": answer.cache_details(),
-            "completion_tokens": tokens.output, "total_tokens": tokens.prompt() + tokens.output});
-        out.event(&last)?;
     }
-    out.chunk(b"data: [DONE]\n\n")
+}
+
+fn usage(answer: &Answer) -> Value {
+    let tokens = answer.tokens;
+    json!({"prompt_tokens": tokens.prompt(), "prompt_tokens_details": answer.cache_details(),
+        "completion_tokens": tokens.output, "total_tokens": tokens.prompt() + tokens.output})
 }

@@ -60,7 +60,10 @@ impl Request {
     }
 
     pub fn tools(&self) -> Vec<&str> {
-        let tools = list(&self.body["tools"]).iter();
+        // Codex offers a GPT-6 model its tools in an input item, by namespace.
+        let added = self.items().iter().filter(|item| item["type"] == "additional_tools");
+        let added = added.flat_map(|item| list(&item["tools"])).flat_map(|group| list(&group["tools"]));
+        let tools = list(&self.body["tools"]).iter().chain(added);
         tools.filter_map(|tool| tool["name"].as_str().or(tool["function"]["name"].as_str())).collect()
     }
 
@@ -68,13 +71,15 @@ impl Request {
         let mut entries = Vec::new();
         for item in self.items() {
             match item["role"].as_str().or(item["type"].as_str()).unwrap_or_default() {
-                "assistant" | "reasoning" | "function_call" => {
+                "assistant" | "reasoning" | "function_call" | "custom_tool_call" => {
                     if !matches!(entries.last(), Some(Entry::Replied)) {
                         entries.push(Entry::Replied);
                     }
                 }
                 "tool" => entries.push(result(&item["content"], false)),
-                "function_call_output" => entries.push(result(&item["output"], false)),
+                "function_call_output" | "custom_tool_call_output" => {
+                    entries.push(result(&item["output"], false))
+                }
                 "system" | "developer" if entries.is_empty() => {}
                 _ => add_user_content(&mut entries, &item["content"]),
             }

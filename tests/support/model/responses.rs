@@ -5,8 +5,9 @@ use std::io;
 
 use serde_json::{Value, json};
 
-use super::answer::Answer;
+use super::answer::{Answer, SCRIPT_TOOL};
 use super::http::Connection;
+use super::reply::Problem;
 use super::request::{Request, forbid, list, require, text};
 
 const SEALED: &str = "sealed-reasoning";
@@ -37,7 +38,8 @@ pub fn check(request: &Request) -> Result<(), String> {
     let ids = |kind: &str, key: &str| -> BTreeSet<&str> {
         items.iter().filter(|item| item["type"] == kind).map(|item| text(&item[key])).collect()
     };
-    let paired = ids("function_call", "call_id") == ids("function_call_output", "call_id");
+    let is_paired = |call| ids(call, "call_id") == ids(&format!("{call}_output"), "call_id");
+    let paired = is_paired("function_call") && is_paired("custom_tool_call");
     require(paired, "Every function call needs its output, and every output its call.")?;
     let thoughts = ids("reasoning", "id");
     for item in items {
@@ -78,27 +80,46 @@ pub fn stream(out: &mut Connection, answer: &mut Answer) -> io::Result<()> {
         items.finish(message)?;
     }
     for call in &answer.calls {
-        let mut item = json!({"type": "function_call", "id": format!("fc_{}{origin}", call.id),
-            "call_id": format!("call_{}", call.id), "name": call.name, "arguments": ""});
+        let (kind, field) = if call.name == SCRIPT_TOOL {
+            ("custom_tool_call", "input")
+        } else {
+            ("function_call", "arguments")
+        };
+        let mut item = json!({"type": kind, "id": format!("fc_{}{origin}", call.id),
+            "call_id": format!("call_{}", call.id), "name": call.name, field: ""});
         // Codex groups the tools of each MCP server.
         let holds_it = |group: &&Value| list(&group["tools"]).iter().any(|tool| tool["name"] == call.name);
         if let Some(group) = list(&answer.request.body["tools"]).iter().find(holds_it) {
             item["namespace"] = group["name"].clone();
         }
         items.add(&item)?;
-        call.fragments().iter().try_for_each(|fragment| items.delta("function_call_arguments", fragment))?;
-        item["arguments"] = json!(call.arguments);
+        call.fragments().iter().try_for_each(|fragment| items.delta(&format!("{kind}_{field}"), fragment))?;
+        item[field] = json!(call.arguments);
         items.finish(item)?;
     }
     response["output"] = items.done.into();
     close(out, answer, response)
 }
 
-fn close(out: &mut Connection, answer: &Answer, mut response: Value) -> io::Result<()> {
+/// The answer to a request that did not ask for a stream. It has only text.
+pub fn whole(out: &mut Connection, answer: &mut Answer) -> io::Result<()> {
+    let content = json!([{"type": "output_text", "text": answer.speak(|_, _| Ok(()))?, "annotations": []}]);
+    let response = json!({"id": format!("resp_{}", answer.number), "object": "response",
+        "model": answer.request.model(), "output": [{"type": "message", "role": "assistant", "content": content}]});
+    answer.conclude(out, Problem::openai)?;
+    out.chunk(ended(answer, response).to_string().as_bytes())
+}
+
+fn close(out: &mut Connection, answer: &Answer, response: Value) -> io::Result<()> {
     answer.conclude(out, |problem| {
         let failed = json!({"id": response["id"], "status": "failed", "error": problem.openai()["error"]});
         json!({"type": "response.failed", "response": failed})
     })?;
+    let response = ended(answer, response);
+    out.event(&json!({"type": format!("response.{}", text(&response["status"])), "response": response}))
+}
+
+fn ended(answer: &Answer, mut response: Value) -> Value {
     let reason = match answer.stop.as_str() {
         "max_tokens" => Some("max_output_tokens"),
         "refusal" => Some("content_filter"),
@@ -112,7 +133,7 @@ fn close(out: &mut Connection, answer: &Answer, mut response: Value) -> io::Resu
         "output_tokens": tokens.output, "output_tokens_details": {"reasoning_tokens": tokens.output / 4},
         "total_tokens": tokens.prompt() + tokens.output,
     });
-    out.event(&json!({"type": format!("response.{status}"), "response": response}))
+    response
 }
 
 struct Items<'a> {

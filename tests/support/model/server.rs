@@ -203,8 +203,10 @@ impl Shared {
         match request.wire {
             Wire::Messages if streamed => messages::stream(out, &mut answer, &prompt),
             Wire::Messages => messages::whole(out, &mut answer),
-            Wire::Responses => responses::stream(out, &mut answer),
-            Wire::Chat => chat::stream(out, &mut answer),
+            Wire::Responses if streamed => responses::stream(out, &mut answer),
+            Wire::Responses => responses::whole(out, &mut answer),
+            Wire::Chat if streamed => chat::stream(out, &mut answer),
+            Wire::Chat => chat::whole(out, &mut answer),
         }?;
         out.end()
     }
