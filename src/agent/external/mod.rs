@@ -60,7 +60,7 @@ impl<D: Dialect> Agent for External<D> {
     }
 
     async fn turn(&mut self, message: &Message, turn: &Turn) -> Result<(), Halt> {
-        let (mut text, mut recovery) = (message.text.clone(), Recovery::default());
+        let (mut text, mut recovery) = (message.text.clone(), Recovery::new(turn.has_fallback()));
         loop {
             turn.wait_out_rate_limit().await?;
             turn.checkpoint()?;
@@ -78,7 +78,7 @@ impl<D: Dialect> Agent for External<D> {
                 text = self.settings.prompts.render("external/again", json!({"message": message.text}))?;
             }
             if attempt.calls.finished_any() && began.elapsed() > HEALTHY {
-                recovery = Recovery::default();
+                recovery = Recovery::new(turn.has_fallback());
             }
             let is_limit = matches!(failed, AttemptError::Limit { .. });
             let (reason, wait) = recovery.plan(failed, &self.settings.definition.name)?;
@@ -92,20 +92,24 @@ impl<D: Dialect> Agent for External<D> {
 }
 
 /// The failures since the agent last got something done.
-#[derive(Default)]
 struct Recovery {
+    has_fallback: bool,
     backoff: Backoff,
     restarts: u32,
     limits: u32,
 }
 
 impl Recovery {
+    fn new(has_fallback: bool) -> Self {
+        Self { has_fallback, backoff: Backoff::new(has_fallback), restarts: 0, limits: 0 }
+    }
+
     /// Why to wait before the next attempt and for how long, unless there should be none.
     fn plan(&mut self, failed: AttemptError, agent: &str) -> Result<(String, Duration), Halt> {
         match failed {
             AttemptError::Halt(halt) => Err(halt),
             AttemptError::Limit { reason, until } => {
-                *self = Self { limits: self.limits + 1, ..Self::default() };
+                *self = Self { limits: self.limits + 1, ..Self::new(self.has_fallback) };
                 let margin = (LIMIT_MARGIN * 2u32.pow(self.limits.min(10) - 1)).min(LIMIT_RECHECK);
                 Ok((reason, until.map_or(LIMIT_RECHECK, |until| between(Timestamp::now(), until) + margin)))
             }
@@ -121,6 +125,29 @@ impl Recovery {
                 let detail = format!("{agent} was restarted {RESTARTS} times without success. It {reason}");
                 Err(Halt::pause(PauseCause::Fault, detail))
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn minutes_until_it_gives_up(mut recovery: Recovery) -> f64 {
+        let began = tokio::time::Instant::now();
+        while let Ok((_, wait)) = recovery.plan(AttemptError::Outage("overloaded".to_owned()), "codex") {
+            tokio::time::sleep(wait).await;
+        }
+        began.elapsed().as_secs_f64() / 60.0
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_outage_goes_to_a_fallback_within_two_minutes_also_after_a_usage_limit() {
+        assert!(minutes_until_it_gives_up(Recovery::new(false)).await >= 35.0);
+        let mut limited = Recovery::new(true);
+        limited.plan(AttemptError::Limit { reason: String::new(), until: None }, "codex").unwrap();
+        for recovery in [Recovery::new(true), limited] {
+            assert!((1.0..=2.0).contains(&minutes_until_it_gives_up(recovery).await));
         }
     }
 }
