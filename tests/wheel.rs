@@ -216,3 +216,37 @@ fn an_override_can_be_no_lesson() {
     assert_says(&rig.cli(&["criteria", "lessons"]), "no lessons");
     assert_says(&rig.refused(&["calibrate"]), "nothing to grade again");
 }
+
+/// What the builder of the first round remembers when it is asked.
+fn asked_about_first_build(rig: &Rig) -> std::sync::Arc<Request> {
+    rig.cli(&["ask", "Why subtract?", "--step", &rig.step_id(1, "build")]);
+    rig.server.requests().into_iter().rfind(|request| request.contains("Why subtract?")).unwrap()
+}
+
+#[test]
+fn a_question_about_a_step_from_before_a_reset_goes_to_its_own_conversation() {
+    let rig = Rig::with(Cast::new().on(Step::Build, |scene| match (scene.visit, scene.replies) {
+        (0, 0) => Reply::bash(format!(": before-the-reset; {}", build("-"))),
+        (1, 0) => Reply::bash("true").extra_input_tokens(200_000),
+        _ => scene.usual(),
+    }));
+    assert_eq!(rig.run(&["--context", "reset", "--context-tokens", "100000"]), 0);
+    assert_eq!(rig.visits(Step::Handoff).len(), 1);
+    assert!(asked_about_first_build(&rig).contains("before-the-reset"));
+}
+
+#[test]
+fn a_question_about_a_step_from_before_a_rewind_goes_to_its_own_conversation() {
+    let rig = Rig::with(Cast::new().on(Step::Build, |scene| match scene.nth {
+        0 => Reply::bash(format!(": before-the-rewind; {}", build("-"))),
+        _ => scene.usual(),
+    }));
+    let engine = rig.start_to_verdict(&[]);
+    rig.approve(&["verdict"]);
+    rig.wait_status("the second verdict", |status| status["verdicts"][1].is_object());
+    rig.gate("verdict");
+    rig.cli(&["rewind", &rig.step_id(1, "grade")]);
+    rig.cli(&["gates", "none"]);
+    assert_eq!(engine.wait(), 0);
+    assert!(asked_about_first_build(&rig).contains("before-the-rewind"));
+}

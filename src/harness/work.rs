@@ -335,11 +335,11 @@ impl Harness {
 }
 
 /// The folder of a step's conversation. A rewind or a reset begins a new one, since the old one remembers
-/// what is no longer so.
+/// what is no longer so. What happens after the step does not change it.
 fn session(state: &State, step: &Step) -> String {
     let together = state.steps.iter().filter(|other| other.conversation == step.conversation);
-    let resets: u32 = together.map(|other| other.resets).sum();
-    format!("{}-{}-{resets}", step.conversation, state.lane(step.lane).map_or(0, |lane| lane.rewinds))
+    let resets: u32 = together.filter(|other| other.id <= step.id).map(|other| other.resets).sum();
+    format!("{}-{}-{resets}", step.conversation, step.rewinds_before)
 }
 
 fn hand_edit_pause(commit: &str, workspace: &Workspace) -> Halt {

@@ -334,6 +334,7 @@ impl State {
             sprint_number: task.sprint.as_ref().and_then(|id| terms.number_of(id)).unwrap_or_default(),
             unit: self.setup.switches.unit(),
             conversation: conversation.to_owned(),
+            rewinds_before: lane.rewinds,
             agent: Arc::new(self.agent_for(lane.id, parent, task).clone()),
             attempts: if lane.side().is_some() { 1 } else { self.attempts_at(parent, task) },
             escalated: None,

@@ -190,6 +190,8 @@ pub struct Step {
     /// What its run calls a sprint.
     pub(super) unit: &'static str,
     pub conversation: String,
+    /// How often its lane had been rewound when it started.
+    pub rewinds_before: u32,
     /// Who does it.
     pub agent: Arc<RoleConfig>,
     /// If above 1, it is a build that no agent does: it takes the best of that many attempts.
