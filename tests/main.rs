@@ -3,6 +3,7 @@
 
 mod acp;
 mod acp_login;
+mod app_model;
 mod browser;
 mod builtin;
 mod checks;

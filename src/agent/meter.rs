@@ -4,7 +4,7 @@ use color_eyre::eyre::Result;
 
 use super::Halt;
 use crate::{
-    run::{Admission, Event, Quote, Spend, State, StepId, Usd},
+    run::{Admission, Event, Pause, Quote, Spend, State, StepId, Usd},
     store::Recorder,
 };
 
@@ -12,6 +12,7 @@ use crate::{
 pub struct Meter {
     recorder: Recorder,
     step: StepId,
+    by_app: bool,
 }
 
 /// Money held for one request. Dropping it unsettled leaves the hold for the next engine to book.
@@ -25,12 +26,21 @@ pub struct Reservation {
 
 impl Meter {
     pub fn new(recorder: Recorder, step: StepId) -> Self {
-        Self { recorder, step }
+        Self { recorder, step, by_app: false }
+    }
+
+    /// For the requests of the app that runs in the step's sandbox.
+    pub fn for_app(recorder: Recorder, step: StepId) -> Self {
+        Self { recorder, step, by_app: true }
+    }
+
+    fn admit(&self, state: &State, quote: Quote) -> Admission {
+        if self.by_app { state.admit_app(self.step, quote) } else { state.admit(self.step, quote) }
     }
 
     /// Holds the cost of a request if that can be done at once. Await `sync` before sending it.
     pub fn reserve(&self, quote: Quote) -> Result<Reservation, Halt> {
-        match self.recorder.read(|state| state.admit(self.step, quote)) {
+        match self.recorder.read(|state| self.admit(state, quote)) {
             Admission::Hold(hold) => {
                 let reservation = Reservation { hold: hold.id, max_tokens: hold.worst.usage.output };
                 self.recorder.record([Event::Held(hold)])?;
@@ -43,7 +53,7 @@ impl Meter {
 
     /// Resolves when `reserve` would no longer have to wait for other steps.
     pub async fn until_free(&self, quote: Quote<'_>) {
-        self.recorder.until(|state| (state.admit(self.step, quote) != Admission::Wait).then_some(())).await
+        self.recorder.until(|state| (self.admit(state, quote) != Admission::Wait).then_some(())).await
     }
 
     /// Puts the holds on the disk, so that not even a power cut loses a request from the bill.
@@ -62,7 +72,10 @@ impl Meter {
     }
 
     fn enter(&self, hold: Option<u64>, spend: Option<Spend>) -> Result<()> {
-        self.recorder.announce(|live| _ = live.streaming.remove(&self.step));
+        if !self.by_app {
+            self.recorder.announce(|live| _ = live.streaming.remove(&self.step));
+        }
+        let spend = spend.map(|spend| Spend { by_app: self.by_app, ..spend });
         self.recorder.record([Event::Spent { step: self.step, hold, spend }])
     }
 
@@ -83,10 +96,14 @@ impl Meter {
 
     /// The halt for a budget that cannot pay for another useful request.
     pub fn over_budget(&self) -> Halt {
-        self.recorder.read(|state| match state.is_held_by_others(self.step) {
+        match self.recorder.read(|state| state.is_held_by_others(self.step)) {
             true => Halt::BudgetHeld,
-            false => Halt::Pause(state.over_budget()),
-        })
+            false => Halt::Pause(self.budget_pause()),
+        }
+    }
+
+    pub fn budget_pause(&self) -> Pause {
+        self.recorder.read(State::over_budget)
     }
 
     /// Nothing is spent in the background for a lane that is paused or over.

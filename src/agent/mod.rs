@@ -1,6 +1,7 @@
 //! Drives one agent through a turn, whatever program or API is behind it.
 
 mod acp;
+mod app_api;
 pub mod builtin;
 mod claude_code;
 mod external;
@@ -10,6 +11,7 @@ mod turn;
 
 use std::{path::PathBuf, sync::Arc};
 
+pub use app_api::{AppApi, AppApiKind};
 use async_trait::async_trait;
 use color_eyre::eyre::{Report, Result};
 use external::External;

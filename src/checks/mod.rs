@@ -19,7 +19,7 @@ pub use drafts::read_drafts;
 pub use file::{is_check, uses_browser};
 pub use install::{Place, install, standalone_suite};
 pub use replay::ReplayOutcome;
-pub use runner::Runner;
+pub use runner::{OpenSandbox, Runner};
 pub use scripts::Settings;
 
 pub use crate::run::Trial;

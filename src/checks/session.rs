@@ -292,5 +292,8 @@ impl<'a> Session<'a> {
 async fn open_sandbox(runner: &Runner<'_>, root: &Path) -> Result<Sandbox> {
     let mut policy = runner.workspace.policy(Checkout::Checks);
     policy.readable.push(root.to_owned());
-    Sandbox::open(policy).await
+    match runner.sandboxes {
+        Some(sandboxes) => sandboxes.open(policy).await,
+        None => Sandbox::open(policy).await,
+    }
 }

@@ -15,11 +15,11 @@ use serde_json::json;
 use super::{
     bad_input,
     target::Target,
-    terminal::{say, say_json},
+    terminal::{say, say_json, warn},
     timeline::handoff,
 };
 use crate::{
-    checks::standalone_suite,
+    checks::{Runner, standalone_suite},
     harness::{self, Suite},
     host::Engine,
     run::{
@@ -73,6 +73,12 @@ pub async fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
     let config = Config::of_run(paths, &state.setup).map_err(bad_input)?;
     let workspace =
         harness::workspace(&run, &state.setup, harness::base_policy(paths, &run, &state.setup, &config));
+    let runner = Runner::new(&workspace, &config, suite.settings);
+    if state.setup.app_model.is_some() {
+        warn(
+            "The app gets no model here, since only a run's engine can meter it. Checks that need one will fail.",
+        );
+    }
     let (secrets, began) = (Engine::secrets(&config, Some(&run)), Instant::now());
     let is_required =
         |result: &CheckResult| suite.checks.iter().any(|check| check.id == result.file && check.required);
@@ -90,8 +96,7 @@ pub async fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
             say(format!("{word}  {}  {}{output}", check.id, clip(&one_line(&check.title), 100)));
         }
     };
-    let (mut results, app_error) =
-        suite.replay((&workspace, &config), commit, &BTreeSet::new(), print).await?;
+    let (mut results, app_error) = suite.replay(runner, commit, &BTreeSet::new(), print).await?;
     let app_error = app_error.map(|error| secrets.redact(&error).into_owned());
     let holds = app_error.is_none() && results.iter().all(|result| result.passed || !is_required(result));
     if args.json {

@@ -92,9 +92,10 @@ pub async fn attach(paths: &Paths, run: RunDir) -> Result<()> {
 pub fn exit_summary(state: &State, engine_alive: bool) -> Vec<String> {
     let view = state.view(engine_alive);
     let (id, phase) = (&view.id, view.state);
-    let notional =
-        (view.cost.notional > Usd::ZERO).then(|| format!(" ({} of it notional)", view.cost.notional));
-    let outcome = format!("at a cost of {}{}. {}", view.cost, notional.unwrap_or_default(), view.situation);
+    let parts = [(view.cost.notional, "notional"), (view.cost.app, "by the app")];
+    let parts =
+        parts.iter().filter(|(usd, _)| *usd > Usd::ZERO).map(|(usd, kind)| format!(" ({usd} of it {kind})"));
+    let outcome = format!("at a cost of {}{}. {}", view.cost, parts.collect::<String>(), view.situation);
     let mut lines = match phase {
         Phase::Running | Phase::Waiting => {
             return vec![format!("The run continues. Come back with: sprintdeck attach --run {id}")];

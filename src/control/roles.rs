@@ -7,7 +7,7 @@ use strum::VariantArray;
 
 use super::one_of;
 use crate::{
-    agent::preflight,
+    agent::{AppApiKind, preflight},
     run::{Budget, Command, ContextPolicy, Effort, Payer, PerRole, Role, RoleConfig, Setup, Switches},
     settings::{AgentKind, Config, NO_FALLBACK, Paths, agent_and_model, fallback_choice},
 };
@@ -197,6 +197,19 @@ impl RoleChoices {
             }),
         }
     }
+}
+
+/// What the app may call: the flag's choice, else the config's.
+pub(super) fn app_model(flag: Option<&str>, config: &Config) -> Result<Option<RoleConfig>> {
+    let Some((agent, model)) = flag.or(config.app_model.as_deref()).and_then(fallback_choice) else {
+        return Ok(None);
+    };
+    let checked = config.agent(&agent).and_then(|definition| {
+        AppApiKind::of(&definition)?;
+        preflight(&definition, model, config)
+    });
+    let (model, abilities) = checked.wrap_err_with(|| format!("the app cannot be given {agent}"))?;
+    Ok(Some(RoleConfig::new(&agent, model, abilities)))
 }
 
 /// The fallback gets the role's effort and context settings. The role's own model is no fallback.

@@ -12,7 +12,7 @@ use super::{
     accept::AcceptChoices,
     bad_input,
     inputs::{CheckedInputs, InputChoices},
-    one_of, require_price,
+    one_of, require_price, roles,
 };
 use crate::{
     demo,
@@ -57,6 +57,9 @@ pub struct RunChoices {
     /// The generator for a sprint that fails twice or stalls
     #[arg(long, value_name = "AGENT[:MODEL]")]
     escalate: Option<String>,
+    /// A model that the app being built may call, on the run's budget, or none [default: none]
+    #[arg(long, value_name = "AGENT[:MODEL]")]
+    app_model: Option<String>,
     /// The project's own check, such as its tests, run before each grading
     #[arg(long, value_name = "COMMAND")]
     check: Option<String>,
@@ -173,7 +176,7 @@ impl CheckedRun {
     /// One step that tries an agent. What the config says about projects and the harness does not apply.
     pub async fn trial(paths: &Paths, prompt: &str, dir: &Path, choices: RunChoices) -> Result<Self> {
         let mut config = Config::load(paths, choices.config.as_deref())?;
-        (config.check, config.setup, config.switches) = Default::default();
+        (config.check, config.setup, config.switches, config.app_model) = Default::default();
         let choices = RunChoices { mode: Some(Mode::Solo), criteria: Some("software".to_owned()), ..choices };
         let supervision = Supervision { gates: Some(GatePolicy::Never), ..Supervision::default() };
         Self::check(prompt, dir, supervision, choices, (config, None, None), paths).await
@@ -198,6 +201,7 @@ impl CheckedRun {
         let generator = |choice: &String| choices.cast.other_generator(&config, choice);
         let rivals = choices.rival.iter().map(generator).collect::<Result<Vec<_>>>()?;
         let escalation = choices.escalate.as_ref().map(generator).transpose()?;
+        let app_model = roles::app_model(choices.app_model.as_deref(), &config)?;
         let attempts = attempts(choices.attempts, rivals.len() as u32, &config, &switches)?;
 
         Prompts::load(paths)?;
@@ -261,6 +265,7 @@ impl CheckedRun {
             cast,
             rivals,
             escalation,
+            app_model,
             limits: Limits {
                 attempts,
                 max_rounds: choices.max_rounds.unwrap_or(config.limits.max_rounds),

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{
+    app_model::AppModelBrief,
     exchange::{self, IN, OUT},
     history::History,
     known::Known,
@@ -55,6 +56,7 @@ pub struct Brief {
     /// The request only takes in the user's branch.
     syncs: bool,
     pub skills: Vec<Skill>,
+    pub app_model: Option<AppModelBrief>,
     /// What must hold: the contract's items, else the features. A grading gets those that it must answer.
     items: Vec<Item>,
     /// The others, which a saved check has just proven.
@@ -128,6 +130,7 @@ impl Brief {
             checklist_file: setup.inputs.checklist_file().to_owned(),
             syncs: state.request().syncs && step.audit.is_none(),
             skills: Vec::new(),
+            app_model: None,
             items,
             proven: grading.proven.iter().map(|(item, _)| item.clone()).collect(),
             disputed: grading.disputed.clone(),

@@ -7,6 +7,7 @@ use color_eyre::eyre::{Result, WrapErr};
 use super::{Harness, check_changes, script::Script, test_output};
 use crate::{
     agent::{Halt, Turn},
+    checks::OpenSandbox,
     run::{Activity, CheckExit, Checked, Output, State, Step, ToolResult, words::span},
     sandbox::Sandbox,
     workspace::{Checkout, Workspace},
@@ -20,11 +21,13 @@ const LIST_REPORTS: &str =
 
 impl Harness {
     pub(super) async fn check(&self, step: &Step, workspace: &Workspace) -> Result<Output, Halt> {
-        let sandbox = Sandbox::open(workspace.policy(Checkout::Evaluator)).await?;
+        let sandboxes = self.app_sandboxes(step);
+        let sandbox = sandboxes.open(workspace.policy(Checkout::Evaluator)).await?;
         let turn = Turn::open(self.recorder.clone(), step, sandbox.clone())?;
         let checked = turn.while_flushing(self.run_check(step, &turn)).await;
         sandbox.close().await;
         let mut checked = checked?;
+        sandboxes.require_paid()?;
         checked.notes.splice(..0, self.changes_to_check(step).await?);
         Ok(Output::Check(checked.into()))
     }

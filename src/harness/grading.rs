@@ -6,6 +6,7 @@ use color_eyre::eyre::{Result, WrapErr};
 
 use super::{
     Harness,
+    app_model::AppSandboxes,
     brief::Brief,
     collect::ask_once,
     evidence,
@@ -35,6 +36,7 @@ type Read<T> = Result<Result<T, String>>;
 pub struct VerdictReader<'a> {
     harness: &'a Harness,
     workspace: &'a Workspace,
+    sandboxes: AppSandboxes<'a>,
     checkout: Checkout,
     turn: &'a Turn,
     task: GradingTask,
@@ -67,7 +69,20 @@ impl<'a> VerdictReader<'a> {
         let mut rewritten = changed(is_set_up || !matches!(app, App::NoScript)).await?;
         rewritten.retain(|file| !earlier.contains(file));
         let (task, tried, helpers) = (brief.grading.clone(), HashMap::new(), Vec::new());
-        Ok(Self { harness, workspace, checkout, turn, task, settings, app, rewritten, tried, helpers })
+        let sandboxes = harness.app_sandboxes(step);
+        Ok(Self {
+            harness,
+            workspace,
+            sandboxes,
+            checkout,
+            turn,
+            task,
+            settings,
+            app,
+            rewritten,
+            tried,
+            helpers,
+        })
     }
 
     pub async fn read(&mut self, step: &Step, brief: &Brief) -> Read<Grading> {
@@ -212,7 +227,7 @@ impl<'a> VerdictReader<'a> {
         Ok(ran.results.into_iter().filter(|result| result.passed).map(|result| result.file).collect())
     }
 
-    fn runner(&self) -> Runner<'a> {
-        Runner::new(self.workspace, &self.harness.config, self.settings)
+    fn runner(&self) -> Runner<'_> {
+        self.sandboxes.runner(self.workspace, self.settings)
     }
 }

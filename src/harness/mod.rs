@@ -1,6 +1,7 @@
 //! Carries out what `run::next` says, in every mode: the scheduler, and the jobs that it starts.
 
 mod answer;
+mod app_model;
 mod brief;
 mod check;
 mod check_changes;
@@ -45,6 +46,9 @@ use crate::{
     workspace::Workspace,
 };
 
+/// How long a leaving engine waits for the app's last calls to be booked.
+const APP_CALLS_END: Duration = Duration::from_secs(5);
+
 /// What every sandbox of a run starts from.
 pub fn base_policy(paths: &Paths, run: &RunDir, setup: &Setup, config: &Config) -> Policy {
     let mut policy = Policy::new(run.path(), run.path().join("cache")).configured(config, setup.sandbox);
@@ -70,6 +74,8 @@ pub struct Harness {
     /// How many jobs and previews are under way.
     busy: watch::Sender<u32>,
     previews: Previews,
+    /// Has a receiver for each sandbox whose app may still have a call to book.
+    app_apis: watch::Sender<()>,
     users_skills: Vec<PathBuf>,
 }
 
@@ -83,7 +89,7 @@ impl Harness {
     ) -> Self {
         let users_skills = skills::users_skills(&paths.config);
         policy.readable.extend(users_skills.clone());
-        let (idle, busy, previews) = Default::default();
+        let (idle, busy, previews, app_apis) = Default::default();
         Self {
             recorder,
             payers: Payers::new(config.clone()),
@@ -93,6 +99,7 @@ impl Harness {
             idle,
             busy,
             previews,
+            app_apis,
             users_skills,
         }
     }
@@ -109,6 +116,8 @@ impl Harness {
     /// Ends the last background requests, so that they are booked before the engine leaves.
     pub async fn finish(&self) {
         self.idle.dismiss_all().await;
+        // After a crash a sandbox may still be open. The next engine books its holds.
+        let _ = tokio::time::timeout(APP_CALLS_END, self.app_apis.closed()).await;
     }
 
     async fn while_busy<T>(&self, work: impl Future<Output = T>) -> T {

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use super::Harness;
 use crate::{
     checks::{
-        Settings,
+        OpenSandbox, Settings,
         app::{self, App},
     },
     run::{
@@ -120,7 +120,7 @@ impl Harness {
         let workspace = self.workspace();
         self.previews.replace_known(None);
         workspace.checkout(Checkout::Preview, &commit).await?;
-        let sandbox = Sandbox::open(workspace.policy(Checkout::Preview)).await?;
+        let sandbox = self.preview_sandboxes(step).open(workspace.policy(Checkout::Preview)).await?;
         let app = app::start(&sandbox, Settings::new(browser, self.command_limit()), |_| {}).await?;
         self.previews
             .replace_known(Some((step, workspace.changed_tracked_files(Checkout::Preview, &commit).await?)));

@@ -9,7 +9,6 @@ use crate::{
     agent::Halt,
     checks::{ReplayOutcome, Runner, Settings, app::App},
     run::{Activity, CheckFile, CheckId, CheckResult, Output, SavedCheck, State, Step, ToolResult},
-    settings::Config,
     workspace::Workspace,
 };
 
@@ -31,13 +30,12 @@ impl Suite {
     /// The results, and why the app did not start. It may end early only once one of `binding` has failed.
     pub async fn replay(
         &self,
-        (workspace, config): (&Workspace, &Config),
+        mut runner: Runner<'_>,
         commit: &str,
         binding: &BTreeSet<CheckId>,
         mut each: impl FnMut(&SavedCheck, &CheckResult),
     ) -> Result<(Vec<CheckResult>, Option<String>)> {
         let paths: BTreeSet<_> = self.checks.iter().map(|check| check.id.clone()).collect();
-        let mut runner = Runner::new(workspace, config, self.settings);
         if paths.len() > binding.len() {
             runner.most_failures += paths.len() - binding.len();
             runner.time_after_failure = Duration::MAX;
@@ -73,10 +71,13 @@ impl Harness {
             let is_open = state.step(step.id).is_some_and(Step::is_open);
             (!is_open || !state.lane(step.lane).is_some_and(|lane| state.is_lane_active(lane))).then_some(())
         };
+        let sandboxes = self.app_sandboxes(step);
+        let runner = sandboxes.runner(workspace, suite.settings);
         let (results, app_error) = tokio::select! {
-            replayed = suite.replay((workspace, &self.config), &step.commit, &binding, show_result) => replayed?,
+            replayed = suite.replay(runner, &step.commit, &binding, show_result) => replayed?,
             () = self.recorder.until(is_unwanted) => return Err(Halt::Interrupted),
         };
+        sandboxes.require_paid()?;
         app_error.iter().for_each(|error| show(&[Activity::Notice(error)]));
         Ok(Output::Replay(self.recorder.read(|state| state.judge_replay(step, results, app_error)).into()))
     }

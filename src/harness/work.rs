@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     agent::{self, Agent, Halt, Meter, SessionConfig, Turn},
-    checks::{self, Place},
+    checks::{self, OpenSandbox, Place},
     run::{
         Activity, Cue, Event, Output, Pause, PauseCause, Purpose, Role, RoleConfig, State, Step, StepId,
         StepKind, halt,
@@ -205,10 +205,10 @@ impl Harness {
             StepKind::Review => workspace.policy_for_reviews(),
             _ => workspace.policy(checkout),
         };
-        let sandbox = Sandbox::open(
-            policy.with(agent.grants()).with(browser.as_ref().map(Browser::grants).unwrap_or_default()),
-        )
-        .await?;
+        let sandbox = self
+            .app_sandboxes(step)
+            .open(policy.with(agent.grants()).with(browser.as_ref().map(Browser::grants).unwrap_or_default()))
+            .await?;
         self.install_checks(step, &brief, &sandbox, browser.as_ref()).await?;
         let turn = Turn::open(self.recorder.clone(), step, sandbox.clone())?;
         let working = async {
@@ -253,6 +253,7 @@ impl Harness {
         let (role, role_config) = (step.role(), RoleConfig::clone(&step.agent));
         let mut servers = self.config.mcp_servers(role)?;
         servers.extend(browser.map(Browser::server));
+        brief.app_model = self.app_model_brief()?;
         let instructions;
         (instructions, brief.skills) =
             tokio::try_join!(self.instructions_for(step), self.skills_for(step, brief.designs()))?;

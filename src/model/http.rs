@@ -19,6 +19,7 @@ use tokio_util::bytes::Bytes;
 use tracing::debug;
 
 use super::{Failure, Request, Tally, Wire, optional};
+use crate::run::text::Secrets;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(15);
 /// Ends a stream that sends signs of life and nothing else.
@@ -27,7 +28,7 @@ const REQUEST_LIMIT: Duration = Duration::from_secs(2 * 3600);
 const BODY_LIMIT: usize = 64 << 10;
 
 pub struct Http {
-    pub(super) wire: &'static dyn Wire,
+    pub wire: &'static dyn Wire,
     base_url: String,
     key: Option<String>,
     headers: HeaderMap,
@@ -70,12 +71,9 @@ impl Http {
     }
 
     pub(super) async fn post(&self, request: Request<'_>, tally: &mut Tally) -> Result<Response, Failure> {
-        let post =
-            self.prepare(Method::POST, self.wire.path()).await?.header(CONTENT_TYPE, "application/json");
-        tally.billable = true;
         let refused = optional::refused(&self.place(&request.options.model));
         tally.left_out = refused.len();
-        let (body, began) = (optional::without(self.wire.body(&request), &refused), Instant::now());
+        let body = optional::without(self.wire.body(&request), &refused);
         let Request { options, max_tokens, .. } = request;
         debug!(
             api = self.wire.name(),
@@ -84,7 +82,21 @@ impl Http {
             bytes = body.len(),
             "sending request"
         );
-        let sent = post.body(body).send().await;
+        accepted(self.send(body, HeaderMap::new(), tally).await?).await
+    }
+
+    /// Posts a body as it is, and gives the response whatever its status. `headers` replace the usual ones.
+    pub async fn send(
+        &self,
+        body: Vec<u8>,
+        headers: HeaderMap,
+        tally: &mut Tally,
+    ) -> Result<Response, Failure> {
+        let post =
+            self.prepare(Method::POST, self.wire.path()).await?.header(CONTENT_TYPE, "application/json");
+        tally.billable = true;
+        let began = Instant::now();
+        let sent = post.headers(headers).body(body).send().await;
         let took = began.elapsed();
         match &sent {
             Ok(response) => debug!(status = response.status().as_u16(), ?took, "response began"),
@@ -97,7 +109,15 @@ impl Http {
             Ok(response) => response.status().is_success() || matches!(response.status().as_u16(), 504 | 524),
             Err(error) => !error.is_connect() && !error.is_builder(),
         };
-        accepted(sent.map_err(unsent)?).await
+        sent.map_err(unsent)
+    }
+
+    /// What it sends that could sign someone in. Short words are left out, since any text may have them.
+    pub fn secrets(&self) -> Secrets {
+        let headers = self.headers.values().filter_map(|value| value.to_str().ok());
+        let tokens = headers.flat_map(str::split_whitespace).filter(|word| word.len() >= 16);
+        let key = self.key.as_deref().filter(|key| key.len() >= 8);
+        Secrets::new(tokens.chain(key).map(str::to_owned).collect())
     }
 
     async fn prepare(&self, method: Method, path: &str) -> Result<RequestBuilder, Failure> {

@@ -33,6 +33,9 @@ pub trait Wire: Send + Sync {
     fn body(&self, request: &Request) -> Vec<u8>;
 
     fn decoder(&self) -> Box<dyn Decoder>;
+
+    /// The events that would have carried the bill of a reply that came in one piece.
+    fn billing_events(&self, reply: Value) -> Vec<Value>;
 }
 
 pub trait Decoder: Send {

@@ -108,6 +108,7 @@ pub(super) fn cost_notes(total: &StepTotals) -> Vec<String> {
             cost.notional > Usd::ZERO,
             format!("{} is notional: list prices for work that was not billed by the token.", cost.notional),
         ),
+        (cost.app > Usd::ZERO, format!("{} went on the app's own calls to a model.", cost.app)),
         (cost.unpriced > 0, "Some of the work has no known price.".to_owned()),
     ];
     notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect()

@@ -38,10 +38,20 @@ pub enum Admission {
 impl State {
     /// Lets a request go, with less output than was wanted as the cap nears.
     pub fn admit(&self, step: StepId, quote: Quote) -> Admission {
+        self.admit_from(step, false, quote)
+    }
+
+    /// The same for the app in a step's sandbox, whose requests may overlap each other and its agent's.
+    pub fn admit_app(&self, step: StepId, quote: Quote) -> Admission {
+        self.admit_from(step, true, quote)
+    }
+
+    fn admit_from(&self, step: StepId, by_app: bool, quote: Quote) -> Admission {
+        let is_held = if by_app { !self.holds.is_empty() } else { self.is_held_by_others(step) };
         let mut worst = quote.worst;
         if let Some(left) = self.budget_left(quote.notional) {
             let Some(price) = quote.price else { return Admission::Pause(unpriced(quote.model)) };
-            if price.of(&worst) > left && self.is_held_by_others(step) {
+            if price.of(&worst) > left && is_held {
                 return Admission::Wait;
             }
             let prompt = price.of(&Usage { output: 0, ..worst });
@@ -59,6 +69,7 @@ impl State {
             usd: quote.price.map(|price| price.of(&worst)),
             estimated: true,
             notional: quote.notional,
+            by_app,
         };
         Admission::Hold(Hold {
             id: self.records,
@@ -68,9 +79,9 @@ impl State {
         })
     }
 
-    /// Whether any other step has a request under way.
+    /// Whether any other step, or any app, has a request under way.
     pub fn is_held_by_others(&self, step: StepId) -> bool {
-        self.holds.iter().any(|hold| hold.step != step)
+        self.holds.iter().any(|hold| hold.step != step || hold.worst.by_app)
     }
 
     /// The pause for a budget that cannot pay for another useful request.

@@ -10,6 +10,15 @@ impl RoleConfig {
     }
 }
 
+fn payment_terms(payer: Payer) -> String {
+    match payer {
+        Payer::Nobody => "at no charge; its dollars are notional".to_owned(),
+        Payer::Subscription => "paid by your subscription; its dollars are notional".to_owned(),
+        Payer::ApiKey => "paid by your API key".to_owned(),
+        Payer::AgentLogin => format!("paid by the {payer}"),
+    }
+}
+
 impl State {
     /// What the operator should know before anything is spent: who works, who pays, and from what.
     pub fn preamble(&self) -> Vec<String> {
@@ -20,12 +29,7 @@ impl State {
         let stronger = setup.escalation.iter().map(|agent| ("stronger generator", agent));
         let fallbacks = setup.agents().filter_map(|agent| Some(("fallback", agent.fallback.as_deref()?)));
         for (role, role_config) in roles.chain(rivals).chain(stronger).chain(fallbacks) {
-            let terms = match role_config.abilities.payer {
-                Payer::Nobody => "at no charge; its dollars are notional".to_owned(),
-                Payer::Subscription => "paid by your subscription; its dollars are notional".to_owned(),
-                Payer::ApiKey => "paid by your API key".to_owned(),
-                payer => format!("paid by the {payer}"),
-            };
+            let terms = payment_terms(role_config.abilities.payer);
             let unmetered = format!(
                 "; it reports no cost, so a step is limited to {} minutes",
                 setup.limits.step_minutes
@@ -48,6 +52,12 @@ impl State {
                 Some((last, others)) => format!("The {} and {last} are {line}", others.join(", ")),
             })
             .collect();
+        lines.extend(setup.app_model.iter().map(|model| {
+            format!(
+                "The app may call {model}, {}. That counts in the run's cost.",
+                payment_terms(model.abilities.payer)
+            )
+        }));
         let budget = setup.budget.cap.map_or("no budget".to_owned(), |cap| format!("a budget of {cap}"));
         lines.push(format!("Mode {}, with {budget}, in {}.", setup.mode, setup.project.dir().display()));
         let attempts = setup.limits.attempts;

@@ -168,6 +168,9 @@ pub struct Spend {
     pub estimated: bool,
     /// A subscription pays, so nothing is billed by the token.
     pub notional: bool,
+    /// The app that is being built made the request, not an agent.
+    #[serde(default, skip_serializing_if = "ops::Not::not")]
+    pub by_app: bool,
 }
 
 /// The most that a request under way can cost.
@@ -184,10 +187,13 @@ pub struct Hold {
 /// A sum of spends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cost {
-    /// Everything with a known price, the estimated and notional parts included.
+    /// Everything with a known price, the three parts below included.
     pub usd: Usd,
     pub estimated: Usd,
     pub notional: Usd,
+    /// What the app's own calls to a model cost.
+    #[serde(default)]
+    pub app: Usd,
     /// How many spends had no known price.
     pub unpriced: u64,
     pub usage: Usage,
@@ -208,6 +214,7 @@ impl From<&Spend> for Cost {
             usd,
             estimated: part(spend.estimated),
             notional: part(spend.notional),
+            app: part(spend.by_app),
             unpriced: spend.usd.is_none().into(),
             usage: spend.usage,
         }
@@ -219,6 +226,7 @@ impl ops::AddAssign for Cost {
         self.usd += other.usd;
         self.estimated += other.estimated;
         self.notional += other.notional;
+        self.app += other.app;
         self.unpriced += other.unpriced;
         self.usage += other.usage;
     }

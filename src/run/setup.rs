@@ -21,6 +21,9 @@ pub struct Setup {
     /// The generator for a sprint that has failed twice or stalled.
     #[serde(default)]
     pub escalation: Option<RoleConfig>,
+    /// The API and model that the app being built may call, on the run's budget.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub app_model: Option<RoleConfig>,
     pub limits: Limits,
     pub budget: Budget,
     pub gates: GatePolicies,
@@ -50,9 +53,10 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// Every agent that may work in the run, but for their fallbacks.
+    /// Every agent that may work in the run or answer its app, but for their fallbacks.
     pub fn agents(&self) -> impl Iterator<Item = &RoleConfig> {
-        self.switches.roles().map(|role| &self.cast[role]).chain(&self.rivals).chain(&self.escalation)
+        let cast = self.switches.roles().map(|role| &self.cast[role]);
+        cast.chain(&self.rivals).chain(&self.escalation).chain(&self.app_model)
     }
 }
 

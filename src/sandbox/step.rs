@@ -40,6 +40,8 @@ struct Shared {
     workdir: PathBuf,
     temp: PathBuf,
     port: Port,
+    /// The names in `Policy::env`.
+    fixed_variables: Vec<String>,
     executor: Arc<ExecutorClient>,
     loopback: Arc<Loopback>,
     proxy: Option<(Arc<Proxy>, Port)>,
@@ -108,6 +110,7 @@ impl Sandbox {
             workdir,
             temp,
             port,
+            fixed_variables: policy.env.into_iter().map(|(name, _)| name).collect(),
             executor,
             loopback,
             proxy,
@@ -188,7 +191,9 @@ impl Sandbox {
 
     /// Whether a program must take this variable from the sandbox, whatever the user's settings say.
     pub fn overrides(&self, variable: &str) -> bool {
-        ["TMPDIR", "PORT"].contains(&variable) || (self.0.proxy.is_some() && Proxy::owns_variable(variable))
+        ["TMPDIR", "PORT"].contains(&variable)
+            || self.0.fixed_variables.iter().any(|name| name == variable)
+            || (self.0.proxy.is_some() && Proxy::owns_variable(variable))
     }
 
     async fn write_certificates(&self) -> Result<()> {

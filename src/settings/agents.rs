@@ -58,7 +58,7 @@ pub fn agent_and_model(choice: &str) -> (String, Option<String>) {
     (agent.to_owned(), model.map(str::to_owned))
 }
 
-/// The same for a fallback, which may be `none`.
+/// The same for a fallback or the app's model, which may be `none`.
 pub fn fallback_choice(choice: &str) -> Option<(String, Option<String>)> {
     (choice != NO_FALLBACK).then(|| agent_and_model(choice))
 }

@@ -37,6 +37,8 @@ pub struct Config {
     pub setup: Option<String>,
     pub copy: Vec<String>,
     pub history: Option<History>,
+    /// `AGENT[:MODEL]`, or `none`.
+    pub app_model: Option<String>,
     pub theme: Option<String>,
     #[serde(deserialize_with = "full_path")]
     pub browser: Option<PathBuf>,
@@ -187,14 +189,15 @@ impl Config {
         let known = |agent: &Option<String>| agent.as_ref().and_then(|name| self.agent(name).err());
         let mut checks: Vec<_> =
             self.agents.keys().map(|name| (vec!["agents", name], self.agent(name).err())).collect();
-        let known_fallback = |choice: &Option<String>| {
+        let known_choice = |choice: &Option<String>| {
             known(&choice.as_deref().and_then(fallback_choice).map(|(agent, _)| agent))
         };
         checks.push((vec!["agent"], known(&self.agent)));
-        checks.push((vec!["fallback"], known_fallback(&self.fallback)));
+        checks.push((vec!["fallback"], known_choice(&self.fallback)));
+        checks.push((vec!["app_model"], known_choice(&self.app_model)));
         for role in Role::VARIANTS {
             checks.push((vec![role.into_str(), "agent"], known(&self.own(*role).agent)));
-            checks.push((vec![role.into_str(), "fallback"], known_fallback(&self.own(*role).fallback)));
+            checks.push((vec![role.into_str(), "fallback"], known_choice(&self.own(*role).fallback)));
             checks.push((vec![role.into_str(), "mcp"], self.mcp_servers(*role).err()));
         }
         checks

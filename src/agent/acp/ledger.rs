@@ -91,6 +91,7 @@ impl Ledger {
             usd,
             estimated,
             notional: attempt.notional,
+            by_app: false,
         })?;
         attempt.keep(UNBOOKED_FILE, "")
     }

@@ -115,6 +115,7 @@ impl<'a> Pricing<'a> {
             usd: tally.charged.or_else(|| self.cost(&usage)),
             estimated: !tally.complete,
             notional: self.notional,
+            by_app: false,
         })
     }
 

@@ -1,6 +1,6 @@
 //! The built-in agent: one loop of requests and tool calls, for every model API.
 
-mod billing;
+pub(super) mod billing;
 mod calls;
 mod context;
 mod conversation;
@@ -9,7 +9,7 @@ mod keep_alive;
 mod log;
 mod memory;
 mod model_session;
-mod provider;
+pub(super) mod provider;
 mod repeats;
 mod work;
 

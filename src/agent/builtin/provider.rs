@@ -86,7 +86,7 @@ pub(super) fn model_info(definition: &AgentConfig, model: &str, config: &Config)
     config.model(if definition.kind == AgentKind::Demo { DEMO_PRICED_AS } else { model })
 }
 
-fn http(definition: &AgentConfig) -> Result<Http> {
+pub fn http(definition: &AgentConfig) -> Result<Http> {
     let (wire, base_url) = api(definition)?;
     let key = definition.key_env.as_deref().map(|variable| key(variable, &definition.name)).transpose()?;
     Ok(Http::new(wire, &base_url, key, headers(definition)?, definition.silence))

@@ -127,7 +127,14 @@ impl Ledger {
         let guessed = models.values().any(|counts| counts.cost_basis.as_deref() == Some("unknown"));
         let model = models.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
         let (usd, usage, notional) = (Some(extra.usd), extra.usage, attempt.notional);
-        attempt.turn.meter.book(Spend { model, usage, usd, estimated: cut || guessed, notional })
+        attempt.turn.meter.book(Spend {
+            model,
+            usage,
+            usd,
+            estimated: cut || guessed,
+            notional,
+            by_app: false,
+        })
     }
 }
 
@@ -139,7 +146,14 @@ impl OpenReply {
         }
         let usd =
             attempt.settings.config.model(&self.model).price(usage.prompt()).map(|price| price.of(&usage));
-        Spend { model: self.model.clone(), usage, usd, estimated: !complete, notional: attempt.notional }
+        Spend {
+            model: self.model.clone(),
+            usage,
+            usd,
+            estimated: !complete,
+            notional: attempt.notional,
+            by_app: false,
+        }
     }
 }
 

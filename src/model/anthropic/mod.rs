@@ -58,6 +58,12 @@ impl Wire for Anthropic {
     fn decoder(&self) -> Box<dyn Decoder> {
         Box::<decode::Message>::default()
     }
+
+    fn billing_events(&self, reply: Value) -> Vec<Value> {
+        // A refusal is billed by whether any block came before it.
+        let block = json!({"type": "content_block_start", "content_block": reply["content"][0]});
+        vec![block, json!({"type": "message_delta", "usage": reply["usage"], "delta": reply})]
+    }
 }
 
 fn result(answer: &Answer) -> Value {

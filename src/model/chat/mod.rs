@@ -12,6 +12,13 @@ use crate::settings::Thinking;
 
 pub struct Chat;
 
+impl Chat {
+    /// OpenAI's reasoning models refuse the old name of the output limit, and Ollama ignores the new one.
+    pub fn limit_field(thinking: Thinking) -> &'static str {
+        if thinking == Thinking::Reasoning { "max_completion_tokens" } else { "max_tokens" }
+    }
+}
+
 impl Wire for Chat {
     fn name(&self) -> &'static str {
         "openai-chat"
@@ -44,10 +51,7 @@ impl Wire for Chat {
             "stream_options": {"include_usage": true},
             "tools": preamble.tools.iter().map(tool).collect::<Value>(),
         });
-        // OpenAI's reasoning models refuse the old name, and Ollama ignores the new one.
-        let limit =
-            if options.thinking == Thinking::Reasoning { "max_completion_tokens" } else { "max_tokens" };
-        fields[limit] = request.max_tokens.into();
+        fields[Self::limit_field(options.thinking)] = request.max_tokens.into();
         if let Some(effort) = options.effort {
             fields["reasoning_effort"] = effort.into_str().into();
         }
@@ -61,6 +65,10 @@ impl Wire for Chat {
 
     fn decoder(&self) -> Box<dyn Decoder> {
         Box::<decode::Completion>::default()
+    }
+
+    fn billing_events(&self, reply: Value) -> Vec<Value> {
+        vec![reply]
     }
 }
 

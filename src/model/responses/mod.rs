@@ -61,6 +61,10 @@ impl Wire for Responses {
     fn decoder(&self) -> Box<dyn Decoder> {
         Box::<decode::Response>::default()
     }
+
+    fn billing_events(&self, reply: Value) -> Vec<Value> {
+        vec![json!({"type": "response.completed", "response": reply})]
+    }
 }
 
 fn output(answer: &Answer) -> Value {

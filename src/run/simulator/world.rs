@@ -247,6 +247,7 @@ fn setup(scenario: &Scenario) -> Setup {
         rivals: vec![RoleConfig { agent: "rival".to_owned(), ..role.clone() }],
         escalation: scenario.escalates.then(|| RoleConfig { agent: "stronger".to_owned(), ..role.clone() }),
         cast: PerRole { planner: role.clone(), generator: role.clone(), evaluator: role },
+        app_model: None,
         limits: scenario.limits,
         budget: Budget::chosen(scenario.cap.map(Usd::whole)),
         gates: scenario.gates,

@@ -16,6 +16,7 @@ pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     let setup = &cx.state.setup;
     let roles: Vec<_> = setup.switches.roles().collect();
     let mut payers: Vec<_> = roles.iter().map(|role| setup.cast[*role].abilities.payer).collect();
+    payers.extend(setup.app_model.iter().map(|model| model.abilities.payer));
     payers.sort_unstable();
     payers.dedup();
     page.note = match setup.demo {
@@ -24,6 +25,9 @@ pub fn write(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     };
     total(page, cx);
     roles.iter().for_each(|role| by_role(page, cx, *role));
+    if let Some(model) = setup.app_model.as_ref().and_then(|app| app.model.as_ref()) {
+        page.say(&format!("{} of that is the app's calls to {model}.", cx.state.cost.app), cx.theme.muted);
+    }
     in_hand(page, cx);
     pace(page, cx);
     caveats(page, cx, &roles);
