@@ -286,6 +286,25 @@ fn claude_code_on_a_plan_still_pays_for_itself_and_the_default_cap_holds_the_app
 }
 
 #[test]
+fn the_commands_of_codex_get_the_stand_in_and_not_the_users_own_variable() {
+    offline(|| {
+        let rig = rig_with(&[ask("Hello", json!({}))], |_| Reply::text("Bonjour"));
+        let rig = rig.config("pass_env = ['AI_API_KEY']").env("AI_API_KEY", "the-users-own").with_codex();
+        assert_eq!(solo(&rig, &["--agent", "codex"]), 0);
+        assert_says(&outputs(&rig)[0], "Bonjour");
+    });
+}
+
+#[test]
+fn it_is_served_without_a_sandbox_and_on_an_open_network() {
+    for (config, flags) in [("", &["--no-sandbox"][..]), ("[sandbox]\nnetwork = 'open'", &[])] {
+        let rig = rig_with(&[ask("Hello", json!({}))], |_| Reply::text("Bonjour")).config(config);
+        assert_eq!(solo(&rig, flags), 0);
+        assert_exact(&rig);
+    }
+}
+
+#[test]
 fn a_model_that_the_app_could_not_use_is_refused_before_the_run() {
     let refusal = |rig: Rig, choice| rig.refused(&rig.run_args(&["--headless", "--app-model", choice]));
     assert_says(&refusal(Rig::new().without_env("OPENAI_API_KEY"), "openai"), "hint: Set OPENAI_API_KEY");
