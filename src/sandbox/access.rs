@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
+use super::confinement::{Level, Rule};
 use super::home::Home;
 use super::policy::Policy;
 use super::tool_settings::ToolSettings;
@@ -94,20 +93,6 @@ const MOST_LINKS: usize = 40;
 
 /// What programs in a `bin` folder need from the folder above it.
 const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg"];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Level {
-    Closed,
-    Read,
-    Write,
-}
-
-/// Holds for a path and all beneath it, unless a rule for a longer path says otherwise.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Rule {
-    pub path: PathBuf,
-    pub level: Level,
-}
 
 /// Rules with resolved paths, each folder before what is in it, and the links that were resolved. Whatever no rule
 /// covers is closed.

@@ -7,6 +7,7 @@
 
 mod access;
 mod client;
+mod confinement;
 mod env;
 mod executor;
 mod home;
@@ -22,13 +23,13 @@ mod policy;
 mod port;
 mod reaper;
 mod remove;
+mod secrets;
 mod setup;
 mod step;
 mod support;
 mod tool_settings;
 mod wire;
 
-pub use env::{secrets, secrets_in_settings};
 pub use home::shared_in_home;
 pub use launch::{Child, Launch, Stdio};
 pub use leftovers::end_leftovers;
@@ -39,5 +40,11 @@ pub use policy::{Grants, Policy, own_program};
 pub use port::Port;
 pub use reaper::run_helper_if_asked;
 pub use remove::{remove_tree, remove_tree_async, remove_tree_in_background, wait_for_background_removals};
+pub use secrets::{secrets, secrets_in_settings};
 pub use step::Sandbox;
-pub use support::{Features, Support, support};
+pub use support::{Features, Support};
+
+/// The first call forks, and waits for the child.
+pub fn support() -> Support {
+    os::support_with(os::features())
+}

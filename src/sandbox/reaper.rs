@@ -74,7 +74,7 @@ fn close_inherited_files() {
 fn watch(setup: &Setup, signals: &Signals) -> Result<()> {
     let fork_executor = || fork(signals, || executor::run(setup));
     if let Some(confinement) = &setup.confinement {
-        confinement.caps.set_backstops();
+        setup.caps.set_backstops();
         #[cfg(target_os = "linux")]
         if confinement.features.namespaces {
             os::enter_namespaces()?;

@@ -1,15 +1,15 @@
 //! All that a step's helpers are told at their start.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use color_eyre::eyre::{Result, WrapErr};
 use serde::{Deserialize, Serialize};
 
-use super::access::{self, Level, Rule};
+use super::access;
+use super::confinement::{Confinement, Level, Rule};
 use super::home::Home;
 use super::limits::Caps;
 use super::policy::Policy;
-use super::support::Features;
 use super::tool_settings::ToolSettings;
 
 /// The one line that the reaper reads. The answer is a line too: empty, or what went wrong.
@@ -18,22 +18,9 @@ pub struct Setup {
     pub id: u64,
     /// `None` confines nothing.
     pub confinement: Option<Confinement>,
+    pub caps: Caps,
     pub home: Home,
     pub temp: PathBuf,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Confinement {
-    pub features: Features,
-    pub rules: Vec<Rule>,
-    /// The links on the way to what the rules grant, each with its target.
-    pub links: Vec<(PathBuf, PathBuf)>,
-    pub open_network: bool,
-    /// The user's local ports that are allowed at the start, for a system that cannot be told later.
-    pub local_ports: Vec<u16>,
-    pub caps: Caps,
-    /// The cap in bytes.
-    pub memory: u64,
 }
 
 impl Setup {
@@ -52,14 +39,8 @@ impl Setup {
             let (mut rules, links) = access::rules(policy, &home, &tools, real_home.as_deref(), open_network);
             rules.push(Rule { path: temp.clone(), level: Level::Write });
             let local_ports = policy.network.as_ref().map(super::Network::local_ports).unwrap_or_default();
-            Confinement { features, rules, links, open_network, local_ports, caps, memory }
+            Confinement { features, rules, links, open_network, local_ports, memory }
         });
-        Ok(Self { id, confinement, home, temp })
-    }
-}
-
-impl Confinement {
-    pub fn paths_at(&self, level: Level) -> impl Iterator<Item = &Path> {
-        self.rules.iter().filter(move |rule| rule.level == level).map(|rule| &*rule.path)
+        Ok(Self { id, confinement, caps, home, temp })
     }
 }

@@ -21,11 +21,6 @@ pub struct Support {
     pub gaps: Vec<&'static str>,
 }
 
-/// The first call forks, and waits for the child.
-pub fn support() -> Support {
-    super::os::support_with(super::os::features())
-}
-
 impl Support {
     /// Refuses a system that cannot confine anything.
     pub fn require(&self) -> Result<()> {

@@ -8,8 +8,7 @@ use landlock::{ABI, Access, AccessFs, BitFlags, Scope, path_beneath_rules};
 use landlock::{Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetStatus};
 
 use super::mounts;
-use crate::sandbox::access::Level;
-use crate::sandbox::setup::Confinement;
+use crate::sandbox::confinement::{Confinement, Level};
 
 /// Version 1 forbids every move between folders, which breaks most build tools.
 pub const OLDEST_USABLE: u8 = 2;

@@ -23,7 +23,7 @@ use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_p
 pub use self::namespaces::{enter as enter_namespaces, run_init};
 pub use self::procfs::{client_at, listening_ports, task_count};
 pub use self::supervisor::Supervisor;
-use super::setup::Confinement;
+use super::confinement::Confinement;
 use super::support::{Features, Support};
 
 /// Whether `client_at` works.

@@ -11,8 +11,7 @@ use color_eyre::eyre::{Result, WrapErr};
 use rustix::mount::{MountFlags, UnmountFlags, mount, mount_bind_recursive, unmount};
 use rustix::process::{chdir, pivot_root};
 
-use crate::sandbox::access::{Level, Rule};
-use crate::sandbox::setup::Confinement;
+use crate::sandbox::confinement::{Confinement, Level, Rule};
 
 /// Writable, empty at first, and gone with the step.
 pub const PRIVATE: [&str; 3] = ["/tmp", "/dev/shm", "/dev/pts"];

@@ -15,7 +15,7 @@ use rustix::process::{set_dumpable_behavior, set_parent_process_death_signal};
 use rustix::thread::{UnshareFlags, unshare_unsafe};
 
 use super::mounts;
-use crate::sandbox::setup::Confinement;
+use crate::sandbox::confinement::Confinement;
 
 /// Asks in a throwaway process: some systems grant the namespaces and then deny their use, and there is no way back.
 pub fn available() -> bool {

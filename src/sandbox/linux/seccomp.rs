@@ -9,7 +9,7 @@ use seccompiler::{BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp};
 use seccompiler::{SeccompCondition, SeccompFilter, SeccompRule, apply_filter, sock_filter};
 
 use super::{landlock, notification};
-use crate::sandbox::setup::Confinement;
+use crate::sandbox::confinement::Confinement;
 
 /// An argument's position, and how it compares to a value.
 type Test = (u8, SeccompCmpOp, i64);

@@ -22,8 +22,7 @@ use super::notification::{Answer, Call};
 use super::ports::{Ports, Route};
 use super::procfs;
 use crate::run::Host;
-use crate::sandbox::access::Level;
-use crate::sandbox::setup::Confinement;
+use crate::sandbox::confinement::{Confinement, Level};
 
 const LONGEST_ADDRESS: usize = size_of::<libc::sockaddr_storage>();
 

@@ -26,7 +26,7 @@ use super::forward::{Response, forward, forward_with_secrets, splice, streamed, 
 use super::loopback::Loopback;
 use super::rules::{Scope, is_background};
 use crate::run::{Host, words::error_line};
-use crate::sandbox::{env::names_a_proxy, notices::Notices, os};
+use crate::sandbox::{notices::Notices, os, tool_settings::names_a_proxy};
 
 /// The first byte of a TLS handshake.
 const TLS: u8 = 0x16;

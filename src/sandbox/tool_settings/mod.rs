@@ -13,7 +13,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use hyper::Method;
 use reqwest::Url;
 
-use super::env::{self, login_in_url};
+use super::secrets::{login_in_url, names_a_secret, ours};
 use crate::run::Host;
 
 /// The variables that name mirrors. Each may hold several addresses.
@@ -76,6 +76,12 @@ impl UsersProxy {
     }
 }
 
+pub fn names_a_proxy(name: &str) -> bool {
+    ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"]
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(name))
+}
+
 /// The names in a home folder of the files that a step gets a copy of.
 pub fn file_names() -> impl Iterator<Item = &'static str> {
     INI_FILES.iter().chain(TOML_FILES).copied().chain([MAVEN_FILE])
@@ -85,7 +91,7 @@ impl ToolSettings {
     /// Read once in a process.
     pub fn of_user() -> Arc<Self> {
         static READ: LazyLock<Arc<ToolSettings>> = LazyLock::new(|| {
-            let mut settings = ToolSettings::new(env::ours().collect());
+            let mut settings = ToolSettings::new(ours().collect());
             for text in SYSTEM_FILES.iter().filter_map(|file| fs::read_to_string(file).ok()) {
                 ini::clean(&text, &mut settings);
             }
@@ -263,7 +269,7 @@ impl Key {
         let name = name.to_ascii_lowercase();
         match &*name {
             "cafile" | "cert" | "cainfo" => Self::Certificates,
-            _ if env::names_a_secret(&name) || name.ends_with("username") => Self::Secret,
+            _ if names_a_secret(&name) || name.ends_with("username") => Self::Secret,
             _ if name.ends_with("proxy") => Self::Proxy,
             _ if ["registry", "index", "url", "links", "mirror"].iter().any(|word| name.contains(word)) => {
                 Self::Registry

@@ -4,7 +4,7 @@ use reqwest::Url;
 use toml::{Table, Value};
 
 use super::{Key, ToolSettings, above_index};
-use crate::sandbox::env::looks_generated;
+use crate::sandbox::secrets::looks_generated;
 
 /// The rest of mise's file is variables and scripts, which can hold anything.
 const MISE_KEYS: [&str; 6] = ["tools", "settings", "alias", "tool_alias", "plugins", "min_version"];
