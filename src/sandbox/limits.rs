@@ -65,24 +65,19 @@ pub struct Watchdog {
     caps: Caps,
     memory: u64,
     reaper: Pid,
-    /// Those that the step can write. The first is on the disk that is watched.
-    folders: Vec<PathBuf>,
+    disk: DiskUse,
     notices: Notices,
     system: System,
     tasks_at_start: u64,
-    free: u64,
-    /// The folders' size when last measured, and the free space then.
-    measured: (u64, u64),
 }
 
 impl Watchdog {
-    /// Runs for ever.
+    /// `folders` are those that the step can write. Runs for ever.
     pub async fn watch(caps: Caps, memory: u64, reaper: u32, folders: Vec<PathBuf>, notices: Notices) {
-        let (free, tasks_at_start) = (free_space(&folders), os::task_count().unwrap_or(0));
         let Ok(system) = System::new() else { return };
-        let (reaper, measured) = (Pid::from_u32(reaper), (0, free));
-        let mut watchdog =
-            Self { caps, memory, reaper, folders, notices, system, tasks_at_start, free, measured };
+        let (reaper, tasks_at_start) = (Pid::from_u32(reaper), os::task_count().unwrap_or(0));
+        let disk = DiskUse::of(folders, caps.disk);
+        let mut watchdog = Self { caps, memory, reaper, disk, notices, system, tasks_at_start };
         loop {
             tokio::time::sleep(INTERVAL).await;
             let Ok(looked) = tokio::task::spawn_blocking(move || watchdog.look()).await else { return };
@@ -94,7 +89,7 @@ impl Watchdog {
         self.system = with_memory(self.system);
         let many_tasks =
             os::task_count().is_some_and(|now| now > self.tasks_at_start + self.caps.processes / 2);
-        let (much_memory, disk_trouble) = (self.system.used_memory() > self.memory, self.disk_trouble());
+        let (much_memory, disk_trouble) = (self.system.used_memory() > self.memory, self.disk.trouble());
         if !many_tasks && !much_memory && disk_trouble.is_none() {
             // The next list of processes must not be compared with an old one.
             self.system = System::new().unwrap_or(self.system);
@@ -103,50 +98,25 @@ impl Watchdog {
         let is_first_look = self.system.processes().is_empty();
         let wanted = ProcessRefreshKind::nothing().without_tasks().with_memory().with_disk_usage();
         self.system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
-        let (helpers, programs): (Vec<_>, Vec<_>) =
-            self.descendants().partition(|process| process.name() == HELPER_NAME);
-        if programs.len() as u64 > self.caps.processes {
-            // The youngest helper is the executor, and its parent ends every process before it starts another.
-            let is_parent =
-                |helper: &&&Process| helpers.iter().any(|other| other.parent() == Some(helper.pid()));
-            let said = format!(
-                "The step had more than {} processes, which is its limit, so all were killed.",
-                self.caps.processes
+        let programs = || self.descendants().filter(|process| process.name() != HELPER_NAME);
+        if programs().count() as u64 > self.caps.processes {
+            self.kill(
+                None,
+                &format!("the step had more than {} processes, which is its limit", self.caps.processes),
             );
-            helpers
-                .iter()
-                .filter(|helper| !is_parent(helper))
-                .for_each(|executor| self.kill(executor, said.clone()));
-        } else if much_memory && programs.iter().map(|process| process.memory()).sum::<u64>() > self.memory {
+        } else if much_memory && programs().map(Process::memory).sum::<u64>() > self.memory {
             let trouble =
                 format!("the step used more than {} of memory, which is its limit", size(self.memory));
-            self.kill_worst(&programs, Process::memory, &trouble);
+            self.kill(programs().max_by_key(|process| process.memory()), &trouble);
         } else if let Some(trouble) = disk_trouble.filter(|_| !is_first_look) {
-            self.kill_worst(&programs, |process| process.disk_usage().written_bytes, &trouble);
+            // Writes to a file system in memory are counted for no process.
+            let written = |process: &&Process| process.disk_usage().written_bytes;
+            self.kill(programs().max_by_key(written).filter(|worst| written(worst) > MEGABYTE), &trouble);
         }
         self
     }
 
-    /// Only while the disk is filling, so that the agent can clean up.
-    fn disk_trouble(&mut self) -> Option<String> {
-        let before = std::mem::replace(&mut self.free, free_space(&self.folders));
-        if self.free + MEGABYTE > before {
-            return None;
-        }
-        if self.free < KEPT_FREE {
-            return Some(format!("less than {} of the disk is left", size(KEPT_FREE)));
-        }
-        if self.measured.0 + self.measured.1.saturating_sub(self.free) <= self.caps.disk {
-            return None;
-        }
-        let entries = self.folders.iter().flat_map(walkdir::WalkDir::new).flatten();
-        self.measured =
-            (entries.filter_map(|entry| Some(entry.metadata().ok()?.blocks() * 512)).sum(), self.free);
-        let limit = size(self.caps.disk);
-        (self.measured.0 > self.caps.disk)
-            .then(|| format!("the step's folders hold more than {limit}, which is its limit"))
-    }
-
+    /// Each comes after its parent.
     fn descendants(&self) -> impl Iterator<Item = &Process> {
         let mut children = HashMap::<_, Vec<_>>::new();
         for process in self.system.processes().values() {
@@ -160,19 +130,54 @@ impl Watchdog {
         })
     }
 
-    fn kill_worst(&self, programs: &[&Process], amount: impl Fn(&Process) -> u64, trouble: &str) {
-        if let Some(worst) =
-            programs.iter().max_by_key(|process| amount(process)).filter(|worst| amount(worst) > MEGABYTE)
+    /// With no culprit it kills the executor, whose parent then ends every process before it starts another.
+    fn kill(&self, culprit: Option<&Process>, trouble: &str) {
+        let who = culprit.map_or("All the step's processes were".to_owned(), |culprit| {
+            format!("{:?} was", culprit.name())
+        });
+        // First, so that the notice is there when the command ends.
+        self.notices.add(format!("{who} killed: {trouble}."));
+        let helpers = self.descendants().filter(|process| process.name() == HELPER_NAME);
+        let executor = helpers.last();
+        if let Some(pid) =
+            culprit.or(executor).and_then(|found| rustix::process::Pid::from_raw(found.pid().as_u32() as i32))
         {
-            self.kill(worst, format!("{:?} was killed: {trouble}.", worst.name()));
+            let _ = kill_process(pid, Signal::KILL);
         }
     }
+}
 
-    fn kill(&self, process: &Process, notice: String) {
-        // First, so that the notice is there when the command ends.
-        self.notices.add(notice);
-        if let Some(pid) = rustix::process::Pid::from_raw(process.pid().as_u32() as i32) {
-            let _ = kill_process(pid, Signal::KILL);
+/// The size of a step's folders. Walking them is slow, so the free space says when that is needed.
+struct DiskUse {
+    folders: Vec<PathBuf>,
+    cap: u64,
+    free: u64,
+    /// Their size when last measured, and the free space then.
+    measured: (u64, u64),
+}
+
+impl DiskUse {
+    fn of(folders: Vec<PathBuf>, cap: u64) -> Self {
+        let (free, _) = free_space(&folders);
+        Self { folders, cap, free, measured: (0, free) }
+    }
+
+    /// Only while the folders grow, so that the agent can clean up, and another program's writes cost it nothing.
+    fn trouble(&mut self) -> Option<String> {
+        let (free, is_nearly_full) = free_space(&self.folders);
+        let (is_filling, (size_then, free_then)) =
+            (free + MEGABYTE < std::mem::replace(&mut self.free, free), self.measured);
+        if !is_filling || (!is_nearly_full && size_then + free_then.saturating_sub(free) <= self.cap) {
+            return None;
+        }
+        let entries = self.folders.iter().flat_map(walkdir::WalkDir::new).flatten();
+        self.measured = (entries.filter_map(|entry| Some(entry.metadata().ok()?.blocks() * 512)).sum(), free);
+        match self.measured.0 {
+            now if now < size_then + MEGABYTE => None,
+            now if now > self.cap => {
+                Some(format!("the step's folders hold more than {}, which is its limit", size(self.cap)))
+            }
+            _ => is_nearly_full.then(|| "the disk is nearly full".to_owned()),
         }
     }
 }
@@ -182,9 +187,16 @@ fn with_memory(mut system: System) -> System {
     system
 }
 
-fn free_space(folders: &[PathBuf]) -> u64 {
-    let found = folders.first().and_then(|folder| rustix::fs::statvfs(folder).ok());
-    found.map_or(u64::MAX / 2, |disk| disk.f_bavail * disk.f_frsize)
+/// The bytes left on the disks that hold these folders, and whether one of them is nearly full.
+fn free_space(folders: &[PathBuf]) -> (u64, bool) {
+    let disk_of = |folder: &PathBuf| Some((folder.metadata().ok()?.dev(), rustix::fs::statvfs(folder).ok()?));
+    folders.iter().filter_map(disk_of).collect::<HashMap<_, _>>().values().fold(
+        (0, false),
+        |(sum, any), disk| {
+            let [free, all] = [disk.f_bavail, disk.f_blocks].map(|blocks| blocks * disk.f_frsize);
+            (sum + free, any || free < KEPT_FREE.min(all / 20))
+        },
+    )
 }
 
 fn size(bytes: u64) -> String {

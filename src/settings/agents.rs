@@ -33,22 +33,19 @@ pub enum AgentKind {
 pub(super) const READY: &[&str] =
     &["anthropic", "openai", "openai-chat", "claude-code", "codex", "gemini", "demo"];
 
-/// The APIs that agents' programs use unless they are told of another.
-const VENDORS: &[&str] = &[
-    "api.anthropic.com",
-    "api.openai.com",
-    "chatgpt.com",
-    "openrouter.ai",
+/// The APIs that each vendor's program uses unless it is told of another.
+const ANTHROPIC_HOSTS: &[&str] = &["api.anthropic.com"];
+const OPENAI_HOSTS: &[&str] = &["api.openai.com", "chatgpt.com"];
+const GOOGLE_HOSTS: &[&str] = &[
     "generativelanguage.googleapis.com",
     "cloudcode-pa.googleapis.com",
     "oauth2.googleapis.com",
-    "www.googleapis.com",
     "*aiplatform.googleapis.com",
-    "bedrock.*.amazonaws.com",
-    "bedrock-runtime.*.amazonaws.com",
-    "sts.*amazonaws.com",
-    "portal.sso.*.amazonaws.com",
 ];
+
+fn host_list(names: &[&str]) -> Vec<Host> {
+    names.iter().filter_map(|name| name.parse().ok()).collect()
+}
 
 pub const NO_FALLBACK: &str = "none";
 
@@ -136,7 +133,7 @@ impl AgentConfig {
             readable: Vec::new(),
             writable: Vec::new(),
             logins: Vec::new(),
-            hosts: VENDORS.iter().filter_map(|host| host.parse().ok()).collect(),
+            hosts: host_list(&[ANTHROPIC_HOSTS, OPENAI_HOSTS, GOOGLE_HOSTS, &["openrouter.ai"]].concat()),
             mode: None,
             install: None,
             silence: Duration::from_secs(match kind {
@@ -167,12 +164,14 @@ impl AgentConfig {
             "openai-chat" => api(AgentKind::OpenAiChat, "OPENAI_API_KEY", None),
             "claude-code" => Self {
                 install: Some("npm install -g @anthropic-ai/claude-code"),
+                hosts: host_list(ANTHROPIC_HOSTS),
                 ..program(AgentKind::ClaudeCode, "claude", &[], &[])
             },
             "codex" => Self {
                 // Codex's own sandbox cannot nest inside ours.
                 mode: Some("agent-full-access".to_owned()),
                 install: Some("npm install -g @agentclientprotocol/codex-acp@2.14.1"),
+                hosts: host_list(OPENAI_HOSTS),
                 ..program(AgentKind::Acp, "codex-acp", &[], &[Login::Codex, Login::CodexSettings])
             },
             "gemini" => Self {
@@ -180,6 +179,7 @@ impl AgentConfig {
                 // In a folder that it does not trust, it starts no MCP server and so has no browser.
                 env: [("GEMINI_CLI_TRUST_WORKSPACE".to_owned(), "true".to_owned())].into(),
                 readable: vec![expand_home("~/.gemini/settings.json")],
+                hosts: host_list(GOOGLE_HOSTS),
                 ..program(AgentKind::Acp, "gemini", &["--acp"], &[Login::Gemini, Login::GeminiVariables])
             },
             "demo" => Self::blank(AgentKind::Demo),

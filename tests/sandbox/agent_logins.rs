@@ -125,7 +125,7 @@ fn a_google_login_is_renewed_and_used_without_entering_the_sandbox() {
 import json, os, sys, urllib.request as web
 login = json.load(open(os.path.expanduser("~/.gemini/oauth_creds.json")))
 new = json.load(web.urlopen("https://oauth2.googleapis.com/token", b"refresh_token=" + login["refresh_token"].encode()))
-web.urlopen(web.Request("https://cloudcode-pa.googleapis.com/", headers={"Authorization": "Bearer " + new["access_token"]}))
+web.urlopen(web.Request("https://cloudcode-pa.googleapis.com/" + new["access_token"], headers={"Authorization": "Bearer " + new["access_token"]}))
 sys.exit(f"saw {login} {new} {open(os.path.expanduser('~/.gemini/.env')).read()}")"#;
         let rig = Rig::new();
         rig.write(
@@ -149,6 +149,7 @@ sys.exit(f"saw {login} {new} {open(os.path.expanduser('~/.gemini/.env')).read()}
             report.contains("expires_in") && report.contains("GEMINI_API_KEY") && !report.contains("-secret"),
             "{report}"
         );
+        assert!(google.visits(|request| request.path.clone())[1].starts_with("/stand-in-"));
         let sent = google.visits(|request| {
             (
                 String::from_utf8_lossy(&request.body).into_owned(),

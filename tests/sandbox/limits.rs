@@ -1,7 +1,8 @@
 //! The caps, set low. Each command here is bounded, so it would end by itself if a cap failed.
 
-use super::{assert_has, outputs, running};
+use super::{assert_has, outputs, printed, running};
 use crate::support::systems::{BOTH_KINDS, on_each};
+use crate::support::*;
 
 #[test]
 fn a_step_that_hits_a_cap_is_told_and_goes_on() {
@@ -20,8 +21,25 @@ for n in range(200): open(f\"big{n}\", \"wb\").write(bytes(4 << 20)); time.sleep
         assert_has(&said[0], &["\"python3\" was killed", "more than 256 MiB of memory"]);
         assert_eq!(said[1].trim(), "spared");
         assert_has(&said[2], &["more than 40 processes"]);
-        assert_has(&said[3], &["\"python3\" was killed", "folders hold more than 51 MiB"]);
+        assert_has(&said[3], &["killed: the step's folders hold more than 51 MiB"]);
         assert_eq!(said[4].trim(), "cleaned");
         assert_has(&said[5], &["File size limit exceeded"]);
+    });
+}
+
+#[test]
+fn a_step_cannot_fill_a_temporary_folder_that_is_in_memory() {
+    offline(|| {
+        let temp = tempfile::Builder::new().prefix("t").tempdir_in("/tmp").unwrap();
+        let fill = "for n in $(seq 600); do head -c 4M /dev/zero > $TMPDIR/$n; sleep 0.05; done";
+        let rig = running(&[fill, "rm $TMPDIR/[0-9]* && echo cleaned"]).env("TMPDIR", temp.path().display());
+        let rig = rig.config("[sandbox]\ndisk_gb = 0.05");
+        let script =
+            ["--mount", "sh", "-c", r#"mount -t tmpfs -o size=2g temp "$TMPDIR" && exec "$@""#, "sh", BINARY];
+        let args = [&script[..], &rig.run_args(&["--headless", "--mode", "solo"])].concat();
+        Output::of(&mut rig.command("unshare", &args)).ok();
+        let said = printed(&rig);
+        assert_has(&said[0], &["All the step's processes were killed", "more than 51 MiB"]);
+        assert_eq!(said[1].trim(), "cleaned");
     });
 }

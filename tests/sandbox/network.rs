@@ -83,7 +83,7 @@ fn registries_are_reached_through_the_users_proxy_and_other_hosts_are_refused_wi
         let site = Site::saying("a page");
         let rig = running(&[
             "curl -sS https://registry.npmjs.org/a; env",
-            "curl -sS https://other.test/",
+            r#"printf 'CONNECT *:443 HTTP/1.1\r\n\r\n' > /dev/tcp/127.0.0.1/${https_proxy##*:}; curl -sS https://other.test/"#,
             "curl -sS http://other.test/",
             "curl -sS https://allowed.test/ https://a.wild.test/",
             &format!("curl -sS --noproxy '' http://localhost:{}/", site.port),

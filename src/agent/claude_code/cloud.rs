@@ -5,17 +5,29 @@ use std::{env, path::PathBuf};
 use color_eyre::eyre::{Result, bail};
 
 use crate::{
-    agent::external::{Access, Variables, read_if_present},
+    agent::external::{Access, read_if_present},
     settings::{AgentConfig, expand_home},
 };
 
 const GOOGLE_VARIABLE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
 const GOOGLE_FILE: &str = "~/.config/gcloud/application_default_credentials.json";
 
-/// Gives the variables to set.
-pub async fn sign_in(definition: &AgentConfig, access: &Access<'_>) -> Result<Variables> {
-    let set = &access.variables;
+/// Opens the way to the cloud that the program's variables choose, if any.
+pub async fn sign_in(definition: &AgentConfig, access: &mut Access<'_>) -> Result<()> {
+    let set = access.variables.clone();
     let has = |name: &str| set.get(name).is_some_and(|value| !["", "0", "false"].contains(&&**value));
+    if has("CLAUDE_CODE_USE_BEDROCK") {
+        // No pattern would do: anyone can have a name under amazonaws.com.
+        let region = set.get("AWS_REGION").map_or("us-east-1", String::as_str);
+        for service in ["bedrock", "bedrock-runtime", "sts", "portal.sso"] {
+            access.add_host(&format!("https://{service}.{region}.amazonaws.com"));
+        }
+    }
+    if has("CLAUDE_CODE_USE_VERTEX") {
+        ["https://*aiplatform.googleapis.com", "https://oauth2.googleapis.com"]
+            .iter()
+            .for_each(|url| access.add_host(url));
+    }
     let is_open = |path: &PathBuf| {
         definition.readable.iter().chain(&definition.writable).any(|open| path.starts_with(open))
     };
@@ -32,7 +44,7 @@ pub async fn sign_in(definition: &AgentConfig, access: &Access<'_>) -> Result<Va
         );
     }
     if !has("CLAUDE_CODE_USE_VERTEX") || has("CLAUDE_CODE_SKIP_VERTEX_AUTH") {
-        return Ok(Variables::new());
+        return Ok(());
     }
     let named = set.get(GOOGLE_VARIABLE).cloned().or_else(|| env::var(GOOGLE_VARIABLE).ok());
     let mut file = expand_home(named.as_deref().unwrap_or(GOOGLE_FILE));
@@ -52,5 +64,6 @@ pub async fn sign_in(definition: &AgentConfig, access: &Access<'_>) -> Result<Va
              {table}, which lets the agent's commands read it too."
         ),
     }
-    Ok([(GOOGLE_VARIABLE.to_owned(), file.to_string_lossy().into_owned())].into())
+    access.variables.insert(GOOGLE_VARIABLE.to_owned(), file.to_string_lossy().into_owned());
+    Ok(())
 }

@@ -151,8 +151,7 @@ pub async fn launch(
     let own = settings.remove("env").unwrap_or_default();
     // Its settings win over its environment.
     access.variables.extend(own.as_object().into_iter().flatten().map(text));
-    let cloud = cloud::sign_in(definition, &access).await?;
-    access.variables.extend(cloud);
+    cloud::sign_in(definition, &mut access).await?;
     // Its sessions belong in the sandbox's private home folder.
     access.variables.remove("CLAUDE_CONFIG_DIR");
     if let Some(Value::String(command)) = settings.get_mut("apiKeyHelper") {

@@ -14,7 +14,7 @@ use crate::{
     tools::program::Program,
 };
 
-/// The vendors' variables for a key that travels as it is, in a header or a query.
+/// The vendors' variables for a key that travels as it is, in a header.
 const KEYS: [&str; 11] = [
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",

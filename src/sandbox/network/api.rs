@@ -55,7 +55,7 @@ impl StandIns {
         self.pairs().iter().fold(text.to_owned(), |text, (stand_in, secret)| text.replace(stand_in, secret))
     }
 
-    /// The same in a query or a form.
+    /// The same in a form.
     pub(super) fn reveal_encoded(&self, text: &str) -> String {
         let encoded = |secret: &str| utf8_percent_encode(secret, NON_ALPHANUMERIC).to_string();
         self.pairs()

@@ -33,11 +33,12 @@ pub fn streamed(body: Incoming) -> Option<reqwest::Body> {
     (!body.is_end_stream()).then(|| reqwest::Body::wrap(body))
 }
 
-/// Swaps the stand-ins for their secrets. A form may renew a login, so new tokens in its answer become stand-ins too.
+/// Swaps the stand-ins for their secrets, but not in the address: a model chooses that with a tool that fetches pages,
+/// and an error page repeats it. A form may renew a login, so new tokens in its answer become stand-ins too.
 pub async fn forward_with_secrets(
     client: &Client,
     mut request: Request<Incoming>,
-    mut url: Url,
+    url: Url,
     stand_ins: &StandIns,
 ) -> Result<Response> {
     for value in request.headers_mut().values_mut() {
@@ -45,7 +46,6 @@ pub async fn forward_with_secrets(
             *value = HeaderValue::from_str(&stand_ins.reveal(text))?;
         }
     }
-    url.set_query(url.query().map(|query| stand_ins.reveal_encoded(query)).as_deref());
     if !request.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(FORM)) {
         return forward(client, request.map(streamed), url).await;
     }

@@ -168,7 +168,9 @@ impl Proxy {
     ) -> Result<Response, Failure> {
         let scheme = request.uri().scheme_str().unwrap_or("https").to_owned();
         let port = request.uri().port_u16().unwrap_or(if scheme == "http" { 80 } else { 443 });
-        let Some(Ok(target)) = request.uri().host().map(|name| Host::new(name, Some(port))) else {
+        // The operator must not be offered a pattern to allow.
+        let name = request.uri().host().filter(|name| !name.contains('*'));
+        let Some(Ok(target)) = name.map(|name| Host::new(name, Some(port))) else {
             return Ok(text(StatusCode::BAD_REQUEST, "This is the sandbox's proxy; name a host.\n".into()));
         };
         let route = self.route(target, &caller).await?;
