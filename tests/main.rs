@@ -27,6 +27,8 @@ mod lanes;
 mod lifecycle;
 mod live_criteria;
 mod log;
+#[cfg(target_os = "macos")]
+mod macos;
 mod model_server;
 mod modes;
 mod notify;

@@ -8,6 +8,7 @@ use std::{
     path::Path,
 };
 
+#[cfg(target_os = "linux")]
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use serde_json::{Value, json};
 
@@ -123,6 +124,7 @@ fn hooks_that_hang_hold_nothing_up_and_end_with_the_engine() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn an_engine_that_fails_says_so_and_the_next_one_keeps_its_log() {
     let latch = Latch::default();
     let held = latch.clone();

@@ -4,13 +4,14 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, waitpid};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, waitpid};
 
 const TICK: Duration = Duration::from_millis(10);
 
 /// A process that detaches then stays among our descendants.
 pub fn adopt_orphans() {
-    set_child_subreaper(Some(getpid())).unwrap();
+    #[cfg(target_os = "linux")]
+    rustix::process::set_child_subreaper(Some(getpid())).unwrap();
 }
 
 fn threads(pid: i32) -> impl Iterator<Item = PathBuf> {

@@ -96,6 +96,9 @@ pub fn for_step(
         );
         java += " -Daether.connector.http.useSystemProperties=true";
     }
+    // Seatbelt does not take ::ffff:127.0.0.1, which the JVM would use, for localhost.
+    #[cfg(target_os = "macos")]
+    java.push_str(" -Djava.net.preferIPv4Stack=true");
     let defaults = [
         ("HOME", text(home)),
         // Named outright, in case a program is started with another HOME.
@@ -127,6 +130,8 @@ pub fn for_step(
     }
     env.extend(policy.env.iter().cloned());
     env.extend([("TMPDIR".into(), text(temp)), ("PORT".into(), port.to_string())]);
+    #[cfg(target_os = "macos")]
+    env.extend(super::os::variables(home, temp));
     env
 }
 

@@ -13,10 +13,13 @@ mod home;
 mod launch;
 mod leftovers;
 mod limits;
+#[cfg(all(test, not(target_os = "macos")))]
+#[path = "macos/profile.rs"]
+mod macos_profile;
 mod network;
 mod notices;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
-#[cfg_attr(target_os = "macos", path = "macos.rs")]
+#[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 mod os;
 mod policy;
 mod port;

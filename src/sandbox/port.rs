@@ -6,7 +6,7 @@ use std::ops::Range;
 use color_eyre::eyre::{Result, eyre};
 
 /// Below the ports that systems hand to outgoing connections, and above those that browsers refuse.
-const RANGE: Range<u16> = 20_000..32_000;
+pub const RANGE: Range<u16> = 20_000..32_000;
 const ATTEMPTS: usize = 200;
 
 #[derive(Debug)]

@@ -2,9 +2,11 @@
 
 use std::fs;
 
+#[cfg(target_os = "linux")]
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
 use super::{assert_adder_delivered, journal, resume};
+#[cfg(target_os = "linux")]
 use crate::support::cast::build;
 use crate::support::*;
 
@@ -53,6 +55,7 @@ fn damage_in_mid_journal_is_named_and_nothing_continues() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_full_disk_stops_the_spending_and_loses_nothing() {
     let latch = Latch::default();
     let held = latch.clone();

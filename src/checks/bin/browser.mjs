@@ -9,6 +9,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { createRequire, register } from "node:module";
+import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { unescape } from "node:querystring";
 import { createInterface } from "node:readline";
@@ -53,10 +54,13 @@ const DISABLED_FEATURES = [
 const [playwrightFolder, executablePath] = process.argv.slice(2);
 /** @type {typeof import("playwright/test")} */
 const { chromium, expect } = createRequire(join(playwrightFolder, "package.json"))("playwright/test");
-const browser = await chromium.launch({
-  executablePath,
-  args: [`--disable-features=${DISABLED_FEATURES.join(",")}`],
-});
+const args = [`--disable-features=${DISABLED_FEATURES.join(",")}`];
+if (process.platform === "darwin") {
+  // Chrome reads none of HOME, TMPDIR and HTTPS_PROXY there. It bypasses a proxy for loopback by itself.
+  Object.assign(process.env, { CFFIXED_USER_HOME: homedir(), MAC_CHROMIUM_TMPDIR: tmpdir() });
+  if (process.env.HTTPS_PROXY) args.push(`--proxy-server=${process.env.HTTPS_PROXY}`);
+}
+const browser = await chromium.launch({ executablePath, args });
 browser.on("disconnected", () => process.exit(1));
 
 /** @type {AsyncLocalStorage<Check>} */

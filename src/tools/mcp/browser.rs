@@ -43,7 +43,13 @@ const LOAD_LIMIT: Duration = Duration::from_secs(90);
 const PROOF: &str = "The browser works";
 
 /// It starts outside the project, so that its files are no part of the work.
+#[cfg(not(target_os = "macos"))]
 const LAUNCH: &str = r#"cd "$TMPDIR" && exec "$@" --output-dir browser"#;
+/// Chrome reads none of HOME, TMPDIR and HTTPS_PROXY here, and an agent's program may pass on no others.
+#[cfg(target_os = "macos")]
+const LAUNCH: &str = r#"export CFFIXED_USER_HOME="$HOME" MAC_CHROMIUM_TMPDIR="$TMPDIR"
+[ -z "$HTTPS_PROXY" ] || set -- "$@" --proxy-server="$HTTPS_PROXY" --proxy-bypass=localhost,127.0.0.1
+cd "$TMPDIR" && exec "$@" --output-dir browser"#;
 const FLAGS: [&str; 8] = [
     "--headless",
     "--isolated",
@@ -160,7 +166,8 @@ pub fn find_browser(config: &Config) -> Result<PathBuf> {
 fn installation(browser: &Path) -> PathBuf {
     let file = browser.canonicalize().unwrap_or_else(|_| browser.to_owned());
     let is_its_own = |folder: &&Path| !env::home_dir().is_some_and(|home| home.starts_with(folder));
-    file.parent().filter(is_its_own).unwrap_or(&file).to_owned()
+    let macos_bundle = file.ancestors().find(|folder| folder.extension().is_some_and(|kind| kind == "app"));
+    macos_bundle.or(file.parent()).filter(is_its_own).unwrap_or(&file).to_owned()
 }
 
 /// Loads a page from loopback as a step would, and returns the browser that did it.
