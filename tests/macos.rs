@@ -22,7 +22,10 @@ async fn git_works_without_a_warning_and_files_outside_are_closed() {
     let commit =
         "git init -q && cat <<<text >file && git add file && git commit -qm First && git log --format=%s";
     assert_eq!(shell(&sandbox, &format!("exec 2>&1; {commit}")).await, "First");
-    assert_eq!(shell(&sandbox, "cat ../outside || echo x >../outside || echo closed").await, "closed");
+    assert_eq!(
+        shell(&sandbox, "exec 2>/dev/null; cat ../outside || echo x >../outside || echo closed").await,
+        "closed"
+    );
 }
 
 #[tokio::test]
@@ -32,7 +35,8 @@ async fn only_the_steps_own_processes_show_their_arguments_or_take_signals() {
     let script = "import ctypes as c, sys
 name, size = (c.c_int * 3)(1, 49, int(sys.argv[1])), c.c_size_t(1 << 18)
 print(c.CDLL(None).sysctl(name, 3, c.create_string_buffer(size.value), c.byref(size), None, c.c_size_t(0)))";
-    let probe = |pid: &str| format!("/usr/bin/python3 -c '{script}' {pid}; kill -0 {pid}; echo $?");
+    let probe =
+        |pid: &str| format!("/usr/bin/python3 -c '{script}' {pid}; kill -0 {pid} 2>/dev/null; echo $?");
     assert_eq!(shell(&sandbox, &probe("$$")).await, "0\n0");
     assert_eq!(shell(&sandbox, &probe(&std::process::id().to_string())).await, "-1\n1");
 }
