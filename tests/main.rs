@@ -3,6 +3,7 @@
 
 mod acp;
 mod acp_login;
+mod app_model;
 mod browser;
 mod builtin;
 mod checks;
@@ -16,7 +17,6 @@ mod docs;
 mod doctor;
 mod effort;
 mod estimates;
-mod executor;
 mod follow_up;
 mod handoffs;
 mod home;
@@ -41,6 +41,7 @@ mod random_operator;
 mod report;
 mod repositories;
 mod safety;
+mod sandbox;
 mod screen;
 mod scripts;
 mod settings;

@@ -5,6 +5,7 @@ mod landlock;
 mod mounts;
 mod namespaces;
 mod notification;
+mod ports;
 mod procfs;
 mod seccomp;
 mod supervisor;
@@ -22,7 +23,7 @@ use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_p
 pub use self::namespaces::{enter as enter_namespaces, run_init};
 pub use self::procfs::{client_at, listening_ports, task_count};
 pub use self::supervisor::Supervisor;
-use super::setup::Confinement;
+use super::confinement::Confinement;
 use super::support::{Features, Support};
 
 /// Whether `client_at` works.
@@ -50,7 +51,7 @@ pub fn support_with(features: Features) -> Support {
         (namespaces || landlock >= 3, "emptying files outside its folders"),
         (namespaces, "changing the modes and times of files outside its folders"),
         (namespaces, "seeing other programs' command lines and /dev/shm"),
-        (namespaces, "taking a port that another step or program wants"),
+        (namespaces, "taking a port that one of your programs wants later"),
     ];
     let with = |held| guards.iter().filter(move |guard| guard.0 == held).map(|guard| guard.1).collect();
     Support { mechanism, enforced: with(true), gaps: with(false) }
