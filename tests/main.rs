@@ -41,6 +41,7 @@ mod random_operator;
 mod report;
 mod repositories;
 mod safety;
+#[cfg(target_os = "linux")]
 mod sandbox;
 mod screen;
 mod scripts;

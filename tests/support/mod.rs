@@ -12,6 +12,7 @@ mod registry;
 pub mod rig;
 pub mod scene;
 pub mod stories;
+#[cfg(target_os = "linux")]
 pub mod systems;
 pub mod terminal;
 pub mod tools;

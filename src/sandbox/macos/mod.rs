@@ -15,7 +15,7 @@ use rustix::process::Pid;
 
 pub use self::ports::listening_ports;
 pub use self::processes::{leftovers, task_count};
-use super::setup::Confinement;
+use super::confinement::Confinement;
 use super::support::{Features, Support};
 use crate::run::Host;
 
@@ -104,6 +104,10 @@ impl Supervisor {
     }
 
     pub fn redirect(&self, _port: u16, _to: u16) {
+        match *self {}
+    }
+
+    pub fn real_port(&self, _port: u16) -> Option<u16> {
         match *self {}
     }
 

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::sandbox::access::{Level, Rule};
+use crate::sandbox::confinement::{Confinement, Level, Rule};
 use crate::sandbox::port;
-use crate::sandbox::setup::Confinement;
 
 const BASE: &str = include_str!("base.sb");
 
@@ -77,7 +76,7 @@ fn quoted(path: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sandbox::{Caps, Features};
+    use crate::sandbox::Features;
 
     fn confinement(rules: &[(&str, Level)]) -> Confinement {
         Confinement {
@@ -86,7 +85,6 @@ mod tests {
             links: Vec::new(),
             open_network: false,
             local_ports: Vec::new(),
-            caps: Caps::default(),
             memory: 0,
         }
     }
