@@ -27,6 +27,8 @@ mod lanes;
 mod lifecycle;
 mod live_criteria;
 mod log;
+#[cfg(target_os = "macos")]
+mod macos;
 mod model_server;
 mod modes;
 mod notify;
@@ -39,6 +41,7 @@ mod random_operator;
 mod report;
 mod repositories;
 mod safety;
+#[cfg(target_os = "linux")]
 mod sandbox;
 mod screen;
 mod scripts;
