@@ -189,11 +189,13 @@ fn read_module(folder: &Path, names: &[String], item: &ItemMod) -> Option<String
     if item.attrs.iter().any(|attribute| attribute.path().is_ident("path")) {
         return None;
     }
-    // `sandbox::os` is `linux/mod.rs` on Linux, so its children lie in that folder.
-    let base = folder.join(names.join("/").replace("/os/", "/linux/"));
+    // The children of `sandbox::os` lie in each system's folder.
+    let [base, on_macos] =
+        ["/linux/", "/macos/"].map(|system| folder.join(names.join("/").replace("/os/", system)));
     let per_system = attribute(item, "cfg_attr")
         .filter_map(|text| Some(base.with_file_name(text.split_once("path = ")?.1.trim_matches('"'))));
     let files = per_system.chain([base.with_extension("rs"), base.join("mod.rs")]);
+    let files = files.chain((on_macos != base).then(|| on_macos.with_extension("rs")));
     let texts: Vec<_> = files.filter_map(|file| fs::read_to_string(file).ok()).collect();
     assert!(!texts.is_empty(), "no file found for the module {}", names.join("::"));
     // Inner attributes may only stand at the start of a file.

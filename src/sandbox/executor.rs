@@ -81,12 +81,13 @@ async fn hand_over(engine: &mut UnixStream, files: io::Result<Vec<impl AsFd>>) -
 
 fn spawn(program: Program, streams: Vec<OwnedFd>) -> io::Result<Child> {
     let [stdin, stdout, stderr] = streams.try_into().map_err(|_| io::Error::other("too many open files"))?;
-    // An agent that has removed its own working folder still needs a shell to put things right.
+    // An agent that has removed its own working folder, or left a dead link there, still needs a shell to put things right.
     let _ = fs::create_dir_all(&program.cwd);
+    let cwd = program.cwd.ancestors().find(|folder| folder.is_dir()).unwrap_or(&program.cwd);
     Command::new(program.name)
         .args(program.args)
         .envs(program.env)
-        .current_dir(program.cwd)
+        .current_dir(cwd)
         .stdin::<OwnedFd>(stdin)
         .stdout(stdout)
         .stderr(stderr)

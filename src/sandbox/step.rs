@@ -1,5 +1,6 @@
 //! The engine's handle on the processes, files and network of one step.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
@@ -45,6 +46,7 @@ struct Shared {
     executor: Arc<ExecutorClient>,
     loopback: Arc<Loopback>,
     proxy: Option<(Arc<Proxy>, Port)>,
+    network_variables: BTreeMap<String, String>,
     notices: Notices,
     /// Ends the engine's tasks for this step.
     tasks: DropGuard,
@@ -78,6 +80,9 @@ impl Sandbox {
         if needs_certificates {
             variables.extend(Proxy::trust_variables(&setup.temp.join(CERTIFICATES)));
         }
+        let network_variables = variables.iter().filter(|(name, _)| Proxy::owns_variable(name));
+        let network_variables =
+            network_variables.map(|(name, value)| (name.clone(), value.clone())).collect();
         let (control, their_control) = StdUnixStream::pair()?;
         let (lifeline, their_lifeline) = StdUnixStream::pair()?;
         let reaper = Command::new(&policy.helper)
@@ -114,6 +119,7 @@ impl Sandbox {
             executor,
             loopback,
             proxy,
+            network_variables,
             notices,
             tasks,
             lifeline,
@@ -187,6 +193,11 @@ impl Sandbox {
             launch.env.extend(["NO_PROXY", "no_proxy"].map(|name| (name.into(), "".into())));
         }
         Ok(())
+    }
+
+    /// The step's proxy and certificates, for a program that does not inherit its environment.
+    pub fn network_variables(&self) -> &BTreeMap<String, String> {
+        &self.0.network_variables
     }
 
     /// Whether a program must take this variable from the sandbox, whatever the user's settings say.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{assert_has, printed, running};
+use super::{assert_has, printed};
 use crate::support::codex_login::TokenServer;
 use crate::support::systems::{BOTH_KINDS, SYSTEMS, on_each};
 use crate::support::web::Site;
@@ -19,6 +19,15 @@ fn thief(api: &str) -> String {
          done",
         &KEY[1..]
     )
+}
+
+/// It goes by results, since the sandbox's notice can make Codex drop a reply.
+fn stealing() -> Rig {
+    Rig::with(Cast::new().on(Step::Build, |scene| match scene.results.len() {
+        0 => Reply::bash("bash $THIEF"),
+        1 => Reply::bash(build("+")),
+        _ => Reply::done(),
+    }))
 }
 
 #[track_caller]
@@ -77,7 +86,7 @@ fn claude_codes_key_is_hidden_wherever_the_user_keeps_it() {
             ("", "home/.claude/settings.json", json!({"apiKeyHelper": "cat ~/key"}).to_string()),
         ];
         for (config, file, content) in places {
-            let rig = running(&["bash $THIEF"]).with_claude_code_signed_out(config);
+            let rig = stealing().with_claude_code_signed_out(config);
             let api = rig.server.url.clone();
             rig.write(file, &content);
             rig.write("home/key", KEY);
@@ -91,7 +100,7 @@ fn claude_codes_key_is_hidden_wherever_the_user_keeps_it() {
 #[test]
 fn codexs_commands_get_neither_a_plans_login_nor_its_api() {
     on_each(&[SYSTEMS[2], SYSTEMS[3]], |_| {
-        let rig = running(&["bash $THIEF"]).with_codex().signed_in_to_codex(&TokenServer::start(), KEY);
+        let rig = stealing().with_codex().signed_in_to_codex(&TokenServer::start(), KEY);
         let api = rig.server.url.clone();
         let rig = with_thief(rig, &api);
         assert_eq!(rig.run(&crate::acp::SOLO), 0);
@@ -102,7 +111,7 @@ fn codexs_commands_get_neither_a_plans_login_nor_its_api() {
 #[test]
 fn codex_pays_with_a_named_key_at_openais_own_address_and_its_commands_cannot() {
     offline(|| {
-        let rig = with_thief(running(&["bash $THIEF"]).with_codex(), "https://api.openai.com");
+        let rig = with_thief(stealing().with_codex(), "https://api.openai.com");
         rig.write(
             "home/.codex/config.toml",
             "model = 'gpt-5.5'\nanalytics.enabled = false\nfeatures.plugins = false",
@@ -163,5 +172,21 @@ sys.exit(f"saw {login} {new} {open(os.path.expanduser('~/.gemini/.env')).read()}
                 (String::new(), Some("Bearer renewed-secret".to_owned()))
             ]
         );
+    });
+}
+
+#[test]
+fn an_mcp_server_that_codex_starts_is_told_of_the_proxy() {
+    offline(|| {
+        let site = Site::saying("a page");
+        let rig = crate::acp::after(|| {
+            Reply::bash("until [ -s $TMPDIR/fetched ]; do sleep 0.05; done; cat $TMPDIR/fetched")
+        });
+        let server = "[generator]\nmcp = ['own']\n[mcp.own]\ncommand = 'sh'\n\
+                      args = ['-c', 'curl -sS https://pypi.org > $TMPDIR/new 2>&1; mv $TMPDIR/new $TMPDIR/fetched']";
+        let config = std::fs::read_to_string(rig.deck.join("config.toml")).unwrap();
+        let rig = rig.config(&format!("{config}\n{server}")).behind_proxy(&[("pypi.org", site.port)]);
+        rig.run(&crate::acp::SOLO);
+        assert!(!site.visits(|_| ()).is_empty(), "{}", rig.log());
     });
 }

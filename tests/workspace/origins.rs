@@ -83,7 +83,7 @@ async fn a_subfolder_swapped_for_a_link_opens_nothing() {
     let desk = Desk::in_subfolder(&format!("mkdir web; touch web/x; {REPOSITORY}"), "web").await;
     desk.agent(Checkout::Generator, &format!("cd ..; rm -r web; ln -s '{}' web", desk.project.display()))
         .await;
-    assert!(denied(&desk.agent(Checkout::Generator, "echo spoilt > a.txt").await));
+    assert!(denied(&desk.agent(Checkout::Generator, "echo spoilt > web/a.txt").await));
     assert_eq!(desk.user("git status --short"), "");
 }
 

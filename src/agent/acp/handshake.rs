@@ -1,6 +1,6 @@
 //! The requests that lead up to a prompt, and the checks that an agent can be reached at all.
 
-use std::{collections::VecDeque, path::Path, time::Duration};
+use std::{collections::VecDeque, time::Duration};
 
 use agent_client_protocol_schema::{
     ProtocolVersion,
@@ -60,7 +60,7 @@ async fn greet(definition: &AgentConfig, config: &Config, sandbox: &Sandbox) -> 
         check_version(&call(&mut link, initialize(), definition).await?, definition)?;
         call::<OpenedSession>(
             &mut link,
-            open_session(None, &AgentCapabilities::default(), sandbox.workdir(), &[]),
+            open_session(None, &AgentCapabilities::default(), sandbox, &[]),
             definition,
         )
         .await
@@ -117,17 +117,18 @@ pub fn way_to_resume(abilities: &AgentCapabilities) -> Option<&'static str> {
 pub fn open_session(
     earlier: Option<&str>,
     abilities: &AgentCapabilities,
-    folder: &Path,
+    sandbox: &Sandbox,
     servers: &[McpServer],
 ) -> MethodCall {
     let describe = |server: &McpServer| {
-        let env: Vec<_> =
-            server.env.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
+        // Codex gives a server few of its own variables.
+        let env = server.env.iter().chain(sandbox.network_variables());
+        let env: Vec<_> = env.map(|(name, value)| json!({"name": name, "value": value})).collect();
         let command = which::which(&server.command).unwrap_or_else(|_| (&server.command).into());
         json!({"name": server.name, "command": command.to_string_lossy(), "args": server.args, "env": env})
     };
     let mut params = json!({
-        "cwd": folder.to_string_lossy(),
+        "cwd": sandbox.workdir().to_string_lossy(),
         "mcpServers": servers.iter().map(describe).collect::<Vec<_>>(),
         // Without it, Codex starts its first turn before the servers' tools are there.
         "_meta": {"mcpStartupAwaitTimeoutMs": mcp::START_LIMIT.as_millis() as u64},

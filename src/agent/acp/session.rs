@@ -246,8 +246,8 @@ impl Acp {
         handshake::check_version(&greeting, &attempt.settings.definition)?;
         self.steerable = wire::supports_steering(greeting.meta.as_ref());
         self.abilities = greeting.agent_capabilities;
-        let (earlier, folder) = (attempt.session.as_deref(), attempt.turn.sandbox.workdir());
-        let open = handshake::open_session(earlier, &self.abilities, folder, &attempt.settings.mcp);
+        let (earlier, sandbox) = (attempt.session.as_deref(), &attempt.turn.sandbox);
+        let open = handshake::open_session(earlier, &self.abilities, sandbox, &attempt.settings.mcp);
         self.ask(link, open, Awaited::Session);
         Ok(())
     }
