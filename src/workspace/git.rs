@@ -161,7 +161,9 @@ impl<'a> Git<'a> {
     }
 
     pub async fn fetch(&self, options: &[&str], from: &Path, refspecs: &[&str]) -> Result<()> {
-        self.run(&[FETCH, options, &[&from.to_string_lossy()], refspecs].concat()).await.map(drop)
+        // The user has told git that their repository is safe, and git would ask the same about its `.git`.
+        let trusting = ["--upload-pack=git -c 'safe.directory=*' upload-pack"];
+        self.run(&[FETCH, &trusting, options, &[&from.to_string_lossy()], refspecs].concat()).await.map(drop)
     }
 
     async fn output(&self, args: &[&str], input: Option<File>) -> Result<Output> {

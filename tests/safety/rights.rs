@@ -49,3 +49,23 @@ fn a_folder_that_cannot_be_made_is_refused_before_anything_is_spent() {
     assert_eq!(rig.run(&["--dir", "/proc/nowhere"]), 2);
     assert!(rig.log().contains("/proc is not writable") && rig.server.requests().is_empty(), "{}", rig.log());
 }
+
+/// As in a container, where the mounted repository is someone else's. Only root can set that up.
+#[test]
+fn a_repository_of_another_user_works_once_git_is_told_that_it_is_safe() {
+    let rig = Rig::new();
+    crate::workspace::user(
+        &rig.root,
+        &format!("mkdir project; cd project; {}", crate::workspace::REPOSITORY),
+    );
+    if rustix::process::geteuid().is_root() {
+        rig.sh(&format!("chown -R {NOBODY}:{NOBODY} ."));
+        assert_eq!(rig.run(&[]), 2);
+        assert!(rig.log().contains("safe.directory"), "{}", rig.log());
+    }
+    rig.sh("git config --global safe.directory \"$PWD\"");
+    assert_eq!(rig.run(&[]), 0);
+    assert!(rig.sh("git show $(git branch --list 'sprintdeck/*'):add.sh").contains('+'));
+    rig.sh("git -c user.name=U -c user.email=u@example.test commit -q --allow-empty -m later");
+    rig.cli(&["sync", "--headless"]);
+}

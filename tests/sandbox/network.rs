@@ -196,3 +196,34 @@ fn a_bad_sandbox_setting_is_refused_with_its_line() {
         assert_has(&rig.log(), &["config.toml", cause]);
     }
 }
+
+#[test]
+fn an_open_network_still_has_its_resolver_after_the_file_is_replaced() {
+    offline(|| {
+        let rig = running(&[
+            "until grep second /etc/resolv.conf; do cat /etc/resolv.conf; touch $TMPDIR/seen; sleep 0.05; done",
+        ]);
+        let file = rig.write("resolve/resolv.conf", "# first\n");
+        rig.write("etc/placeholder", "");
+        std::os::unix::fs::symlink("/run/resolve/resolv.conf", rig.root.join("etc/resolv.conf")).unwrap();
+        let rig = rig.config("[sandbox]\nnetwork = 'open'").env("TMPDIR", "/run");
+        let system = "mount -t tmpfs run /run && mkdir /run/resolve && mount --bind resolve /run/resolve \
+                      && mount -t overlay -o lowerdir=etc:/etc etc /etc && exec \"$@\"";
+        let args = [
+            &["--mount", "sh", "-c", system, "sh", BINARY][..],
+            &rig.run_args(&["--headless", "--mode", "solo"]),
+        ]
+        .concat();
+        let engine = Process::spawn(rig.command("unshare", &args).stdout(std::process::Stdio::null()));
+        let has_looked = || {
+            std::fs::read_dir(format!("/proc/{}/root/run", engine.id()))
+                .unwrap()
+                .flatten()
+                .any(|step| step.path().join("seen").exists())
+        };
+        wait_until("the first look", has_looked);
+        std::fs::rename(rig.write("resolve/new", "# second\n"), file).unwrap();
+        assert_eq!(engine.wait(), 0);
+        assert_has(&printed(&rig)[0], &["# first", "# second"]);
+    });
+}
