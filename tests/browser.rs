@@ -1,4 +1,4 @@
-//! Gradings through the real Playwright MCP and Chromium.
+//! Gradings through the browser tools and a real Chromium.
 
 use std::fs;
 
@@ -25,25 +25,17 @@ fn build_page(scene: &Scene) -> Reply {
 
 /// Clicks the button that the browser shows, and rules by what the page says afterwards.
 fn grade_by_clicking(scene: &Scene) -> Reply {
-    let after = |text: &str, mark: &str, end: &[char]| {
-        text.split(mark).nth(1).unwrap().split(end).next().unwrap().to_owned()
-    };
+    let click = "await page.getByRole('button', { name: 'Add' }).click();
+        await page.screenshot();
+        await restartApp();
+        await page.request.get(APP_URL);";
     match scene.replies {
-        0 => {
-            let port: String = after(&scene.told, "http://localhost:", &[])
-                .chars()
-                .take_while(char::is_ascii_digit)
-                .collect();
-            Reply::call("browser_navigate", json!({"url": format!("http://localhost:{port}")}))
+        0 => Reply::call("browser_navigate", json!({"url": "/"})),
+        1 if scene.result().contains(r#"button "Add""#) => {
+            Reply::call("browser_run", json!({"script": click}))
         }
-        1 | 3 => Reply::call("browser_snapshot", json!({})),
-        2 => Reply::call(
-            "browser_click",
-            json!({"target": after(scene.result(), r#"button "Add" [ref="#, &[']'])}),
-        ),
-        4 => Reply::call("browser_take_screenshot", json!({})),
-        5 if scene.results[3].text.contains("Sum: 5") => Reply::bash(graded(verdict(9, 8, true))),
-        5 => Reply::bash(graded(verdict(2, 8, false)).replace(FINDING, DEAD_BUTTON)),
+        2 if scene.result().contains("Sum: 5") => Reply::bash(graded(verdict(9, 8, true))),
+        2 => Reply::bash(graded(verdict(2, 8, false)).replace(FINDING, DEAD_BUTTON)),
         _ => Reply::done(),
     }
 }
@@ -62,11 +54,9 @@ fn assert_dead_button_is_found_and_fixed(rig: &Rig, evaluator: &str) {
     assert_eq!(rig.run(&["--mode", "marathon", "--cast", &format!("evaluator={evaluator}")]), 0);
     assert_eq!(rig.passes(), [false, true]);
     assert!(rig.sh("cat index.html").contains("onclick"));
-    assert_eq!(
-        rig.scenes(Step::Grade).pop().unwrap().results[4].images.len(),
-        1,
-        "the model saw no screenshot"
-    );
+    let clicked = rig.scenes(Step::Grade).pop().unwrap().results.remove(1);
+    assert_eq!(clicked.images.len(), 1, "the model saw no screenshot");
+    assert!(!clicked.text.contains("The script failed"), "{}", clicked.text);
     let run = rig.deck.join("runs").read_dir().unwrap().next().unwrap().unwrap().path();
     assert_eq!(run.join("evidence").read_dir().unwrap().count(), 2);
 }
@@ -76,7 +66,7 @@ fn the_built_in_evaluator_finds_a_dead_button() {
     offline(|| {
         let rig = clicking_rig();
         assert_dead_button_is_found_and_fixed(&rig, "anthropic:claude-opus-5-6");
-        assert!(rig.visits(Step::Build)[0].request.tools().contains(&"browser_click"));
+        assert!(rig.visits(Step::Build)[0].request.tools().contains(&"browser_run"));
         assert_eq!(rig.sh("git ls-files"), "index.html\ninit.sh\n");
     });
 }
@@ -136,5 +126,25 @@ fn a_browser_that_cannot_load_a_page_stops_the_run_before_it_spends() {
             assert_eq!(rig.run(&[]), code);
             assert!(rig.log().contains("apt install chromium") && rig.server.requests().is_empty());
         }
+    });
+}
+
+#[test]
+fn the_solo_baseline_has_the_tools_of_a_generator_and_a_planner_has_no_browser() {
+    offline(|| {
+        let rigs = ["solo", "marathon"].map(|mode| {
+            let rig = clicking_rig();
+            assert_eq!(rig.run(&["--mode", mode]), 0);
+            rig
+        });
+        let tools = |rig: &Rig, step| rig.visits(step)[0].request.body["tools"].as_array().unwrap().clone();
+        let browser_bytes = |step| -> usize {
+            let is_browsers =
+                |tool: &&serde_json::Value| tool["name"].as_str().unwrap().starts_with("browser_");
+            tools(&rigs[1], step).iter().filter(is_browsers).map(|tool| tool.to_string().len()).sum()
+        };
+        assert_eq!(tools(&rigs[0], Step::Build), tools(&rigs[1], Step::Build));
+        assert!((1..5000).contains(&browser_bytes(Step::Build)), "{}", browser_bytes(Step::Build));
+        assert_eq!(browser_bytes(Step::Plan), 0);
     });
 }

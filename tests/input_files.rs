@@ -79,7 +79,11 @@ fn bad_criteria_are_named_with_their_line_before_anything_is_spent() {
         rig.write("criteria.toml", as_windows_saves(&text));
         refused(&rig, &[], &[&format!("criteria.toml:{line}: "), cause]);
     }
-    refused(&rig, &["--criteria", "fulstack"], &["\"fulstack\"", "frontend, fullstack, software"]);
+    refused(
+        &rig,
+        &["--criteria", "fulstack"],
+        &["\"fulstack\"", "frontend, fullstack, game, software, terminal"],
+    );
 }
 
 #[test]

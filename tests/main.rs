@@ -4,7 +4,9 @@
 mod acp;
 mod acp_login;
 mod app_model;
+mod briefs;
 mod browser;
+mod browser_tools;
 mod builtin;
 mod checks;
 mod claude_code;

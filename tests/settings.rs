@@ -112,7 +112,9 @@ fn the_config_extends_the_catalogue_one_model_at_a_time() {
 
 #[test]
 fn each_built_in_set_has_a_failing_and_a_passing_example_for_every_criterion() {
-    for (name, browser) in [("fullstack", true), ("frontend", true), ("software", false)] {
+    for (name, browser) in
+        [("fullstack", true), ("frontend", true), ("game", true), ("software", false), ("terminal", false)]
+    {
         let set = criteria::parse(&AssetKind::Criteria.built_in(name).unwrap()).unwrap();
         assert_eq!(set.browser, browser);
         let passes = |build: &[Example]| {

@@ -11,7 +11,11 @@ use std::{
 use color_eyre::eyre::{Result, WrapErr};
 
 use crate::run::CheckFile;
-use crate::{sandbox::shared_in_home, tools::mcp::Browser, workspace::TOOL_FOLDERS};
+use crate::{
+    sandbox::shared_in_home,
+    tools::mcp::{Browser, SCRIPT_MODULES},
+    workspace::TOOL_FOLDERS,
+};
 
 /// A path, its content, and whether it is a program.
 pub type LaidOut = (String, String, bool);
@@ -79,8 +83,14 @@ impl SettingsFile {
     pub fn lay_out(self, files: &[CheckFile]) -> Result<Vec<LaidOut>> {
         files.iter().try_for_each(CheckFile::require_plain_path)?;
         let scripts = SCRIPTS.map(|(path, text, is_program)| (path.to_owned(), text.to_owned(), is_program));
+        let modules = SCRIPT_MODULES.map(|(name, text)| (format!("bin/{name}"), text.to_owned(), false));
         let checks = files.iter().map(|file| (format!("checks/{}", file.file), file.source.clone(), false));
-        Ok(scripts.into_iter().chain([("bin/settings".to_owned(), self.0, false)]).chain(checks).collect())
+        Ok(scripts
+            .into_iter()
+            .chain(modules)
+            .chain([("bin/settings".to_owned(), self.0, false)])
+            .chain(checks)
+            .collect())
     }
 }
 

@@ -193,7 +193,9 @@ impl<'a> Session<'a> {
         };
         let ended = command::run(&self.sandbox, launch, self.runner.settings.check_limit).await?;
         let before_stack = ended.output.split("\n    at ").next().unwrap_or_default();
-        Ok((!ended.succeeded()).then(|| self.shorten(before_stack)))
+        // `bin/browser-loader.mjs` allows that, and reports any later error when the check is run.
+        let only_returns = before_stack.contains("SyntaxError: Illegal return statement");
+        Ok((!ended.succeeded() && !only_returns).then(|| self.shorten(before_stack)))
     }
 
     pub async fn close(self) -> App {

@@ -36,7 +36,7 @@ pub struct RunChoices {
     /// The harness [default: sprints]
     #[arg(long, value_parser = one_of::<Mode>())]
     pub mode: Option<Mode>,
-    /// fullstack, frontend, software, a set that you saved, or a file [default: what suits the project]
+    /// fullstack, frontend, game, software, terminal, a set that you saved, or a file [default: what suits the project]
     #[arg(long, value_name = "NAME|FILE")]
     pub criteria: Option<String>,
     /// The most to spend, or none [default: 50]
@@ -218,21 +218,15 @@ impl CheckedRun {
                 }
             }
             None => {
-                let is_web_app = origin.is_web_app().await?;
-                let name = criteria::default_for(mode, is_web_app);
-                inputs.inputs.notices.extend(is_web_app.filter(|_| switches.uses(Role::Evaluator)).map(
-                    |is_web_app| {
-                        let kind = if is_web_app { "looks like a web app" } else { "has no web pages" };
-                        format!(
-                            "The criteria are {name}, since the project {kind}. --criteria chooses others."
-                        )
-                    },
-                ));
+                let (name, reason) = criteria::default_for(mode, origin.is_web_app().await?, prompt);
+                let notice =
+                    |reason| format!("The criteria are {name}, since {reason}. --criteria chooses others.");
+                inputs.inputs.notices.extend(reason.filter(|_| switches.uses(Role::Evaluator)).map(notice));
                 criteria::resolve(paths, name)?
             }
         };
         let Origin { project, unmerged, .. } = origin;
-        if criteria.criteria.browser && !switches.is_bare() {
+        if criteria.criteria.browser {
             mcp::find_browser(&config)?;
         }
         let mut sandbox_gaps = Vec::new();

@@ -53,7 +53,7 @@ impl Reply {
     }
 
     pub fn edit(self, path: &str, old: &str, new: &str) -> Self {
-        self.call("edit", json!({ "path": path, "old": old, "new": new }))
+        self.call("edit", json!({ "path": path, "edits": [{ "old": old, "new": new }] }))
     }
 
     pub fn hand_over(self, name: &str, content: impl Serialize) -> Self {

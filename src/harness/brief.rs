@@ -12,12 +12,14 @@ use super::{
     history::History,
     known::Known,
     skills::Skill,
+    topics,
+    workplace::Workplace,
 };
 use crate::{
     checks::app::App,
     run::{
-        Criteria, GradingTask, Item, Mode, Planned, Role, SavedCheck, State, Step, StepKind, Switches,
-        TaskList, TaskView, words::some_of,
+        Criteria, FileChange, GradingTask, Item, Mode, Planned, Role, SavedCheck, State, Step, StepKind,
+        Switches, TaskList, TaskView, words::some_of,
     },
     sandbox::Sandbox,
     settings::Prompts,
@@ -61,6 +63,8 @@ pub struct Brief {
     items: Vec<Item>,
     /// The others, which a saved check has just proven.
     proven: Vec<Item>,
+    /// For the grading of a rework: those of `items` that held last time, and are worded as they were.
+    held_before: Vec<String>,
     /// The failing checks that the generator called outdated.
     disputed: Vec<SavedCheck>,
     /// The step's checks are kept, as they are for any grading but an audit.
@@ -69,6 +73,13 @@ pub struct Brief {
     pub grading: GradingTask,
     pub criteria: Criteria,
     pub browser: bool,
+    /// The product may run a server, so its port and `init.sh` matter.
+    pub serves: bool,
+    /// One of the step's features seems to call a language model.
+    has_ai_feature: bool,
+    /// For the grading of a rework: the files that changed since the last one.
+    pub reworked_files: Vec<FileChange>,
+    pub workplace: Workplace,
     pub app: App,
     #[serde(flatten)]
     pub history: History,
@@ -103,6 +114,17 @@ impl Brief {
         let grading = (step.kind() == StepKind::Grade).then(|| state.grading_task(step));
         let items = grading.as_ref().map_or_else(|| step.items(&switches), |task| task.to_answer.clone());
         let grading = grading.unwrap_or_default();
+        let last_marks =
+            history.last_graded.iter().filter(|_| history.grades_rework).flat_map(|last| &last.items);
+        let held_before = last_marks
+            .filter(|mark| mark.holds() && items.contains(&mark.item))
+            .map(|mark| mark.item.id.to_string())
+            .collect();
+        let spec = step.planned().map_or("", |planned| planned.spec.as_str());
+        let has_ai_feature = match step.planned() {
+            Some(_) => step.features().iter().any(|feature| topics::names_ai(&feature.title)),
+            None => topics::names_ai(prompt),
+        };
         Self {
             task,
             switches,
@@ -133,10 +155,15 @@ impl Brief {
             app_model: None,
             items,
             proven: grading.proven.iter().map(|(item, _)| item.clone()).collect(),
+            held_before,
             disputed: grading.disputed.clone(),
             saves_checks: step.audit.is_none(),
             grading,
-            browser: criteria.browser && !switches.is_bare(),
+            browser: criteria.browser,
+            serves: criteria.browser || topics::names_a_server(prompt) || topics::names_a_server(spec),
+            has_ai_feature,
+            reworked_files: Vec::new(),
+            workplace: Workplace::default(),
             criteria,
             app: App::NoScript,
             history,
@@ -163,7 +190,16 @@ impl Brief {
             #[serde(flatten)]
             known: &'a Known,
         }
-        prompts.render(self.template(), Variables { brief: self, known })
+        let variables = Variables { brief: self, known };
+        let (task, workplace) =
+            (prompts.render(self.template(), &variables)?, prompts.render("workplace", &variables)?);
+        Ok(format!("{task}\n\n{workplace}"))
+    }
+
+    /// The message for an agent that was cut off, and now has another sandbox.
+    pub fn resuming(&self, prompts: &Prompts) -> Result<String> {
+        let files = self.files_to_write();
+        prompts.render("resume", json!({"files": files, "serves": self.serves, "workplace": self.workplace}))
     }
 
     fn template(&self) -> &'static str {
@@ -186,7 +222,7 @@ impl Brief {
 
     /// Whether the step's agent decides how a web product looks.
     pub fn designs(&self) -> bool {
-        self.browser && self.task.kind.role() == Role::Generator
+        self.browser && !self.bare && self.task.kind.role() == Role::Generator
     }
 
     pub async fn write_files(&self, sandbox: &Sandbox, inputs: &InputFiles) -> Result<()> {

@@ -97,7 +97,7 @@ impl Dialogue<'_> {
         let twice = |text: String| (text.clone(), text);
         Ok(match &step.cue {
             Cue::Notes(error) => twice(prompts.render("notes", json!({ "error": error }))?),
-            _ if step.cue_heard => (prompts.render("resume", json!({ "files": files }))?, task),
+            _ if step.cue_heard => (self.brief.resuming(prompts)?, task),
             Cue::Brief => (self.brief.opening(prompts)?, task),
             Cue::Correction(error) => {
                 let text = prompts.render("correction", json!({ "files": files, "error": error }))?;

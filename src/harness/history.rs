@@ -59,7 +59,11 @@ pub struct History {
     saved_checks: usize,
     /// For a grading: the commit from before the work, and the last that was graded with its verdict.
     work_base: Option<String>,
-    last_graded: Option<Verdict>,
+    pub last_graded: Option<Verdict>,
+    /// That grading was sound and nothing but a rework lies between, so this one may build on it.
+    pub grades_rework: bool,
+    /// How the sprint before this one ended.
+    last_sprint: Option<Verdict>,
     /// No sprint follows, so a pass ends the run.
     is_last: bool,
     /// What this sprint's gradings asked for, and has been done.
@@ -105,6 +109,10 @@ impl History {
         let holds_up = |entry: &LedgerEntry| {
             entry.finding.is_serious() || (entry.finding.severity.is_none() && !entry.finding.beyond_contract)
         };
+        let merged_since_grading = (in_sprint.clone().take_while(|other| other.grading().is_none()))
+            .any(|other| state.has_merged_work(other));
+        let last_graded =
+            in_sprint.clone().filter(|other| !other.was_repeated()).find_map(|other| state.verdict(other));
         Self {
             sprints: state.sprint_count(),
             max_rounds: state.rounds_allowed(step),
@@ -123,8 +131,7 @@ impl History {
             unproven_base: base.and_then(|base| Some(base.sprint()?.title.clone())),
             merged: (in_sprint.clone().take_while(|other| other.built().is_none()))
                 .any(|other| state.has_merged_work(other)),
-            merged_since_grading: (in_sprint.clone().take_while(|other| other.grading().is_none()))
-                .any(|other| state.has_merged_work(other)),
+            merged_since_grading,
             conflicts: state.conflicts_for(step).to_vec(),
             opens_sprint: earlier
                 .clone()
@@ -171,10 +178,14 @@ impl History {
             app_error: replayed.and_then(|replayed| replayed.app_error.clone()),
             saved_checks: saved.iter().map(|check| &check.id).collect::<HashSet<_>>().len(),
             work_base: state.work_base(step).map(str::to_owned),
-            last_graded: in_sprint
+            grades_rework: kind == StepKind::Grade
+                && !(merged_since_grading || switches.all_rounds)
+                && last_graded.as_ref().is_some_and(|last| can_be_built_on(state, last, step)),
+            last_graded,
+            last_sprint: (earlier
                 .clone()
-                .filter(|other| !other.was_repeated())
-                .find_map(|other| state.verdict(other)),
+                .filter(|other| !other.shares_sprint_with(step) && !other.was_repeated()))
+            .find_map(|other| state.verdict(other)),
             is_last: state.is_in_last_sprint(step),
             asked_earlier: newest(&ledger, |entry| {
                 entry.status == FindingStatus::Fixed && entry.sprint == step.sprint_number
@@ -190,6 +201,13 @@ impl History {
             ledger,
         }
     }
+}
+
+fn can_be_built_on(state: &State, last: &Verdict, step: &Step) -> bool {
+    let grading = state.step(last.step).and_then(Step::grading);
+    grading.is_some_and(|grading| grading.blockers.is_empty() && grading.void.is_none())
+        && !(last.stale || last.overridden)
+        && last.commit != step.commit
 }
 
 /// Steering and re-prompts reach one side at first; this is how the other side receives them too.

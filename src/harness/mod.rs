@@ -27,12 +27,14 @@ mod setup;
 mod skills;
 mod sync;
 mod test_output;
+mod topics;
 mod work;
+mod workplace;
 
 use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use color_eyre::eyre::{Result, WrapErr};
-use tokio::sync::watch;
+use tokio::sync::{OnceCell, watch};
 
 pub use self::replay::Suite;
 use self::{idle_agents::IdleAgents, payers::Payers, preview::Previews};
@@ -77,6 +79,8 @@ pub struct Harness {
     /// Has a receiver for each sandbox whose app may still have a call to book.
     app_apis: watch::Sender<()>,
     users_skills: Vec<PathBuf>,
+    /// What is installed, as the first sandbox found it.
+    toolchains: OnceCell<Vec<String>>,
 }
 
 impl Harness {
@@ -89,7 +93,7 @@ impl Harness {
     ) -> Self {
         let users_skills = skills::users_skills(&paths.config);
         policy.readable.extend(users_skills.clone());
-        let (idle, busy, previews, app_apis) = Default::default();
+        let (idle, busy, previews, app_apis, toolchains) = Default::default();
         Self {
             recorder,
             payers: Payers::new(config.clone()),
@@ -101,6 +105,7 @@ impl Harness {
             previews,
             app_apis,
             users_skills,
+            toolchains,
         }
     }
 
@@ -133,9 +138,8 @@ impl Harness {
     }
 
     async fn prepare(&self) -> Result<(), Halt> {
-        let (browser, sandboxed) = self
-            .recorder
-            .read(|state| (state.criteria().browser && !state.setup.switches.is_bare(), state.setup.sandbox));
+        let (browser, sandboxed) =
+            self.recorder.read(|state| (state.criteria().browser, state.setup.sandbox));
         if browser {
             mcp::check_browser(&self.config, sandboxed).await?;
         }

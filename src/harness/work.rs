@@ -209,6 +209,7 @@ impl Harness {
             .app_sandboxes(step)
             .open(policy.with(agent.grants()).with(browser.as_ref().map(Browser::grants).unwrap_or_default()))
             .await?;
+        OptionFuture::from(browser.as_ref().map(|browser| browser.enter(&sandbox))).await.transpose()?;
         self.install_checks(step, &brief, &sandbox, browser.as_ref()).await?;
         let turn = Turn::open(self.recorder.clone(), step, sandbox.clone())?;
         let working = async {
@@ -317,6 +318,12 @@ impl Harness {
                 halt = turn.halted() => return Err(halt),
             };
             brief.app = verdict.insert(reader).app.clone();
+        }
+        brief.workplace = self.workplace(step, &turn.sandbox).await?;
+        brief.serves |= turn.sandbox.open_file(checks::app::SCRIPT).await.is_ok();
+        if let Some(last) = brief.history.last_graded.as_ref().filter(|_| brief.history.grades_rework) {
+            brief.reworked_files =
+                file_changes(self.recorder.run().path(), &last.commit, &step.commit).await?;
         }
         brief.write_files(&turn.sandbox, &InputFiles::of(self.recorder.run().path())).await?;
         if brief.designs() {

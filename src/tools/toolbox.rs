@@ -6,7 +6,9 @@ use color_eyre::eyre::{Result, WrapErr, eyre};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Picture, Site, ToolOutput, bash, capture::Capture, edit, mcp::Servers, read};
+use super::{
+    Picture, SHELL_OUTPUT_LIMIT, Site, ToolOutput, bash, capture::Capture, edit, mcp::Servers, read,
+};
 use crate::{
     model::ToolSpec,
     run::words::{clip, span},
@@ -32,13 +34,17 @@ impl Toolbox {
     }
 
     pub async fn specs(&mut self, prompts: &Prompts, sandbox: &Sandbox) -> Result<Vec<ToolSpec>> {
+        let limits = json!({
+            "seconds": self.time_limit.as_secs(),
+            "output_bytes": SHELL_OUTPUT_LIMIT,
+            "page_bytes": read::PAGE_LIMIT,
+        });
         let spec = |name: &str, required: &[&str], optional: &[(&str, &str)]| -> Result<_> {
             let fields = required.iter().map(|field| (*field, "string")).chain(optional.iter().copied());
             let properties: Value = fields.map(|(field, kind)| (field, json!({"type": kind}))).collect();
             Ok(ToolSpec {
                 name: name.to_owned(),
-                description: prompts
-                    .render(&format!("agent/{name}"), json!({"seconds": self.time_limit.as_secs()}))?,
+                description: prompts.render(&format!("agent/{name}"), &limits)?,
                 schema: json!({"type": "object", "properties": properties, "required": required}),
             })
         };
@@ -46,7 +52,7 @@ impl Toolbox {
             spec("bash", &["command"], &[("timeout", "integer")])?,
             spec("read", &["path"], &[("offset", "integer"), ("limit", "integer")])?,
             spec("write", &["path", "content"], &[])?,
-            spec("edit", &["path", "old", "new"], &[("all", "boolean")])?,
+            ToolSpec { schema: edit::schema(), ..spec("edit", &[], &[])? },
             spec(END_TURN, &[], &[])?,
         ];
         specs.extend(self.servers(sandbox).await?.specs());
@@ -122,10 +128,10 @@ fn arguments<T: DeserializeOwned>(input: &Value) -> Result<T> {
     serde_path_to_error::deserialize(input).wrap_err("The arguments are wrong, so nothing was done")
 }
 
-/// What a call acts on: its command, path or address, or else all its arguments.
+/// What a call acts on: its command, script, path or address, or else all its arguments.
 pub fn subject(input: &Value) -> String {
-    const NAMES: [&str; 8] =
-        ["command", "file_path", "pattern", "path", "url", "element", "query", "description"];
+    const NAMES: [&str; 9] =
+        ["command", "script", "file_path", "pattern", "path", "url", "element", "query", "description"];
     let named = NAMES.into_iter().find_map(|field| input[field].as_str());
     match named {
         Some(subject) => subject.to_owned(),

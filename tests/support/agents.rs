@@ -53,7 +53,7 @@ impl Rig {
         self.add_config("[agents.codex]\npass_env = ['OPENAI_API_KEY']")
     }
 
-    /// Lets npx install the pinned Playwright MCP.
+    /// Lets npm install the pinned Playwright.
     pub fn with_playwright(self) -> Self {
         pinned("playwright-mcp");
         assert!(Path::new("/usr/bin/chromium").exists(), "Chromium is not installed: run tests/run");

@@ -84,3 +84,10 @@ impl Rig {
 pub fn assert_says(text: &str, wanted: &str) {
     assert!(text.contains(wanted), "{wanted:?} is not in:\n{text}");
 }
+
+#[track_caller]
+pub fn assert_says_all(text: &str, wanted: &[&str]) {
+    for part in wanted {
+        assert_says(text, part);
+    }
+}

@@ -1,28 +1,21 @@
 //! Criteria files: finding, reading and changing them.
 
+mod default;
 mod edit;
 mod format;
 
 use std::path::{self, Path, PathBuf};
 
 use color_eyre::eyre::{Result, WrapErr, ensure};
+pub use default::default_for;
 pub use edit::{edited, update};
 pub use format::parse;
 
 use super::{AssetKind, Paths, Source, expand_home, write_atomically};
-use crate::run::{Criteria, Mode};
+use crate::run::Criteria;
 
 pub fn load(path: &Path) -> Result<Criteria> {
     parse(&Source::read(path)?)
-}
-
-/// The set that suits a mode and a project. `is_web_app` is `None` while that has no code.
-pub fn default_for(mode: Mode, is_web_app: Option<bool>) -> &'static str {
-    match (mode, is_web_app) {
-        (Mode::Design, _) => "frontend",
-        (_, Some(false)) => "software",
-        (_, Some(true) | None) => "fullstack",
-    }
 }
 
 /// Where a run's criteria come from.

@@ -1,4 +1,4 @@
-//! Playwright MCP with the machine's own Chrome or Chromium.
+//! The browser tools: our MCP server on a pinned Playwright, with the machine's own Chrome or Chromium.
 
 use std::{
     env, fs,
@@ -18,7 +18,7 @@ use tokio::{
 use crate::{
     run::words::clip,
     sandbox::{Grants, Launch, Sandbox, Stdio},
-    settings::{Config, McpServer},
+    settings::{Config, McpServer, write_atomically},
     tools::program::{Program, trial},
     workspace::{Checkout, Workspace},
 };
@@ -42,19 +42,18 @@ const FETCH_LIMIT: Duration = Duration::from_secs(300);
 const LOAD_LIMIT: Duration = Duration::from_secs(90);
 const PROOF: &str = "The browser works";
 
-/// It starts outside the project, so that its files are no part of the work.
-const LAUNCH: &str = r#"cd "$TMPDIR" && exec "$@" --output-dir browser"#;
-const FLAGS: [&str; 8] = [
-    "--headless",
-    "--isolated",
-    // Chromium's own sandbox cannot nest inside ours, which also decides what files it reaches.
-    "--no-sandbox",
-    "--allow-unrestricted-file-access",
-    "--ignore-roots",
-    "--file-paths=absolute",
-    // The page being graded must not offer tools to its grader.
-    "--no-webmcp",
-    "--codegen=none",
+/// What browser checks and the browser tools share.
+pub const SCRIPT_MODULES: [(&str, &str); 4] = [
+    ("browser-actions.mjs", include_str!("../../checks/bin/browser-actions.mjs")),
+    ("browser-loader.mjs", include_str!("../../checks/bin/browser-loader.mjs")),
+    ("browser-script.mjs", include_str!("../../checks/bin/browser-script.mjs")),
+    ("browser-sound.mjs", include_str!("../../checks/bin/browser-sound.mjs")),
+];
+const SERVER_PROGRAM: &str = "browser-server.mjs";
+const SERVER_MODULES: [(&str, &str); 3] = [
+    (SERVER_PROGRAM, include_str!("../../checks/bin/browser-server.mjs")),
+    ("browser-step.mjs", include_str!("../../checks/bin/browser-step.mjs")),
+    ("browser-tools.mjs", include_str!("../../checks/bin/browser-tools.mjs")),
 ];
 
 /// A browser, and the pinned Playwright that drives it.
@@ -75,7 +74,8 @@ impl Browser {
         if !browser.playwright.exists() {
             fs::create_dir_all(&tools)?;
             let draft = tempfile::tempdir_in(&tools)?;
-            let sandbox = Sandbox::open(workspace.policy_in(draft.path()).with(browser.grants())).await?;
+            let sandbox =
+                Sandbox::open(workspace.policy_in(draft.path()).with(browser.program_grants())).await?;
             let fetched = fetch_playwright(&sandbox).await;
             sandbox.close().await;
             // Of two that install at once, one is enough.
@@ -83,7 +83,35 @@ impl Browser {
                 ensure!(browser.playwright.exists(), "cannot install Playwright: {error}");
             }
         }
+        browser.write_server()?;
         Ok(browser)
+    }
+
+    fn server_folder(&self) -> PathBuf {
+        self.playwright.with_file_name("browser-tools")
+    }
+
+    /// A run may be resumed by another version of sprintdeck.
+    fn write_server(&self) -> Result<()> {
+        for (name, text) in SCRIPT_MODULES.into_iter().chain(SERVER_MODULES) {
+            let path = self.server_folder().join(name);
+            if !fs::read_to_string(&path).is_ok_and(|written| written == text) {
+                write_atomically(&path, text)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves the server the step's folder, port and proxy, since Codex starts it with few variables.
+    pub async fn enter(&self, sandbox: &Sandbox) -> Result<()> {
+        let launch = Launch::new(&self.node, [self.server_folder().join(SERVER_PROGRAM), "--enter".into()]);
+        let status = sandbox.spawn(launch).await?.wait().await;
+        ensure!(
+            status.success(),
+            "{} cannot run the browser tools: it ended with {status}.\nhint: They need Node.js 20.6 or later.",
+            self.node.display()
+        );
+        Ok(())
     }
 
     fn at(config: &Config, playwright: PathBuf) -> Result<Self> {
@@ -92,22 +120,26 @@ impl Browser {
 
     /// What a sandbox needs to run it.
     pub fn grants(&self) -> Grants {
+        let mut grants = self.program_grants();
+        grants.readable.extend([self.playwright.clone(), self.server_folder()]);
+        grants
+    }
+
+    fn program_grants(&self) -> Grants {
         let mut grants = Program::grants("npm");
         grants.readable.extend(Grants::program(&self.node).readable);
-        grants.readable.extend([installation(&self.executable), self.playwright.clone()]);
+        grants.readable.push(installation(&self.executable));
         grants
     }
 
     pub fn server(&self) -> McpServer {
-        let program = self.playwright.join("node_modules").join(PACKAGE).join("cli.js");
-        let [node, program] = [&self.node, &program].map(|path| path.to_string_lossy());
-        let path = format!("--executable-path={}", self.executable.display());
-        // Node would otherwise look for Playwright's optional packages in the home folder, which the app can write.
-        let args = ["-c", LAUNCH, "sh", &node, "--no-global-search-paths", &program, &path];
+        let paths = [&self.server_folder().join(SERVER_PROGRAM), &self.playwright, &self.executable];
+        let paths = paths.map(|path| path.to_string_lossy().into_owned());
         McpServer {
             name: SERVER.to_owned(),
-            command: "sh".to_owned(),
-            args: args.into_iter().chain(FLAGS).map(str::to_owned).collect(),
+            command: self.node.to_string_lossy().into_owned(),
+            // Node would otherwise look for Playwright's optional packages in the home folder, which the app can write.
+            args: ["--no-global-search-paths".to_owned()].into_iter().chain(paths).collect(),
             readable: self.grants().readable,
             ..McpServer::default()
         }
@@ -168,16 +200,17 @@ pub async fn check_browser(config: &Config, sandboxed: bool) -> Result<PathBuf> 
     let browser = Browser::at(config, PathBuf::new())?;
     let load = async |sandbox: &Sandbox| {
         let installed = Browser { playwright: fetch_playwright(sandbox).await?, ..browser.clone() };
+        installed.write_server()?;
         load_page(&[installed.server()], sandbox, &browser.executable).await
     };
-    trial(browser.grants(), config, sandboxed, load).await?;
+    trial(browser.program_grants(), config, sandboxed, load).await?;
     Ok(browser.executable)
 }
 
 async fn load_page(servers: &[McpServer], sandbox: &Sandbox, browser: &Path) -> Result<()> {
-    let servers = super::Servers::start(servers, &[], sandbox).await.wrap_err(format!(
-        "cannot run {PACKAGE}, which drives the browser and needs Node.js 20.6 or later"
-    ))?;
+    let servers = super::Servers::start(servers, &[], sandbox)
+        .await
+        .wrap_err("cannot run the browser tools, which need Node.js 20.6 or later")?;
     sandbox.serve(sandbox.port(), serve_page).await?;
     let visit =
         servers.call("browser_navigate", json!({"url": format!("http://127.0.0.1:{}/", sandbox.port())}));
@@ -185,7 +218,7 @@ async fn load_page(servers: &[McpServer], sandbox: &Sandbox, browser: &Path) -> 
         outcome = visit => outcome.text,
         () = tokio::time::sleep(LOAD_LIMIT) => "it did not answer".to_owned(),
     };
-    let reason = clip(said.trim_start_matches("### Error").trim(), 600);
+    let reason = clip(said.trim(), 600);
     ensure!(said.contains(PROOF), "{} could not load a page: {reason}\nhint: {INSTALL}", browser.display());
     Ok(())
 }

@@ -12,10 +12,10 @@ mod tests {
 
     #[test]
     fn only_a_browser_on_a_real_page_counts() {
-        let page = "### Page\n- Page URL: http://127.0.0.1:4000/";
+        let page = "Page URL: http://127.0.0.1:4000/";
         assert!(worked_on_a_page("browser_navigate", page));
-        assert!(worked_on_a_page("mcp__sprintdeck__browser_click", page));
-        assert!(!worked_on_a_page("browser_snapshot", "- Page URL: about:blank"));
+        assert!(worked_on_a_page("mcp__sprintdeck__browser_run", page));
+        assert!(!worked_on_a_page("browser_run", "Page URL: about:blank"));
         assert!(!worked_on_a_page("Bash", page));
     }
 }

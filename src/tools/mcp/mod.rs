@@ -4,6 +4,6 @@ mod browser;
 mod browser_use;
 mod client;
 
-pub use browser::{BROWSERS, Browser, PACKAGE, VERSION, check_browser, find_browser};
+pub use browser::{BROWSERS, Browser, PACKAGE, SCRIPT_MODULES, VERSION, check_browser, find_browser};
 pub use browser_use::worked_on_a_page;
 pub use client::{CallResult, START_LIMIT, Servers, grants, read_content};

@@ -1,0 +1,256 @@
+// The agents' browser tools: what they are, and what a call of one reports.
+
+import { execFile } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { inspect, promisify } from "node:util";
+
+import { TimeIsUp, catchStrayErrors, explain, launch, openPage, runScript, setUp } from "./browser-script.mjs";
+
+/** @typedef {import("playwright").Page} Page */
+
+/** Codex gives up on a call after a minute. */
+const SECONDS = 50;
+const KEPT_CHARACTERS = 8_000;
+const KEPT_EVENTS = 30;
+const KEPT_EVENT_CHARACTERS = 400;
+const MOST_SCREENSHOTS = 8;
+const CHECKS = ".sprintdeck/out/checks";
+const APP_COMMAND = ".sprintdeck/bin/app";
+
+export const TOOLS = [
+  {
+    name: "browser_navigate",
+    description:
+      "Opens an address, or a path of the app on $PORT, in a new page with no cookies or storage. " +
+      "Returns what browser_run does.",
+    inputSchema: { type: "object", properties: { url: { type: "string" } }, required: ["url"] },
+  },
+  {
+    name: "browser_run",
+    description: `Runs a Playwright script in Chromium. Do a whole task, or several, in one call. The page stays as it is between calls; variables do not. Write statements, with \`await\` and \`return\`, and these globals:
+- \`page\` and \`expect\`. \`page.goto("/")\` opens \`APP_URL\`, the app on $PORT. Actions and assertions wait 5 s, and a script has ${SECONDS} s.
+- \`await page.screenshot()\`, or a locator's, shows you the picture, up to ${MOST_SCREENSHOTS} in a call; give no path. \`page.setViewportSize\` changes the window from 1280x720.
+- \`await drag(locator, [x, y], [x, y], ...)\` drags through points measured from the element's top left, as on a canvas.
+- \`await holdKey("ArrowRight", span)\`. A span is milliseconds, or an async function to run meanwhile.
+- \`await soundLevel(span)\` is the peak of Web Audio and media elements: 0 is silence, 1 full scale.
+- \`await restartApp()\` keeps the app's data.
+A native dialog is dismissed unless you first call \`page.once("dialog", (d) => d.accept("any text"))\`.
+Returns what the script printed and returned, any error with its line, the page's console, errors, dialogs and failed requests (the last ${KEPT_EVENTS}), and its structure by role and name if that changed. Each part is cut at ${KEPT_CHARACTERS} characters.`,
+    inputSchema: {
+      type: "object",
+      properties: {
+        script: { type: "string" },
+        save: {
+          type: "string",
+          description: `When grading: a name such as add.mjs. Writes the script to ${CHECKS}/, and runs it in a new page as a check is run.`,
+        },
+      },
+      required: ["script"],
+    },
+  },
+];
+
+/**
+ * @param {string} text
+ * @param {number} most
+ */
+function cut(text, most = KEPT_CHARACTERS) {
+  return text.length <= most ? text : `${Buffer.from(text.slice(0, most))}\n[${text.length - most} more characters]`;
+}
+
+/**
+ * @param {string} title
+ * @param {string} text
+ */
+function section(title, text) {
+  return text.trim() ? [`${title}:\n${cut(text.trimEnd())}`] : [];
+}
+
+/** @param {unknown} value */
+function show(value) {
+  if (value === undefined) return "";
+  if (typeof value === "string" && value.trim()) return value;
+  return inspect(value, { depth: 6, breakLength: 120, maxArrayLength: 300, maxStringLength: null });
+}
+
+/** @param {string} text */
+function refusal(text) {
+  return { isError: true, content: [{ type: "text", text }] };
+}
+
+async function restartApp() {
+  if (!existsSync(APP_COMMAND)) {
+    throw new Error("Only an app that the harness started can be restarted.\nhint: Restart your server from the shell.");
+  }
+  await promisify(execFile)(APP_COMMAND, ["restart"]).catch((error) => {
+    throw new Error(`The app was not restarted. ${error.stdout}`);
+  });
+}
+
+export class BrowserTools {
+  #url = process.env.PORT ? `http://localhost:${process.env.PORT}` : "";
+  #scripts = realpathSync(mkdtempSync(join(tmpdir(), "browser-")));
+  #checks = resolve(CHECKS);
+  #launch;
+  /** @type {import("playwright").Browser | undefined} */
+  #browser;
+  /** @type {Page | undefined} */
+  #page;
+  /** @type {string[]} What has happened in the page since the last result. */
+  #events = [];
+  /** @type {{ type: string, data: string, mimeType: string }[]} */
+  #screenshots = [];
+  #keepsScreenshots = false;
+  #lastStructure = "";
+  /** @type {Promise<unknown>} Calls share the page, so they take turns. */
+  #lastCall = Promise.resolve();
+
+  /**
+   * @param {string} playwrightFolder
+   * @param {string} executablePath
+   */
+  constructor(playwrightFolder, executablePath) {
+    const helperFolders = { [`${pathToFileURL(this.#scripts)}/`]: `${pathToFileURL(this.#checks)}/` };
+    /** @type {import("playwright").BrowserType | undefined} Loaded late, since many steps never browse. */
+    let chromium;
+    this.#launch = () => launch((chromium ??= setUp(playwrightFolder, helperFolders)), executablePath);
+    catchStrayErrors((error) => this.#reportLate(error));
+  }
+
+  /**
+   * @param {string} name
+   * @param {Record<string, unknown>} input
+   */
+  call(name, input) {
+    const result = this.#lastCall.then(() => this.#dispatch(name, input));
+    return (this.#lastCall = result.catch((error) => refusal(explain(error))));
+  }
+
+  /**
+   * @param {string} name
+   * @param {Record<string, unknown>} input
+   */
+  async #dispatch(name, { url, script, save }) {
+    const unsaved = join(this.#scripts, "script.mjs");
+    if (name === "browser_navigate" && typeof url === "string") {
+      await this.#closePage();
+      return this.#run(unsaved, `await page.goto(${JSON.stringify(url)});`);
+    }
+    if (name !== "browser_run" || typeof script !== "string") {
+      return refusal("Nothing was done: browser_navigate needs `url`, and browser_run needs `script`.");
+    }
+    if (!save) return this.#run(unsaved, script);
+    if (typeof save !== "string" || !/^[a-z0-9][\w.-]*\.mjs$/i.test(save)) {
+      return refusal("`save` is no name of a check, so nothing was done.\nhint: Give one such as add-note.mjs.");
+    }
+    await this.#closePage();
+    return this.#run(join(this.#checks, save), script);
+  }
+
+  /**
+   * @param {string} file
+   * @param {string} script
+   */
+  async #run(file, script) {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, script);
+    const page = await this.#currentPage();
+    let printed = "";
+    const print = (/** @type {string} */ text) => void (printed += text);
+    /** @type {import("./browser-script.mjs").Run} */
+    const run = { page, url: this.#url, print, restartApp, fail() {} };
+    /** @type {{ value?: unknown, error?: unknown }} */
+    const ended = await runScript(file, run, SECONDS).then(
+      (value) => ({ value }),
+      (error) => ({ error }),
+    );
+    run.fail = (error) => this.#reportLate(error);
+    // Or it would also answer the dialogs of the next script.
+    page.removeAllListeners("dialog");
+    // Nothing else stops the script from acting on the page.
+    if (ended.error instanceof TimeIsUp) await this.#closePage();
+
+    const failed = "error" in ended;
+    const [place, structure] = await this.#describe(page);
+    const screenshots = this.#screenshots.splice(0);
+    const parts = [
+      ...section("The script failed", failed ? explain(ended.error, this.#scripts, this.#checks) : ""),
+      ...section("Printed", printed),
+      ...section("Returned", show(ended.value)),
+      place,
+      ...section("In the page", this.#takeEvents()),
+      ...section("Structure", structure),
+    ];
+    if (screenshots.length > MOST_SCREENSHOTS) parts.push(`Only the first ${MOST_SCREENSHOTS} screenshots are shown.`);
+    const content = [{ type: "text", text: parts.join("\n\n") }, ...screenshots.slice(0, MOST_SCREENSHOTS)];
+    // Agents' programs drop the pictures of an error.
+    return { isError: failed && screenshots.length === 0, content };
+  }
+
+  /** @param {unknown} error */
+  #reportLate(error) {
+    this.#events.push(`After its script had ended: ${explain(error, this.#scripts, this.#checks)}`);
+  }
+
+  #takeEvents() {
+    const events = this.#events.splice(0);
+    const kept = events.slice(-KEPT_EVENTS).map((line) => cut(line, KEPT_EVENT_CHARACTERS));
+    return (events.length > KEPT_EVENTS ? [`[${events.length - KEPT_EVENTS} earlier]`, ...kept] : kept).join("\n");
+  }
+
+  /**
+   * Where the page is, and its structure. The harness looks for `Page URL:` to see that a page was used.
+   * @param {Page} page
+   */
+  async #describe(page) {
+    if (page.isClosed()) return ["The page is closed. The next call gets a new one.", ""];
+    try {
+      const structure = await page.ariaSnapshot({ timeout: 4_000 });
+      const isNew = structure !== this.#lastStructure;
+      this.#lastStructure = structure;
+      const title = cut(await page.title(), KEPT_EVENT_CHARACTERS);
+      const place = `Page URL: ${cut(page.url(), KEPT_EVENT_CHARACTERS)}\nPage title: ${title}`;
+      return [place, isNew || !structure ? structure : "As before."];
+    } catch (error) {
+      return [`The page cannot be read: ${explain(error)}\nhint: browser_navigate opens a new one.`, ""];
+    }
+  }
+
+  async #closePage() {
+    await this.#page?.context().close();
+    this.#page = undefined;
+  }
+
+  async #currentPage() {
+    if (this.#page && !this.#page.isClosed()) return this.#page;
+    await this.#closePage();
+    if (!this.#browser?.isConnected()) this.#browser = await this.#launch();
+    const report = (/** @type {string} */ line) => void this.#events.push(line);
+    const page = await openPage(this.#browser, this.#url, report);
+    page.context().on("console", (message) => {
+      const isFailedLoad = message.text().startsWith("Failed to load resource");
+      const { url } = message.location();
+      if (isFailedLoad && url.endsWith("/favicon.ico")) return;
+      report(`console.${message.type()}: ${message.text()}${isFailedLoad ? ` ${url}` : ""}`);
+    });
+    if (!this.#keepsScreenshots) [page, page.locator("html")].forEach((taker) => this.#keepScreenshotsOf(taker));
+    this.#keepsScreenshots = true;
+    this.#lastStructure = "";
+    return (this.#page = page);
+  }
+
+  /** @param {object} taker Any page or locator: all of its kind are changed. */
+  #keepScreenshotsOf(taker) {
+    const prototype = Object.getPrototypeOf(taker);
+    const [take, screenshots] = [prototype.screenshot, this.#screenshots];
+    prototype.screenshot = async function (/** @type {unknown} */ options) {
+      const bytes = await take.call(this, options);
+      const mimeType = bytes.subarray(1, 4).toString() === "PNG" ? "image/png" : "image/jpeg";
+      screenshots.push({ type: "image", data: bytes.toString("base64"), mimeType });
+      return bytes;
+    };
+  }
+}

@@ -1,0 +1,138 @@
+//! What an evaluator can do with the browser tools, in a real Chromium.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::{model::ToolResult, stories::*, *};
+
+const PAGE: &str = r#"<title>Playground</title>
+<canvas id=board width=200 height=100 style="margin: 30px"></canvas>
+<button onclick="said.value = prompt('Name?')">Ask</button>
+<button onclick="console.warn('careful'); missing()">Break</button>
+<button onclick="tone()">Tone</button>
+<button onclick="gain.gain.value = 0">Mute</button>
+<button onclick="(window.player = new Audio('tone.wav')).loop = true; player.play()">Play</button>
+<button onclick="player.pause()">Pause</button>
+<output id=said></output>
+<script>
+var stroke = [], held = false, framesHeld = 0, gain;
+board.onpointermove = (event) => event.buttons && stroke.push([event.offsetX, event.offsetY]);
+onkeydown = () => (held = true);
+onkeyup = () => (held = false);
+(function frame() { framesHeld += held; requestAnimationFrame(frame); })();
+function tone() {
+  const context = new AudioContext(), source = new OscillatorNode(context);
+  source.connect((gain = new GainNode(context, { gain: 0.5 }))).connect(context.destination);
+  source.start();
+}
+</script>"#;
+const WAVE: &str = "import wave; w = wave.open('tone.wav', 'w'); w.setparams((1, 1, 8000, 0, 'NONE', '')); w.writeframes(bytes([0, 255] * 4000)); w.close()";
+
+fn script(script: &str) -> Value {
+    json!({"script": script})
+}
+
+/// A passed run whose evaluator made these calls of `browser_run`, and their results. Its item names `check`.
+fn graded_with(calls: Vec<Value>, check: Option<&str>) -> (Rig, Vec<ToolResult>) {
+    let build = [
+        format!("cat > index.html <<'END'\n{PAGE}\nEND\npython3 -c \"{WAVE}\""),
+        r#"echo 'exec python3 -m http.server "$PORT" --bind 127.0.0.1' > init.sh"#.to_owned(),
+        put("build.json", json!({"summary": "A page."})),
+    ];
+    let mut passing = verdict(9, 8, true);
+    passing["items"][0]["check"] = json!(check);
+    let helper = "mkdir -p .sprintdeck/out/checks; echo 'export const press = (name) => page.getByRole(`button`, { name }).click();' > .sprintdeck/out/checks/_page.mjs";
+    let grade = move |scene: &Scene| match scene.replies {
+        0 => {
+            calls.iter().fold(Reply::bash(helper), |reply, call| reply.and_call("browser_run", call.clone()))
+        }
+        1 => Reply::bash(graded(passing.clone())),
+        _ => Reply::done(),
+    };
+    let rig =
+        Rig::with(Cast::new().runs(Step::Build, build.join("\n")).on(Step::Grade, grade)).with_playwright();
+    fs::write(&rig.criteria, format!("browser = true\n{CRITERIA}")).unwrap();
+    assert_eq!(rig.run(&["--mode", "marathon", "--max-rounds", "1"]), 0);
+    assert_eq!(rig.visits(Step::Grade).len(), 1, "{}", rig.told(Step::Grade, 1));
+    let results = rig.scenes(Step::Grade).remove(1).results.split_off(1);
+    (rig, results)
+}
+
+#[test]
+fn results_come_inline_and_the_page_lasts_between_calls() {
+    offline(|| {
+        let calls = [
+            r#"await page.goto("/"); console.log("hello"); return { words: 'a "b"', list: [1, 2] };"#,
+            r#"await page.getByText("Break").click(); await page.screenshot(); await page.locator("canvas").screenshot(); return 'one\n"two"';"#,
+            r#"await page.getByText("Ask").click();"#,
+            r#"page.on("dialog", (dialog) => dialog.accept("Ada")); await page.getByText("Ask").click();"#,
+            r#"page.on("dialog", (dialog) => dialog.accept("Bob")); await page.getByText("Ask").click();"#,
+        ];
+        let (rig, results) = graded_with(calls.map(script).into(), None);
+        let opened = ["Printed:\nhello", r#"{ words: 'a "b"', list: [ 1, 2 ] }"#, "Page title: Playground"];
+        assert_says_all(&results[0].text, &opened);
+        assert_says_all(&results[0].text, &[r#"- button "Ask""#]);
+        let broke = ["one\n\"two\"", "console.warning: careful", "missing is not defined", "As before."];
+        assert_says_all(&results[1].text, &broke);
+        assert_eq!(results[1].images.len(), 2);
+        assert_says_all(&results[2].text, &[r#"prompt("Name?"), which was dismissed"#]);
+        assert_says_all(&results[3].text, &["status: Ada"]);
+        assert_says_all(&results[4].text, &["status: Bob"]);
+        let run = rig.deck.join("runs").read_dir().unwrap().next().unwrap().unwrap().path();
+        assert_eq!(run.join("evidence").read_dir().unwrap().count(), 2);
+    });
+}
+
+#[test]
+fn an_error_names_its_line_and_the_next_call_works() {
+    offline(|| {
+        let calls = vec![
+            script("await page.goto('/');\nawait expect(page).toHaveTitle('Other', { timeout: 100 });"),
+            script("const a = 1;\nconst = 2;\nreturn a;"),
+            script("await page.screenshot();\n\nawait page.getByText('Absent').click({ timeout: 100 });"),
+            json!({"script": "", "save": "../outside.mjs"}),
+            script(
+                "// A comment\nimport { press } from './_page.mjs';\nawait press('Ask');\nreturn page.title();",
+            ),
+        ];
+        let (_, results) = graded_with(calls, None);
+        assert_says_all(&results[0].text, &["at script.mjs:2: await expect(page)", "Playground"]);
+        assert!(!results[0].text.contains("script.mjs:1"), "{}", results[0].text);
+        assert_says_all(&results[1].text, &["SyntaxError", "at script.mjs:2: const = 2;"]);
+        assert_says_all(&results[2].text, &["The script failed", "at script.mjs:3: await page.getByText"]);
+        assert_eq!(results[2].images.len(), 1);
+        assert_says_all(&results[3].text, &["is no name of a check"]);
+        assert_says_all(&results[4].text, &["Returned:\nPlayground"]);
+    });
+}
+
+#[test]
+fn a_script_that_drags_holds_a_key_and_listens_is_saved_as_a_check_unchanged() {
+    offline(|| {
+        let plays = r#"import { press } from "./_page.mjs";
+            await page.goto(APP_URL);
+            await drag(page.locator("canvas"), [10, 10], [90, 10], [90, 50]);
+            const stroke = await page.evaluate("stroke");
+            expect(stroke).toContainEqual([50, 10]);
+            expect(stroke.at(-1)).toEqual([90, 50]);
+
+            await holdKey("ArrowRight", () => page.waitForFunction("framesHeld > 5"));
+            expect(await page.evaluate("held")).toBe(false);
+
+            expect(await soundLevel(100)).toBe(0);
+            await press("Tone");
+            await expect.poll(() => soundLevel(100)).toBeCloseTo(0.5, 1);
+            await press("Mute");
+            await expect.poll(() => soundLevel(100)).toBe(0);
+            expect(await soundLevel(() => press("Play").then(() => page.waitForFunction("player.currentTime")))).toBe(1);
+            await press("Pause");
+            expect(await soundLevel(100)).toBe(0);
+            return "all held";"#;
+        let (rig, results) =
+            graded_with(vec![json!({"script": plays, "save": "plays.mjs"})], Some("plays.mjs"));
+        assert_says_all(&results[0].text, &["Returned:\nall held"]);
+        assert_says_all(&rig.cli(&["show", "checks"]), &["plays.mjs"]);
+        assert_says_all(&rig.cli(&["replay"]), &["1 check"]);
+    });
+}
