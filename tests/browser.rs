@@ -148,3 +148,21 @@ fn the_solo_baseline_has_the_tools_of_a_generator_and_a_planner_has_no_browser()
         assert_eq!(browser_bytes(Step::Plan), 0);
     });
 }
+
+#[test]
+fn a_conversation_that_began_with_the_tools_of_playwright_mcp_can_still_browse() {
+    offline(|| {
+        let code = "async (page) => { await page.goto(APP_URL); return 6 * 7; };";
+        let grade = move |scene: &Scene| match scene.replies {
+            0 => Reply::call("browser_snapshot", json!({}))
+                .and_call("browser_run_code_unsafe", json!({"code": code})),
+            1 => Reply::bash(graded(verdict(9, 9, true))),
+            _ => Reply::done(),
+        };
+        let rig = browser_rig(Cast::new().on(Step::Build, build_page).on(Step::Grade, grade));
+        assert_eq!(rig.run(&["--mode", "marathon", "--max-rounds", "1"]), 0);
+        let results = rig.scenes(Step::Grade).remove(1).results;
+        assert!(results[0].text.contains("browser_run_code_unsafe with `code`"), "{}", results[0].text);
+        assert!(results[1].text.contains("Returned:\n42"), "{}", results[1].text);
+    });
+}

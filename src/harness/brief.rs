@@ -79,7 +79,8 @@ pub struct Brief {
     has_ai_feature: bool,
     /// For the grading of a rework: the files that changed since the last one.
     pub reworked_files: Vec<FileChange>,
-    pub workplace: Workplace,
+    /// Blind steps get none, so that the briefs for two runs are the same.
+    pub workplace: Option<Workplace>,
     pub app: App,
     #[serde(flatten)]
     pub history: History,
@@ -163,7 +164,7 @@ impl Brief {
             serves: criteria.browser || topics::names_a_server(prompt) || topics::names_a_server(spec),
             has_ai_feature,
             reworked_files: Vec::new(),
-            workplace: Workplace::default(),
+            workplace: None,
             criteria,
             app: App::NoScript,
             history,
@@ -193,7 +194,7 @@ impl Brief {
         let variables = Variables { brief: self, known };
         let (task, workplace) =
             (prompts.render(self.template(), &variables)?, prompts.render("workplace", &variables)?);
-        Ok(format!("{task}\n\n{workplace}"))
+        Ok(format!("{task}\n\n{workplace}").trim_end().to_owned())
     }
 
     /// The message for an agent that was cut off, and now has another sandbox.

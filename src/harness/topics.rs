@@ -1,11 +1,11 @@
 //! What a request or a plan is about, so that a brief can leave out advice that does not apply.
 
-const SERVER_WORDS: [&str; 10] =
-    ["server", "service", "backend", "http", "rest", "graphql", "grpc", "endpoint", "endpoints", "websocket"];
+const SERVER_WORDS: [&str; 9] =
+    ["server", "service", "backend", "http", "graphql", "grpc", "endpoint", "endpoints", "websocket"];
 const AI_WORDS: [&str; 8] = ["ai", "llm", "assistant", "agent", "copilot", "chatbot", "claude", "gpt"];
 
 pub fn names_a_server(text: &str) -> bool {
-    has_any(text, &SERVER_WORDS)
+    has_any(text, &SERVER_WORDS) || text.contains("REST")
 }
 
 pub fn names_ai(text: &str) -> bool {
@@ -24,6 +24,6 @@ mod tests {
     #[test]
     fn only_whole_words_count() {
         assert!(names_ai("AI-drawn levels") && !names_ai("Daily email"));
-        assert!(names_a_server("An HTTP API") && !names_a_server("An observer library"));
+        assert!(names_a_server("An HTTP API") && !names_a_server("An observer library, and the rest"));
     }
 }

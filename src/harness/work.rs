@@ -319,7 +319,9 @@ impl Harness {
             };
             brief.app = verdict.insert(reader).app.clone();
         }
-        brief.workplace = self.workplace(step, &turn.sandbox).await?;
+        if !step.is_blind() {
+            brief.workplace = Some(self.workplace(step, &turn.sandbox).await?);
+        }
         brief.serves |= turn.sandbox.open_file(checks::app::SCRIPT).await.is_ok();
         if let Some(last) = brief.history.last_graded.as_ref().filter(|_| brief.history.grades_rework) {
             brief.reworked_files =

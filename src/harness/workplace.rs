@@ -27,7 +27,7 @@ const OUTPUT_LIMIT: u64 = 16 << 20;
 const MOST_ENTRIES: usize = 120;
 
 /// The variable `workplace` of the prompts.
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub struct Workplace {
     port: u16,
     temp: String,

@@ -7,7 +7,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{
-    Picture, SHELL_OUTPUT_LIMIT, Site, ToolOutput, bash, capture::Capture, edit, mcp::Servers, read,
+    Picture, SHELL_OUTPUT_LIMIT, Site, ToolOutput, bash,
+    capture::Capture,
+    edit,
+    mcp::{Servers, retired_tools},
+    read,
 };
 use crate::{
     model::ToolSpec,
@@ -89,7 +93,13 @@ impl Toolbox {
 
     async fn call_server(&mut self, name: &str, input: &Value, site: Site<'_>) -> Result<ToolOutput> {
         let limit = self.time_limit;
-        let call = self.servers(site.sandbox).await?.call(name, input.clone());
+        let servers = self.servers(site.sandbox).await?;
+        let may_be_retired = !servers.offers(name) && servers.offers("browser_run");
+        let call = match retired_tools::replacement(name, input).filter(|_| may_be_retired) {
+            Some(Ok((name, input))) => servers.call(name, input),
+            Some(Err(advice)) => return Err(eyre!(advice)),
+            None => servers.call(name, input.clone()),
+        };
         let Ok(answer) = tokio::time::timeout(limit, call).await else {
             self.leave();
             return Err(eyre!("No answer came within {}. The next call restarts the server.", span(limit)));

@@ -3,6 +3,7 @@
 mod browser;
 mod browser_use;
 mod client;
+pub mod retired_tools;
 
 pub use browser::{BROWSERS, Browser, PACKAGE, SCRIPT_MODULES, VERSION, check_browser, find_browser};
 pub use browser_use::worked_on_a_page;
