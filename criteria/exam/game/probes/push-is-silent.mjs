@@ -1,0 +1,4 @@
+import { tones, walk } from "./_game.mjs";
+
+await walk("R");
+expect(await tones()).toBe(1);
