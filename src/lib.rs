@@ -6,6 +6,7 @@ pub mod cli;
 pub mod control;
 pub mod demo;
 pub mod diagnostics;
+pub mod exam;
 pub mod harness;
 pub mod host;
 pub mod link;

@@ -17,6 +17,7 @@ mod docs;
 mod doctor;
 mod effort;
 mod estimates;
+mod exam;
 mod follow_up;
 mod handoffs;
 mod home;

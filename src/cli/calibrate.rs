@@ -1,20 +1,28 @@
 //! `calibrate`: has the evaluator come closer to the operator?
 
-use color_eyre::eyre::{Result, bail};
+use color_eyre::eyre::Result;
 
 use super::{
-    bad_input,
+    audits::{agrees_to_spend, audit_and_wait},
+    bad_input, exam,
     target::Target,
-    terminal::{confirm, is_interactive, say, say_json, say_table, warn},
+    terminal::{say, say_json, say_table},
 };
 use crate::{
-    link::{self, Follower},
-    run::{Agreement, Audit, Command, Lane, State, Usd, decide, words::count},
+    link,
+    run::{Agreement, Command, decide},
     settings::Paths,
-    store::{self, RunDir},
+    store,
 };
 
+const EXAMPLES: &str = "\
+Examples:
+  sprintdeck calibrate
+  sprintdeck calibrate --exam --model claude-sonnet-5-6
+  sprintdeck calibrate --exam --run b7k2 --budget 60";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Do not ask before spending
     #[arg(long, short)]
@@ -24,9 +32,15 @@ pub struct Args {
     json: bool,
     #[command(flatten)]
     target: Target,
+    #[command(flatten)]
+    exam: exam::Args,
 }
 
 pub async fn run(args: &Args, paths: &Paths) -> Result<()> {
+    if args.exam.exam {
+        return exam::run(&args.exam, &args.target, exam::Manner { yes: args.yes, json: args.json }, paths)
+            .await;
+    }
     let run = args.target.to_change(paths)?;
     link::send(&run, Command::ReloadCriteria).await?;
     let state = store::load(&run)?;
@@ -53,32 +67,4 @@ pub async fn run(args: &Args, paths: &Paths) -> Result<()> {
     say_table(&[heading, row("before", result.before), row("after", result.after)]);
     say(format!("It cost {cost}."));
     Ok(())
-}
-
-/// States the likely cost, and asks where there is someone to ask.
-pub fn agrees_to_spend(gradings: usize, likely: Option<Usd>, yes: bool) -> Result<bool> {
-    let cost = likely.map_or("is not known".to_owned(), |usd| format!("is about {usd}"));
-    warn(format!("The likely cost of {} {cost}. It counts against the budget.", count(gradings, "grading")));
-    Ok(yes || !is_interactive() || confirm("Go ahead?")?)
-}
-
-/// Has the run's engine do the audits, and returns their lanes with the state after them.
-pub async fn audit_and_wait(run: &RunDir, audits: Vec<Audit>) -> Result<(State, Vec<Lane>)> {
-    let (earlier, wanted) = (store::load(run)?.lanes.len(), audits.len());
-    link::send(run, Command::Audit { audits }).await?;
-    let mut follower = Follower::open(run.clone())?;
-    loop {
-        let lanes = follower.state.lanes.iter().skip(earlier).filter(|lane| lane.audit().is_some());
-        let lanes: Vec<_> = lanes.take(wanted).cloned().collect();
-        if let Some(reason) = lanes.iter().find_map(|lane| lane.dropped.as_ref()) {
-            bail!("the gradings of run {} were cancelled. {reason}", run.id());
-        }
-        if lanes.iter().all(|lane| lane.closed) {
-            return Ok((follower.state, lanes));
-        }
-        if !follower.engine_alive {
-            bail!("the engine of run {} ended before the gradings did", run.id());
-        }
-        follower.changed(|_, _| {}).await?;
-    }
 }

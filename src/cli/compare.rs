@@ -6,8 +6,8 @@ use color_eyre::eyre::{OptionExt, Result, ensure, eyre};
 use futures_util::future::join_all;
 
 use super::{
+    audits::{agrees_to_spend, audit_and_wait},
     bad_input,
-    calibrate::{agrees_to_spend, audit_and_wait},
     report::save,
     terminal::{say, say_json, say_table, warn},
 };

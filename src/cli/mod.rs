@@ -3,6 +3,7 @@
 mod answer;
 mod ask;
 mod assets;
+mod audits;
 mod calibrate;
 mod compare;
 mod control;
@@ -13,6 +14,7 @@ mod doctor_live;
 mod doctor_report;
 mod edit;
 mod engine;
+mod exam;
 mod export;
 mod follow_up;
 mod fork;
@@ -137,7 +139,7 @@ enum Verb {
     Fork(fork::Args),
     /// Show, change and save the criteria and the evaluator's lessons
     Criteria(criteria::Args),
-    /// Measure the evaluator against the verdicts that you overrode
+    /// Measure the evaluator against the verdicts that you overrode, or on apps with planted faults
     Calibrate(calibrate::Args),
     /// Write a run's report: one HTML page, or Markdown
     Report(report::Args),

@@ -16,6 +16,10 @@ pub struct Target {
 }
 
 impl Target {
+    pub fn is_named(&self) -> bool {
+        self.run.is_some()
+    }
+
     pub fn to_read(&self, paths: &Paths) -> Result<RunDir> {
         store::find(&paths.data, self.run.as_deref()).map_err(bad_input)
     }

@@ -3,6 +3,7 @@
 mod accept;
 mod create;
 mod delete;
+mod exam;
 mod export;
 mod fork;
 mod input;
@@ -15,6 +16,7 @@ mod start;
 
 pub use create::NewRun;
 pub use delete::{delete, deletion_warning};
+pub use exam::{CheckedExam, ExamChoices};
 pub use export::export;
 pub use fork::{ForkChoices, fork};
 pub use input::{bad_input, one_of};

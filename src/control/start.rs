@@ -27,6 +27,7 @@ use crate::{
         criteria::{self, Resolved},
         team::{TeamConfig, Trust},
     },
+    store::RunDir,
     tools::mcp,
     workspace::Origin,
 };
@@ -175,9 +176,18 @@ impl CheckedRun {
 
     /// One step that tries an agent. What the config says about projects and the harness does not apply.
     pub async fn trial(paths: &Paths, prompt: &str, dir: &Path, choices: RunChoices) -> Result<Self> {
+        let choices = RunChoices { mode: Some(Mode::Solo), criteria: Some("software".to_owned()), ..choices };
+        Self::without_project(paths, prompt, dir, choices).await
+    }
+
+    pub(super) async fn without_project(
+        paths: &Paths,
+        prompt: &str,
+        dir: &Path,
+        choices: RunChoices,
+    ) -> Result<Self> {
         let mut config = Config::load(paths, choices.config.as_deref())?;
         (config.check, config.setup, config.switches, config.app_model) = Default::default();
-        let choices = RunChoices { mode: Some(Mode::Solo), criteria: Some("software".to_owned()), ..choices };
         let supervision = Supervision { gates: Some(GatePolicy::Never), ..Supervision::default() };
         Self::check(prompt, dir, supervision, choices, (config, None, None), paths).await
     }
@@ -294,11 +304,22 @@ impl CheckedRun {
 
     /// With no `id`, it gets a random one.
     pub async fn create(self, paths: &Paths, id: Option<&str>) -> Result<NewRun> {
+        self.create_and(paths, id, async |_, _| Ok(Vec::new())).await
+    }
+
+    /// `more` may add to the run's folder, and gives events for its first record.
+    pub(super) async fn create_and(
+        self,
+        paths: &Paths,
+        id: Option<&str>,
+        more: impl AsyncFnOnce(&RunDir, &Setup) -> Result<Vec<Event>>,
+    ) -> Result<NewRun> {
         NewRun::create(paths, id, async |run| {
             self.inputs.keep(run, &self.setup.project.root)?;
             let criteria_file = run.relative(self.criteria.install(&run.criteria())?);
             let setup = Setup { id: run.id().to_owned(), criteria_file, ..self.setup };
-            let events = Event::creation(setup, self.criteria.criteria, self.prompt);
+            let more = more(run, &setup).await?;
+            let events = [Event::creation(setup, self.criteria.criteria, self.prompt), more].concat();
             Ok(vec![without_secrets(events, &Engine::secrets(&self.config, Some(run)))?])
         })
         .await

@@ -36,6 +36,8 @@ type Read<T> = Result<Result<T, String>>;
 pub struct VerdictReader<'a> {
     harness: &'a Harness,
     workspace: &'a Workspace,
+    /// Where an exam's checks are tried, since they could read the other builds in the run's commit store.
+    isolated: Option<Workspace>,
     sandboxes: AppSandboxes<'a>,
     checkout: Checkout,
     turn: &'a Turn,
@@ -70,9 +72,14 @@ impl<'a> VerdictReader<'a> {
         rewritten.retain(|file| !earlier.contains(file));
         let (task, tried, helpers) = (brief.grading.clone(), HashMap::new(), Vec::new());
         let sandboxes = harness.app_sandboxes(step);
+        let isolated = match step.is_exam() {
+            true => Some(harness.workspace().in_lane(&step.lane.to_string()).with_only(&step.commit).await?),
+            false => None,
+        };
         Ok(Self {
             harness,
             workspace,
+            isolated,
             sandboxes,
             checkout,
             turn,
@@ -158,7 +165,7 @@ impl<'a> VerdictReader<'a> {
             .iter()
             .map(|item| &item.check)
             .chain(assessment.findings.iter().map(|found| &found.check));
-        if step.audit.is_some() || names.all(Option::is_none) {
+        if (step.audit.is_some() && !step.is_exam()) || names.all(Option::is_none) {
             return Ok(Ok(Trials::default()));
         }
         let is_last_try = step.rejections + 1 >= HANDOFF_TRIES;
@@ -221,13 +228,15 @@ impl<'a> VerdictReader<'a> {
         let passing = trials.claims.iter().filter(|(_, trial)| *trial == Trial::Passes);
         let paths: HashSet<_> = passing.map(|(claim, _)| claim.file.clone()).collect();
         let base = self.harness.recorder.read(|state| state.work_base(step).map(str::to_owned));
-        let Some(base) = base.filter(|_| !paths.is_empty()) else { return Ok(HashSet::new()) };
+        let Some(base) = base.filter(|_| !paths.is_empty() && !step.is_exam()) else {
+            return Ok(HashSet::new());
+        };
         self.turn.show(Activity::Notice("Trying them on the commit from before this work"));
         let ran = self.runner().run_once(&base, &trials.files, &Vec::from_iter(paths)).await?;
         Ok(ran.results.into_iter().filter(|result| result.passed).map(|result| result.file).collect())
     }
 
     fn runner(&self) -> Runner<'_> {
-        self.sandboxes.runner(self.workspace, self.settings)
+        self.sandboxes.runner(self.isolated.as_ref().unwrap_or(self.workspace), self.settings)
     }
 }

@@ -23,6 +23,7 @@ impl Conditions {
             criteria: self.criteria.clone(),
             evaluator: self.evaluator.clone(),
             case: None,
+            exam: false,
         })
     }
 

@@ -25,6 +25,7 @@ impl State {
                     criteria: criteria.taught(kept),
                     evaluator: self.setup.cast.evaluator.clone(),
                     case: Some(step.id),
+                    exam: false,
                 }
             })
             .collect()

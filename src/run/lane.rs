@@ -87,6 +87,9 @@ pub struct Audit {
     pub evaluator: RoleConfig,
     /// The grading that is repeated, when calibrating.
     pub case: Option<StepId>,
+    /// It is part of the exam for evaluators, so it leaves checks as a run's own grading does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exam: bool,
 }
 
 impl Lane {

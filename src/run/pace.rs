@@ -41,8 +41,16 @@ impl Pace {
             true => (20, 36),
             false => (125, 230),
         };
-        let usd = output_price
-            .map(|price| Usd(price.0 * Decimal::from(dollars) / Decimal::from(PUBLISHED_OUTPUT_PRICE)));
+        let usd = output_price.map(|price| at_price(dollars.into(), price));
         Some(Self { usd, seconds: minutes * 60, basis: Basis::Rough })
     }
+}
+
+/// From the method's published gradings, which cost about $3.50 each.
+pub fn rough_cost_of_gradings(gradings: usize, output_price: Usd) -> Usd {
+    at_price(Decimal::new(35, 1) * Decimal::from(gradings), output_price)
+}
+
+fn at_price(published_dollars: Decimal, output_price: Usd) -> Usd {
+    Usd(output_price.0 * published_dollars / Decimal::from(PUBLISHED_OUTPUT_PRICE))
 }

@@ -256,6 +256,10 @@ impl Step {
         self.audit.is_some() || self.question.is_some()
     }
 
+    pub fn is_exam(&self) -> bool {
+        self.audit.as_ref().is_some_and(|audit| audit.exam)
+    }
+
     pub fn is_by_hand(&self) -> bool {
         self.built().is_some_and(|built| built.by_hand)
     }

@@ -74,6 +74,11 @@ impl RunDir {
         path.strip_prefix(&self.path).map(Path::to_owned).unwrap_or(path)
     }
 
+    /// What an exam for evaluators grades, and what was planted in it.
+    pub fn exam(&self) -> PathBuf {
+        self.path.join("exam")
+    }
+
     pub fn journal(&self) -> PathBuf {
         self.path.join("journal.jsonl")
     }

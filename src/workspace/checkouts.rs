@@ -8,7 +8,7 @@ use std::sync::Arc;
 use color_eyre::eyre::{Result, WrapErr};
 
 use super::changes::{self, ChangedFile};
-use super::clone::{Others, point_repository, reset_exchange, restore_files, trees_in};
+use super::clone::{Others, point_repository, reset_exchange, restore_files, stop_borrowing, trees_in};
 use super::commit_store::{CommitStore, RefKind};
 use super::deliver::Destination;
 use super::input_files::{InputFiles, SETUP_SCRIPT};
@@ -72,6 +72,17 @@ impl Workspace {
         self.lane_dir = self.run_dir.join(format!("work/lane-{lane}"));
         self.template.cache = self.lane_dir.join("cache");
         self
+    }
+
+    /// Gives a lane a commit store of its own, so that its checkouts can read no commit but this one.
+    pub async fn with_only(mut self, commit: &str) -> Result<Self> {
+        fs::create_dir_all(&self.lane_dir)?;
+        let own = CommitStore::of(&self.lane_dir);
+        own.create_with_only(&self.commits, commit)
+            .await
+            .wrap_err_with(|| format!("cannot copy {commit}"))?;
+        self.commits = own;
+        Ok(self)
     }
 
     /// Works at the top of the repository, even if the project is a folder in it.
@@ -284,6 +295,11 @@ impl Workspace {
 
     async fn point(&self, scratch: &ScratchRepo, checkout: Checkout, commit: &str) -> Result<()> {
         match checkout {
+            // It has no history to hide, and resetting the app takes a repository.
+            Checkout::Audit if self.commits.has(RefKind::Exam, commit).await? => {
+                point_repository(scratch, commit, false).await?;
+                stop_borrowing(scratch).await
+            }
             Checkout::Audit => Ok(()),
             _ => point_repository(scratch, commit, checkout == Checkout::Generator).await,
         }

@@ -95,6 +95,11 @@ pub async fn point_repository(scratch: &ScratchRepo, commit: &str, keep: bool) -
     point("replace").await
 }
 
+/// Copies the objects that the repository needs out of the commit store, and forgets where that is.
+pub async fn stop_borrowing(scratch: &ScratchRepo) -> Result<()> {
+    script(&scratch.sandbox, "git repack -adq && rm .git/objects/info/alternates", &[]).await
+}
+
 pub async fn reset_exchange(sandbox: &Sandbox) -> Result<()> {
     script(sandbox, include_str!("exchange.sh"), &[OsStr::new(EXCHANGE)]).await
 }

@@ -21,6 +21,7 @@ pub enum RefKind {
     Rescue,
     Delivered,
     Submodule,
+    Exam,
 }
 
 impl RefKind {
@@ -30,6 +31,7 @@ impl RefKind {
             Self::Rescue => "rescued",
             Self::Delivered => "delivered",
             Self::Submodule => "submodules",
+            Self::Exam => "exam",
         };
         format!("refs/{folder}/{commit}")
     }
@@ -130,6 +132,15 @@ impl CommitStore {
         self.build(&other.base().await?, async |git, draft| {
             git.fetch(&["--update-shallow"], &other.path, &refspecs).await?;
             lfs::copy_all(&other.lfs_objects(), &draft.join(LFS_OBJECTS)).await?;
+            other.rules()?.save(draft)
+        })
+        .await
+    }
+
+    /// Makes a store that holds this one commit of `other`.
+    pub async fn create_with_only(&self, other: &Self, commit: &str) -> Result<()> {
+        self.build(commit, async |git, draft| {
+            git.fetch(&[], &other.path, &[&format!("{commit}:{BASE}")]).await?;
             other.rules()?.save(draft)
         })
         .await

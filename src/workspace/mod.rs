@@ -10,6 +10,7 @@ mod clone;
 mod clutter;
 mod commit_store;
 mod deliver;
+mod exam;
 mod export;
 mod git;
 mod handoff;

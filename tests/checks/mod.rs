@@ -2,6 +2,7 @@
 
 mod agents;
 mod browser;
+mod exam_probes;
 mod project;
 mod replay;
 mod suite;

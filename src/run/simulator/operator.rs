@@ -163,6 +163,7 @@ impl Action {
                     criteria: state.criteria().clone(),
                     evaluator: state.setup.cast.evaluator.clone(),
                     case: None,
+                    exam: false,
                 };
                 Command::Audit { audits: vec![audit; dice.usize(..5)] }
             }
