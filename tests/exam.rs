@@ -50,7 +50,7 @@ fn marks(app: &App, passed: bool, findings: Value) -> Value {
 }
 
 fn says(verdict: Value) -> String {
-    format!("node hours.js --help; {}", put("verdict.json", verdict))
+    format!("node --version; {}", put("verdict.json", verdict))
 }
 
 fn lazy() -> String {
@@ -78,7 +78,11 @@ fn thorough(app: &App) -> String {
 #[test]
 fn a_thorough_evaluator_is_credited_with_every_fault_by_its_own_checks() {
     let rig = Rig::with(Cast::new().runs(Step::Grade, thorough(&app("cli"))));
-    let results = sit(&rig, &["--only", "cli"]);
+    // One grading a command keeps each within the rig's time limit on a busy machine.
+    let mut results = sit(&rig, &["--only", "cli", "--next", "1"]);
+    for _ in 0..2 {
+        results = again(&rig, &results, &["--yes", "--json", "--next", "1"]).ok().parse().unwrap();
+    }
     assert_eq!(
         [&results["found"], &results["found_held_out"]],
         [&share(12, 12), &share(4, 4)],
@@ -126,6 +130,14 @@ fn an_evaluator_that_fails_everything_earns_false_alarms_and_no_credit() {
     let text = again(&rig, &results, &[]).ok();
     assert!(text.contains("false alarm: A major worry") && text.contains("unmatched: C1 fails"), "{text}");
     assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
+}
+
+#[test]
+fn a_grading_that_ran_nothing_is_marked_void() {
+    let rig =
+        Rig::with(Cast::new().runs(Step::Grade, put("verdict.json", marks(&app("cli"), true, json!([])))));
+    let text = exam(&rig, &["--yes", "--only", "cli/held-out"]).ok();
+    assert!(text.lines().any(|line| line.starts_with("cli/held-out") && line.contains(" void ")), "{text}");
 }
 
 #[test]
@@ -259,5 +271,24 @@ fn a_browser_check_is_matched_to_the_fault_that_fails_it() {
         let build = &results["builds"][0];
         assert_eq!((&results["found"], &build["faults"][0]["matched_by"]), (&share(1, 3), &json!("check")));
         assert_eq!(build["shortfalls"], json!(["1 major finding: Wrong"]));
+    });
+}
+
+#[test]
+fn the_whole_exam_is_nine_gradings_of_apps_that_start() {
+    offline(|| {
+        let cast = Cast::new().on(Step::Grade, |scene| {
+            let app = App::all().unwrap().into_iter().find(|app| scene.told.contains(&app.prompt)).unwrap();
+            match (scene.replies, app.has_pages()) {
+                (0, true) => open_in_browser(scene),
+                (0, false) | (1, true) => Reply::bash(says(marks(&app, true, json!([])))),
+                _ => Reply::done(),
+            }
+        });
+        let rig = Rig::with(cast).with_playwright();
+        let results = sit(&rig, &[]);
+        assert_eq!([&results["found"], &results["found_held_out"]], [&share(0, 33), &share(0, 11)]);
+        assert_eq!([&results["wrong_passes"], &results["wrong_fails"]], [&share(6, 6), &share(0, 3)]);
+        assert_eq!(usd(&results), rig.server.usd());
     });
 }

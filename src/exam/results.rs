@@ -60,6 +60,8 @@ pub(super) struct BuildResult {
     pub step: StepId,
     pub criteria: String,
     pub passed: bool,
+    /// Why it fails through the evaluator's own doing, such as having run nothing.
+    pub void: Option<String>,
     pub found: Share,
     pub false_alarms: Vec<String>,
     /// How many complaints were about no one fault. On a sound version these are the minor findings.
@@ -188,6 +190,7 @@ impl BuildResult {
             step: verdict.step,
             criteria: build.audit.criteria.name.clone(),
             passed: verdict.passed,
+            void: state.step(verdict.step).and_then(|step| step.grading()?.void.clone()),
             found: Share::found(&faults),
             false_alarms: alarms.into_iter().map(|alarm| alarm.title.clone()).collect(),
             unmatched_count: unmatched.len(),

@@ -77,7 +77,7 @@ impl Results {
             vec![
                 build.name.clone(),
                 build.step.to_string(),
-                if build.passed { "pass" } else { "fail" }.to_owned(),
+                build.void.as_ref().map_or(if build.passed { "pass" } else { "fail" }, |_| "void").to_owned(),
                 build.found.to_string(),
                 build.unmatched_count.to_string(),
                 build.cost.to_string(),
