@@ -67,8 +67,7 @@ impl Engine {
         let config = Arc::new(Config::of_run(paths, &state.setup)?);
         let mut notifier = Notifier::new(config.notify.clone(), &run, Self::secrets(&config, Some(&run)));
         let started = (|| {
-            let prompts = Prompts::load(paths)?;
-            let prompts = Arc::new(if run.exam().exists() { prompts.in_exam() } else { prompts });
+            let prompts = Arc::new(Prompts::load(paths)?);
             let recorder = Recorder::open(run.clone(), lock, Self::secrets(&config, Some(&run)))?;
             recorder.record(recorder.read(|state| recovery(state, hold)))?;
             Ok((prompts, Server::bind(&run, recorder.live())?, recorder))

@@ -16,8 +16,6 @@ use super::{AssetKind, Paths, Source};
 pub struct Prompts {
     environment: Arc<Environment<'static>>,
     copies: Arc<BTreeMap<String, Source>>,
-    /// Variables that replace a caller's own.
-    fixed: minijinja::Value,
 }
 
 impl Prompts {
@@ -31,11 +29,6 @@ impl Prompts {
             prompts.copies.iter().try_for_each(|(name, source)| prompts.check(name, source, &known))?;
         }
         Ok(prompts)
-    }
-
-    /// An exam's gradings are the only audits that are asked for checks.
-    pub fn in_exam(self) -> Self {
-        Self { fixed: minijinja::context! { saves_checks => true }, ..self }
     }
 
     fn built_in() -> Result<Self> {
@@ -56,13 +49,12 @@ impl Prompts {
         environment.set_auto_escape_callback(|_| AutoEscape::None);
         let loaded = Arc::clone(&copies);
         environment.set_loader(move |name| Ok(find(&loaded, name).map(|source| source.text)));
-        Ok(Self { environment: Arc::new(environment), copies, fixed: minijinja::context! {} })
+        Ok(Self { environment: Arc::new(environment), copies })
     }
 
     /// Renders prompts/`name`.md, without white space at either end.
     pub fn render(&self, name: &str, context: impl Serialize) -> Result<String> {
-        let context = minijinja::context! { ..self.fixed.clone(), ..Serde(context) };
-        let text = self.environment.get_template(name).and_then(|template| template.render(context));
+        let text = self.environment.get_template(name).and_then(|template| template.render(Serde(context)));
         Ok(text.map_err(|error| self.explain(&error))?.trim().to_owned())
     }
 
