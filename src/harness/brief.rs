@@ -158,7 +158,7 @@ impl Brief {
             proven: grading.proven.iter().map(|(item, _)| item.clone()).collect(),
             held_before,
             disputed: grading.disputed.clone(),
-            saves_checks: step.audit.is_none(),
+            saves_checks: step.audit.is_none() || step.is_exam(),
             grading,
             browser: criteria.browser,
             serves: criteria.browser || topics::names_a_server(prompt) || topics::names_a_server(spec),

@@ -178,14 +178,15 @@ pub fn find_browser(config: &Config) -> Result<PathBuf> {
         Some(chosen) => which::which(chosen).map_err(|_| {
             eyre!("`browser` in the config is {}, which is not a program.\nhint: {INSTALL}", chosen.display())
         }),
-        None => BROWSERS
-            .iter()
-            .filter_map(|name| which::which(name).ok())
-            .min_by_key(|found| found.starts_with("/snap"))
-            .ok_or_else(|| {
-                eyre!("The criteria ask for a browser, and there is none on PATH.\nhint: {INSTALL}")
-            }),
+        None => preferred(BROWSERS.iter().filter_map(|name| which::which(name).ok())).ok_or_else(|| {
+            eyre!("The criteria ask for a browser, and there is none on PATH.\nhint: {INSTALL}")
+        }),
     }
+}
+
+/// A snap cannot run in the sandbox, so it is taken only to say that.
+fn preferred(found: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {
+    found.min_by_key(|found| found.starts_with("/snap"))
 }
 
 /// A browser needs the files beside it, unless it is a lone script in the home folder.
@@ -234,6 +235,13 @@ async fn serve_page(mut stream: TcpStream) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn ubuntus_snap_does_not_hide_a_working_chrome() {
+        let found =
+            ["/snap/bin/chromium", "/usr/bin/google-chrome", "/usr/bin/chromium-browser"].map(PathBuf::from);
+        assert_eq!(preferred(found.clone().into_iter()).as_ref(), Some(&found[1]));
+    }
 
     #[test]
     fn the_tests_install_the_version_that_is_pinned_here() {
