@@ -86,7 +86,7 @@ fn every_command_in_the_manual_parses() {
 fn every_example_in_the_help_parses() {
     let rig = Rig::new();
     let top = rig.cli(&["--help"]);
-    let listed = top.lines().skip_while(|line| *line != "Commands:").take_while(|line| !line.is_empty());
+    let listed = top.lines().skip_while(|line| *line != "Everyday:").take_while(|line| *line != "Options:");
     let verbs =
         listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next().filter(|verb| !verb.is_empty()));
     let helps: Vec<_> = verbs.map(|verb| rig.cli(&["help", verb])).chain([top.clone()]).collect();

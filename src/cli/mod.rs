@@ -18,6 +18,7 @@ mod exam;
 mod export;
 mod follow_up;
 mod fork;
+mod help;
 mod log;
 mod progress;
 mod pull_request;
@@ -37,7 +38,7 @@ mod wait;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use color_eyre::eyre::Result;
 
 use crate::{
@@ -162,7 +163,8 @@ enum Verb {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let matches = help::with_groups(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = block_on(async { dispatch(cli.command, &Paths::discover()?).await });
     outcome.unwrap_or_else(|error| {
         terminal::warn(format!("error: {}", error_text(&error)));

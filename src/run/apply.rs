@@ -41,6 +41,7 @@ impl State {
             criteria_versions: vec![criteria],
             criteria_fault: None,
             refused_hosts: Vec::new(),
+            steps_at_last_refusal: 0,
             passing: Default::default(),
             pace: None,
             cost: Cost::default(),
@@ -209,7 +210,7 @@ impl State {
                 }
             }
             Event::CriteriaFault { error } => self.criteria_fault.clone_from(error),
-            Event::HostRefused { host } => self.refused_hosts.push(host.clone()),
+            Event::HostRefused { host } => self.note_refusal(host),
             Event::HostsAllowed { hosts } => self.allow(hosts),
             Event::LessonDeleted { id } => {
                 self.lessons.get_mut(id.index()).into_iter().for_each(|lesson| lesson.deleted = true);

@@ -8,8 +8,23 @@ const MOST_REFUSED: usize = 100;
 impl State {
     /// What to record when the sandbox refuses a host.
     pub fn refusal_of(&self, host: Host) -> Option<Event> {
-        let is_new = !self.refused_hosts.contains(&host) && self.refused_hosts.len() < MOST_REFUSED;
-        (is_new && !self.allows(&host)).then_some(Event::HostRefused { host })
+        let is_news = match self.refused_hosts.contains(&host) {
+            true => self.recent_refusals().is_empty(),
+            false => self.refused_hosts.len() < MOST_REFUSED,
+        };
+        (is_news && !self.allows(&host)).then_some(Event::HostRefused { host })
+    }
+
+    /// None once the work has moved on, so that a host which the operator does not want stops asking for attention.
+    pub fn recent_refusals(&self) -> &[Host] {
+        let is_recent = self.steps.len() <= self.steps_at_last_refusal + 1;
+        if is_recent { &self.refused_hosts } else { &[] }
+    }
+
+    pub(super) fn note_refusal(&mut self, host: &Host) {
+        self.refused_hosts.retain(|earlier| earlier != host);
+        self.refused_hosts.push(host.clone());
+        self.steps_at_last_refusal = self.steps.len();
     }
 
     pub(super) fn allowing(&self, hosts: Vec<Host>) -> Result<Event, String> {

@@ -43,6 +43,7 @@ pub struct State {
     pub criteria_fault: Option<String>,
     /// What the sandbox has refused and the operator has not allowed, oldest first.
     pub refused_hosts: Vec<super::Host>,
+    pub(super) steps_at_last_refusal: usize,
     /// The checklist's features that the generator has marked as passing.
     pub passing: HashSet<String>,
     pub(super) pace: Option<Pace>,

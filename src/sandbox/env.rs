@@ -97,6 +97,7 @@ pub fn for_step(
         // Go's module cache is otherwise read-only, and the run could not be deleted.
         ("GOFLAGS", "-modcacherw".into()),
         ("TERM", "dumb".into()),
+        ("npm_config_update_notifier", "false".into()),
         ("JAVA_TOOL_OPTIONS", java),
     ];
     let mut env: BTreeMap<_, _> =
@@ -108,7 +109,9 @@ pub fn for_step(
         for (name, value) in [("HTTP_PROXY", &*address), ("HTTPS_PROXY", &address), ("NO_PROXY", NO_PROXY)] {
             env.extend([name.to_owned(), name.to_ascii_lowercase()].map(|name| (name, value.to_owned())));
         }
-        // Node's own `fetch` and Yarn ignore those unless told.
+        // Node's own `fetch` and Yarn ignore those unless told. Node 22 then warns on every start, which would
+        // fail a test of a program's output, and the flag against that one warning stops an older Node from starting.
+        env.insert("NODE_NO_WARNINGS".into(), "1".into());
         env.extend([("NODE_USE_ENV_PROXY".into(), "1".into()), ("YARN_HTTPS_PROXY".into(), address)]);
     }
     env.extend(policy.env.iter().cloned());

@@ -82,7 +82,7 @@ fn registries_are_reached_through_the_users_proxy_and_other_hosts_are_refused_wi
     on_each(&SYSTEMS, |_| {
         let site = Site::saying("a page");
         let rig = running(&[
-            "curl -sS https://registry.npmjs.org/a; env",
+            "node -e 'fetch(\"https://registry.npmjs.org/a\").then((got) => got.text()).then(console.log)'; env",
             r#"printf 'CONNECT *:443 HTTP/1.1\r\n\r\n' > /dev/tcp/127.0.0.1/${https_proxy##*:}; curl -sS https://other.test/"#,
             "curl -sS http://other.test/",
             "curl -sS https://allowed.test/ https://a.wild.test/",
@@ -225,5 +225,22 @@ fn an_open_network_still_has_its_resolver_after_the_file_is_replaced() {
         std::fs::rename(rig.write("resolve/new", "# second\n"), file).unwrap();
         assert_eq!(engine.wait(), 0);
         assert_has(&printed(&rig)[0], &["# first", "# second"]);
+    });
+}
+
+#[test]
+fn a_refusal_leaves_the_screen_once_the_work_has_moved_on() {
+    offline(|| {
+        let plan = |scene: &Scene| {
+            scene.run(&[&format!("curl -s https://unwanted.test; {}", scene.usual_command())])
+        };
+        let rig = Rig::with(Cast::new().on(Step::Plan, plan));
+        let _engine = rig.start(&["--gates", "all"]);
+        rig.gate("plan");
+        let screen = rig.terminal(&["attach"], terminal::WIDE);
+        screen.see("The sandbox refused unwanted.test");
+        rig.approve(&["plan"]);
+        screen.see("approve and build").see_no("The sandbox refused");
+        assert_eq!(rig.status()["refused_hosts"][0], "unwanted.test");
     });
 }

@@ -8,6 +8,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use color_eyre::eyre::{Result, WrapErr};
+use rustix::io::Errno;
 use rustix::mount::{MountFlags, UnmountFlags, mount, mount_bind_recursive, unmount};
 use rustix::process::{chdir, pivot_root};
 
@@ -23,6 +24,13 @@ const LINKS: [(&str, &str); 5] = [
     ("/dev/stdout", "/proc/self/fd/1"),
     ("/dev/stderr", "/proc/self/fd/2"),
 ];
+
+/// Tries the calls that an old kernel or a container may lack. Call it in a mount namespace that is thrown away.
+pub fn can_build() -> bool {
+    let proc = Path::new("/proc");
+    mount_proc(proc).and_then(|()| make_read_only(proc, false)).is_ok()
+        && pivot_root("", "") == Err(Errno::NOENT)
+}
 
 /// Replaces this process's root. `stage` is any folder, which is covered for a moment.
 pub fn build(confinement: &Confinement, stage: &Path) -> Result<()> {
@@ -122,7 +130,7 @@ fn tmpfs(target: &Path, options: &str) -> io::Result<()> {
 }
 
 /// Read-only, or root could change the kernel's settings.
-pub fn mount_proc(target: &Path) -> io::Result<()> {
+fn mount_proc(target: &Path) -> io::Result<()> {
     let flags = MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
     Ok(mount("proc", target, "proc", flags, None)?)
 }

@@ -19,11 +19,11 @@ use crate::sandbox::confinement::Confinement;
 
 /// Asks in a throwaway process: some systems grant the namespaces and then deny their use, and there is no way back.
 pub fn available() -> bool {
-    let inner = || unshare_the_rest(true).and_then(|()| mounts::mount_proc(Path::new("/proc"))).is_ok();
+    let inner = || unshare_the_rest(true).is_ok() && mounts::can_build();
     in_child(|| unshare_for_children().is_ok() && in_child(inner))
 }
 
-/// `test` may make only system calls, which is sound however many threads we have.
+/// `test` may only allocate and make system calls, which is sound however many threads we have.
 fn in_child(test: impl FnOnce() -> bool) -> bool {
     // SAFETY: see above.
     let pid = unsafe {

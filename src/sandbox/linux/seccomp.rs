@@ -39,6 +39,9 @@ pub fn restrict(confinement: &Confinement) -> Result<Option<OwnedFd>> {
         absent.push((libc::SYS_fcntl, vec![(1, Eq, F_SETOWN_EX)]));
         absent.extend([FIOSETOWN, SIOCSPGRP].map(|request| (libc::SYS_ioctl, vec![(1, Eq, request)])));
     }
+    // Programs such as `su` go on without a kind of socket only if they are told so in these words.
+    let (sockets, absent) = absent.into_iter().partition(|call| call.0 == libc::SYS_socket);
+    apply_filter(&compile(sockets, SeccompAction::Errno(libc::EAFNOSUPPORT as u32))?)?;
     apply_filter(&[refusing_x32(), compile(absent, SeccompAction::Errno(libc::ENOSYS as u32))?].concat())?;
     // The sockets of a process that hid itself could not be told from another's.
     let hiding = (libc::SYS_prctl, vec![(0, Eq, libc::PR_SET_DUMPABLE.into()), (1, Eq, 0)]);

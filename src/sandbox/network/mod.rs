@@ -15,6 +15,7 @@ pub use api::{Api, StandIns};
 pub use bridge::Bridge;
 pub(super) use loopback::Loopback;
 pub(super) use proxy::Proxy;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::{OnceCell, broadcast, watch};
 
 use self::{certificates::Authority, rules::Rules, upstream::Upstream};
@@ -23,6 +24,9 @@ use crate::run::Host;
 
 /// More refusals than this at once are not all reported.
 const REFUSALS_KEPT: usize = 32;
+
+/// Each connection of each step takes two, and macOS allows 256 at first.
+const WANTED_DESCRIPTORS: u64 = 8192;
 
 /// What all the steps of a run share. Cheap to clone.
 #[derive(Clone)]
@@ -39,6 +43,12 @@ struct Shared {
 impl Network {
     /// `open` lets a step share the machine's network. Reads the user's tool settings.
     pub fn new(open: bool, allowed: Vec<Host>) -> Self {
+        let limit = getrlimit(Resource::Nofile);
+        let wanted = limit.maximum.map_or(WANTED_DESCRIPTORS, |most| most.min(WANTED_DESCRIPTORS));
+        let _ = setrlimit(
+            Resource::Nofile,
+            Rlimit { current: limit.current.map(|now| now.max(wanted)), ..limit },
+        );
         let tools = ToolSettings::of_user();
         Self(Arc::new(Shared {
             rules: watch::Sender::new(Rules { open, mirrors: tools.mirrors.clone(), allowed }),

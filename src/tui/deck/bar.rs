@@ -8,7 +8,7 @@ use ratatui::{
 use super::{action::Action, availability::action_for, context::ViewContext, page::Page};
 use crate::{
     run::{
-        GateKind, Phase, Preview, View,
+        GateKind, Host, Phase, Preview,
         words::{between, count, some_of, span},
     },
     settings::Theme,
@@ -75,7 +75,7 @@ pub fn messages(cx: &ViewContext<'_>) -> Vec<Message> {
             .map(|fault| format!("Broken criteria save; v{version} stays in force. {fault}")),
         theme.fail,
     );
-    add(refusals(view).filter(|_| view.ending.is_none()), theme.warn);
+    add(refusals(state.recent_refusals()).filter(|_| view.ending.is_none()), theme.warn);
     let pending = view.audits_pending;
     add((pending > 0).then(|| format!("Audits: {} to go.", count(pending, "commit"))), theme.text);
     add(cx.live.preview.as_ref().map(preview), theme.accent);
@@ -91,8 +91,8 @@ pub fn messages(cx: &ViewContext<'_>) -> Vec<Message> {
     all
 }
 
-fn refusals(view: &View) -> Option<String> {
-    let (latest, earlier) = view.refused_hosts.split_last()?;
+fn refusals(hosts: &[Host]) -> Option<String> {
+    let (latest, earlier) = hosts.split_last()?;
     let others = if earlier.is_empty() {
         String::new()
     } else {

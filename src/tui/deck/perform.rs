@@ -41,7 +41,8 @@ pub fn perform(action: Action, chosen: Option<&Row>, cx: &ViewContext<'_>) -> Op
         Action::Cast => Effect::open(overlays::cast(cx)),
         Action::Allow => {
             let host = state.refused_hosts.last()?;
-            start(Command::Allow { hosts: vec![host.clone()] }, "Allowed for the rest of this run.")
+            let said = format!("Allowed {host} for the rest of this run.");
+            Effect::start(order(cx, Command::Allow { hosts: vec![host.clone()] }, &said))
         }
         Action::Skip => skip(Command::Skip { sprint: state.sprint()?.clone() }, cx),
         Action::Steer => Effect::open(overlays::steer(cx)),
