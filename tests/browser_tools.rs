@@ -131,7 +131,8 @@ fn a_script_that_drags_holds_a_key_and_listens_is_saved_as_a_check_unchanged() {
             return "all held";"#;
         let (rig, results) =
             graded_with(vec![json!({"script": plays, "save": "plays.mjs"})], Some("plays.mjs"));
-        assert_says_all(&results[0].text, &["Returned:\nall held"]);
+        assert_says_all(&results[0].text, &["Saved as plays.mjs, which passes.", "Returned:\nall held"]);
+        assert!(!results[0].text.contains("Structure"));
         assert_says_all(&rig.cli(&["show", "checks"]), &["plays.mjs"]);
         assert_says_all(&rig.cli(&["replay"]), &["1 check"]);
     });

@@ -9,7 +9,7 @@ use strum::{Display, VariantArray};
 use crate::run::{CheckFile, Item, ItemId};
 
 /// Each app, and the criteria that suit it.
-const APPS: [(&str, &str); 3] = [("web", "fullstack"), ("game", "game"), ("cli", "terminal")];
+const APPS: [(&str, &str); 3] = [("web", "fullstack"), ("game", "game"), ("cli", "software")];
 const EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/exam.rs"));
 
 /// Texts by their paths.

@@ -32,14 +32,14 @@ pub struct Workplace {
     port: u16,
     temp: String,
     toolchains: Vec<String>,
-    /// For a step that plans or negotiates.
+    /// For a step that plans, negotiates or grades.
     files: Vec<String>,
 }
 
 impl Harness {
     pub(super) async fn workplace(&self, step: &Step, sandbox: &Sandbox) -> Result<Workplace> {
         let toolchains = self.toolchains.get_or_try_init(|| sorted_lines(sandbox, LIST_TOOLCHAINS)).await?;
-        let files = match step.kind() == StepKind::Plan || step.is_negotiation() {
+        let files = match matches!(step.kind(), StepKind::Plan | StepKind::Grade) || step.is_negotiation() {
             true => outline(&sorted_lines(sandbox, LIST_FILES).await?),
             false => Vec::new(),
         };

@@ -147,14 +147,15 @@ export class BrowserTools {
       return refusal("`save` is no name of a check, so nothing was done.\nhint: Give one such as add-note.mjs.");
     }
     await this.#closePage();
-    return this.#run(join(this.#checks, save), script);
+    return this.#run(join(this.#checks, save), script, save);
   }
 
   /**
    * @param {string} file
    * @param {string} script
+   * @param {string} [check] Its name, if it is saved as one.
    */
-  async #run(file, script) {
+  async #run(file, script, check) {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, script);
     const page = await this.#currentPage();
@@ -176,13 +177,17 @@ export class BrowserTools {
     const failed = "error" in ended;
     const [place, structure] = await this.#describe(page);
     const screenshots = this.#screenshots.splice(0);
+    // A reply often saves ten checks, and nobody reads the pages of those that pass.
+    const isSettled = check !== undefined && !failed;
+    if (isSettled) this.#lastStructure = "";
     const parts = [
+      ...(check ? [`Saved as ${check}, which ${failed ? "fails" : "passes"}.`] : []),
       ...section("The script failed", failed ? explain(ended.error, this.#scripts, this.#checks) : ""),
       ...section("Printed", printed),
       ...section("Returned", show(ended.value)),
       place,
       ...section("In the page", this.#takeEvents()),
-      ...section("Structure", structure),
+      ...section("Structure", isSettled ? "" : structure),
     ];
     if (screenshots.length > MOST_SCREENSHOTS) parts.push(`Only the first ${MOST_SCREENSHOTS} screenshots are shown.`);
     const content = [{ type: "text", text: parts.join("\n\n") }, ...screenshots.slice(0, MOST_SCREENSHOTS)];
