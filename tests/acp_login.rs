@@ -38,6 +38,22 @@ fn two_runs_at_once_share_one_renewal() {
 }
 
 #[test]
+fn a_login_that_expires_in_mid_turn_is_renewed_once_for_all_lanes() {
+    offline(|| {
+        let (tokens, latch) = (TokenServer::start(), Latch::default());
+        let rig = Rig::with(parts::refusing_two_lanes(&latch)).with_codex().signed_in_to_codex(&tokens, KEY);
+        let engine = rig.start(&["--agent", "codex"]);
+        latch.reached();
+        let file = rig.home.join(".codex/auth.json");
+        fs::write(&file, fs::read_to_string(&file).unwrap().replace(KEY, &expired_token())).unwrap();
+        latch.release();
+        assert_eq!(engine.wait(), 0);
+        assert!(tokens.accepts_login_of(&rig));
+        assert_eq!((tokens.renewals(), &*parts::delivered_parts(&rig)), (1, "123"));
+    });
+}
+
+#[test]
 fn a_token_that_is_refused_before_it_expires_is_renewed() {
     offline(|| {
         let tokens = TokenServer::start();

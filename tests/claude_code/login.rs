@@ -49,19 +49,8 @@ fn runs_and_doctor_at_once_share_one_renewal_of_an_expired_login() {
 #[test]
 fn a_login_that_expires_in_mid_turn_is_renewed_once_for_all_lanes() {
     offline(|| {
-        let (tokens, both) = (TokenServer::start(), std::sync::Arc::new(std::sync::Barrier::new(2)));
-        let (expired, latch) = (std::sync::Mutex::new(Vec::new()), Latch::default());
-        let held = latch.clone();
-        let cast = parts::cast(&[&[], &[1], &[1]]).on(Step::Build, move |scene| {
-            let sprint = parts::sprint(scene);
-            if sprint > 1 && !expired.lock().unwrap().contains(&sprint) {
-                expired.lock().unwrap().push(sprint);
-                both.wait();
-                held.hold();
-                return Reply::status(401);
-            }
-            scene.run(&[&parts::built(scene, ":")])
-        });
+        let (tokens, latch) = (TokenServer::start(), Latch::default());
+        let cast = parts::refusing_two_lanes(&latch);
         let rig = tokens.sign_in(Rig::with(cast), KEY, i64::from(u32::MAX) * 1000);
         let engine = rig.start(&["--agent", "claude-code"]);
         latch.reached();

@@ -1,5 +1,8 @@
 //! A model that builds any plan: sprint N writes `partN`, and its grading leaves a check of that.
 
+use std::collections::BTreeSet;
+use std::sync::{Barrier, Mutex};
+
 use serde_json::json;
 
 use super::{cast::build, model::Entry, *};
@@ -21,6 +24,19 @@ pub fn cast(after: &[&[u32]]) -> Cast {
     let cast = Cast::new().runs(Step::Plan, plan(after));
     cast.on(Step::Build, |scene| scene.run(&[&built(scene, ":")]))
         .on(Step::Grade, |scene| scene.run(&[&proven(scene, json!([]))]))
+}
+
+/// Three sprints. The API refuses the login of the two that are built at once, when both are held at the latch.
+pub fn refusing_two_lanes(latch: &Latch) -> Cast {
+    let (latch, both, refused) = (latch.clone(), Barrier::new(2), Mutex::new(BTreeSet::from([1])));
+    cast(&[&[], &[1], &[1]]).on(Step::Build, move |scene| {
+        if !refused.lock().unwrap().insert(sprint(scene)) {
+            return scene.run(&[&built(scene, ":")]);
+        }
+        both.wait();
+        latch.hold();
+        Reply::status(401)
+    })
 }
 
 /// The command of a build, which also runs `more`.
