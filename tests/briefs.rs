@@ -53,7 +53,24 @@ fn the_grading_of_a_rework_is_told_what_changed_and_what_held() {
         &rework,
         &["test only what is left", "`history` +1 -0", "`F1` held in round 1", "Craft 2. Read it."],
     );
+    assert_says_all(&rework, &["which is below", "  +++ b/history", "The spec is `.sprintdeck/in/spec.md`"]);
     assert!(!rework.contains("`add.sh` +") && !rig.told(Step::Grade, 0).contains("test only what is left"));
+}
+
+#[test]
+fn a_long_rework_is_not_quoted() {
+    let cast = Cast::new().runs(Step::Build, format!("seq 700 >> long; {}", busy_build()));
+    let rig = Rig::with(grading_in_turn(cast, vec![verdict(9, 2, true), verdict(9, 8, true)]));
+    assert_eq!(rig.run(&[]), 0);
+    let rework = rig.told(Step::Grade, 1);
+    assert!(rework.contains("`long` +700 -0") && !rework.contains("<diff>"), "{rework}");
+}
+
+#[test]
+fn the_planner_is_told_the_budget_and_what_a_sprint_takes() {
+    let rig = Rig::with(Cast::flawless());
+    assert_eq!(rig.run(&["--budget", "80"]), 0);
+    assert_says_all(&rig.told(Step::Plan, 0), &["is $80.00", "A substantial sprint takes roughly $16"]);
 }
 
 #[test]

@@ -72,6 +72,23 @@ fn the_built_in_evaluator_finds_a_dead_button() {
 }
 
 #[test]
+fn a_first_build_is_told_how_to_design_and_can_start_and_restart_its_app() {
+    offline(|| {
+        let restarts = "await restartApp(); await page.goto('/');";
+        let build = move |scene: &Scene| match scene.replies {
+            0 => Reply::bash(format!("{}; .sprintdeck/bin/app start", page_build(SERVE, "")))
+                .and_call("browser_run", json!({"script": restarts})),
+            _ => Reply::done(),
+        };
+        let rig = browser_rig(Cast::new().on(Step::Build, build));
+        assert_eq!(rig.run(&["--mode", "marathon", "--evaluator", "off"]), 0);
+        let scene = rig.scenes(Step::Build).remove(1);
+        assert!(scene.request.contains("One memorable thing"));
+        assert!(scene.results[1].text.contains(r#"button "Add""#), "{}", scene.results[1].text);
+    });
+}
+
+#[test]
 fn claude_code_finds_a_dead_button() {
     offline(|| assert_dead_button_is_found_and_fixed(&clicking_rig().with_claude_code(""), "claude-code"));
 }

@@ -85,6 +85,19 @@ fn results_come_inline_and_the_page_lasts_between_calls() {
 }
 
 #[test]
+fn long_lists_are_folded_and_what_follows_them_is_kept() {
+    offline(|| {
+        let fills = r#"await page.goto("/");
+            const rows = Array.from({ length: 500 }, (_, n) => `<li>Entry ${n} <button>Edit ${n}</button></li>`);
+            await page.setContent(`<ul>${rows.join("")}</ul><button>Last</button>`);"#;
+        let (_, results) = graded_with(vec![script(fills)], None);
+        let text = &results[0].text;
+        assert_says_all(text, &[r#"button "Edit 2""#, "  - [497 more: listitem]\n- button \"Last\""]);
+        assert!(!text.contains("Edit 3"), "{text}");
+    });
+}
+
+#[test]
 fn an_error_names_its_line_and_the_next_call_works() {
     offline(|| {
         let calls = vec![

@@ -73,6 +73,18 @@ fn blind_grading_gives_each_run_the_same_brief_and_is_costed_apart() {
 }
 
 #[test]
+fn a_blind_grading_can_reset_the_app_and_sees_no_history() {
+    let looks = "touch data; .sprintdeck/bin/app reset; ls; git log --all --reflog --format=%s; \
+                 git cat-file --batch-all-objects --batch-check | grep -c commit";
+    let (rig, ids) = two_runs(
+        Cast::new()
+            .on(Step::Grade, move |scene| scene.run(&[&format!("{looks}; {}", scene.usual_command())])),
+    );
+    compare(&rig, &ids, &["--grade"]);
+    assert_eq!(rig.scenes(Step::Grade).pop().unwrap().result(), "There is no init.sh.\nadd.sh\nBuild\n1\n");
+}
+
+#[test]
 fn no_run_is_graded_unless_each_can_afford_it() {
     let (rig, ids) = two_runs(Cast::new());
     rig.cli(&["budget", "0.0001", "--run", &ids[1]]);

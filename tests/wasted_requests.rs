@@ -81,6 +81,6 @@ fn a_conversation_is_told_each_thing_once_and_a_fresh_one_everything() {
     assert_eq!(facts.map(|fact| told.matches(fact).count()), [1, 1, 1], "{told}");
     assert!(!told.contains("sh add.sh 2 3 prints 5"), "its own contract was read back to it");
     for fact in facts.into_iter().chain(["sh add.sh 2 3 prints 5"]) {
-        assert_says(&rig.told(Step::Grade, 1), fact);
+        assert_says(&rig.told(Step::Grade, 0), fact);
     }
 }

@@ -1,6 +1,6 @@
 //! Everything that an agent is told about a step: the values behind its prompt, and its `in/` files.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use color_eyre::eyre::{Result, WrapErr};
 use serde::Serialize;
@@ -22,11 +22,13 @@ use crate::{
         Switches, TaskList, TaskView, words::some_of,
     },
     sandbox::Sandbox,
-    settings::Prompts,
-    workspace::InputFiles,
+    settings::{AgentKind, Prompts},
+    workspace::{InputFiles, diff, file_changes},
 };
 
 const SPEC_BYTES_QUOTED: usize = 32 << 10;
+const DIFF_LINES_QUOTED: u64 = 600;
+const DIFF_BYTES_QUOTED: usize = 32 << 10;
 
 /// The fields, with those of `History` and `Known`, are the variables of the templates in `prompts/`.
 #[derive(Serialize)]
@@ -47,6 +49,8 @@ pub struct Brief {
     /// The spec, if it is short enough to quote, which saves the request that would read it.
     spec: Option<String>,
     budget: Option<String>,
+    /// What a sprint is expected to cost.
+    sprint_cost: Option<String>,
     /// The user's own, for the planner of the first request.
     given_spec: Option<String>,
     tasks: Option<TaskList>,
@@ -65,6 +69,8 @@ pub struct Brief {
     proven: Vec<Item>,
     /// For the grading of a rework: those of `items` that held last time, and are worded as they were.
     held_before: Vec<String>,
+    /// For those of `items` that a saved check covers, in part or with a failure: those checks.
+    item_checks: Vec<SavedCheck>,
     /// The failing checks that the generator called outdated.
     disputed: Vec<SavedCheck>,
     /// The step's checks are kept, as they are for any grading but an audit.
@@ -78,7 +84,8 @@ pub struct Brief {
     /// One of the step's features seems to call a language model.
     has_ai_feature: bool,
     /// For the grading of a rework: the files that changed since the last one.
-    pub reworked_files: Vec<FileChange>,
+    reworked_files: Vec<FileChange>,
+    rework_diff: Option<String>,
     /// Blind steps get none, so that the briefs for two runs are the same.
     pub workplace: Option<Workplace>,
     pub app: App,
@@ -91,7 +98,7 @@ pub struct Brief {
 }
 
 impl Brief {
-    pub fn new(state: &State, step: &Step) -> Self {
+    pub fn new(state: &State, step: &Step, agent: AgentKind) -> Self {
         let setup = &state.setup;
         let (task, switches, prompt, criteria, history) = match &step.audit {
             // The run's history, mode and rulings would each sway an audit, so it is told none of them.
@@ -143,6 +150,7 @@ impl Brief {
                 .filter(|planned| planned.spec.len() <= SPEC_BYTES_QUOTED && !switches.has_checklist())
                 .map(|planned| planned.spec.clone()),
             budget: setup.budget.cap.map(|cap| cap.to_string()),
+            sprint_cost: state.usual_sprint_cost(),
             given_spec: given.and_then(|given| {
                 Some(step.planned().map_or(given.spec.as_ref()?, |draft| &draft.spec).clone())
             }),
@@ -157,6 +165,7 @@ impl Brief {
             items,
             proven: grading.proven.iter().map(|(item, _)| item.clone()).collect(),
             held_before,
+            item_checks: grading.checks_of_items_to_answer().cloned().collect(),
             disputed: grading.disputed.clone(),
             saves_checks: step.audit.is_none() || step.is_exam(),
             grading,
@@ -164,11 +173,12 @@ impl Brief {
             serves: criteria.browser || topics::names_a_server(prompt) || topics::names_a_server(spec),
             has_ai_feature,
             reworked_files: Vec::new(),
+            rework_diff: None,
             workplace: None,
             criteria,
             app: App::NoScript,
             history,
-            known: Known::of(state, step),
+            known: Known::of(state, step, !matches!(agent, AgentKind::ClaudeCode | AgentKind::Acp)),
             planned: step.terms().planned.clone(),
         }
     }
@@ -221,9 +231,18 @@ impl Brief {
             .collect()
     }
 
-    /// Whether the step's agent decides how a web product looks.
-    pub fn designs(&self) -> bool {
-        self.browser && !self.bare && self.task.kind.role() == Role::Generator
+    /// A short diff is quoted, which saves the request that would read it.
+    pub async fn add_rework(&mut self, run_dir: &Path, commit: &str) -> Result<()> {
+        let Some(last) = self.history.last_graded.as_ref().filter(|_| self.history.grades_rework) else {
+            return Ok(());
+        };
+        self.reworked_files = file_changes(run_dir, &last.commit, commit).await?;
+        if self.reworked_files.iter().map(|file| file.added + file.removed).sum::<u64>() <= DIFF_LINES_QUOTED
+        {
+            let text = diff(run_dir, &last.commit, commit).await?;
+            self.rework_diff = Some(text).filter(|text| text.len() <= DIFF_BYTES_QUOTED);
+        }
+        Ok(())
     }
 
     pub async fn write_files(&self, sandbox: &Sandbox, inputs: &InputFiles) -> Result<()> {

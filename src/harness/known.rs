@@ -21,13 +21,15 @@ pub struct Known {
 }
 
 impl Known {
-    pub fn of(state: &State, step: &Step) -> Self {
+    /// With `cut_keeps_brief`, the agent is given a step's whole brief again when its context is cut.
+    pub fn of(state: &State, step: &Step, cut_keeps_brief: bool) -> Self {
         let is_continued = step.resets == 0 && state.lane(step.lane).is_some_and(|lane| lane.rewinds == 0);
         let earlier = state.lineage(step).skip(1);
         let own = earlier
             .clone()
             .filter(|other| is_continued && other.conversation == step.conversation && other.had_agent());
-        let mut remembered = own.take_while(|other| other.context_cuts == 0).peekable();
+        let last_cut = own.clone().find(|other| other.context_cuts > 0).filter(|_| cut_keeps_brief);
+        let mut remembered = own.take_while(|other| other.context_cuts == 0).chain(last_cut).peekable();
         let Some(&last) = remembered.peek() else { return Self::default() };
         let (seen, terms) = (last.terms_at_handoff(), step.terms());
         let knows_sprint = last.shares_sprint_with(step) && seen.planned == terms.planned;

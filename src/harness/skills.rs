@@ -11,20 +11,16 @@ use serde::Serialize;
 
 use super::{
     Harness,
-    exchange::IN,
     instructions::{folders_down_to, seen_from},
 };
 use crate::{
     run::{Role, Step, text::one_line, words::clip},
-    sandbox::Sandbox,
     settings::Source,
     workspace::{entries_at, files_at},
 };
 
 const PROJECT_FOLDERS: [&str; 2] = [".agents/skills", ".claude/skills"];
 const FILE: &str = "SKILL.md";
-/// The prompt that ships as a skill.
-const DESIGN: &str = "skills/frontend-design";
 const DESCRIPTION_CHARS: usize = 1024;
 const MOST_OFFERED: usize = 100;
 
@@ -45,9 +41,8 @@ pub fn users_skills(config: &Path) -> Vec<PathBuf> {
 }
 
 impl Harness {
-    /// The project's win over the user's, and those over the built-in one. The evaluator gets none that an agent
-    /// could have written.
-    pub(super) async fn skills_for(&self, step: &Step, designs: bool) -> Result<Vec<Skill>> {
+    /// The project's win over the user's. The evaluator gets none that an agent could have written.
+    pub(super) async fn skills_for(&self, step: &Step) -> Result<Vec<Skill>> {
         let (run_dir, mut found) = (self.recorder.run().path(), Vec::new());
         if step.role() != Role::Evaluator {
             let subfolder = self.recorder.read(|state| state.setup.project.subfolder.clone());
@@ -66,24 +61,9 @@ impl Harness {
         }
         let own = self.users_skills.iter().filter_map(|folder| Source::read(&folder.join(FILE)).ok());
         found.extend(own.filter_map(|source| skill(source.path.display().to_string(), &source.text)));
-        if designs {
-            found.extend(skill(design_path(), &self.design_skill()?));
-        }
         let mut names = HashSet::new();
         Ok(found.into_iter().filter(|skill| names.insert(skill.name.clone())).take(MOST_OFFERED).collect())
     }
-
-    pub(super) async fn write_design_skill(&self, sandbox: &Sandbox) -> Result<()> {
-        Ok(sandbox.write(design_path(), self.design_skill()?.as_bytes()).await?)
-    }
-
-    fn design_skill(&self) -> Result<String> {
-        self.prompts.render(DESIGN, serde_json::json!({}))
-    }
-}
-
-fn design_path() -> String {
-    format!("{IN}/{DESIGN}/{FILE}")
 }
 
 /// Its head is YAML, but often not valid YAML: a description may hold a colon.

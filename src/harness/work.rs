@@ -179,8 +179,9 @@ impl Harness {
     ) -> Result<Option<Output>, Halt> {
         let confirmed = self.payers.confirm(&step.agent).await;
         confirmed.map_err(|error| Halt::pause(PauseCause::Account, error_text(&error)))?;
+        let kind = self.config.agent(&step.agent.agent)?.kind;
         let (session, mut brief) =
-            self.recorder.read(|state| (session(state, step), Brief::new(state, step)));
+            self.recorder.read(|state| (session(state, step), Brief::new(state, step, kind)));
         if let Some(question) = &step.question {
             let about = self.step(question.about)?;
             let original = self.recorder.read(|state| self::session(state, &about));
@@ -225,7 +226,7 @@ impl Harness {
         output
     }
 
-    /// The generator gets the saved checks to run, and a grading also the commands that control the app.
+    /// The saved checks, and the commands that run them and control the app.
     async fn install_checks(
         &self,
         step: &Step,
@@ -238,7 +239,7 @@ impl Harness {
         suite.settings.must_listen = brief.browser;
         let place = match step.kind() {
             StepKind::Grade => Place::WorkingFolder,
-            StepKind::Build if !suite.files.is_empty() => Place::Copy,
+            StepKind::Build if brief.browser || !suite.files.is_empty() => Place::Copy,
             _ => return Ok(()),
         };
         checks::install(sandbox, &suite.files, suite.settings, place, browser).await
@@ -256,8 +257,7 @@ impl Harness {
         servers.extend(browser.map(Browser::server));
         brief.app_model = self.app_model_brief()?;
         let instructions;
-        (instructions, brief.skills) =
-            tokio::try_join!(self.instructions_for(step), self.skills_for(step, brief.designs()))?;
+        (instructions, brief.skills) = tokio::try_join!(self.instructions_for(step), self.skills_for(step))?;
         Ok(SessionConfig {
             role,
             definition: self.config.agent(&role_config.agent)?,
@@ -323,14 +323,8 @@ impl Harness {
             brief.workplace = Some(self.workplace(step, &turn.sandbox).await?);
         }
         brief.serves |= turn.sandbox.open_file(checks::app::SCRIPT).await.is_ok();
-        if let Some(last) = brief.history.last_graded.as_ref().filter(|_| brief.history.grades_rework) {
-            brief.reworked_files =
-                file_changes(self.recorder.run().path(), &last.commit, &step.commit).await?;
-        }
+        brief.add_rework(self.recorder.run().path(), &step.commit).await?;
         brief.write_files(&turn.sandbox, &InputFiles::of(self.recorder.run().path())).await?;
-        if brief.designs() {
-            self.write_design_skill(&turn.sandbox).await?;
-        }
         if let Some(question) = &step.question {
             return self.answer(question, agent, turn).await.map(Some);
         }

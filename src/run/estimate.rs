@@ -50,6 +50,11 @@ impl State {
         Some(Pace { basis: Basis::ThisRun, ..Pace::mean(&done)? })
     }
 
+    /// By earlier runs, or else by the published ones: `$16`.
+    pub fn usual_sprint_cost(&self) -> Option<String> {
+        self.pace.as_ref()?.usd.map(rounded)
+    }
+
     pub fn estimate(&self) -> Option<Estimate> {
         let has_plan = (self.planned().is_some() && self.plan.sprints.len() > self.plan.earlier)
             || !self.setup.switches.uses(Role::Planner);

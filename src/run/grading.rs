@@ -110,6 +110,13 @@ impl GradingTask {
         self.saved.iter().filter(move |check| check.subject == *subject)
     }
 
+    pub fn checks_of_items_to_answer(&self) -> impl Iterator<Item = &SavedCheck> {
+        let is_asked = |check: &&SavedCheck| {
+            self.to_answer.iter().any(|item| matches!(&check.subject, Subject::Item(id) if *id == item.id))
+        };
+        self.saved.iter().filter(is_asked)
+    }
+
     /// Whether a saved check has just shown that the finding is still there.
     fn is_confirmed(&self, entry: &LedgerEntry) -> bool {
         let is_disputed = |check: &SavedCheck| self.disputed.iter().any(|disputed| disputed.id == check.id);

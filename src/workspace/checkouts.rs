@@ -8,7 +8,7 @@ use std::sync::Arc;
 use color_eyre::eyre::{Result, WrapErr};
 
 use super::changes::{self, ChangedFile};
-use super::clone::{Others, point_repository, reset_exchange, restore_files, stop_borrowing, trees_in};
+use super::clone::{Others, forget_history, point_repository, reset_exchange, restore_files, trees_in};
 use super::commit_store::{CommitStore, RefKind};
 use super::deliver::Destination;
 use super::input_files::{InputFiles, SETUP_SCRIPT};
@@ -295,12 +295,11 @@ impl Workspace {
 
     async fn point(&self, scratch: &ScratchRepo, checkout: Checkout, commit: &str) -> Result<()> {
         match checkout {
-            // It has no history to hide, and resetting the app takes a repository.
-            Checkout::Audit if self.commits.has(RefKind::Exam, commit).await? => {
+            // Resetting the app takes a repository, but its history would say how the build was made.
+            Checkout::Audit => {
                 point_repository(scratch, commit, false).await?;
-                stop_borrowing(scratch).await
+                forget_history(scratch).await
             }
-            Checkout::Audit => Ok(()),
             _ => point_repository(scratch, commit, checkout == Checkout::Generator).await,
         }
     }

@@ -95,9 +95,8 @@ pub async fn point_repository(scratch: &ScratchRepo, commit: &str, keep: bool) -
     point("replace").await
 }
 
-/// Copies the objects that the repository needs out of the commit store, and forgets where that is.
-pub async fn stop_borrowing(scratch: &ScratchRepo) -> Result<()> {
-    script(&scratch.sandbox, "git repack -adq && rm .git/objects/info/alternates", &[]).await
+pub async fn forget_history(scratch: &ScratchRepo) -> Result<()> {
+    script(&scratch.sandbox, include_str!("forget_history.sh"), &[]).await
 }
 
 pub async fn reset_exchange(sandbox: &Sandbox) -> Result<()> {

@@ -115,6 +115,8 @@ fn by_default_a_large_context_is_kept_within_a_sprint_and_cut_between_sprints() 
     let around: Vec<_> = steps.windows(3).filter(|steps| steps[1] == Step::Compact).collect();
     assert_eq!(around, [[Step::Grade, Step::Compact, Step::Propose]]);
     assert_eq!(rig.passes()[..2], [false, true]);
+    let has_spec = |step, nth| rig.told(step, nth).contains("# Adder");
+    assert!(has_spec(Step::Propose, 1) && !has_spec(Step::Build, 2), "the spec is given once after the cut");
 }
 
 #[test]

@@ -126,6 +126,17 @@ fn nor_does_one_that_covers_only_part_of_its_item() {
 }
 
 #[test]
+fn an_item_that_a_check_covers_in_part_comes_back_with_the_checks_result() {
+    let mut failing = with_check(verdict(9, 2, true), "sum.sh");
+    failing["items"][0]["partial"] = json!(true);
+    let gradings = [format!("{}; {}", save("sum.sh", SUM), graded(failing)), graded(verdict(9, 8, true))];
+    let cast = Cast::new().runs(Step::Build, busy_build());
+    let rig = Rig::with(cast.on(Step::Grade, move |scene| scene.run(&[&gradings[scene.visit]])));
+    assert_eq!(rig.run(&[]), 0);
+    assert_says(&rig.told(Step::Grade, 1), "- `F1`: `5/sum.sh` passes");
+}
+
+#[test]
 fn the_evaluator_rules_on_a_check_that_the_generator_calls_outdated() {
     let ruling = |retire| {
         let mut verdict = verdict(9, 8, true);

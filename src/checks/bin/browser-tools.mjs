@@ -8,6 +8,7 @@ import { pathToFileURL } from "node:url";
 import { inspect, promisify } from "node:util";
 
 import { TimeIsUp, catchStrayErrors, explain, launch, openPage, runScript, setUp } from "./browser-script.mjs";
+import { foldRepeats } from "./browser-structure.mjs";
 
 /** @typedef {import("playwright").Page} Page */
 
@@ -37,8 +38,9 @@ export const TOOLS = [
 - \`await holdKey("ArrowRight", span)\`. A span is milliseconds, or an async function to run meanwhile.
 - \`await soundLevel(span)\` is the peak of Web Audio and media elements: 0 is silence, 1 full scale.
 - \`await restartApp()\` keeps the app's data.
+The rest of Playwright works too: tabs, downloads, \`page.route\`, and \`page.context().browser().newContext()\` for a second user. \`await import("node:fs")\` loads a module.
 A native dialog is dismissed unless you first call \`page.once("dialog", (d) => d.accept("any text"))\`.
-Returns what the script printed and returned, any error with its line, the page's console, errors, dialogs and failed requests (the last ${KEPT_EVENTS}), and its structure by role and name if that changed. Each part is cut at ${KEPT_CHARACTERS} characters.`,
+Returns what the script printed and returned, any error with its line, the page's console, errors, dialogs and failed requests (the last ${KEPT_EVENTS}), and its structure by role and name if that changed, with long lists folded. Each part is cut at ${KEPT_CHARACTERS} characters.`,
     inputSchema: {
       type: "object",
       properties: {
@@ -82,8 +84,8 @@ function refusal(text) {
 }
 
 async function restartApp() {
-  if (!existsSync(APP_COMMAND)) {
-    throw new Error("Only an app that the harness started can be restarted.\nhint: Restart your server from the shell.");
+  if (!existsSync(APP_COMMAND) || !existsSync("init.sh")) {
+    throw new Error("Only an app that .sprintdeck/bin/app started can be restarted.\nhint: Restart your server from the shell.");
   }
   await promisify(execFile)(APP_COMMAND, ["restart"]).catch((error) => {
     throw new Error(`The app was not restarted. ${error.stdout}`);
@@ -218,7 +220,7 @@ export class BrowserTools {
       this.#lastStructure = structure;
       const title = cut(await page.title(), KEPT_EVENT_CHARACTERS);
       const place = `Page URL: ${cut(page.url(), KEPT_EVENT_CHARACTERS)}\nPage title: ${title}`;
-      return [place, isNew || !structure ? structure : "As before."];
+      return [place, isNew || !structure ? foldRepeats(structure) : "As before."];
     } catch (error) {
       return [`The page cannot be read: ${explain(error)}\nhint: browser_navigate opens a new one.`, ""];
     }
