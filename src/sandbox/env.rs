@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::policy::Policy;
 use super::secrets::{login_in_url, ours};
-use super::tool_settings::names_a_proxy;
+use super::tool_settings::{BUNDLE_VARIABLES, is_network_variable, names_a_proxy};
 
 const PLAIN: &[&str] = &[
     "PATH",
@@ -15,10 +15,6 @@ const PLAIN: &[&str] = &[
     "LANG",
     "LANGUAGE",
     "TZ",
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "ALL_PROXY",
-    "NO_PROXY",
     "GOSUMDB",
     "GONOSUMDB",
     "RUSTUP_TOOLCHAIN",
@@ -28,7 +24,7 @@ const PLAIN: &[&str] = &[
     "PKG_CONFIG_PATH",
 ];
 
-/// Variables that name a toolchain or certificates. What they name becomes readable.
+/// What these and `BUNDLE_VARIABLES` name becomes readable.
 const LOCATIONS: &[&str] = &[
     "RUSTUP_HOME",
     "PYENV_ROOT",
@@ -46,15 +42,7 @@ const LOCATIONS: &[&str] = &[
     "SDKROOT",
     "LOCALE_ARCHIVE",
     "PLAYWRIGHT_BROWSERS_PATH",
-    "SSL_CERT_FILE",
     "SSL_CERT_DIR",
-    "NIX_SSL_CERT_FILE",
-    "NODE_EXTRA_CA_CERTS",
-    "CURL_CA_BUNDLE",
-    "REQUESTS_CA_BUNDLE",
-    "PIP_CERT",
-    "GIT_SSL_CAINFO",
-    "CARGO_HTTP_CAINFO",
 ];
 
 const NO_PROXY: &str = "localhost,.localhost,127.0.0.1,0.0.0.0,::1";
@@ -123,12 +111,15 @@ pub fn for_step(
 
 fn is_harmless(name: &str, value: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    let listed = PLAIN.contains(&&*name) || LOCATIONS.contains(&&*name) || name.starts_with("LC_");
+    let listed = PLAIN.contains(&&*name)
+        || LOCATIONS.contains(&&*name)
+        || is_network_variable(&name)
+        || name.starts_with("LC_");
     listed && login_in_url(value).is_none()
 }
 
 pub fn locations() -> impl Iterator<Item = PathBuf> {
-    LOCATIONS.iter().filter_map(std::env::var_os).map(PathBuf::from)
+    LOCATIONS.iter().chain(&BUNDLE_VARIABLES).filter_map(std::env::var_os).map(PathBuf::from)
 }
 
 #[cfg(test)]

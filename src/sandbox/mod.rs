@@ -46,6 +46,7 @@ pub use remove::{remove_tree, remove_tree_async, remove_tree_in_background, wait
 pub use secrets::{secrets, secrets_in_settings};
 pub use step::Sandbox;
 pub use support::{Features, Support};
+pub use tool_settings::is_network_variable;
 
 /// The first call forks, and waits for the child.
 pub fn support() -> Support {

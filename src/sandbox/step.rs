@@ -26,7 +26,7 @@ use super::notices::Notices;
 use super::policy::Policy;
 use super::port::Port;
 use super::setup::Setup;
-use super::tool_settings::ToolSettings;
+use super::tool_settings::{ToolSettings, is_network_variable};
 use super::wire::{self, HELPER_NAME, Program};
 use super::{env, os};
 
@@ -80,7 +80,7 @@ impl Sandbox {
         if needs_certificates {
             variables.extend(Proxy::trust_variables(&setup.temp.join(CERTIFICATES)));
         }
-        let network_variables = variables.iter().filter(|(name, _)| Proxy::owns_variable(name));
+        let network_variables = variables.iter().filter(|(name, _)| is_network_variable(name));
         let network_variables =
             network_variables.map(|(name, value)| (name.clone(), value.clone())).collect();
         let (control, their_control) = StdUnixStream::pair()?;
@@ -183,7 +183,7 @@ impl Sandbox {
 
     async fn lead_through_proxy(&self, proxy: &Arc<Proxy>, api: &Api, launch: &mut Launch) -> Result<()> {
         proxy.prepare_for(api).await;
-        if !api.stand_ins.is_empty() {
+        if api.is_intercepted() {
             self.write_certificates().await?;
             let trust = Proxy::trust_variables(&self.temp_dir().join(CERTIFICATES));
             launch.env.extend(trust.map(|(name, value)| (name.into(), value.into())));
@@ -204,7 +204,7 @@ impl Sandbox {
     pub fn overrides(&self, variable: &str) -> bool {
         ["TMPDIR", "PORT"].contains(&variable)
             || self.0.fixed_variables.iter().any(|name| name == variable)
-            || (self.0.proxy.is_some() && Proxy::owns_variable(variable))
+            || (self.0.proxy.is_some() && is_network_variable(variable))
     }
 
     async fn write_certificates(&self) -> Result<()> {

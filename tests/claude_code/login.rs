@@ -47,6 +47,18 @@ fn runs_and_doctor_at_once_share_one_renewal_of_an_expired_login() {
 }
 
 #[test]
+fn a_login_is_renewed_through_a_proxy_that_only_its_settings_name() {
+    offline(|| {
+        let tokens = TokenServer::start();
+        let mut rig = tokens.sign_in(Rig::new(), "expired", 1);
+        let settings = json!({"env": rig.take_proxy_variables()});
+        rig.write("home/.claude/settings.json", settings.to_string());
+        assert_eq!(rig.run(&SOLO), 0);
+        tokens.assert_renewed_once(&rig);
+    });
+}
+
+#[test]
 fn a_login_that_expires_in_mid_turn_is_renewed_once_for_all_lanes() {
     offline(|| {
         let (tokens, latch) = (TokenServer::start(), Latch::default());

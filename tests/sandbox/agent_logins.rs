@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{assert_has, printed};
 use crate::support::codex_login::TokenServer;
 use crate::support::systems::{BOTH_KINDS, SYSTEMS, on_each};
-use crate::support::web::Site;
+use crate::support::web::{PROXY_PASSWORD, Site};
 use crate::support::{cast::build, *};
 
 /// Prints all that a command can find, spelt so that no redaction hides it, then tries the API with each stand-in.
@@ -172,6 +172,43 @@ sys.exit(f"saw {login} {new} {open(os.path.expanduser('~/.gemini/.env')).read()}
                 (String::new(), Some("Bearer renewed-secret".to_owned()))
             ]
         );
+    });
+}
+
+#[test]
+fn claude_code_reaches_its_api_through_a_proxy_that_only_its_settings_name() {
+    offline(|| {
+        let search = format!("env | grep -c {}", &PROXY_PASSWORD[1..]);
+        let rig = super::running(&[&search]).with_claude_code("");
+        let port = rig.server.url.rsplit(':').next().unwrap().parse().unwrap();
+        let mut rig = rig.behind_proxy(&[("api.test", port)]);
+        let mut variables = rig.take_proxy_variables();
+        variables.insert("ANTHROPIC_BASE_URL", "https://api.test".into());
+        rig.write("home/.claude/settings.json", json!({"env": variables}).to_string());
+        assert_eq!(rig.run(&["--agent", "claude-code", "--mode", "solo"]), 0);
+        assert_eq!(rig.scenes(Step::Build)[0].request.header("host"), "api.test");
+        assert!(printed(&rig)[0].lines().any(|line| line == "0"), "{:?}", printed(&rig));
+    });
+}
+
+#[test]
+fn an_agents_own_proxy_and_certificates_serve_its_api_and_no_other_host() {
+    offline(|| {
+        let (api, users_proxy) = (Site::saying("the API"), Site::start(|_| (403, "text/plain", Vec::new())));
+        let program = r#"
+import sys, urllib.request as web
+said = web.urlopen("https://api.test/").read().decode()
+try: web.urlopen("https://allowed.test/")
+except OSError: sys.exit("reached " + said)"#;
+        let mut rig = Rig::new().behind_proxy(&[("api.test", api.port), ("allowed.test", api.port)]);
+        let own = toml::Value::try_from(rig.take_proxy_variables()).unwrap();
+        let rig = rig.env("https_proxy", format!("http://127.0.0.1:{}", users_proxy.port)).config(&format!(
+            "browser = '/nowhere'\nsandbox.allow = ['allowed.test']\n[agents.own]\nkind = 'acp'\n\
+             command = 'python3'\nargs = ['-c', {program:?}]\nhosts = ['api.test']\nenv = {own}"
+        ));
+        assert_has(&rig.try_cli(&["doctor"]).stdout, &["reached the API"]);
+        assert_eq!(api.visits(|request| request.headers["host"].clone()), ["api.test"]);
+        assert_eq!(users_proxy.visits(|request| request.path.clone()), ["allowed.test:443"]);
     });
 }
 

@@ -107,6 +107,13 @@ impl Rig {
             .env("https_proxy", address)
             .env("no_proxy", "127.0.0.1")
     }
+
+    /// Takes what `behind_proxy` set out of the environment, and gives what an agent needs of it.
+    pub fn take_proxy_variables(&mut self) -> BTreeMap<&'static str, String> {
+        let [proxy, authority] = ["https_proxy", "NODE_EXTRA_CA_CERTS"].map(|name| self.env[name].clone());
+        self.env.retain(|_, value| *value != proxy && *value != authority);
+        [("HTTPS_PROXY", proxy), ("NODE_EXTRA_CA_CERTS", authority)].into()
+    }
 }
 
 async fn tunnel(

@@ -13,7 +13,7 @@ use super::cloud;
 use crate::{
     agent::external::{self, Access, RENEWAL_MARGIN_SECONDS, Renewal, TokenId, Variables, read_if_present},
     run::words::error_line,
-    sandbox::{Launch, Sandbox},
+    sandbox::{Launch, Sandbox, is_network_variable},
     settings::{AgentConfig, Config, expand_home},
 };
 
@@ -73,6 +73,16 @@ fn read_object(file: &std::path::Path) -> Result<Map<String, Value>> {
     }
 }
 
+/// The user's settings, and apart from them the variables that they set.
+fn read_settings(definition: &AgentConfig) -> Result<(Map<String, Value>, Variables)> {
+    let mut settings = read_object(&folder(definition).join("settings.json"))?;
+    let text = |(name, value): (&String, &Value)| {
+        (name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    };
+    let variables = settings.remove("env").unwrap_or_default();
+    Ok((settings, variables.as_object().into_iter().flatten().map(text).collect()))
+}
+
 /// What the config sets for the program.
 fn variables(definition: &AgentConfig, config: &Config) -> Variables {
     let mut variables = external::environment(definition, config);
@@ -109,7 +119,11 @@ pub fn renew_if_due(definition: &AgentConfig, config: &Config, refused: Option<T
         args: definition.args.iter().cloned().chain(RENEWAL_FLAGS.map(str::to_owned)).collect(),
         requests: vec![("renewal".to_owned(), request)],
     };
-    renewal.run(variables_outside(definition, config)).map_err(|error| {
+    // It renews without its settings, which may be all that names its proxy.
+    let network = read_settings(definition)?.1.into_iter().filter(|(name, _)| is_network_variable(name));
+    let mut variables = variables_outside(definition, config);
+    variables.extend(network.map(|(name, value)| (name.into(), value.into())));
+    renewal.run(variables).map_err(|error| {
         eyre!(
             "Claude Code did not renew its login: {}\nhint: Run `claude` once, or `claude auth login`.",
             error_line(&error)
@@ -142,15 +156,11 @@ pub async fn launch(
             access.variables.entry("ANTHROPIC_API_KEY".into()).or_insert_with(|| key.to_owned());
         }
     }
-    let mut settings = read_object(&folder(definition).join("settings.json"))?;
+    let (mut settings, own) = read_settings(definition)?;
     // The scripts that hooks name are outside the sandbox, and a hook that cannot run blocks every command.
     settings.remove("hooks");
-    let text = |(name, value): (&String, &Value)| {
-        (name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-    };
-    let own = settings.remove("env").unwrap_or_default();
     // Its settings win over its environment.
-    access.variables.extend(own.as_object().into_iter().flatten().map(text));
+    access.variables.extend(own);
     cloud::sign_in(definition, &mut access).await?;
     // Its sessions belong in the sandbox's private home folder.
     access.variables.remove("CLAUDE_CONFIG_DIR");

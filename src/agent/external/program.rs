@@ -94,7 +94,7 @@ pub struct Access<'a> {
 
 impl<'a> Access<'a> {
     pub fn new(definition: &'a AgentConfig, config: &'a Config, sandbox: &'a Sandbox) -> Self {
-        let api = Api { hosts: definition.hosts.clone(), stand_ins: sandbox.stand_ins() };
+        let api = Api::new(definition.hosts.clone(), sandbox.stand_ins());
         let (variables, key_names) =
             (environment(definition, config), definition.key_env.iter().cloned().collect());
         let mut access = Self { definition, config, sandbox, api, variables, key_names };
@@ -106,13 +106,17 @@ impl<'a> Access<'a> {
         self.api.hosts.extend(url.parse::<crate::run::Host>().ok().filter(|_| is_web_address(url)));
     }
 
-    /// What the program gets for a variable, wherever that was set.
-    pub fn value_for(&mut self, name: &str, value: &str) -> String {
+    /// What the program gets for a variable, wherever that was set. `None` if the sandbox sets it.
+    pub fn value_for(&mut self, name: &str, value: &str) -> Option<String> {
+        if self.sandbox.overrides(name) {
+            self.api.take_network_variable(name, value);
+            return None;
+        }
         if ["BASE_URL", "API_BASE", "ENDPOINT"].iter().any(|word| name.contains(word)) {
             self.add_host(value);
         }
         let stand_ins = &self.api.stand_ins;
-        match name {
+        Some(match name {
             // The user has given these to every command.
             _ if self.config.pass_env.iter().any(|passed| passed == name) => value.to_owned(),
             "ANTHROPIC_CUSTOM_HEADERS" => {
@@ -124,14 +128,13 @@ impl<'a> Access<'a> {
                 stand_ins.hide(value)
             }
             _ => value.to_owned(),
-        }
+        })
     }
 
     pub fn into_launch(mut self) -> Result<Launch> {
         let mut launch = Launch::new(locate(self.definition)?, &self.definition.args);
         for (name, value) in std::mem::take(&mut self.variables) {
-            if !self.sandbox.overrides(&name) {
-                let value = self.value_for(&name, &value);
+            if let Some(value) = self.value_for(&name, &value) {
                 launch = launch.env(name, value);
             }
         }

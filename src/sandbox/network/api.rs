@@ -1,5 +1,7 @@
 //! The API of an external agent: open to its program alone, which holds only stand-ins for its login.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
@@ -8,7 +10,10 @@ use serde_json::{Map, Value};
 
 use tokio::sync::SetOnce;
 
-use crate::{run::Host, sandbox::os};
+use super::upstream::Upstream;
+use crate::run::Host;
+use crate::sandbox::os;
+use crate::sandbox::tool_settings::{BUNDLE_VARIABLES, ToolSettings, is_network_variable};
 
 /// Secrets, each with the harmless value that takes its place in the sandbox.
 pub struct StandIns {
@@ -47,10 +52,6 @@ impl StandIns {
         Some(Value::from(fields).to_string())
     }
 
-    pub(in crate::sandbox) fn is_empty(&self) -> bool {
-        self.pairs().is_empty()
-    }
-
     pub(super) fn reveal(&self, text: &str) -> String {
         self.pairs().iter().fold(text.to_owned(), |text, (stand_in, secret)| text.replace(stand_in, secret))
     }
@@ -77,19 +78,50 @@ fn is_json(parts: &str) -> bool {
 pub struct Api {
     pub hosts: Vec<Host>,
     pub stand_ins: StandIns,
+    /// The agent's own proxy and certificates, with which the engine connects to these hosts.
+    network_variables: BTreeMap<String, String>,
+}
+
+impl Api {
+    pub fn new(hosts: Vec<Host>, stand_ins: StandIns) -> Self {
+        Self { hosts, stand_ins, network_variables: BTreeMap::new() }
+    }
+
+    /// Keeps a variable of the agent's if it names a proxy or certificates that the engine does not have already.
+    pub fn take_network_variable(&mut self, name: &str, value: &str) {
+        if is_network_variable(name) && std::env::var_os(name).is_none_or(|ours| ours != value) {
+            self.network_variables.insert(name.to_owned(), value.to_owned());
+        }
+    }
+
+    /// Whether the engine ends the program's TLS: to add its login, or to trust files that the sandbox cannot read.
+    pub(in crate::sandbox) fn is_intercepted(&self) -> bool {
+        !self.stand_ins.pairs().is_empty() || self.certificates().next().is_some()
+    }
+
+    fn certificates(&self) -> impl Iterator<Item = PathBuf> {
+        let files = BUNDLE_VARIABLES.iter().filter_map(|name| self.network_variables.get(*name));
+        files.filter(|file| !file.is_empty()).map(Into::into)
+    }
 }
 
 /// An API, and the processes that may use it.
 pub struct ApiGrant {
     pub api: Api,
+    /// `None` unless the agent has a proxy or certificates of its own.
+    pub upstream: Option<Upstream>,
     /// The process that was started. Its launcher may hand the work to a child.
     launched: SetOnce<u32>,
     program: Mutex<Option<Vec<u32>>>,
 }
 
 impl ApiGrant {
-    pub fn new(api: Api) -> Self {
-        Self { api, launched: SetOnce::new(), program: Mutex::default() }
+    pub fn new(api: Api, tools: &ToolSettings) -> Self {
+        let upstream = (!api.network_variables.is_empty()).then(|| {
+            let certificates = tools.certificates.iter().cloned().chain(api.certificates()).collect();
+            Upstream::new(tools.proxy(&api.network_variables), certificates)
+        });
+        Self { api, upstream, launched: SetOnce::new(), program: Mutex::default() }
     }
 
     pub fn set_launched(&self, pid: u32) {
@@ -120,7 +152,7 @@ mod tests {
     #[tokio::test]
     #[cfg(target_os = "linux")]
     async fn only_the_first_caller_under_the_launched_process_is_the_program() {
-        let grant = ApiGrant::new(Api { hosts: Vec::new(), stand_ins: StandIns::new(true) });
+        let grant = ApiGrant::new(Api::new(Vec::new(), StandIns::new(true)), &ToolSettings::default());
         grant.set_launched(10);
         assert!(!grant.is_program(&[9, 2]).await, "left by an earlier turn");
         assert!(grant.is_program(&[11, 10, 2]).await && grant.is_program(&[10, 2]).await);

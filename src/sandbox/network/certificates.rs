@@ -15,18 +15,6 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, pem::PemObject};
 use tokio_rustls::rustls::{ServerConfig, crypto::aws_lc_rs};
 
-/// Each of these replaces the system's certificates.
-pub const BUNDLE_VARIABLES: [&str; 8] = [
-    "SSL_CERT_FILE",
-    "NIX_SSL_CERT_FILE",
-    "CURL_CA_BUNDLE",
-    "REQUESTS_CA_BUNDLE",
-    "PIP_CERT",
-    "GIT_SSL_CAINFO",
-    "CARGO_HTTP_CAINFO",
-    "NODE_EXTRA_CA_CERTS",
-];
-
 pub struct Authority {
     issuer: CertifiedIssuer<'static, KeyPair>,
     /// This authority, the system's and the user's own, as PEM.

@@ -9,6 +9,7 @@ mod proxy;
 mod rules;
 mod upstream;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use api::{Api, StandIns};
@@ -52,7 +53,7 @@ impl Network {
         let tools = ToolSettings::of_user();
         Self(Arc::new(Shared {
             rules: watch::Sender::new(Rules { open, mirrors: tools.mirrors.clone(), allowed }),
-            upstream: Upstream::new(&tools),
+            upstream: Upstream::new(tools.proxy(&BTreeMap::new()), tools.certificates.clone()),
             tools,
             authority: OnceCell::new(),
             refusals: broadcast::Sender::new(REFUSALS_KEPT),

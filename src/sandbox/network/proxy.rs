@@ -21,12 +21,12 @@ use tokio::sync::OnceCell;
 
 use super::Network;
 use super::api::{Api, ApiGrant};
-use super::certificates::BUNDLE_VARIABLES;
 use super::forward::{Response, forward, forward_with_secrets, splice, streamed, text};
 use super::loopback::Loopback;
 use super::rules::{Scope, is_background};
+use super::upstream::Upstream;
 use crate::run::{Host, words::error_line};
-use crate::sandbox::{notices::Notices, os, tool_settings::names_a_proxy};
+use crate::sandbox::{notices::Notices, os, tool_settings::BUNDLE_VARIABLES};
 
 /// The first byte of a TLS handshake.
 const TLS: u8 = 0x16;
@@ -99,10 +99,6 @@ impl Proxy {
         BUNDLE_VARIABLES.map(|name| (name.to_owned(), file.to_string_lossy().into_owned())).into_iter()
     }
 
-    pub fn owns_variable(name: &str) -> bool {
-        names_a_proxy(name) || BUNDLE_VARIABLES.contains(&name)
-    }
-
     pub async fn bundle(&self) -> Result<&str> {
         Ok(&self.network.authority().await?.bundle)
     }
@@ -113,7 +109,8 @@ impl Proxy {
 
     /// Replaces the grant of the program before.
     pub fn grant(&self, api: Api) -> Arc<ApiGrant> {
-        self.api.lock().unwrap_or_else(PoisonError::into_inner).insert(Arc::new(ApiGrant::new(api))).clone()
+        let grant = Arc::new(ApiGrant::new(api, &self.network.0.tools));
+        self.api.lock().unwrap_or_else(PoisonError::into_inner).insert(grant).clone()
     }
 
     /// Tells the agent and the operator, and gives the words for it.
@@ -210,7 +207,7 @@ impl Proxy {
         let scope =
             api.as_ref().map(|_| Scope::Local).or_else(|| self.network.0.rules.borrow().scope_for(&target));
         let Some(scope) = scope else { return Err(Failure::Refused(target, reason.to_owned())) };
-        let mut addresses = self.network.0.upstream.resolve(&target).await?;
+        let mut addresses = self.upstream(api.as_deref()).resolve(&target).await?;
         let first = addresses.first().copied();
         addresses.retain(|address| self.network.0.rules.borrow().admits(scope, address.ip(), target.port()));
         match first {
@@ -225,13 +222,19 @@ impl Proxy {
         }
     }
 
-    /// A connection is read only if a login may have to be added to it.
+    fn upstream<'a>(&'a self, api: Option<&'a ApiGrant>) -> &'a Upstream {
+        api.and_then(|grant| grant.upstream.as_ref()).unwrap_or(&self.network.0.upstream)
+    }
+
+    /// A connection is read only if it may need a login, or the agent's own certificates.
     async fn connect_unless_intercepted(&self, route: &Route) -> Result<Option<TcpStream>> {
-        let has_login = route.api.as_ref().is_some_and(|grant| !grant.api.stand_ins.is_empty())
+        let is_intercepted = route.api.as_ref().is_some_and(|grant| grant.api.is_intercepted())
             || self.network.0.tools.logins.iter().any(|login| login.is_for(&route.target));
-        match has_login {
+        match is_intercepted {
             true => Ok(None),
-            false => self.network.0.upstream.connect(&route.target, &route.addresses).await.map(Some),
+            false => {
+                self.upstream(route.api.as_deref()).connect(&route.target, &route.addresses).await.map(Some)
+            }
         }
     }
 
@@ -274,7 +277,7 @@ impl Proxy {
         let path =
             request.uri().path_and_query().map(|path| path.as_str()).filter(|path| path.starts_with('/'));
         let mut url = Url::parse(&format!("{scheme}://{}{}", route.target, path.unwrap_or("/")))?;
-        let client = self.network.0.upstream.client(&route.target, &route.addresses).await?;
+        let client = self.upstream(route.api.as_deref()).client(&route.target, &route.addresses).await?;
         if let Some(grant) = &route.api {
             return Ok(forward_with_secrets(client, request, url, &grant.api.stand_ins).await?);
         }

@@ -19,7 +19,7 @@ use tower_service::Service;
 
 use super::certificates;
 use crate::run::Host;
-use crate::sandbox::tool_settings::{ToolSettings, UsersProxy};
+use crate::sandbox::tool_settings::UsersProxy;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(30);
 
@@ -50,12 +50,11 @@ impl Resolve for Judged {
 }
 
 impl Upstream {
-    pub fn new(tools: &ToolSettings) -> Self {
-        let proxy = tools.proxy.clone();
+    pub fn new(proxy: UsersProxy, certificates: Vec<PathBuf>) -> Self {
         let [http, https] = [&proxy.http, &proxy.https].map(|url| url.clone().unwrap_or_default());
         let matcher = Matcher::builder().http(http).https(https).no(proxy.bypass()).build_lossy();
         let (client, judged) = Default::default();
-        Self { proxy, matcher, certificates: tools.certificates.clone(), client, judged }
+        Self { proxy, matcher, certificates, client, judged }
     }
 
     fn proxy_for(&self, target: &Host) -> Option<Intercept> {

@@ -28,6 +28,18 @@ const MIRROR_VARIABLES: &[&str] = &[
     "UV_EXTRA_INDEX_URL",
     "GOPROXY",
 ];
+/// Each of these replaces the system's certificates.
+pub const BUNDLE_VARIABLES: [&str; 8] = [
+    "SSL_CERT_FILE",
+    "NIX_SSL_CERT_FILE",
+    "CURL_CA_BUNDLE",
+    "REQUESTS_CA_BUNDLE",
+    "PIP_CERT",
+    "GIT_SSL_CAINFO",
+    "CARGO_HTTP_CAINFO",
+    "NODE_EXTRA_CA_CERTS",
+];
+/// Those of them that the engine takes from its own environment, beside the system's certificates.
 const CERTIFICATE_VARIABLES: &[&str] =
     &["NODE_EXTRA_CA_CERTS", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO"];
 
@@ -47,7 +59,8 @@ pub struct ToolSettings {
     env: BTreeMap<String, String>,
     pub mirrors: Vec<Host>,
     pub logins: Vec<RegistryLogin>,
-    pub proxy: UsersProxy,
+    /// The first that a tool's settings name.
+    tools_proxy: Option<String>,
     /// The files of the certificate authorities that the user's tools trust, beyond the system's.
     pub certificates: Vec<PathBuf>,
     npm_certificates: Option<String>,
@@ -63,7 +76,7 @@ pub struct RegistryLogin {
     pub header: String,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct UsersProxy {
     pub http: Option<String>,
     pub https: Option<String>,
@@ -80,6 +93,16 @@ pub fn names_a_proxy(name: &str) -> bool {
     ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"]
         .iter()
         .any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// Whether the variable names a proxy or a file of certificates.
+pub fn is_network_variable(name: &str) -> bool {
+    names_a_proxy(name) || BUNDLE_VARIABLES.contains(&name)
+}
+
+/// As in curl, the name in lower case comes first.
+fn in_either_case<'a>(variables: &'a BTreeMap<String, String>, name: &str) -> Option<&'a String> {
+    variables.get(&name.to_ascii_lowercase()).or_else(|| variables.get(name))
 }
 
 /// The names in a home folder of the files that a step gets a copy of.
@@ -103,14 +126,8 @@ impl ToolSettings {
 
     fn new(variables: BTreeMap<String, String>) -> Self {
         let mut settings = Self::default();
-        let get = |name: &str| {
-            let value = variables.get(&name.to_ascii_lowercase()).or_else(|| variables.get(name));
-            value.filter(|value| !value.trim().is_empty()).cloned()
-        };
-        let [http, https] = ["HTTP_PROXY", "HTTPS_PROXY"].map(|name| get(name).or_else(|| get("ALL_PROXY")));
-        settings.proxy = UsersProxy { http, https, no_proxy: get("NO_PROXY") };
-        settings.certificates =
-            CERTIFICATE_VARIABLES.iter().filter_map(|name| get(name)).map(Into::into).collect();
+        let files = CERTIFICATE_VARIABLES.iter().filter_map(|name| in_either_case(&variables, name));
+        settings.certificates = files.map(Into::into).collect();
         for (name, value) in &variables {
             if MIRROR_VARIABLES.contains(&&*name.to_ascii_uppercase()) {
                 let value = settings.take_registries(value);
@@ -135,6 +152,17 @@ impl ToolSettings {
         }
         self.take_netrc(&read(".netrc").unwrap_or_default());
         self
+    }
+
+    /// Each of an agent's own variables replaces the user's. A tool's proxy serves if neither names one.
+    pub fn proxy(&self, agents_own: &BTreeMap<String, String>) -> UsersProxy {
+        let get = |name| {
+            let value = in_either_case(agents_own, name).or_else(|| in_either_case(&self.variables, name));
+            value.filter(|value| !value.trim().is_empty()).cloned()
+        };
+        let [http, https] = ["HTTP_PROXY", "HTTPS_PROXY"]
+            .map(|name| get(name).or_else(|| get("ALL_PROXY")).or_else(|| self.tools_proxy.clone()));
+        UsersProxy { http, https, no_proxy: get("NO_PROXY") }
     }
 
     pub fn variables_for_step(&self) -> BTreeMap<String, String> {
@@ -188,12 +216,10 @@ impl ToolSettings {
         self.logins.push(RegistryLogin { url, header });
     }
 
-    /// A tool's own proxy serves if the environment names none.
     fn take_proxy(&mut self, address: &str) {
         let address = self.expand(address);
         if address.contains(['.', ':']) {
-            self.proxy.http.get_or_insert_with(|| address.clone());
-            self.proxy.https.get_or_insert(address);
+            self.tools_proxy.get_or_insert(address);
         }
     }
 

@@ -55,7 +55,19 @@ fn no_form_of_a_secret_reaches_a_step() {
     for name in 'a'..='i' {
         assert!(settings.mirrors.contains(&format!("{name}.test").parse().unwrap()), "{name}");
     }
-    assert_eq!(settings.proxy.https.as_deref(), Some("me:SECRET@proxy.test:1"));
+    assert_eq!(settings.proxy(&BTreeMap::new()).https.as_deref(), Some("me:SECRET@proxy.test:1"));
+}
+
+#[test]
+fn each_of_an_agents_proxy_variables_replaces_the_users_in_either_case() {
+    let settings = read(&[("https_proxy", "users.test:1"), ("no_proxy", "near.test")], &[]);
+    let with = |name: &str, value: &str| {
+        let proxy = settings.proxy(&[(name.to_owned(), value.to_owned())].into());
+        [proxy.https, proxy.no_proxy].map(Option::unwrap_or_default)
+    };
+    assert_eq!(with("HTTPS_PROXY", "own.test:2"), ["own.test:2", "near.test"]);
+    assert_eq!(with("NO_PROXY", "api.test"), ["users.test:1", "api.test"]);
+    assert_eq!(with("HTTPS_PROXY", ""), ["", "near.test"]);
 }
 
 #[test]

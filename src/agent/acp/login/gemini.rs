@@ -15,8 +15,11 @@ pub fn copy_of_variables(text: &str, access: &mut Access) -> String {
     let copy = |line: &str| {
         let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
         let (name, value) = (name.trim(), value.split(" #").next()?.trim().trim_matches(['"', '\'']));
-        let is_wanted = !name.starts_with('#') && !access.sandbox.overrides(name);
-        is_wanted.then(|| format!("{name}='{}'\n", access.value_for(name, value)))
+        Some(format!("{name}='{}'\n", access.value_for(name, value)?))
     };
-    text.trim_start_matches('\u{feff}').lines().filter_map(copy).collect()
+    text.trim_start_matches('\u{feff}')
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'))
+        .filter_map(copy)
+        .collect()
 }
