@@ -16,11 +16,7 @@ use hyper::{
 use tokio::sync::{mpsc, watch};
 use tracing::{debug, warn};
 
-use super::{
-    kind::AppApiKind,
-    refusal::{Refusal, Response},
-    request::AppRequest,
-};
+use super::{kind::AppApiKind, refusal::Refusal, request::AppRequest};
 use crate::{
     agent::{
         Halt, Meter, Quote, Reservation,
@@ -28,6 +24,7 @@ use crate::{
     },
     model::{self, Http, Tally},
     run::{Pause, text::Secrets},
+    sandbox::Response,
     settings::ModelInfo,
 };
 

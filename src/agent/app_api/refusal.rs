@@ -8,9 +8,7 @@ use hyper::{
 use serde_json::json;
 
 use super::kind::AppApiKind;
-use crate::run::words::error_line;
-
-pub type Response = hyper::Response<reqwest::Body>;
+use crate::{run::words::error_line, sandbox::Response};
 
 #[derive(Debug)]
 pub struct Refusal {

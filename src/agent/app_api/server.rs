@@ -1,25 +1,23 @@
 //! Answers the app on a port of its sandbox's loopback.
 
-use std::{convert::Infallible, sync::Arc};
+use std::sync::Arc;
 
 use color_eyre::eyre::{Result, WrapErr};
+use futures_util::TryFutureExt;
 use http_body_util::{BodyExt, Limited};
-use hyper::{
-    Method, Request, StatusCode, body::Incoming, header::HeaderMap, server::conn::http1, service::service_fn,
-};
-use hyper_util::rt::TokioIo;
+use hyper::{Method, Request, StatusCode, body::Incoming, header::HeaderMap};
 use tokio::{net::TcpStream, sync::watch};
 
 use super::{
     call::{Call, Upstream, only},
     kind::AppApiKind,
-    refusal::{Refusal, Response},
+    refusal::Refusal,
     request::AppRequest,
 };
 use crate::{
     agent::{Meter, builtin::provider},
     run::{Pause, RoleConfig},
-    sandbox::{Policy, Port, Sandbox},
+    sandbox::{Policy, Port, Response, Sandbox, StandIns, serve_http},
     settings::Config,
 };
 
@@ -53,11 +51,7 @@ impl AppApi {
             on_over_budget: Box::new(on_over_budget),
             _in_use: in_use,
         });
-        Ok(Self {
-            upstream,
-            port: Port::reserve()?,
-            stand_in: format!("stand-in-{}", uuid::Uuid::new_v4().simple()),
-        })
+        Ok(Self { upstream, port: Port::reserve()?, stand_in: StandIns::unique() })
     }
 
     /// The names are no vendor's, since `ANTHROPIC_API_KEY` would change who pays for Claude Code.
@@ -75,12 +69,8 @@ impl AppApi {
     }
 
     async fn serve(self: Arc<Self>, stream: TcpStream) {
-        let service = service_fn(|request| async {
-            let answered = self.answer(request).await;
-            Ok::<_, Infallible>(answered.unwrap_or_else(|refusal| refusal.into_response(self.upstream.kind)))
-        });
-        // It fails when the app hangs up, which its call sees to.
-        let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
+        let explain = |refusal: Refusal| refusal.into_response(self.upstream.kind);
+        serve_http(stream, |request| self.answer(request).unwrap_or_else(explain)).await;
     }
 
     async fn answer(&self, request: Request<Incoming>) -> Result<Response, Refusal> {

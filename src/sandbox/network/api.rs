@@ -27,13 +27,18 @@ impl StandIns {
         Self { enabled, pairs: Mutex::default() }
     }
 
+    /// A new value in the form of a stand-in.
+    pub fn unique() -> String {
+        format!("stand-in-{}", uuid::Uuid::new_v4().simple())
+    }
+
     /// What to give the program for `secret`.
     pub fn hide(&self, secret: &str) -> String {
         let secret = secret.trim();
         if !self.enabled || secret.is_empty() {
             return secret.to_owned();
         }
-        let unique = format!("stand-in-{}", uuid::Uuid::new_v4().simple());
+        let unique = Self::unique();
         // Programs read the claims of a JWT, which are worth nothing without its signature.
         let stand_in = match secret.rsplit_once('.') {
             Some((claims, _)) if claims.contains('.') && is_json(claims) => format!("{claims}.{unique}"),

@@ -10,8 +10,7 @@ use reqwest::{Client, Url};
 use tokio::io::{AsyncRead, AsyncWrite, copy_bidirectional_with_sizes};
 
 use super::api::StandIns;
-
-pub type Response = hyper::Response<reqwest::Body>;
+use super::serve::Response;
 
 const BUFFER: usize = 64 << 10;
 const FORM: &[u8] = b"application/x-www-form-urlencoded";

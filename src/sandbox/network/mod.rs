@@ -7,6 +7,7 @@ mod forward;
 mod loopback;
 mod proxy;
 mod rules;
+mod serve;
 mod upstream;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ pub use bridge::Bridge;
 pub(super) use loopback::Loopback;
 pub(super) use proxy::Proxy;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+pub use serve::{Response, serve_http};
 use tokio::sync::{OnceCell, broadcast, watch};
 
 use self::{certificates::Authority, rules::Rules, upstream::Upstream};

@@ -1,17 +1,15 @@
 //! One step's proxy. It also answers on each of the user's local ports that the step may use.
 
 use std::collections::BTreeSet;
-use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use color_eyre::eyre::{Report, Result};
+use color_eyre::eyre::{Report, Result, eyre};
+use futures_util::TryFutureExt;
 use hyper::body::Incoming;
 use hyper::ext::ReasonPhrase;
 use hyper::header::{AUTHORIZATION, HeaderValue};
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
 use hyper::{Method, Request, StatusCode};
 use hyper_util::rt::TokioIo;
 use reqwest::Url;
@@ -21,9 +19,10 @@ use tokio::sync::OnceCell;
 
 use super::Network;
 use super::api::{Api, ApiGrant};
-use super::forward::{Response, forward, forward_with_secrets, splice, streamed, text};
+use super::forward::{forward, forward_with_secrets, splice, streamed, text};
 use super::loopback::Loopback;
 use super::rules::{Scope, is_background};
+use super::serve::{Response, serve_http};
 use super::upstream::Upstream;
 use crate::run::{Host, words::error_line};
 use crate::sandbox::{notices::Notices, os, tool_settings::BUNDLE_VARIABLES};
@@ -188,11 +187,7 @@ impl Proxy {
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         answer: impl Fn(Request<Incoming>) -> F,
     ) {
-        let service = service_fn(|request| {
-            let answering = answer(request);
-            async { Ok::<_, Infallible>(answering.await.unwrap_or_else(|failure| self.explain(failure))) }
-        });
-        let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).with_upgrades().await;
+        serve_http(stream, |request| answer(request).unwrap_or_else(|failure| self.explain(failure))).await;
     }
 
     async fn route(&self, target: Host, caller: &Caller) -> Result<Route, Failure> {
@@ -287,7 +282,8 @@ impl Proxy {
                 || !caller.process(&self.loopback).await.is_empty())
         {
             // A login for HTTPS never travels in the clear, whatever the step asked for.
-            url = Url::parse(&format!("{}://{}{}", login.url.scheme(), route.target, path.unwrap_or("/")))?;
+            let changed = url.set_scheme(login.url.scheme()).and(url.set_port(route.target.port()));
+            changed.map_err(|()| eyre!("{scheme} is no scheme of a registry"))?;
             request.headers_mut().insert(AUTHORIZATION, HeaderValue::from_str(&login.header)?);
         }
         Ok(forward(client, request.map(streamed), url).await?)
