@@ -21,7 +21,7 @@ use tracing::debug;
 use super::client::ExecutorClient;
 use super::launch::{Child, Launch};
 use super::limits::Watchdog;
-use super::network::{Api, Bridge, Loopback, Proxy, StandIns};
+use super::network::{Api, Bridge, Loopback, LoopbackKind, Proxy, StandIns};
 use super::notices::Notices;
 use super::policy::Policy;
 use super::port::Port;
@@ -209,7 +209,12 @@ impl Sandbox {
 
     async fn write_certificates(&self) -> Result<()> {
         let Some((proxy, _)) = &self.0.proxy else { return Ok(()) };
-        Ok(self.write(self.temp_dir().join(CERTIFICATES), proxy.bundle().await?.as_bytes()).await?)
+        let file = self.temp_dir().join(CERTIFICATES);
+        // An agent may have emptied its temporary folder since the last process.
+        if self.open_file(&file).await.is_err() {
+            self.write(file, proxy.bundle().await?.as_bytes()).await?;
+        }
+        Ok(())
     }
 
     /// Answers each connection that the step makes to this port of its loopback, for as long as the step lasts.
@@ -277,7 +282,7 @@ fn supervise(
     closed: &CancellationToken,
 ) -> Arc<Loopback> {
     let Some(confinement) = &setup.confinement else {
-        return Loopback::new(false, None, executor.clone(), closed.clone());
+        return Loopback::new(LoopbackKind::Shared, executor.clone(), closed.clone());
     };
     let (network, told) = (policy.network.clone(), notices.clone());
     let supervisor = os::Supervisor::new(confinement, reaper, move |host| {
@@ -285,14 +290,13 @@ fn supervise(
             drop(Proxy::report(network, &told, &host, "it is not this step's own server"))
         });
     });
-    let is_closed = !confinement.open_network;
-    let checker = supervisor.clone().filter(|_| is_closed);
-    let loopback = Loopback::new(
-        is_closed && confinement.features.namespaces,
-        checker,
-        executor.clone(),
-        closed.clone(),
-    );
+    let kind = match &supervisor {
+        _ if confinement.open_network => LoopbackKind::Shared,
+        _ if confinement.features.namespaces => LoopbackKind::Private,
+        Some(supervisor) => LoopbackKind::Supervised(supervisor.clone()),
+        None => LoopbackKind::Shared,
+    };
+    let loopback = Loopback::new(kind, executor.clone(), closed.clone());
     let folders =
         [&policy.cache, &policy.workdir, &setup.temp].into_iter().chain(&policy.downloads).cloned().collect();
     loopback.spawn(Watchdog::watch(policy.caps, confinement.memory, reaper, folders, notices.clone()));

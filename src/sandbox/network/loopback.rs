@@ -17,14 +17,14 @@ use crate::sandbox::port::on_loopback;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 pub struct Loopback {
-    kind: Kind,
+    kind: LoopbackKind,
     executor: Arc<ExecutorClient>,
     /// The ports on which the engine itself answers.
     served: Mutex<BTreeSet<u16>>,
     closed: CancellationToken,
 }
 
-enum Kind {
+pub enum LoopbackKind {
     /// In a network namespace.
     Private,
     /// The machine's, with each connection checked.
@@ -34,22 +34,16 @@ enum Kind {
 
 impl Loopback {
     /// Its tasks end when `closed` is cancelled.
-    pub fn new(
-        is_private: bool,
-        supervisor: Option<Arc<Supervisor>>,
-        executor: Arc<ExecutorClient>,
-        closed: CancellationToken,
-    ) -> Arc<Self> {
-        let kind = if is_private { Kind::Private } else { supervisor.map_or(Kind::Shared, Kind::Supervised) };
+    pub fn new(kind: LoopbackKind, executor: Arc<ExecutorClient>, closed: CancellationToken) -> Arc<Self> {
         Arc::new(Self { kind, executor, served: Mutex::default(), closed })
     }
 
     pub fn is_private(&self) -> bool {
-        matches!(self.kind, Kind::Private)
+        matches!(self.kind, LoopbackKind::Private)
     }
 
     pub fn is_shared(&self) -> bool {
-        matches!(self.kind, Kind::Shared)
+        matches!(self.kind, LoopbackKind::Shared)
     }
 
     /// Runs a task for as long as the step lasts.
@@ -64,13 +58,13 @@ impl Loopback {
         answer: impl Fn(TcpStream) -> F + Clone + Send + 'static,
     ) -> io::Result<()> {
         let listeners = match &self.kind {
-            Kind::Private => self.executor.listen(port).await?,
-            Kind::Supervised(supervisor) => {
+            LoopbackKind::Private => self.executor.listen(port).await?,
+            LoopbackKind::Supervised(supervisor) => {
                 let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
                 supervisor.redirect(port, listener.local_addr()?.port());
                 vec![listener]
             }
-            Kind::Shared => vec![TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?],
+            LoopbackKind::Shared => vec![TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?],
         };
         self.served.lock().unwrap_or_else(PoisonError::into_inner).insert(port);
         for listener in listeners {
@@ -82,12 +76,12 @@ impl Loopback {
     /// Connects to a server of the step's.
     pub async fn connect(&self, port: u16) -> io::Result<TcpStream> {
         let stream = match &self.kind {
-            Kind::Private => self.executor.connect(port).await?,
-            Kind::Supervised(supervisor) => {
+            LoopbackKind::Private => self.executor.connect(port).await?,
+            LoopbackKind::Supervised(supervisor) => {
                 let real = supervisor.real_port(port).ok_or(io::ErrorKind::ConnectionRefused)?;
                 TcpStream::connect(&on_loopback(real)[..]).await?
             }
-            Kind::Shared => TcpStream::connect(&on_loopback(port)[..]).await?,
+            LoopbackKind::Shared => TcpStream::connect(&on_loopback(port)[..]).await?,
         };
         stream.set_nodelay(true)?;
         Ok(stream)
@@ -96,9 +90,9 @@ impl Loopback {
     /// Where the step's servers listen. None are known on a shared loopback, where they need no bridge.
     pub async fn ports(&self) -> io::Result<Vec<u16>> {
         let mut ports = match &self.kind {
-            Kind::Private => self.executor.listening_ports().await?,
-            Kind::Supervised(supervisor) => supervisor.own_ports(),
-            Kind::Shared => Vec::new(),
+            LoopbackKind::Private => self.executor.listening_ports().await?,
+            LoopbackKind::Supervised(supervisor) => supervisor.own_ports(),
+            LoopbackKind::Shared => Vec::new(),
         };
         let served = self.served.lock().unwrap_or_else(PoisonError::into_inner);
         ports.retain(|port| !served.contains(port));

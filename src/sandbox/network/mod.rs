@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 pub use api::{Api, StandIns};
 pub use bridge::Bridge;
-pub(super) use loopback::Loopback;
+pub(super) use loopback::{Loopback, LoopbackKind};
 pub(super) use proxy::Proxy;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 pub use serve::{Response, serve_http};
