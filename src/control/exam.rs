@@ -135,11 +135,7 @@ impl CheckedExam {
                 harness::workspace(run, setup, harness::base_policy(paths, run, setup, &self.config));
             let (commit, mut builds) = (workspace.prepare().await?, Vec::new());
             for ChosenApp { app, builds: kinds, criteria } in &self.apps {
-                for &kind in kinds {
-                    builds.push(
-                        Build::store(&workspace, app, kind, criteria.clone(), self.evaluator.clone()).await?,
-                    );
-                }
+                builds.extend(Build::store(&workspace, app, kinds, criteria, &self.evaluator).await?);
             }
             ExamPlan { builds }.save(run)?;
             let detail =

@@ -57,33 +57,43 @@ fn file(run: &RunDir) -> PathBuf {
 }
 
 impl Build {
-    /// Stores the commits that it needs.
+    /// One build of each kind, with the commits that they need.
     pub async fn store(
         workspace: &Workspace,
         app: &App,
-        kind: BuildKind,
-        criteria: Criteria,
-        evaluator: RoleConfig,
-    ) -> Result<Self> {
+        kinds: &[BuildKind],
+        criteria: &Criteria,
+        evaluator: &RoleConfig,
+    ) -> Result<Vec<Self>> {
         let commit_with =
             async |faults: &[&Fault]| workspace.store_exam_build(&app.files_with(faults)?).await;
-        let (faults, mut planted) = (app.faults_in(kind), Vec::new());
-        for &fault in &faults {
-            let (lines, commit) = (app.lines_of(fault, &faults)?, commit_with(&[fault]).await?);
-            planted.push(Planted { fault: fault.clone(), lines, commit });
+        let (sound_commit, mut builds) = (commit_with(&[]).await?, Vec::new());
+        for &kind in kinds {
+            let (faults, mut planted) = (app.faults_in(kind), Vec::new());
+            for &fault in &faults {
+                let (lines, commit) = (app.lines_of(fault, &faults)?, commit_with(&[fault]).await?);
+                planted.push(Planted { fault: fault.clone(), lines, commit });
+            }
+            let plan = Plan { title: app.title.clone(), features: Vec::new(), sprints: Vec::new() };
+            let audit = Audit {
+                commit: if faults.is_empty() { sound_commit.clone() } else { commit_with(&faults).await? },
+                prompt: app.prompt.clone(),
+                planned: Some(Planned { spec: app.spec.clone(), plan }),
+                items: app.items.clone(),
+                criteria: criteria.clone(),
+                evaluator: evaluator.clone(),
+                case: None,
+                exam: true,
+            };
+            builds.push(Self {
+                app: app.name.to_owned(),
+                kind,
+                audit,
+                sound_commit: sound_commit.clone(),
+                planted,
+            });
         }
-        let plan = Plan { title: app.title.clone(), features: Vec::new(), sprints: Vec::new() };
-        let audit = Audit {
-            commit: commit_with(&faults).await?,
-            prompt: app.prompt.clone(),
-            planned: Some(Planned { spec: app.spec.clone(), plan }),
-            items: app.items.clone(),
-            criteria,
-            evaluator,
-            case: None,
-            exam: true,
-        };
-        Ok(Self { app: app.name.to_owned(), kind, audit, sound_commit: commit_with(&[]).await?, planted })
+        Ok(builds)
     }
 
     /// `web/held-out`.

@@ -36,7 +36,7 @@ use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 use color_eyre::eyre::{Result, WrapErr};
 use tokio::sync::{OnceCell, watch};
 
-pub use self::replay::Suite;
+pub use self::replay::{Suite, replay_workspace};
 use self::{idle_agents::IdleAgents, payers::Payers, preview::Previews};
 use crate::{
     agent::Halt,
