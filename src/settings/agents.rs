@@ -118,6 +118,11 @@ pub struct AgentConfig {
 }
 
 impl AgentConfig {
+    /// Whether its command line names this program, perhaps behind a launcher such as `npx`.
+    pub fn runs(&self, program: &str) -> bool {
+        self.args.iter().chain([&self.command]).any(|word| word.contains(program))
+    }
+
     fn blank(kind: AgentKind) -> Self {
         Self {
             name: String::new(),

@@ -37,8 +37,12 @@ pub fn text_from(input: impl Read, name: &str, limit: u64) -> Result<String> {
     Ok(plain(&read_all(input, name, limit)?))
 }
 
+pub fn without_bom(text: &str) -> &str {
+    text.trim_start_matches(BYTE_ORDER_MARK)
+}
+
 fn plain(saved: &str) -> String {
-    saved.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n").replace('\r', "\n")
+    without_bom(saved).replace("\r\n", "\n").replace('\r', "\n")
 }
 
 fn read_as_saved(path: &Path, limit: u64) -> Result<String> {

@@ -16,7 +16,7 @@ const VARIABLE: &str = "CODEX_CONFIG";
 const EFFORT_KEY: &str = "model_reasoning_effort";
 
 pub fn is_codex(definition: &AgentConfig) -> bool {
-    definition.args.iter().chain([&definition.command]).any(|word| word.contains("codex-acp"))
+    definition.runs("codex-acp")
 }
 
 /// Whether the user has given Codex an effort. A file that cannot be read has already stopped the launch.

@@ -54,10 +54,6 @@ pub fn of_set_up(error: &Error, definition: &AgentConfig) -> AttemptError {
     Halt::pause(cause, explain(error, definition)).into()
 }
 
-pub fn must_renew_login() -> AttemptError {
-    AttemptError::Broken("must renew its login".to_owned())
-}
-
 pub fn of_prompt(error: &Error, definition: &AgentConfig) -> AttemptError {
     let data = data_of(error);
     if wants_login(error) {

@@ -39,8 +39,7 @@ pub type MethodCall = (&'static str, Value);
 
 pub fn preflight(definition: &AgentConfig, model: Option<String>) -> Result<(Option<String>, Abilities)> {
     external::locate(definition)?;
-    let words = || definition.args.iter().chain([&definition.command]);
-    let steers_mid_turn = STEERABLE.iter().any(|name| words().any(|word| word.contains(name)));
+    let steers_mid_turn = STEERABLE.iter().any(|name| definition.runs(name));
     let abilities = Abilities { payer: Payer::AgentLogin, meters_cost: false, steers_mid_turn };
     Ok((model.or_else(|| definition.model.clone()), abilities))
 }

@@ -231,7 +231,7 @@ impl Acp {
         let is_about_login = failure::wants_login(error) || failure::is_unauthorized(&said);
         Err(match awaited {
             Awaited::Steering { .. } | Awaited::Notice => return Ok(()),
-            _ if is_about_login && self.login.note_refusal() => failure::must_renew_login(),
+            _ if is_about_login && self.login.note_refusal() => AttemptError::must_renew_login(),
             Awaited::Prompt => failure::of_prompt(error, definition),
             Awaited::Session if attempt.session.is_some() && !failure::wants_login(error) => {
                 attempt.session_lost(&said)
@@ -267,7 +267,7 @@ impl Acp {
         self.ledger.end_turn(usage.as_ref(), attempt)?;
         match self.error.take() {
             Some(said) if failure::is_unauthorized(&said) && self.login.note_refusal() => {
-                Err(failure::must_renew_login())
+                Err(AttemptError::must_renew_login())
             }
             Some(said) => Err(failure::of_text(said)),
             None if end.stop_reason == Extensible::Known(StopReason::Refusal) => {

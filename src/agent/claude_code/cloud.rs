@@ -5,7 +5,7 @@ use std::{env, path::PathBuf};
 use color_eyre::eyre::{Result, bail};
 
 use crate::{
-    agent::external::{Access, read_if_present},
+    agent::external::{Access, read_if_present, write_temporary},
     settings::{AgentConfig, expand_home},
 };
 
@@ -53,10 +53,7 @@ pub async fn sign_in(definition: &AgentConfig, access: &mut Access<'_>) -> Resul
     let copy =
         text.contains("\"authorized_user\"").then(|| access.api.stand_ins.hide_oauth_tokens(text.as_bytes()));
     match copy.flatten() {
-        Some(copy) => {
-            file = access.sandbox.temp_dir().join("google-login.json");
-            access.sandbox.write(&file, copy.as_bytes()).await?;
-        }
+        Some(copy) => file = write_temporary(access.sandbox, "google-login.json", &copy).await?,
         None if !text.is_empty() && is_open(&file) => {}
         None => bail!(
             "Claude Code uses Vertex AI, and has no credentials for it in the sandbox.\n\

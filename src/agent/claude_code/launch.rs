@@ -2,10 +2,16 @@
 
 use std::ffi::OsString;
 
-use color_eyre::eyre::{Result, WrapErr};
+use color_eyre::eyre::Result;
 use serde_json::{Map, json};
 
-use crate::{agent::external::Attempt, run::ContextPolicy, sandbox::Launch, settings::McpServer, tools::mcp};
+use crate::{
+    agent::external::{Attempt, write_temporary},
+    run::ContextPolicy,
+    sandbox::Launch,
+    settings::McpServer,
+    tools::mcp,
+};
 
 const FLAGS: &[&str] = &[
     "--print",
@@ -40,16 +46,9 @@ const COMPACT_RANGE: (u64, u64) = (100_000, 1_000_000);
 pub async fn for_turn(mut launch: Launch, attempt: &Attempt<'_>, session: &str) -> Result<Launch> {
     let (settings, sandbox) = (attempt.settings, &attempt.turn.sandbox);
     // Files, because a command line is short and visible to every user of the machine.
-    let [system, servers] = ["system.md", "mcp.json"].map(|name| sandbox.temp_dir().join(name));
-    for (path, text) in [
-        (&system, attempt.instructions(&["CLAUDE.md", ".claude/CLAUDE.md"])?),
-        (&servers, mcp_config(&settings.mcp)),
-    ] {
-        sandbox
-            .write(path, text.as_bytes())
-            .await
-            .wrap_err_with(|| format!("cannot write {}", path.display()))?;
-    }
+    let instructions = attempt.instructions(&["CLAUDE.md", ".claude/CLAUDE.md"])?;
+    let system = write_temporary(sandbox, "system.md", &instructions).await?;
+    let servers = write_temporary(sandbox, "mcp.json", &mcp_config(&settings.mcp)).await?;
     let role_config = &settings.role_config;
     let compact_at = role_config.context_tokens.filter(|_| role_config.context == ContextPolicy::Compact);
     let options: [(&str, Option<OsString>); 6] = [

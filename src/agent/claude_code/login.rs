@@ -11,10 +11,12 @@ use serde_json::{Map, Value, json};
 
 use super::cloud;
 use crate::{
-    agent::external::{self, Access, RENEWAL_MARGIN_SECONDS, Renewal, TokenId, Variables, read_if_present},
+    agent::external::{
+        self, Access, RENEWAL_MARGIN_SECONDS, Renewal, TokenId, Variables, read_if_present, write_temporary,
+    },
     run::words::error_line,
     sandbox::{Launch, Sandbox, is_network_variable},
-    settings::{AgentConfig, Config, expand_home},
+    settings::{AgentConfig, Config, expand_home, without_bom},
 };
 
 const FILE: &str = ".credentials.json";
@@ -67,7 +69,7 @@ fn plan_login(definition: &AgentConfig) -> Result<Option<PlanLogin>> {
 
 fn read_object(file: &std::path::Path) -> Result<Map<String, Value>> {
     let text = read_if_present(file)?.unwrap_or_default();
-    match text.trim_start_matches('\u{feff}').trim() {
+    match without_bom(&text).trim() {
         "" => Ok(Map::new()),
         text => serde_json::from_str(text).wrap_err_with(|| format!("cannot read {}", file.display())),
     }
@@ -173,14 +175,11 @@ pub async fn launch(
     }
     // Files, because a command line is short and visible to every user of the machine.
     let own = sandbox.temp_dir().join("claude-code");
-    for (name, content) in
-        [(FILE, json!(Credentials { claude_ai_oauth: login })), ("settings.json", json!(settings))]
-    {
-        let written = sandbox.write(own.join(name), content.to_string().as_bytes()).await;
-        written.wrap_err_with(|| format!("cannot write {}", own.join(name).display()))?;
-    }
+    write_temporary(sandbox, own.join(FILE), &json!(Credentials { claude_ai_oauth: login }).to_string())
+        .await?;
+    let settings = write_temporary(sandbox, own.join("settings.json"), &json!(settings).to_string()).await?;
     let mut launch = access.into_launch()?.env("CLAUDE_SECURESTORAGE_CONFIG_DIR", &own);
-    launch.args.extend(["--settings".into(), own.join("settings.json").into()]);
+    launch.args.extend(["--settings".into(), settings.into()]);
     Ok((launch, token))
 }
 

@@ -195,7 +195,7 @@ impl ClaudeCode {
     /// The login may only have expired, and the next start renews it.
     fn refused(&mut self, reason: &str) -> AttemptError {
         match self.login.note_refusal() {
-            true => AttemptError::Broken("must renew its login".to_owned()),
+            true => AttemptError::must_renew_login(),
             false => failure::signed_out(reason),
         }
     }

@@ -79,6 +79,12 @@ pub enum AttemptError {
     Broken(String),
 }
 
+impl AttemptError {
+    pub fn must_renew_login() -> Self {
+        Self::Broken("must renew its login".to_owned())
+    }
+}
+
 impl From<Halt> for AttemptError {
     fn from(halt: Halt) -> Self {
         Self::Halt(halt)
@@ -179,7 +185,7 @@ impl<'a> Attempt<'a> {
                     if interrupted.is_some_and(|since| since.elapsed() > GRACE) {
                         return Ok(());
                     }
-                    self.reset_silence_timer(last_heard.elapsed(), dialect.is_working());
+                    self.stop_if_silent(last_heard.elapsed(), dialect.is_working());
                     dialect.tick(link, self);
                 }
                 line = link.receive() => {
@@ -208,7 +214,7 @@ impl<'a> Attempt<'a> {
         parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 
-    fn reset_silence_timer(&mut self, silence: Duration, working: bool) {
+    fn stop_if_silent(&mut self, silence: Duration, working: bool) {
         let slack = match working {
             false => mcp::START_LIMIT,
             true if self.calls.any_open() => Duration::from_secs(self.settings.limits.command_seconds),

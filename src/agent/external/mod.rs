@@ -15,7 +15,9 @@ pub use calls::Finished;
 pub use decode::{Dollars, Malformed, Tokens};
 use jiff::Timestamp;
 pub use link::Link;
-pub use program::{Access, Variables, environment, grants, locate, read_if_present, require_version};
+pub use program::{
+    Access, Variables, environment, grants, locate, read_if_present, require_version, write_temporary,
+};
 pub use renewal::{LoginState, RENEWAL_MARGIN_SECONDS, Renewal, TokenId, run_login_helper_if_asked};
 use serde_json::json;
 

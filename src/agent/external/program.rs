@@ -34,12 +34,16 @@ pub type Variables = BTreeMap<String, String>;
 pub fn locate(definition: &AgentConfig) -> Result<PathBuf> {
     which::which(&definition.command).map_err(|_| {
         let (name, command) = (&definition.name, &definition.command);
-        let install = definition.install.map(|install| format!(" with `{install}`")).unwrap_or_default();
+        let install = how_to_install(definition);
         eyre!(
             "The agent {name} needs `{command}`, which is not installed.\n\
              hint: Install it{install}, or set `command` under [agents.{name}]."
         )
     })
+}
+
+fn how_to_install(definition: &AgentConfig) -> String {
+    definition.install.map(|install| format!(" with `{install}`")).unwrap_or_default()
 }
 
 /// `said` holds the program's version. One that cannot be read is let through, since it may be a wrapper's.
@@ -49,7 +53,7 @@ pub fn require_version(definition: &AgentConfig, said: &str, oldest: &str) -> Re
     };
     let found = said.split_whitespace().find(|word| numbers(word).is_some_and(|numbers| numbers.len() == 3));
     let Some(found) = found.filter(|found| numbers(found) < numbers(oldest)) else { return Ok(()) };
-    let how = definition.install.map(|install| format!(" with `{install}`")).unwrap_or_default();
+    let how = how_to_install(definition);
     Err(eyre!(
         "`{}` is version {found}, and sprintdeck needs {oldest} or later.\nhint: Update it{how}.",
         definition.command
@@ -78,6 +82,14 @@ pub fn read_if_present(path: &Path) -> Result<Option<String>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         read => read.map(Some).wrap_err_with(|| format!("cannot read {}", path.display())),
     }
+}
+
+/// Writes a file for the program into the step's temporary folder, and gives its path.
+pub async fn write_temporary(sandbox: &Sandbox, name: impl AsRef<Path>, text: &str) -> Result<PathBuf> {
+    let path = sandbox.temp_dir().join(name);
+    let written = sandbox.write(&path, text.as_bytes()).await;
+    written.wrap_err_with(|| format!("cannot write {}", path.display()))?;
+    Ok(path)
 }
 
 /// Gathers what a program is started with. Its secrets become stand-ins, which the proxy swaps back.

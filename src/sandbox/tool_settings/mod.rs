@@ -15,6 +15,7 @@ use reqwest::Url;
 
 use super::secrets::{login_in_url, names_a_secret, ours};
 use crate::run::Host;
+use crate::settings::{expand_home, without_bom};
 
 /// The variables that name mirrors. Each may hold several addresses.
 const MIRROR_VARIABLES: &[&str] = &[
@@ -138,7 +139,7 @@ impl ToolSettings {
     }
 
     fn with_files(mut self, read: impl Fn(&str) -> Option<String>) -> Self {
-        let read = |name: &str| read(name).map(|text| text.trim_start_matches('\u{feff}').to_owned());
+        let read = |name: &str| read(name).map(|text| without_bom(&text).to_owned());
         let credentials =
             read(".cargo/credentials.toml").or_else(|| read(".cargo/credentials")).unwrap_or_default();
         for name in file_names() {
@@ -317,7 +318,7 @@ impl ToolSettings {
                 None
             }
             Key::Certificates => {
-                let file = crate::settings::expand_home(self.expand(value));
+                let file = expand_home(self.expand(value));
                 self.certificates.push(file.clone());
                 if name != "cafile" {
                     return Some(value.to_owned());

@@ -2,7 +2,10 @@
 
 use color_eyre::eyre::{Result, eyre};
 
-use crate::{agent::external::Access, settings::Login};
+use crate::{
+    agent::external::Access,
+    settings::{Login, without_bom},
+};
 
 pub fn copy_of_login(text: &str, access: &Access) -> Result<String> {
     let invalid = || {
@@ -17,9 +20,5 @@ pub fn copy_of_variables(text: &str, access: &mut Access) -> String {
         let (name, value) = (name.trim(), value.split(" #").next()?.trim().trim_matches(['"', '\'']));
         Some(format!("{name}='{}'\n", access.value_for(name, value)?))
     };
-    text.trim_start_matches('\u{feff}')
-        .lines()
-        .filter(|line| !line.trim_start().starts_with('#'))
-        .filter_map(copy)
-        .collect()
+    without_bom(text).lines().filter(|line| !line.trim_start().starts_with('#')).filter_map(copy).collect()
 }
