@@ -21,7 +21,6 @@ pub use meter::{Meter, Reservation};
 use tokio_util::sync::CancellationToken;
 pub use turn::Turn;
 
-pub use crate::run::Quote;
 use crate::{
     run::{Abilities, Limits, Pause, PauseCause, Role, RoleConfig, words::error_text},
     sandbox::Grants,

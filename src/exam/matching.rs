@@ -103,9 +103,10 @@ impl Matcher<'_> {
 
 /// Whether `location` has a `file:line` or `file:line-line` that begins at or near the fault.
 fn cites(location: &str, planted: &Planted) -> bool {
-    static PLACE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"([\w./-]+):(\d+)").ok());
+    static PLACE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"([\w./-]+):(\d+)").expect("the pattern is valid"));
     let near = planted.lines.start().saturating_sub(NEAR_LINES)..=planted.lines.end() + NEAR_LINES;
-    PLACE.iter().flat_map(|pattern| pattern.captures_iter(location)).any(|place| {
+    PLACE.captures_iter(location).any(|place| {
         let (cited, file) = (std::path::Path::new(&place[1]), std::path::Path::new(&planted.fault.file));
         (cited.ends_with(file) || file.ends_with(cited))
             && place[2].parse().is_ok_and(|line| near.contains(&line))

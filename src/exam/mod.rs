@@ -7,6 +7,6 @@ mod plan;
 mod results;
 mod text;
 
-pub use apps::{App, BuildKind, Fault, FaultKind, Files};
+pub use apps::{App, BuildKind, Fault};
 pub use plan::{Build, ExamPlan};
 pub use results::Results;

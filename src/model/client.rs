@@ -6,7 +6,9 @@ use serde_json::Value;
 use tracing::{debug, warn};
 
 use super::{
-    Anthropic, Failure, Http, Reply, Request, Tally, Watcher, Wire, count_usage, http,
+    Anthropic, Failure, Http, Reply, Request, Tally, Watcher, Wire,
+    anthropic::count_usage,
+    http,
     optional::{self, Refused},
     script, stream,
 };

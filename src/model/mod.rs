@@ -20,7 +20,7 @@ mod stream;
 mod tests;
 mod wire;
 
-pub use anthropic::{Anthropic, count_usage};
+pub use anthropic::Anthropic;
 pub use chat::Chat;
 pub use client::Client;
 pub use failure::Failure;

@@ -18,7 +18,7 @@ mod watch;
 
 pub use agents::{AgentConfig, AgentKind, Login, McpServer, NO_FALLBACK, agent_and_model, fallback_choice};
 pub use assets::AssetKind;
-pub use config::{Config, GateChoices, Notify, RoleSettings, SwitchChoices, WebhookFormat};
+pub use config::{Config, Notify, SwitchChoices, WebhookFormat};
 pub use editor::editor;
 pub use models::{ModelInfo, Thinking};
 pub use paths::{Paths, expand_home};

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, num::NonZeroU64, sync::LazyLock};
 
 use rust_decimal::Decimal;
 use serde::Deserialize;
-use strum::{Display, IntoStaticStr, VariantArray};
+use strum::VariantArray;
 
 use crate::run::{Effort, Price, Usd};
 
@@ -19,9 +19,8 @@ static CATALOGUE: LazyLock<Catalogue> =
     LazyLock::new(|| toml::from_str(include_str!("models.toml")).expect("the built-in catalogue is valid"));
 
 /// How a request asks a model to think.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Display, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase", const_into_str)]
 pub enum Thinking {
     /// Anthropic's `thinking.type = "adaptive"`.
     Adaptive,

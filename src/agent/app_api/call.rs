@@ -19,11 +19,11 @@ use tracing::{debug, warn};
 use super::{kind::AppApiKind, refusal::Refusal, request::AppRequest};
 use crate::{
     agent::{
-        Halt, Meter, Quote, Reservation,
+        Halt, Meter, Reservation,
         builtin::billing::{Pricing, PromptSize},
     },
     model::{self, Http, Tally},
-    run::{Pause, text::Secrets},
+    run::{Pause, Quote, text::Secrets},
     sandbox::Response,
     settings::ModelInfo,
 };

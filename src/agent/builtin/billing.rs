@@ -5,9 +5,8 @@ use std::time::Duration;
 use rust_decimal::Decimal;
 
 use crate::{
-    agent::Quote,
     model::Tally,
-    run::{Price, Spend, Usage, Usd},
+    run::{Price, Quote, Spend, Usage, Usd},
     settings::ModelInfo,
 };
 

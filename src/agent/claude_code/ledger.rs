@@ -8,10 +8,10 @@ use color_eyre::eyre::Result;
 use super::wire::{Delta, ModelUsage, ReplyStart, ReplyUsage, RunningTotal, StreamEvent};
 use crate::{
     agent::{
-        Quote, Reservation,
+        Reservation,
         external::{Attempt, Tokens},
     },
-    run::{Spend, Usage, Usd},
+    run::{Quote, Spend, Usage, Usd},
 };
 
 /// The output that is booked for a reply if the engine dies while it streams.

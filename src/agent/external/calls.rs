@@ -27,7 +27,6 @@ struct Open {
     since: Instant,
 }
 
-#[derive(Default)]
 pub struct Finished<'a> {
     pub ok: bool,
     pub text: &'a str,
