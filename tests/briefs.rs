@@ -70,7 +70,7 @@ fn a_long_rework_is_not_quoted() {
 fn the_planner_is_told_the_budget_and_what_a_sprint_takes() {
     let rig = Rig::with(Cast::flawless());
     assert_eq!(rig.run(&["--budget", "80"]), 0);
-    assert_says_all(&rig.told(Step::Plan, 0), &["is $80.00", "A substantial sprint takes roughly $16"]);
+    assert_says_all(&rig.told(Step::Plan, 0), &["is $80.00", "three large features takes roughly $16"]);
 }
 
 #[test]

@@ -165,6 +165,18 @@ fn one_at_a_time_a_failure_holds_up_only_what_needs_it_and_a_skip_takes_that_alo
 }
 
 #[test]
+fn with_every_sprint_skipped_the_way_on_is_a_new_request() {
+    let rig = Rig::new();
+    assert_eq!(rig.run(&["--max-rounds", "1"]), 3);
+    rig.cli(&["skip"]);
+    rig.state("stopped");
+    let ended = rig.try_cli(&["resume", "--headless"]).stdout;
+    assert!(ended.contains("For more: sprintdeck continue") && !ended.contains("To continue"), "{ended}");
+    rig.try_cli(&["continue", "Try it another way", "--headless"]);
+    assert_says(&rig.told(Step::Plan, 1), "Try it another way");
+}
+
+#[test]
 fn export_gives_the_files_of_a_step_and_overwrites_nothing() {
     let rig = Rig::new();
     assert_eq!(rig.run(&[]), 0);

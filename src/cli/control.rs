@@ -192,7 +192,9 @@ pub struct TryArgs {
 pub async fn try_app(args: &TryArgs, paths: &Paths) -> Result<()> {
     let run = args.target.to_steer(paths)?;
     if args.stop {
-        return link::send(&run, Command::Preview { step: None }).await;
+        link::send(&run, Command::Preview { step: None }).await?;
+        say("The app is stopped.");
+        return Ok(());
     }
     let state = store::load(&run)?;
     let step = args.step.as_ref().map(|name| handoff(&state, name)).transpose()?.or(state.step_to_try());

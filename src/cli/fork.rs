@@ -14,8 +14,8 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The handoff to start from: a commit or a step's number, from `timeline`
-    #[arg(long, value_name = "COMMIT")]
+    /// The handoff to start from: a step's number or a commit, from `timeline`
+    #[arg(long, value_name = "STEP|COMMIT")]
     at: String,
     #[command(flatten)]
     target: Target,

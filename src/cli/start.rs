@@ -23,8 +23,12 @@ Examples:
   sprintdeck run \"Add CSV export\" --setup \"npm install\" --check \"npm test\" --copy .env
   sprintdeck run \"A site for a night museum\" --dir museum --mode design --max-rounds 15 --detach
 
-Exit codes with --headless: 0 passed or finished, 1 error, 2 bad usage or input, 3 ended without passing,
-4 paused until a person acts.";
+Exit codes with --headless:
+  0  passed or finished
+  1  error
+  2  bad usage or input
+  3  ended without passing
+  4  paused until a person acts";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]

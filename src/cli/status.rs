@@ -115,7 +115,7 @@ fn answers(view: &View) -> String {
 }
 
 fn cost(view: &View) -> String {
-    let cap = view.budget_usd.map(|cap| format!(" of {cap}")).unwrap_or_default();
+    let cap = view.cap_usd.map(|cap| format!(" of {cap}")).unwrap_or_default();
     let parts =
         [(view.cost.estimated, "estimated"), (view.cost.notional, "notional"), (view.cost.app, "by the app")];
     let parts = parts.iter().filter(|(usd, _)| *usd > Usd::ZERO).map(|(usd, kind)| format!(", {usd} {kind}"));

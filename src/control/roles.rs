@@ -19,7 +19,7 @@ pub const PREFERRED: [&str; 5] = ["anthropic", "openai", "claude-code", "codex",
 #[command(next_help_heading = "Agents")]
 pub struct RoleChoices {
     /// anthropic, openai, openai-chat, claude-code, codex, gemini, or a name from the config
-    /// [default: what is set up]
+    /// [default: the run's own or, for a new run, what is set up]
     #[arg(long, value_name = "NAME")]
     pub agent: Option<String>,
     /// The model, for every role

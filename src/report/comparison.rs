@@ -140,7 +140,7 @@ impl Comparison {
             phases.map(|(at, entry)| self.row(entry.phase, |run| totals_cell(&run.phases[at].outlay)));
         let totals = [
             self.row("total", |run| totals_cell(&run.own)),
-            self.row("audits, not in total", |run| totals_cell(&run.audits)),
+            self.row("audits and questions, not in total", |run| totals_cell(&run.audits)),
         ];
         phases.chain(totals).filter(|(_, cells)| cells.iter().any(|cell| cell != "-")).collect()
     }

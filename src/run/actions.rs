@@ -228,6 +228,7 @@ impl State {
         let is_working = self.is_active() && engine_alive;
         let way_on = match self.request().outcome() {
             Some(Outcome::Failed) => AddRounds,
+            Some(Outcome::Stopped) if self.has_skipped_all() => Continue,
             _ if self.request_lanes().any(|lane| lane.is_paused_for(PauseCause::Budget)) => RaiseBudget,
             _ => Resume,
         };
@@ -242,7 +243,7 @@ impl State {
             None if self.is_negotiating(self.front_lane()) => &[Steer, Pause],
             None => &[Steer, Interrupt, Pause],
         };
-        [way_on].into_iter().chain(rest.iter().copied()).collect()
+        [way_on].into_iter().chain(rest.iter().copied().filter(|action| *action != way_on)).collect()
     }
 
     /// The run holds work that the project does not.

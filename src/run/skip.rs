@@ -19,6 +19,10 @@ impl State {
         self.plan.sprints.iter().filter(|sprint| !self.is_skipped(&sprint.id))
     }
 
+    pub(super) fn has_skipped_all(&self) -> bool {
+        !self.request().skipped.is_empty() && self.wanted_sprints().count() == self.plan.earlier
+    }
+
     pub fn skipped_sprints(&self) -> impl Iterator<Item = &Sprint> {
         self.plan.sprints.iter().filter(|sprint| self.is_skipped(&sprint.id))
     }

@@ -18,6 +18,8 @@ const KEPT_CHARACTERS = 8_000;
 const KEPT_EVENTS = 30;
 const KEPT_EVENT_CHARACTERS = 400;
 const MOST_SCREENSHOTS = 8;
+/** It says nothing about the app, and comes again with every page. */
+const CHROMIUMS_ADVICE = /^(Slow network is detected|Canvas2D: Multiple readback)/;
 const CHECKS = ".sprintdeck/out/checks";
 const APP_COMMAND = ".sprintdeck/bin/app";
 
@@ -33,11 +35,11 @@ export const TOOLS = [
     name: "browser_run",
     description: `Runs a Playwright script in Chromium. Do a whole task, or several, in one call. The page stays as it is between calls; variables do not. Write statements, with \`await\` and \`return\`, and these globals:
 - \`page\` and \`expect\`. \`page.goto("/")\` opens \`APP_URL\`, the app on $PORT. Actions and assertions wait 5 s, and a script has ${SECONDS} s.
-- \`await page.screenshot()\`, or a locator's, shows you the picture, up to ${MOST_SCREENSHOTS} in a call; give no path. \`page.setViewportSize\` changes the window from 1280x720.
+- \`await page.screenshot()\`, or a locator's, shows you the picture, up to ${MOST_SCREENSHOTS} in a call; give no path. One costs as much as 100 lines of code. \`page.setViewportSize\` changes the window from 1280x720.
 - \`await drag(locator, [x, y], [x, y], ...)\` drags through points measured from the element's top left, as on a canvas.
 - \`await holdKey("ArrowRight", span)\`. A span is milliseconds, or an async function to run meanwhile.
 - \`await soundLevel(span)\` is the peak of Web Audio and media elements: 0 is silence, 1 full scale.
-- \`await restartApp()\` keeps the app's data.
+- \`await restartApp()\` restarts an app that .sprintdeck/bin/app started, and keeps its data.
 The rest of Playwright works too: tabs, downloads, \`page.route\`, and \`page.context().browser().newContext()\` for a second user. \`await import("node:fs")\` loads a module.
 A native dialog is dismissed unless you first call \`page.once("dialog", (d) => d.accept("any text"))\`.
 Returns what the script printed and returned, any error with its line, the page's console, errors, dialogs and failed requests (the last ${KEPT_EVENTS}), and its structure by role and name if that changed, with long lists folded. Each part is cut at ${KEPT_CHARACTERS} characters.`,
@@ -240,7 +242,7 @@ export class BrowserTools {
     page.context().on("console", (message) => {
       const isFailedLoad = message.text().startsWith("Failed to load resource");
       const { url } = message.location();
-      if (isFailedLoad && url.endsWith("/favicon.ico")) return;
+      if (CHROMIUMS_ADVICE.test(message.text()) || (isFailedLoad && url.endsWith("/favicon.ico"))) return;
       report(`console.${message.type()}: ${message.text()}${isFailedLoad ? ` ${url}` : ""}`);
     });
     if (!this.#keepsScreenshots) [page, page.locator("html")].forEach((taker) => this.#keepScreenshotsOf(taker));
