@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::limits::Caps;
 use super::support::Features;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -15,8 +16,7 @@ pub struct Confinement {
     pub open_network: bool,
     /// The user's local ports that are allowed at the start, for a system that cannot be told later.
     pub local_ports: Vec<u16>,
-    /// The cap on memory, in bytes.
-    pub memory: u64,
+    pub caps: Caps,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

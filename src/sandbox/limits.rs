@@ -5,9 +5,9 @@
 use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use color_eyre::eyre::Result;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
 use serde::{Deserialize, Serialize};
 use sysinfo::{MemoryRefreshKind, Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System};
@@ -25,8 +25,8 @@ const THREADS_PER_PROCESS: u64 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Caps {
-    /// In bytes. `None` is three quarters of the machine's.
-    pub memory: Option<u64>,
+    /// In bytes.
+    pub memory: u64,
     pub processes: u64,
     /// The bytes in the folders that the step can write.
     pub disk: u64,
@@ -34,19 +34,15 @@ pub struct Caps {
 
 impl Default for Caps {
     fn default() -> Self {
-        Self { memory: None, processes: 2048, disk: 100 * GIGABYTE }
+        static MACHINES_MEMORY: LazyLock<u64> = LazyLock::new(|| {
+            let system = with_memory(new_system());
+            system.cgroup_limits().map_or(system.total_memory(), |container| container.total_memory)
+        });
+        Self { memory: *MACHINES_MEMORY / 4 * 3, processes: 2048, disk: 100 * GIGABYTE }
     }
 }
 
 impl Caps {
-    pub(super) fn memory_bytes(self) -> Result<u64> {
-        if let Some(bytes) = self.memory {
-            return Ok(bytes);
-        }
-        let system = with_memory(System::new()?);
-        Ok(system.cgroup_limits().map_or(system.total_memory(), |container| container.total_memory) / 4 * 3)
-    }
-
     /// Stops what is too quick for the engine to see: a fork bomb, or one huge file. Call it in the step.
     pub(super) fn set_backstops(self) {
         // The limit counts the user's other threads too.
@@ -63,7 +59,6 @@ impl Caps {
 
 pub struct Watchdog {
     caps: Caps,
-    memory: u64,
     reaper: Pid,
     disk: DiskUse,
     notices: Notices,
@@ -73,11 +68,10 @@ pub struct Watchdog {
 
 impl Watchdog {
     /// `folders` are those that the step can write. Runs for ever.
-    pub async fn watch(caps: Caps, memory: u64, reaper: u32, folders: Vec<PathBuf>, notices: Notices) {
-        let Ok(system) = System::new() else { return };
+    pub async fn watch(caps: Caps, reaper: u32, folders: Vec<PathBuf>, notices: Notices) {
         let (reaper, tasks_at_start) = (Pid::from_u32(reaper), os::task_count().unwrap_or(0));
         let disk = DiskUse::of(folders, caps.disk);
-        let mut watchdog = Self { caps, memory, reaper, disk, notices, system, tasks_at_start };
+        let mut watchdog = Self { caps, reaper, disk, notices, system: new_system(), tasks_at_start };
         loop {
             tokio::time::sleep(INTERVAL).await;
             let Ok(looked) = tokio::task::spawn_blocking(move || watchdog.look()).await else { return };
@@ -89,10 +83,10 @@ impl Watchdog {
         self.system = with_memory(self.system);
         let many_tasks =
             os::task_count().is_some_and(|now| now > self.tasks_at_start + self.caps.processes / 2);
-        let (much_memory, disk_trouble) = (self.system.used_memory() > self.memory, self.disk.trouble());
+        let (much_memory, disk_trouble) = (self.system.used_memory() > self.caps.memory, self.disk.trouble());
         if !many_tasks && !much_memory && disk_trouble.is_none() {
             // The next list of processes must not be compared with an old one.
-            self.system = System::new().unwrap_or(self.system);
+            self.system = new_system();
             return self;
         }
         let is_first_look = self.system.processes().is_empty();
@@ -104,9 +98,9 @@ impl Watchdog {
                 None,
                 &format!("the step had more than {} processes, which is its limit", self.caps.processes),
             );
-        } else if much_memory && programs().map(Process::memory).sum::<u64>() > self.memory {
+        } else if much_memory && programs().map(Process::memory).sum::<u64>() > self.caps.memory {
             let trouble =
-                format!("the step used more than {} of memory, which is its limit", size(self.memory));
+                format!("the step used more than {} of memory, which is its limit", size(self.caps.memory));
             self.kill(programs().max_by_key(|process| process.memory()), &trouble);
         } else if let Some(trouble) = disk_trouble.filter(|_| !is_first_look) {
             // Writes to a file system in memory are counted for no process.
@@ -180,6 +174,10 @@ impl DiskUse {
             _ => is_nearly_full.then(|| "the disk is nearly full".to_owned()),
         }
     }
+}
+
+fn new_system() -> System {
+    System::new().expect("it fails on neither Linux nor macOS")
 }
 
 fn with_memory(mut system: System) -> System {

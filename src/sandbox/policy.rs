@@ -67,7 +67,11 @@ impl Policy {
         Self {
             pass_env: config.pass_env.clone(),
             network: Some(Network::new(chosen.network == NetworkAccess::Open, chosen.allow.clone())),
-            caps: Caps { memory: chosen.memory, processes, disk: chosen.disk.unwrap_or(usual.disk) },
+            caps: Caps {
+                memory: chosen.memory.unwrap_or(usual.memory),
+                processes,
+                disk: chosen.disk.unwrap_or(usual.disk),
+            },
             enforce,
             ..self
         }

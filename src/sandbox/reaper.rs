@@ -73,9 +73,8 @@ fn close_inherited_files() {
 
 fn watch(setup: &Setup, signals: &Signals) -> Result<()> {
     let fork_executor = || fork(signals, || executor::run(setup));
-    #[cfg_attr(target_os = "macos", expect(unused_variables))]
     if let Some(confinement) = &setup.confinement {
-        setup.caps.set_backstops();
+        confinement.caps.set_backstops();
         #[cfg(target_os = "linux")]
         if confinement.features.namespaces {
             os::enter_namespaces()?;

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::access;
 use super::confinement::{Confinement, Level, Rule};
 use super::home::Home;
-use super::limits::Caps;
 use super::policy::Policy;
 use super::tool_settings::ToolSettings;
 
@@ -18,7 +17,6 @@ pub struct Setup {
     pub id: u64,
     /// `None` confines nothing.
     pub confinement: Option<Confinement>,
-    pub caps: Caps,
     pub home: Home,
     pub temp: PathBuf,
 }
@@ -33,14 +31,13 @@ impl Setup {
         let (real_home, tools) = (std::env::home_dir(), ToolSettings::of_user());
         let (home, (id, temp)) =
             (Home::plan(policy, &tools, real_home.as_deref()), super::leftovers::name_step()?);
-        let (caps, memory) = (policy.caps, policy.caps.memory_bytes()?);
         let confinement = policy.features.filter(|_| policy.enforce).map(|features| {
             let open_network = policy.network.as_ref().is_some_and(super::Network::is_open);
             let (mut rules, links) = access::rules(policy, &home, &tools, real_home.as_deref(), open_network);
             rules.push(Rule { path: temp.clone(), level: Level::Write });
             let local_ports = policy.network.as_ref().map(super::Network::local_ports).unwrap_or_default();
-            Confinement { features, rules, links, open_network, local_ports, memory }
+            Confinement { features, rules, links, open_network, local_ports, caps: policy.caps }
         });
-        Ok(Self { id, confinement, caps, home, temp })
+        Ok(Self { id, confinement, home, temp })
     }
 }

@@ -40,7 +40,7 @@ pub fn build(confinement: &Confinement, stage: &Path) -> Result<()> {
     chdir("/")?;
     let mut view = View { read_only_later: vec![new("/")], placed: Vec::new() };
     tmpfs(&new("/"), "mode=755")?;
-    view.add_private(confinement.memory / 4)?;
+    view.add_private(confinement.caps.memory / 4)?;
     for rule in &confinement.rules {
         view.add(rule).wrap_err_with(|| format!("cannot mount {}", rule.path.display()))?;
     }

@@ -76,7 +76,7 @@ fn quoted(path: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sandbox::Features;
+    use crate::sandbox::{Caps, Features};
 
     fn confinement(rules: &[(&str, Level)]) -> Confinement {
         Confinement {
@@ -85,7 +85,7 @@ mod tests {
             links: Vec::new(),
             open_network: false,
             local_ports: Vec::new(),
-            memory: 0,
+            caps: Caps::default(),
         }
     }
 
