@@ -7,24 +7,33 @@ use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use tokio::net::{TcpListener, TcpStream, UnixStream};
+use tokio::sync::Notify;
 
 use super::wire::{self, ExecutorRequest, Failure, Program};
 
 #[derive(Debug)]
 pub struct ExecutorClient {
     control: UnixStream,
+    used: Notify,
 }
 
 impl ExecutorClient {
     pub fn new(control: UnixStream) -> Self {
-        Self { control }
+        Self { control, used: Notify::new() }
+    }
+
+    /// Waits for a request, unless there has been one since the last wait.
+    pub async fn next_use(&self) {
+        self.used.notified().await;
     }
 
     /// Gives the socket that follows the program, and its id as the step knows it.
     pub async fn spawn(&self, program: Program, streams: [OwnedFd; 3]) -> io::Result<(UnixStream, u32)> {
         let mut executor = self.ask(&ExecutorRequest::Spawn(program), &streams).await?;
-        let id = outcome(&mut executor).await?;
-        Ok((executor, id))
+        let id = outcome(&mut executor).await;
+        // Whoever the request woke may have looked before the program was there.
+        self.used.notify_one();
+        Ok((executor, id?))
     }
 
     pub async fn open(&self, path: PathBuf) -> io::Result<File> {
@@ -71,6 +80,7 @@ impl ExecutorClient {
     }
 
     async fn ask(&self, request: &ExecutorRequest, streams: &[OwnedFd]) -> io::Result<UnixStream> {
+        self.used.notify_one();
         let (mut ours, theirs) = UnixStream::pair()?;
         let fds: Vec<_> = [theirs.as_fd()].into_iter().chain(streams.iter().map(AsFd::as_fd)).collect();
         wire::send_fds(&self.control, &fds).await.map_err(stopped)?;

@@ -1,17 +1,19 @@
 //! Caps on a step's memory, processes and disk. Control groups need set-up, so the engine looks twice a second.
 //!
-//! It reads only the machine's totals until those could hide a step that is over a cap.
+//! It reads only the machine's totals until those could hide a step that is over a cap, and rests while a step has no programs.
 
 use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
 use serde::{Deserialize, Serialize};
 use sysinfo::{MemoryRefreshKind, Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
+use super::client::ExecutorClient;
+use super::confinement::Confinement;
 use super::notices::Notices;
 use super::os;
 use super::wire::HELPER_NAME;
@@ -35,7 +37,8 @@ pub struct Caps {
 impl Default for Caps {
     fn default() -> Self {
         static MACHINES_MEMORY: LazyLock<u64> = LazyLock::new(|| {
-            let system = with_memory(new_system());
+            let mut system = new_system();
+            refresh_memory(&mut system);
             system.cgroup_limits().map_or(system.total_memory(), |container| container.total_memory)
         });
         Self { memory: *MACHINES_MEMORY / 4 * 3, processes: 2048, disk: 100 * GIGABYTE }
@@ -60,6 +63,8 @@ impl Caps {
 pub struct Watchdog {
     caps: Caps,
     reaper: Pid,
+    /// The executor and, with namespaces, the first process in them.
+    helpers_below: usize,
     disk: DiskUse,
     notices: Notices,
     system: System,
@@ -67,27 +72,42 @@ pub struct Watchdog {
 }
 
 impl Watchdog {
-    /// `folders` are those that the step can write. Runs for ever.
-    pub async fn watch(caps: Caps, reaper: u32, folders: Vec<PathBuf>, notices: Notices) {
-        let (reaper, tasks_at_start) = (Pid::from_u32(reaper), os::task_count().unwrap_or(0));
-        let disk = DiskUse::of(folders, caps.disk);
-        let mut watchdog = Self { caps, reaper, disk, notices, system: new_system(), tasks_at_start };
-        loop {
-            tokio::time::sleep(INTERVAL).await;
-            let Ok(looked) = tokio::task::spawn_blocking(move || watchdog.look()).await else { return };
-            watchdog = looked;
+    /// `folders` are those that the step can write.
+    pub fn new(confinement: &Confinement, reaper: u32, folders: Vec<PathBuf>, notices: Notices) -> Self {
+        Self {
+            caps: confinement.caps,
+            reaper: Pid::from_u32(reaper),
+            helpers_below: 1 + usize::from(confinement.features.namespaces),
+            disk: DiskUse::of(folders, confinement.caps.disk),
+            notices,
+            system: new_system(),
+            tasks_at_start: os::task_count().unwrap_or(0),
         }
     }
 
-    fn look(mut self) -> Self {
-        self.system = with_memory(self.system);
+    /// Runs for ever.
+    pub async fn watch(mut self, executor: Arc<ExecutorClient>) {
+        loop {
+            tokio::time::sleep(INTERVAL).await;
+            let looking = tokio::task::spawn_blocking(move || (self.look(), self));
+            let Ok((is_at_rest, watchdog)) = looking.await else { return };
+            self = watchdog;
+            if is_at_rest {
+                executor.next_use().await;
+            }
+        }
+    }
+
+    /// Tells whether nothing can pass a cap until the executor is used again.
+    fn look(&mut self) -> bool {
+        refresh_memory(&mut self.system);
         let many_tasks =
             os::task_count().is_some_and(|now| now > self.tasks_at_start + self.caps.processes / 2);
         let (much_memory, disk_trouble) = (self.system.used_memory() > self.caps.memory, self.disk.trouble());
         if !many_tasks && !much_memory && disk_trouble.is_none() {
             // The next list of processes must not be compared with an old one.
             self.system = new_system();
-            return self;
+            return os::has_only_helpers(self.reaper.as_u32(), self.helpers_below);
         }
         let is_first_look = self.system.processes().is_empty();
         let wanted = ProcessRefreshKind::nothing().without_tasks().with_memory().with_disk_usage();
@@ -107,7 +127,7 @@ impl Watchdog {
             let written = |process: &&Process| process.disk_usage().written_bytes;
             self.kill(programs().max_by_key(written).filter(|worst| written(worst) > MEGABYTE), &trouble);
         }
-        self
+        false
     }
 
     /// Each comes after its parent.
@@ -180,9 +200,8 @@ fn new_system() -> System {
     System::new().expect("it fails on neither Linux nor macOS")
 }
 
-fn with_memory(mut system: System) -> System {
+fn refresh_memory(system: &mut System) {
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    system
 }
 
 /// The bytes left on the disks that hold these folders, and whether one of them is nearly full.

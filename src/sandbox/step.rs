@@ -299,7 +299,7 @@ fn supervise(
     let loopback = Loopback::new(kind, executor.clone(), closed.clone());
     let folders =
         [&policy.cache, &policy.workdir, &setup.temp].into_iter().chain(&policy.downloads).cloned().collect();
-    loopback.spawn(Watchdog::watch(confinement.caps, reaper, folders, notices.clone()));
+    loopback.spawn(Watchdog::new(confinement, reaper, folders, notices.clone()).watch(executor.clone()));
     if let Some(supervisor) = supervisor {
         let executor = executor.clone();
         loopback.spawn(async move {

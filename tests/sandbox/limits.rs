@@ -1,8 +1,13 @@
 //! The caps, set low. Each command here is bounded, so it would end by itself if a cap failed.
 
+use std::time::Duration;
+
+use sprintdeck::sandbox::{Policy, Sandbox};
+
 use super::{assert_has, outputs, printed, running};
 use crate::support::systems::{BOTH_KINDS, on_each};
 use crate::support::*;
+use crate::workspace::{policy_in, shell};
 
 #[test]
 fn a_step_that_hits_a_cap_is_told_and_goes_on() {
@@ -24,6 +29,27 @@ for n in range(200): open(f\"big{n}\", \"wb\").write(bytes(4 << 20)); time.sleep
         assert_has(&said[3], &["killed: the step's folders hold more than 51 MiB"]);
         assert_eq!(said[4].trim(), "cleaned");
         assert_has(&said[5], &["File size limit exceeded"]);
+    });
+}
+
+#[test]
+fn a_detached_process_is_held_to_the_caps_after_the_step_has_been_empty() {
+    on_each(&BOTH_KINDS, |system| {
+        let scratch = tempfile::tempdir().unwrap();
+        std::fs::create_dir(scratch.path().join("work")).unwrap();
+        let mut policy = Policy { features: Some(system.features()), ..policy_in(scratch.path()) };
+        policy.caps.memory = 64 << 20;
+        let grows_later = "import time; time.sleep(2); held = b\"x\" * (200 << 20); time.sleep(100)";
+        let test = async {
+            let sandbox = Sandbox::open(policy).await.unwrap();
+            // The watchdog finds the step empty, and rests.
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            shell(&sandbox, &format!("setsid python3 -c '{grows_later}' >/dev/null 2>&1 &")).await;
+            let notices = tokio::time::timeout(Duration::from_secs(60), sandbox.next_notices()).await;
+            assert_has(&notices.unwrap()[0], &["\"python3\" was killed"]);
+            sandbox.close().await;
+        };
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(test);
     });
 }
 

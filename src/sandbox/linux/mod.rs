@@ -21,7 +21,7 @@ use rustix::process::{geteuid, getpid, set_dumpable_behavior, setrlimit, waitid}
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs};
 
 pub use self::namespaces::{enter as enter_namespaces, run_init};
-pub use self::procfs::{client_at, listening_ports, task_count};
+pub use self::procfs::{client_at, has_only_helpers, listening_ports, task_count};
 pub use self::supervisor::Supervisor;
 use super::confinement::Confinement;
 use super::support::{Features, Support};

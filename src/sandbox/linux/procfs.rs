@@ -30,6 +30,16 @@ pub fn lineage(pid: Pid) -> impl Iterator<Item = Pid> {
     std::iter::successors(Some(pid), |&pid| Pid::from_raw(field(pid, "status", "PPid:")?.parse().ok()?))
 }
 
+/// Whether all that descends from `helper` is a line of `below` only children. Each has one thread. False where the
+/// kernel does not list children.
+pub fn has_only_helpers(helper: u32, below: usize) -> bool {
+    let children = || fs::read_to_string(format!("/proc/{helper}/task/{helper}/children")).ok();
+    let Some(listed) = children() else { return false };
+    let Some(below) = below.checked_sub(1) else { return listed.is_empty() };
+    // Orphans move up, so one could pass both looks on the way down unseen.
+    listed.trim().parse().is_ok_and(|child| has_only_helpers(child, below)) && children() == Some(listed)
+}
+
 pub fn lock_limit(pid: Pid) -> Option<u64> {
     field(pid, "limits", "Max file locks")?.parse().ok()
 }

@@ -14,7 +14,7 @@ use color_eyre::eyre::{OptionExt, Result};
 use rustix::process::Pid;
 
 pub use self::ports::listening_ports;
-pub use self::processes::{leftovers, task_count};
+pub use self::processes::{has_only_helpers, leftovers, task_count};
 use super::confinement::Confinement;
 use super::support::{Features, Support};
 use crate::run::Host;

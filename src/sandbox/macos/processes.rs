@@ -40,3 +40,8 @@ pub fn task_count() -> Option<u64> {
     // SAFETY: given no buffer, the call only counts.
     u64::try_from(unsafe { libc::proc_listallpids(std::ptr::null_mut(), 0) }).ok().filter(|&count| count > 0)
 }
+
+/// It cannot tell: a detached process is no helper's child here.
+pub fn has_only_helpers(_reaper: u32, _below: usize) -> bool {
+    false
+}
