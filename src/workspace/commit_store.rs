@@ -93,7 +93,10 @@ impl CommitStore {
         self.build(base.map_or("", String::as_str), async |git, draft| {
             let user = UserGit::read(&project.root).await?;
             match base {
-                Some(base) => import(git, draft, &project.root, base, BASE).await?,
+                Some(base) => {
+                    import(git, &project.root, base, BASE).await?;
+                    import_lfs(draft, &user, &project.root, base).await?;
+                }
                 None => {
                     let nothing = git.run(&["hash-object", "-w", "-t", "tree", "/dev/null"]).await?;
                     let root = git.run(&["commit-tree", "--no-gpg-sign", "-m", "Start", &nothing]).await?;
@@ -122,7 +125,7 @@ impl CommitStore {
                 .await?;
             self.keep(RefKind::Handoff, commit, root).await?;
         }
-        import_lfs(&self.path, root, commit).await?;
+        import_lfs(&self.path, &UserGit::read(root).await?, root, commit).await?;
         import_submodules(&self.git(), &self.path, root, commit).await
     }
 
@@ -183,7 +186,7 @@ impl CommitStore {
     }
 }
 
-async fn import(commits: &Git<'_>, store: &Path, from: &Path, commit: &str, name: &str) -> Result<()> {
+async fn import(commits: &Git<'_>, from: &Path, commit: &str, name: &str) -> Result<()> {
     let refspec = format!("{commit}:{name}");
     if commits.fetch(&["--update-shallow"], from, &[&refspec]).await.is_err() {
         // A partial clone lacks the files of its history and, if it is sparse, some of this commit. It fetches
@@ -196,18 +199,20 @@ async fn import(commits: &Git<'_>, store: &Path, from: &Path, commit: &str, name
         };
         tip_only.await.wrap_err_with(|| format!("cannot copy commit {commit} from {}", from.display()))?;
     }
-    import_lfs(store, from, commit).await
+    Ok(())
 }
 
-async fn import_lfs(store: &Path, from: &Path, commit: &str) -> Result<()> {
-    let Some(objects) = UserGit::read(from).await?.lfs_objects() else { return Ok(()) };
+async fn import_lfs(store: &Path, user: &UserGit, from: &Path, commit: &str) -> Result<()> {
+    let Some(objects) = user.lfs_objects() else { return Ok(()) };
     lfs::import(&Git::checkout(from), commit, &objects, &store.join(LFS_OBJECTS)).await
 }
 
 async fn import_submodules(commits: &Git<'_>, store: &Path, root: &Path, commit: &str) -> Result<()> {
-    let obtain = async |folder: &Path, commit: &str| {
-        import(commits, store, folder, commit, &RefKind::Submodule.ref_of(commit)).await.is_ok()
+    let copy = async |folder: &Path, commit: &str| {
+        import(commits, folder, commit, &RefKind::Submodule.ref_of(commit)).await?;
+        import_lfs(store, &UserGit::read(folder).await?, folder, commit).await
     };
+    let obtain = async |folder: &Path, commit: &str| copy(folder, commit).await.is_ok();
     submodules::find(commits, root, commit, obtain).await.map(drop)
 }
 
