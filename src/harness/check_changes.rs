@@ -1,6 +1,10 @@
 //! Finds the changes in a diff that could make the project's check ask less than it did.
 
-use std::{collections::BTreeSet, path::Path, sync::LazyLock};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
 
 use color_eyre::eyre::Result;
 use regex::Regex;
@@ -32,26 +36,35 @@ pub async fn between(
     [from, to]: [&str; 2],
 ) -> Result<Vec<String>> {
     let [runner_config, manifest, ..] = &*PATTERNS;
-    let text = async |commit, path: &Path| -> Result<String> {
-        Ok(String::from_utf8_lossy(
-            &files_at(run_dir, commit, &[path.to_owned()]).await?.pop().flatten().unwrap_or_default(),
-        )
-        .into_owned())
-    };
     let patch = diff(run_dir, from, to).await?;
-    let named = words_of(command, &text(from, &folder.join("package.json")).await?);
+    let package = folder.join("package.json");
+    let manifests = files(&patch).filter(|file| manifest.is_match(file.path)).map(|file| file.path.into());
+    let paths: Vec<_> = manifests.chain([package.clone()]).collect();
+    let (old, new) = tokio::try_join!(texts_at(run_dir, from, &paths), texts_at(run_dir, to, &paths))?;
+    let named = words_of(command, &old[&*package]);
     let mut scripts = Vec::new();
     for file in files(&patch) {
         let path = Path::new(file.path);
         let is_changed = if manifest.is_match(file.path) {
-            let (old, new) = (text(from, path).await?, text(to, path).await?);
-            !file.is_new && test_settings(file.path, &old, &named) != test_settings(file.path, &new, &named)
+            let [old, new] = [&old, &new].map(|texts| test_settings(file.path, &texts[path], &named));
+            !file.is_new && old != new
         } else {
             runner_config.is_match(file.path) || named.iter().any(|word| path.ends_with(word))
         };
         scripts.extend(is_changed.then_some(file.path.to_owned()));
     }
     Ok(sentence("The check's own files changed", scripts).into_iter().chain(test_notes(&patch)).collect())
+}
+
+/// A file that the commit lacks is empty.
+async fn texts_at<'a>(
+    run_dir: &Path,
+    commit: &str,
+    paths: &'a [PathBuf],
+) -> Result<HashMap<&'a Path, String>> {
+    let contents = files_at(run_dir, commit, paths).await?.into_iter().map(Option::unwrap_or_default);
+    let texts = contents.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Ok(paths.iter().map(PathBuf::as_path).zip(texts).collect())
 }
 
 /// The words of the command and of the package's scripts that it leads to, as relative paths.
