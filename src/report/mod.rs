@@ -32,5 +32,11 @@ pub fn page(run: &RunDir, state: &State) -> Result<String> {
 
 /// A description for a pull request.
 pub fn markdown(run: &RunDir, state: &State) -> Result<String> {
-    render::render("run.md", context! { run => Serde(RunReport::of(state, run.has_engine())) })
+    render::render(
+        "run.md",
+        context! {
+            run => Serde(RunReport::of(state, run.has_engine())),
+            changes => Serde(run_report::done_sprints(state)),
+        },
+    )
 }

@@ -1,7 +1,9 @@
 //! Fills the templates. Whatever an agent or a user wrote comes out as text, and loads nothing.
 
 use color_eyre::eyre::{Result, WrapErr};
-use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value, escape_formatter, syntax::SyntaxConfig};
+use minijinja::{
+    AutoEscape, Environment, HtmlEscape, UndefinedBehavior, Value, escape_formatter, syntax::SyntaxConfig,
+};
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use crate::run::{
@@ -35,11 +37,25 @@ pub(super) fn render(template: &str, context: Value) -> Result<String> {
         escape_formatter(out, state, &text)
     });
     environment.add_filter("markdown", |text: &str| Value::from_safe_string(html_of(text)));
+    environment.add_function("said", |text: &str| Value::from_safe_string(with_code_spans(text)));
     environment.add_filter("short", |commit: &str| words::short(commit).to_owned());
     environment.add_filter("clip", |text: &str, most: usize| words::clip(text, most));
     environment.add_filter("counted", |count: usize, noun: &str| words::count(count, noun));
     let page = environment.get_template(template).and_then(|template| template.render(context));
     page.wrap_err("cannot render the report")
+}
+
+/// Text as it was written, but for pairs of backticks.
+fn with_code_spans(text: &str) -> String {
+    let escaped = |part| HtmlEscape(&plain(part)).to_string();
+    if text.matches('`').count() % 2 == 1 {
+        return escaped(text);
+    }
+    let marked = |(index, part)| match index % 2 {
+        0 => escaped(part),
+        _ => format!("<code>{}</code>", escaped(part)),
+    };
+    text.split('`').enumerate().map(marked).collect()
 }
 
 /// Markdown as HTML, with raw HTML shown as code and each link or image as its words and address.

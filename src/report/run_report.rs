@@ -26,8 +26,6 @@ pub(super) struct RunReport<'a> {
     sprints: Vec<Sprint<'a>>,
     findings: Vec<LedgerEntry>,
     proof: Option<String>,
-    /// The title of each sprint that is done, with those of its features.
-    changes: Vec<(&'a str, Vec<&'a str>)>,
     run_command: Option<String>,
     check_command: Option<&'a str>,
     interventions: Vec<Intervention>,
@@ -52,8 +50,8 @@ impl<'a> RunReport<'a> {
         let (setup, total) = (&state.setup, StepTotals::own(state));
         let changes = state.criteria_versions.windows(2).map(|pair| pair[1].changes_since(&pair[0]));
         let used = setup.switches.roles();
+        let summary = state.view(engine_alive);
         Self {
-            summary: state.view(engine_alive),
             date: state.created.strftime("%-d %B %Y, %H:%M UTC").to_string(),
             prompt: state.prompts(),
             planned: state.planned(),
@@ -65,8 +63,8 @@ impl<'a> RunReport<'a> {
             stages: phase_totals(state).into_iter().filter(|totals| totals.outlay.steps > 0).collect(),
             sprints: sprints(state),
             findings: open_first(state),
-            proof: state.proof_counts().map(|proof| proof.to_string()),
-            changes: done_sprints(state),
+            proof: summary.proof.map(|proof| proof.to_string()),
+            summary,
             run_command: state.run_command(),
             check_command: setup.check.as_deref(),
             interventions: interventions(state),
@@ -80,13 +78,14 @@ impl<'a> RunReport<'a> {
     }
 }
 
-fn done_sprints(state: &State) -> Vec<(&str, Vec<&str>)> {
+/// The title of each sprint that is done, with those of its features.
+pub(super) fn done_sprints(state: &State) -> Vec<(&str, Vec<&str>)> {
     let delivered = state.request().delivered.and_then(|id| state.step(id));
     let mut ends: Vec<_> = delivered.into_iter().flat_map(|step| state.lineage(step)).collect();
     ends.dedup_by(|a, b| a.shares_sprint_with(b));
-    ends.retain(|end| !end.features().is_empty());
     let titles = ends.into_iter().rev().filter_map(|end| {
-        Some((&*end.sprint()?.title, end.features().into_iter().map(|feature| &*feature.title).collect()))
+        let features: Vec<_> = end.features().into_iter().map(|feature| &*feature.title).collect();
+        (!features.is_empty()).then_some((&*end.sprint()?.title, features))
     });
     titles.collect()
 }
