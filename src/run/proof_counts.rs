@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{ItemMark, State, words::count};
+use super::{State, Verdict, words::count};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProofCounts {
@@ -24,10 +24,16 @@ pub struct ProofCounts {
 impl State {
     /// Over the latest verdict of each sprint; `None` before the first.
     pub fn proof_counts(&self) -> Option<ProofCounts> {
+        self.proof_counts_from(&self.verdicts())
+    }
+
+    /// The same, for a caller that has all the `verdicts` already.
+    pub(super) fn proof_counts_from(&self, verdicts: &[Verdict]) -> Option<ProofCounts> {
         let graded = self.standing_steps().filter(|step| step.grading().is_some());
-        let latest: HashMap<_, _> = graded.map(|step| (&step.task.sprint, step)).collect();
-        let items: Vec<ItemMark> =
-            latest.values().filter_map(|step| self.verdict(step)).flat_map(|verdict| verdict.items).collect();
+        let latest: HashMap<_, _> = graded.map(|step| (&step.task.sprint, step.id)).collect();
+        let latest: HashSet<_> = latest.into_values().collect();
+        let counted = verdicts.iter().filter(|verdict| latest.contains(&verdict.step));
+        let items: Vec<_> = counted.flat_map(|verdict| &verdict.items).collect();
         let (holding, proven) = (
             items.iter().filter(|mark| mark.holds()).count(),
             items.iter().filter(|mark| mark.is_proven()).count(),

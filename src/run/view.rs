@@ -9,7 +9,7 @@ use strum::{Display, IntoStaticStr};
 use super::{
     Actions, Addressee, Answer, Cost, Delivery, Ending, Estimate, Gate, GateId, GateKind, LaneId, Mode,
     Outcome, Pace, Pause, PauseCause, PerRole, ProofCounts, Role, Score, SprintProgress, State, Step, StepId,
-    StepKind, Usd,
+    StepKind, Usd, Verdict,
 };
 
 /// The fields of `status --json`.
@@ -181,7 +181,7 @@ impl State {
         let gate = gates.iter().copied().find(|gate| self.focus.is_none_or(|lane| lane == gate.lane));
         let (setup, request, notional) = (&self.setup, self.request(), self.is_notional());
         let by = |role| self.cost_of(|step| step.role() == role).known();
-        let sprints_done = self.done_sprints().len() as u32;
+        let (sprints_done, verdicts) = (self.done_sprints().len() as u32, self.verdicts());
         View {
             id: setup.id.clone(),
             state: self.phase(engine_alive),
@@ -190,8 +190,8 @@ impl State {
             cost_usd: self.cost.known(),
             budget_usd: setup.budget.cap,
             commit: self.commit().map(|own| self.as_delivered(own).to_owned()),
-            verdicts: self.verdict_views(),
-            proof: self.proof_counts(),
+            verdicts: self.verdict_views(&verdicts),
+            proof: self.proof_counts_from(&verdicts),
             title: self.title(),
             mode: setup.mode,
             demo: setup.demo,
@@ -264,8 +264,8 @@ impl State {
         self.sprint_progress().into_iter().filter_map(view).collect()
     }
 
-    fn verdict_views(&self) -> Vec<VerdictView> {
-        let views = self.verdicts().into_iter().map(|verdict| VerdictView {
+    fn verdict_views(&self, verdicts: &[Verdict]) -> Vec<VerdictView> {
+        let views = verdicts.iter().map(|verdict| VerdictView {
             sprint: verdict.sprint,
             round: verdict.round,
             passed: verdict.passed,

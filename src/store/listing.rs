@@ -1,6 +1,6 @@
 //! Finds runs, and sums each up without folding a journal that has not changed.
 
-use std::{fs, path::Path, time::SystemTime};
+use std::{fs, io::Write, path::Path, time::SystemTime};
 
 use color_eyre::eyre::{Result, bail};
 use jiff::Timestamp;
@@ -61,8 +61,8 @@ fn cached_view(run: &RunDir, engine_alive: bool) -> Result<View> {
         return Ok(view);
     }
     let cached = Cached { stamp, view: load(run)?.view(engine_alive) };
-    if let Ok(file) = tempfile::NamedTempFile::new_in(run.path())
-        && fs::write(&file, serde_json::to_vec(&cached)?).is_ok()
+    if let Ok(mut file) = tempfile::NamedTempFile::new_in(run.path())
+        && file.write_all(&serde_json::to_vec(&cached)?).is_ok()
     {
         file.persist(run.summary_cache()).ok();
     }
