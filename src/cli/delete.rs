@@ -20,13 +20,17 @@ pub struct Args {
 
 pub async fn run(args: &Args, paths: &Paths) -> Result<()> {
     let run = args.target.to_change(paths)?;
-    let warning = control::deletion_warning(&run).await?;
-    if !args.yes && !is_interactive() {
-        return Err(bad_input(format!("{warning}\nhint: Pass --yes to delete it.")));
+    // With --yes the warning is not shown, and only a live run is refused.
+    if !args.yes || run.has_engine() {
+        let warning = control::deletion_warning(&run).await?;
+        if !args.yes && !is_interactive() {
+            return Err(bad_input(format!("{warning}\nhint: Pass --yes to delete it.")));
+        }
+        if !args.yes && !confirm(&format!("{} Delete it?", one_line(&warning)))? {
+            return Ok(());
+        }
     }
-    if args.yes || confirm(&format!("{} Delete it?", one_line(&warning)))? {
-        control::delete(&run)?;
-        say(format!("Deleted run {}.", run.id()));
-    }
+    control::delete(&run)?;
+    say(format!("Deleted run {}.", run.id()));
     Ok(())
 }

@@ -27,7 +27,8 @@ pub struct Args {
 
 pub async fn run(mut args: Args, paths: &Paths) -> Result<ExitCode> {
     let source = args.target.to_read(paths)?;
-    let at = handoff(&store::load(&source)?, &args.at)?.id;
+    let state = store::load(&source)?;
+    let at = handoff(&state, &args.at)?.id;
     args.choices.gates = args.choices.gates.or(args.launch_args.headless.then_some(GatePolicy::Never));
-    args.launch_args.launch(paths, control::fork(paths, &source, at, args.choices).await?).await
+    args.launch_args.launch(paths, control::fork(paths, &source, state, at, args.choices).await?).await
 }

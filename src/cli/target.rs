@@ -27,13 +27,19 @@ impl Target {
     /// For a command that also suits a run that has ended. It never guesses among live runs, where a wrong
     /// guess would spend money or lose a decision.
     pub fn to_change(&self, paths: &Paths) -> Result<RunDir> {
-        only_one(self.live_runs(paths))?;
+        let mut live = self.live_runs(paths);
+        // Telling whether a run has ended may take a fold of its journal.
+        if live.len() > 1 {
+            live.retain(is_unended);
+        }
+        only_one(live)?;
         self.to_read(paths)
     }
 
     /// For a command that acts on work under way, which a newer run that has ended must not catch.
     pub fn to_steer(&self, paths: &Paths) -> Result<RunDir> {
         let (latest, mut runs) = (self.to_read(paths)?, self.live_runs(paths));
+        runs.retain(is_unended);
         if !runs.is_empty() && !runs.contains(&latest) && is_unended(&latest) {
             runs.push(latest.clone());
         }
@@ -45,8 +51,7 @@ impl Target {
     }
 
     fn live_runs(&self, paths: &Paths) -> Vec<RunDir> {
-        let live = if self.run.is_none() { store::live_runs(&paths.data) } else { Vec::new() };
-        live.into_iter().filter(is_unended).collect()
+        if self.run.is_none() { store::live_runs(&paths.data) } else { Vec::new() }
     }
 }
 

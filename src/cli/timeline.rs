@@ -6,10 +6,11 @@ use serde_json::json;
 use super::{
     bad_input,
     target::Target,
-    terminal::tell,
+    terminal::tell_followed,
     terminal::{say, say_json, say_table},
 };
 use crate::{
+    link::Follower,
     run::{
         Command, State, Step,
         words::{clip, short, span},
@@ -141,25 +142,22 @@ pub async fn diff(args: &DiffArgs, paths: &Paths) -> Result<()> {
 }
 
 pub async fn rewind(args: &RewindArgs, paths: &Paths) -> Result<()> {
-    let run = args.target.to_change(paths)?;
-    let state = store::load(&run)?;
-    let step = handoff(&state, &args.to)?;
-    tell(
-        &run,
-        Command::Rewind { to: step.id },
-        &format!("The run is back at the gate after step {} ({}).", step.id, step.label()),
-    )
-    .await
+    let follower = Follower::open(args.target.to_change(paths)?)?;
+    let step = handoff(&follower.state, &args.to)?;
+    let (to, done) =
+        (step.id, format!("The run is back at the gate after step {} ({}).", step.id, step.label()));
+    tell_followed(follower, Command::Rewind { to }, &done).await
 }
 
 pub async fn pick(args: &PickArgs, paths: &Paths) -> Result<()> {
-    let run = args.target.to_change(paths)?;
-    let state = store::load(&run)?;
+    let follower = Follower::open(args.target.to_change(paths)?)?;
+    let state = &follower.state;
     let verdict = state
         .sprint()
         .into_iter()
         .flat_map(|sprint| state.rounds(sprint))
         .find(|verdict| verdict.round == args.round);
     let step = verdict.ok_or_else(|| bad_input(format!("round {} has not been graded", args.round)))?.step;
-    tell(&run, Command::Pick { step }, &format!("Round {} is the one to deliver.", args.round)).await
+    tell_followed(follower, Command::Pick { step }, &format!("Round {} is the one to deliver.", args.round))
+        .await
 }

@@ -34,8 +34,13 @@ pub struct ForkChoices {
 }
 
 /// A run that has the steps of `source` up to `at` and stands at that step's gate. The bill stays with `source`.
-pub async fn fork(paths: &Paths, source: &RunDir, at: StepId, choices: ForkChoices) -> Result<NewRun> {
-    let state = crate::store::load(source)?;
+pub async fn fork(
+    paths: &Paths,
+    source: &RunDir,
+    state: State,
+    at: StepId,
+    choices: ForkChoices,
+) -> Result<NewRun> {
     state.handoff_with_gate(at).map_err(bad_input)?;
     let mut setup = Setup {
         project: project(choices.dir.as_deref(), &state).await.map_err(bad_input)?,
@@ -58,8 +63,11 @@ pub async fn fork(paths: &Paths, source: &RunDir, at: StepId, choices: ForkChoic
         let policy = Policy::new(run.path(), run.path());
         Workspace::new(run.path(), setup.project.clone(), run.id(), policy).adopt(source.path()).await?;
         let mut journal = JournalReader::open(&source.journal())?;
-        let records = std::iter::from_fn(|| journal.next_record().transpose()).collect::<Result<_>>()?;
-        let history = forked_history(records, &setup, at).ok_or_eyre("the run changed while it was read")?;
+        let mut read = Ok(());
+        let records = std::iter::from_fn(|| journal.next_record().map_err(|error| read = Err(error)).ok()?);
+        let history = forked_history(records, &setup, at);
+        read?;
+        let history = history.ok_or_eyre("the run changed while it was read")?;
         // A step that another lane had not finished is done again.
         let mut kept: HashSet<_> =
             state.steps.iter().filter(|step| step.abandoned && step.id < at).map(|step| step.id).collect();

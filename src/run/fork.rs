@@ -4,7 +4,11 @@ use super::{Event, Record, Setup, State, StepId, drop_extras};
 
 /// The records of a run that has the steps of `source` up to `at`, and stands at that step's gate.
 /// `None` if `source` begins no run.
-pub fn forked_history(source: Vec<Record>, setup: &Setup, at: StepId) -> Option<Vec<Record>> {
+pub fn forked_history(
+    source: impl IntoIterator<Item = Record>,
+    setup: &Setup,
+    at: StepId,
+) -> Option<Vec<Record>> {
     let (mut history, mut own_lane, mut has_finished) = (Vec::new(), None, false);
     for Record { mut events, .. } in source {
         // Other lanes may start steps before `at` has finished.

@@ -16,6 +16,7 @@ use crate::{
         Answer, Command, Output, State, Step, StepId, TaskView, decide,
         words::{between, short, span},
     },
+    store,
     tui::{
         deck::{
             context::ViewContext,
@@ -200,7 +201,8 @@ fn fork(step: &Step) -> Effect {
     Effect::open(Question::new("Fork?", &detail, "fork", move |cx| {
         let (paths, source) = (cx.paths.clone(), cx.run.clone());
         let forked = async move {
-            let run = control::fork(&paths, &source, at, ForkChoices::default()).await?.detach()?;
+            let state = store::load(&source)?;
+            let run = control::fork(&paths, &source, state, at, ForkChoices::default()).await?.detach()?;
             Ok(format!("Forked. To watch it: sprintdeck attach --run {}", run.id()))
         };
         Ok(forked.boxed_local())
