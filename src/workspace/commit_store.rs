@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use color_eyre::eyre::{Result, WrapErr, eyre};
+use walkdir::WalkDir;
 
-use super::git::{Git, fields, line, object_format};
+use super::git::{Git, UNSYNCED_REFS, fields, line, object_format};
 use super::submodules;
 use super::{lfs, rules::Rules, user_git::UserGit};
 use crate::run::{Inputs, Project};
@@ -133,7 +134,10 @@ impl CommitStore {
         // What the other run delivered is not ours to replace.
         let refspecs = ["refs/*:refs/*", &format!("^{}", RefKind::Delivered.ref_of("*"))];
         self.build(&other.base().await?, async |git, draft| {
-            git.fetch(&["--update-shallow"], &other.path, &refspecs).await?;
+            // There is a ref for each handoff. Packed, they take one sync instead of one each.
+            git.clone().with(UNSYNCED_REFS).fetch(&["--update-shallow"], &other.path, &refspecs).await?;
+            git.run(&["pack-refs", "--all"]).await?;
+            sync_packed_refs(draft)?;
             lfs::copy_all(&other.lfs_objects(), &draft.join(LFS_OBJECTS)).await?;
             other.rules()?.save(draft)
         })
@@ -184,6 +188,13 @@ impl CommitStore {
     pub async fn resolve(&self, commit: &str) -> Result<String> {
         self.git().commit(commit).await?.ok_or_else(|| eyre!("This run has no commit {commit}."))
     }
+}
+
+/// Not every version of git does so itself.
+fn sync_packed_refs(store: &Path) -> std::io::Result<()> {
+    let mut files =
+        ["packed-refs", "reftable"].into_iter().flat_map(|name| WalkDir::new(store.join(name))).flatten();
+    files.try_for_each(|file| File::open(file.path())?.sync_all())
 }
 
 async fn import(commits: &Git<'_>, from: &Path, commit: &str, name: &str) -> Result<()> {

@@ -27,6 +27,9 @@ const SETTINGS: &[(&str, &str)] = &[
     ("protocol.version", "2"),
 ];
 
+/// For `Git::with`: git then syncs the objects that it writes, but not the refs.
+pub const UNSYNCED_REFS: [(&str, &str); 1] = [("GIT_CONFIG_PARAMETERS", "'core.fsync=objects'")];
+
 /// Copies objects, and changes nothing but the refs that it is given.
 pub const FETCH: &[&str] =
     &["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
@@ -97,6 +100,7 @@ pub fn raw_changes<'a>(output: &'a [u8]) -> Vec<RawChange<'a>> {
     Vec::from_iter(fields(output)).chunks_exact(2).filter_map(change).collect()
 }
 
+#[derive(Clone)]
 pub struct Git<'a> {
     dir: PathBuf,
     /// Keeps git from searching the folders above for a repository.
