@@ -214,6 +214,8 @@ impl CheckedRun {
         let app_model = roles::app_model(choices.app_model.as_deref(), &config)?;
         let attempts = attempts(choices.attempts, rivals.len() as u32, &config, &switches)?;
 
+        // The trial of the sandbox takes about as long as git's look at the project.
+        let support = supervision.sandbox.then(|| tokio::task::spawn_blocking(sandbox::support));
         Prompts::load(paths)?;
         let origin = Origin::inspect(dir).await?;
         let mut inputs = choices.inputs.check(&origin, &config, &switches).await?;
@@ -240,8 +242,8 @@ impl CheckedRun {
             mcp::find_browser(&config)?;
         }
         let mut sandbox_gaps = Vec::new();
-        if supervision.sandbox {
-            let support = sandbox::support();
+        if let Some(support) = support {
+            let support = support.await?;
             support.require()?;
             let open = (config.sandbox.network == NetworkAccess::Open)
                 .then_some("reaching any host, since the network is open");
