@@ -10,6 +10,7 @@ pub mod exam;
 pub mod harness;
 pub mod host;
 pub mod link;
+mod memory;
 pub mod model;
 pub mod report;
 pub mod run;

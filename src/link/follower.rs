@@ -10,6 +10,7 @@ use super::{
     wire::Wire,
 };
 use crate::{
+    memory,
     run::{Live, Phase, Record, State},
     store::{JournalReader, RunDir},
 };
@@ -78,6 +79,7 @@ impl Follower {
             self.state.apply(&record);
             each(&self.state, &record);
             self.next_look = Instant::now();
+            memory::trim_soon();
         }
         Ok(())
     }

@@ -445,6 +445,8 @@ impl State {
         self.change_lane(gate.lane, |lane| lane.gate = Some(id));
         self.change_step(gate.step, |step| {
             step.gate_in_force = step.gates.len();
+            // Few steps have a second gate, and a first push would make room for four.
+            step.gates.reserve_exact(1);
             step.gates.push(gate);
         });
     }

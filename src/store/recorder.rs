@@ -7,7 +7,10 @@ use jiff::Timestamp;
 use tokio::sync::watch;
 
 use super::{EngineLock, JournalReader, JournalWriter, RunDir, append_log::Syncer};
-use crate::run::{Event, Live, Record, State, text::Secrets, without_secrets};
+use crate::{
+    memory,
+    run::{Event, Live, Record, State, text::Secrets, without_secrets},
+};
 
 #[derive(Clone)]
 pub struct Recorder(Arc<Shared>);
@@ -61,6 +64,7 @@ impl Recorder {
         self.0.journal.lock().unwrap_or_else(PoisonError::into_inner).append(&record)?;
         self.0.state.send_modify(|state| state.apply(&record));
         self.announce(|live| live.records += 1);
+        memory::trim_soon();
         Ok(())
     }
 
