@@ -51,7 +51,8 @@ pub fn planned(state: &State) -> Result<&Planned> {
 }
 
 pub fn run(args: &Args, paths: &Paths) -> Result<()> {
-    let state = args.sprint.load(&args.target.to_read(paths)?)?;
+    // The process ends next, and freeing a long run's state would be a tenth of its work.
+    let state = std::mem::ManuallyDrop::new(args.sprint.load(&args.target.to_read(paths)?)?);
     let at_gate = state.front_gate().and_then(|gate| state.step(gate.step)).map(Step::kind);
     let document = args.document.unwrap_or(match at_gate {
         Some(StepKind::Plan) => Document::Plan,

@@ -58,7 +58,7 @@ impl State {
         self.updated = record.at;
         self.records += 1;
         for event in &record.events {
-            self.apply_event(record.at, event);
+            self.apply_event(record, event);
         }
         if self.request_lanes().nth(1).is_some() {
             let lane = self.lane_to_show();
@@ -83,7 +83,8 @@ impl State {
         }
     }
 
-    fn apply_event(&mut self, at: Timestamp, event: &Event) {
+    fn apply_event(&mut self, record: &Record, event: &Event) {
+        let at = record.at;
         match event {
             Event::Created { .. } | Event::EngineStarted => {}
             Event::Prepared { commit } => self.first_commit = Some(commit.clone()),
@@ -178,7 +179,7 @@ impl State {
                 spend.iter().for_each(|spend| self.book(*step, spend, held.as_ref(), at));
             }
 
-            Event::GateOpened { gate, kind, step } => self.open_gate(*gate, *kind, *step, at),
+            Event::GateOpened { gate, kind, step } => self.open_gate(*gate, *kind, *step, record),
             Event::GateClosed { gate, answer, .. } => {
                 self.change_gate(*gate, |gate| gate.answer = Some(answer.clone()));
             }
@@ -424,18 +425,20 @@ impl State {
         }
     }
 
-    fn open_gate(&mut self, id: GateId, kind: GateKind, step: StepId, at: Timestamp) {
+    fn open_gate(&mut self, id: GateId, kind: GateKind, step: StepId, record: &Record) {
         self.gate_steps.push(step);
         let Some(step) = self.step(step) else { return };
         let mut terms = step.terms().clone();
         terms.follow(&self.plan);
+        // Working out a verdict is a large part of a fold, and most gates never wait.
+        let closes_it = |event: &Event| matches!(event, Event::GateClosed { gate, .. } if *gate == id);
         let gate = Gate {
             id,
             lane: step.lane,
             kind,
             step: step.id,
-            opened: at,
-            failure: self.is_failure(step),
+            opened: record.at,
+            failure: !record.events.iter().any(closes_it) && self.is_failure(step),
             terms,
             edited: step.was_edited(),
             judged_under: step.judged_under(),

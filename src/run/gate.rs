@@ -18,6 +18,7 @@ pub struct Gate {
     pub step: StepId,
     pub opened: Timestamp,
     /// It opened on a failure. It then waits even if a new threshold turns that into a pass.
+    /// Not worked out for a gate that was answered in the record that opened it.
     pub failure: bool,
     /// The step's, with the operator's edits.
     pub terms: Terms,

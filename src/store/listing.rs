@@ -1,6 +1,6 @@
 //! Finds runs, and sums each up without folding a journal that has not changed.
 
-use std::{fs, io::Write, path::Path, time::SystemTime};
+use std::{fs, io::Write, panic::resume_unwind, path::Path, thread, time::SystemTime};
 
 use color_eyre::eyre::{Result, bail};
 use jiff::Timestamp;
@@ -76,7 +76,21 @@ fn all(data: &Path) -> impl Iterator<Item = RunDir> {
 
 /// Every run, newest first. One that cannot be read comes last, with the reason.
 pub fn views(data: &Path) -> Vec<(RunDir, Result<View>)> {
-    let mut runs: Vec<_> = all(data).map(|run| (run.clone(), view(&run))).collect();
+    const LEAST_FOR_A_THREAD: usize = 16;
+    let found: Vec<_> = all(data).collect();
+    // After an upgrade every journal has to be folded.
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let mut shares = found.chunks(found.len().div_ceil(cores).max(LEAST_FOR_A_THREAD));
+    let views_of = |share: &[RunDir]| Vec::from_iter(share.iter().map(|run| (run.clone(), view(run))));
+    let mut runs = thread::scope(|scope| {
+        let own = shares.next().unwrap_or_default();
+        let others: Vec<_> = shares.map(|share| scope.spawn(move || views_of(share))).collect();
+        let mut runs = views_of(own);
+        runs.extend(
+            others.into_iter().flat_map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic))),
+        );
+        runs
+    });
     runs.sort_by_key(|(_, view)| std::cmp::Reverse(view.as_ref().ok().map(|view| view.created)));
     runs
 }
