@@ -1,5 +1,7 @@
 //! Deleting a run.
 
+use std::thread;
+
 use color_eyre::eyre::{Result, WrapErr};
 
 use super::bad_input;
@@ -30,5 +32,12 @@ pub async fn deletion_warning(run: &RunDir) -> Result<String> {
 
 pub fn delete(run: &RunDir) -> Result<()> {
     let _lock = run.lock()?.ok_or_else(|| bad_input(format!("an engine has just taken run {}", run.id())))?;
+    // Removing mostly waits for the disk, so the folders go side by side. What fails here fails again below.
+    thread::scope(|scope| {
+        let entries = run.path().read_dir().into_iter().flatten().flatten();
+        for folder in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
+            thread::Builder::new().spawn_scoped(scope, move || remove_tree(&folder.path())).ok();
+        }
+    });
     remove_tree(run.path()).wrap_err_with(|| format!("cannot delete {}", run.path().display()))
 }
