@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::limits::Caps;
 use super::support::Features;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -17,6 +16,15 @@ pub struct Confinement {
     /// The user's local ports that are allowed at the start, for a system that cannot be told later.
     pub local_ports: Vec<u16>,
     pub caps: Caps,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Caps {
+    /// In bytes.
+    pub memory: u64,
+    pub processes: u64,
+    /// The bytes in the folders that the step can write.
+    pub disk: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

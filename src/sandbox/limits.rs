@@ -1,6 +1,7 @@
 //! Caps on a step's memory, processes and disk. Control groups need set-up, so the engine looks twice a second.
 //!
-//! It reads only the machine's totals until those could hide a step that is over a cap, and rests while a step has no programs.
+//! It reads only the machine's totals until those could hide a step that is over a cap, and rests while a step
+//! has no programs.
 
 use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
@@ -9,11 +10,10 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
-use serde::{Deserialize, Serialize};
 use sysinfo::{MemoryRefreshKind, Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::client::ExecutorClient;
-use super::confinement::Confinement;
+use super::confinement::{Caps, Confinement};
 use super::notices::Notices;
 use super::os;
 use super::wire::HELPER_NAME;
@@ -24,15 +24,6 @@ const GIGABYTE: u64 = 1 << 30;
 /// A step may not take the last of a disk.
 const KEPT_FREE: u64 = GIGABYTE / 2;
 const THREADS_PER_PROCESS: u64 = 4;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Caps {
-    /// In bytes.
-    pub memory: u64,
-    pub processes: u64,
-    /// The bytes in the folders that the step can write.
-    pub disk: u64,
-}
 
 impl Default for Caps {
     fn default() -> Self {

@@ -33,10 +33,10 @@ mod support;
 mod tool_settings;
 mod wire;
 
+pub use confinement::Caps;
 pub use home::shared_in_home;
 pub use launch::{Child, Launch, Stdio};
 pub use leftovers::end_leftovers;
-pub use limits::Caps;
 pub use network::{Api, Bridge, Network, Response, StandIns, serve_http};
 pub use os::features;
 pub use policy::{Grants, Policy, own_program};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::limits::Caps;
+use super::confinement::Caps;
 use super::network::Network;
 use super::support::Features;
 use crate::settings::{Config, NetworkAccess};
