@@ -58,6 +58,13 @@ fn the_grading_of_a_rework_is_told_what_changed_and_what_held() {
 }
 
 #[test]
+fn a_grading_gets_the_contracts_goal_which_may_explain_its_items() {
+    let rig = Rig::with(Cast::flawless());
+    assert_eq!(rig.run(&[]), 0);
+    assert_says(&rig.told(Step::Grade, 0), rig.json(&["show", "contract"])["goal"].as_str().unwrap());
+}
+
+#[test]
 fn a_long_rework_is_not_quoted() {
     let cast = Cast::new().runs(Step::Build, format!("seq 700 >> long; {}", busy_build()));
     let rig = Rig::with(grading_in_turn(cast, vec![verdict(9, 2, true), verdict(9, 8, true)]));

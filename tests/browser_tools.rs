@@ -35,6 +35,18 @@ fn script(script: &str) -> Value {
 
 /// A passed run whose evaluator made these calls of `browser_run`, and their results. Its item names `check`.
 fn graded_with(calls: Vec<Value>, check: Option<&str>) -> (Rig, Vec<ToolResult>) {
+    let helper = "mkdir -p .sprintdeck/out/checks; echo 'export const press = (name) => page.getByRole(`button`, { name }).click();' > .sprintdeck/out/checks/_page.mjs";
+    let reply = move || {
+        calls.iter().fold(Reply::bash(helper), |reply, call| reply.and_call("browser_run", call.clone()))
+    };
+    let (rig, mut results) = graded_after(reply, check);
+    (rig, results.split_off(1))
+}
+
+fn graded_after(
+    reply: impl Fn() -> Reply + Send + Sync + 'static,
+    check: Option<&str>,
+) -> (Rig, Vec<ToolResult>) {
     let build = [
         format!("cat > index.html <<'END'\n{PAGE}\nEND\npython3 -c \"{WAVE}\""),
         r#"echo 'exec python3 -m http.server "$PORT" --bind 127.0.0.1' > init.sh"#.to_owned(),
@@ -42,11 +54,8 @@ fn graded_with(calls: Vec<Value>, check: Option<&str>) -> (Rig, Vec<ToolResult>)
     ];
     let mut passing = verdict(9, 8, true);
     passing["items"][0]["check"] = json!(check);
-    let helper = "mkdir -p .sprintdeck/out/checks; echo 'export const press = (name) => page.getByRole(`button`, { name }).click();' > .sprintdeck/out/checks/_page.mjs";
     let grade = move |scene: &Scene| match scene.replies {
-        0 => {
-            calls.iter().fold(Reply::bash(helper), |reply, call| reply.and_call("browser_run", call.clone()))
-        }
+        0 => reply(),
         1 => Reply::bash(graded(passing.clone())),
         _ => Reply::done(),
     };
@@ -55,7 +64,7 @@ fn graded_with(calls: Vec<Value>, check: Option<&str>) -> (Rig, Vec<ToolResult>)
     fs::write(&rig.criteria, format!("browser = true\n{CRITERIA}")).unwrap();
     assert_eq!(rig.run(&["--mode", "marathon", "--max-rounds", "1"]), 0);
     assert_eq!(rig.visits(Step::Grade).len(), 1, "{}", rig.told(Step::Grade, 1));
-    let results = rig.scenes(Step::Grade).remove(1).results.split_off(1);
+    let results = rig.scenes(Step::Grade).remove(1).results;
     (rig, results)
 }
 
@@ -68,17 +77,19 @@ fn results_come_inline_and_the_page_lasts_between_calls() {
             r#"await page.getByText("Ask").click();"#,
             r#"page.on("dialog", (dialog) => dialog.accept("Ada")); await page.getByText("Ask").click();"#,
             r#"page.on("dialog", (dialog) => dialog.accept("Bob")); await page.getByText("Ask").click();"#,
+            "await page.title();",
         ];
         let (rig, results) = graded_with(calls.map(script).into(), None);
         let opened = ["Printed:\nhello", r#"{ words: 'a "b"', list: [ 1, 2 ] }"#, "Page title: Playground"];
         assert_says_all(&results[0].text, &opened);
-        assert_says_all(&results[0].text, &[r#"- button "Ask""#]);
-        let broke = ["one\n\"two\"", "console.warning: careful", "missing is not defined", "As before."];
+        assert!(!results[0].text.contains("Structure"), "{}", results[0].text);
+        let broke = ["one\n\"two\"", "console.warning: careful", "missing is not defined"];
         assert_says_all(&results[1].text, &broke);
         assert_eq!(results[1].images.len(), 2);
-        assert_says_all(&results[2].text, &[r#"prompt("Name?"), which was dismissed"#]);
+        assert_says_all(&results[2].text, &[r#"prompt("Name?"), which was dismissed"#, r#"- button "Ask""#]);
         assert_says_all(&results[3].text, &["status: Ada"]);
         assert_says_all(&results[4].text, &["status: Bob"]);
+        assert_says_all(&results[5].text, &["As before."]);
         let run = rig.deck.join("runs").read_dir().unwrap().next().unwrap().unwrap().path();
         assert_eq!(run.join("evidence").read_dir().unwrap().count(), 2);
     });
@@ -94,6 +105,26 @@ fn long_lists_are_folded_and_what_follows_them_is_kept() {
         let text = &results[0].text;
         assert_says_all(text, &[r#"button "Edit 2""#, "  - [497 more: listitem]\n- button \"Last\""]);
         assert!(!text.contains("Edit 3"), "{text}");
+    });
+}
+
+#[test]
+fn a_page_that_nobody_uses_is_paused_until_the_next_call() {
+    offline(|| {
+        let ticks = r#"await page.goto("/");
+            await page.evaluate("var ticks = 0; setInterval(() => fetch(`/?${ticks++}`), 50)");"#;
+        let until_silent = "count() { .sprintdeck/bin/app log | wc -l; }; \
+                            until [ \"$(count)\" = \"$(sleep 2; count)\" ]; do :; done; echo silent";
+        let goes_on =
+            r#"await page.waitForFunction(`ticks > ${await page.evaluate("ticks")} + 2`); return "goes on";"#;
+        let calls = move || {
+            Reply::call("browser_run", script(ticks))
+                .and_call("bash", json!({"command": until_silent}))
+                .and_call("browser_run", script(goes_on))
+        };
+        let (_, results) = graded_after(calls, None);
+        assert_eq!(results[1].text.trim(), "silent");
+        assert_says(&results[2].text, "Returned:\ngoes on");
     });
 }
 

@@ -165,15 +165,13 @@ fn one_at_a_time_a_failure_holds_up_only_what_needs_it_and_a_skip_takes_that_alo
 }
 
 #[test]
-fn with_every_sprint_skipped_the_way_on_is_a_new_request() {
+fn with_every_sprint_skipped_no_resume_is_suggested() {
     let rig = Rig::new();
     assert_eq!(rig.run(&["--max-rounds", "1"]), 3);
     rig.cli(&["skip"]);
     rig.state("stopped");
     let ended = rig.try_cli(&["resume", "--headless"]).stdout;
-    assert!(ended.contains("For more: sprintdeck continue") && !ended.contains("To continue"), "{ended}");
-    rig.try_cli(&["continue", "Try it another way", "--headless"]);
-    assert_says(&rig.told(Step::Plan, 1), "Try it another way");
+    assert!(ended.contains("Rewind to try again") && !ended.contains("To continue"), "{ended}");
 }
 
 #[test]

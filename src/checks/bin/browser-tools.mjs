@@ -7,6 +7,7 @@ import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { inspect, promisify } from "node:util";
 
+import { IDLE_SECONDS, IdlePause } from "./browser-idle.mjs";
 import { TimeIsUp, catchStrayErrors, explain, launch, openPage, runScript, setUp } from "./browser-script.mjs";
 import { foldRepeats } from "./browser-structure.mjs";
 
@@ -33,7 +34,7 @@ export const TOOLS = [
   },
   {
     name: "browser_run",
-    description: `Runs a Playwright script in Chromium. Do a whole task, or several, in one call. The page stays as it is between calls; variables do not. Write statements, with \`await\` and \`return\`, and these globals:
+    description: `Runs a Playwright script in Chromium. Do a whole task, or several, in one call. The page stays between calls, paused after ${IDLE_SECONDS} s; variables do not. Write statements, with \`await\` and \`return\`, and these globals:
 - \`page\` and \`expect\`. \`page.goto("/")\` opens \`APP_URL\`, the app on $PORT. Actions and assertions wait 5 s, and a script has ${SECONDS} s.
 - \`await page.screenshot()\`, or a locator's, shows you the picture, up to ${MOST_SCREENSHOTS} in a call; give no path. One costs as much as 100 lines of code. \`page.setViewportSize\` changes the window from 1280x720.
 - \`await drag(locator, [x, y], [x, y], ...)\` drags through points measured from the element's top left, as on a canvas.
@@ -42,7 +43,7 @@ export const TOOLS = [
 - \`await restartApp()\` restarts an app that .sprintdeck/bin/app started, and keeps its data.
 The rest of Playwright works too: tabs, downloads, \`page.route\`, and \`page.context().browser().newContext()\` for a second user. \`await import("node:fs")\` loads a module.
 A native dialog is dismissed unless you first call \`page.once("dialog", (d) => d.accept("any text"))\`.
-Returns what the script printed and returned, any error with its line, the page's console, errors, dialogs and failed requests (the last ${KEPT_EVENTS}), and its structure by role and name if that changed, with long lists folded. Each part is cut at ${KEPT_CHARACTERS} characters.`,
+Returns what the script printed and returned, any error with its line, the page's console, errors, dialogs and failed requests (the last ${KEPT_EVENTS}), and, unless the script returned something, its structure by role and name, with long lists folded. Each part is cut at ${KEPT_CHARACTERS} characters.`,
     inputSchema: {
       type: "object",
       properties: {
@@ -109,6 +110,7 @@ export class BrowserTools {
   #screenshots = [];
   #keepsScreenshots = false;
   #lastStructure = "";
+  #idle = new IdlePause();
   /** @type {Promise<unknown>} Calls share the page, so they take turns. */
   #lastCall = Promise.resolve();
 
@@ -129,7 +131,10 @@ export class BrowserTools {
    * @param {Record<string, unknown>} input
    */
   call(name, input) {
-    const result = this.#lastCall.then(() => this.#dispatch(name, input));
+    const result = this.#lastCall
+      .then(() => this.#idle.resume())
+      .then(() => this.#dispatch(name, input))
+      .finally(() => this.#idle.schedule(this.#browser));
     return (this.#lastCall = result.catch((error) => refusal(explain(error))));
   }
 
@@ -181,8 +186,8 @@ export class BrowserTools {
     const failed = "error" in ended;
     const [place, structure] = await this.#describe(page);
     const screenshots = this.#screenshots.splice(0);
-    // A reply often saves ten checks, and nobody reads the pages of those that pass.
-    const isSettled = check !== undefined && !failed;
+    // Nobody reads the page of a check that passes, or of a script that has returned what it came for.
+    const isSettled = !failed && (check !== undefined || ended.value !== undefined);
     if (isSettled) this.#lastStructure = "";
     const parts = [
       ...(check ? [`Saved as ${check}, which ${failed ? "fails" : "passes"}.`] : []),

@@ -50,8 +50,9 @@ pub const SCRIPT_MODULES: [(&str, &str); 4] = [
     ("browser-sound.mjs", include_str!("../../checks/bin/browser-sound.mjs")),
 ];
 const SERVER_PROGRAM: &str = "browser-server.mjs";
-const SERVER_MODULES: [(&str, &str); 4] = [
+const SERVER_MODULES: [(&str, &str); 5] = [
     (SERVER_PROGRAM, include_str!("../../checks/bin/browser-server.mjs")),
+    ("browser-idle.mjs", include_str!("../../checks/bin/browser-idle.mjs")),
     ("browser-step.mjs", include_str!("../../checks/bin/browser-step.mjs")),
     ("browser-structure.mjs", include_str!("../../checks/bin/browser-structure.mjs")),
     ("browser-tools.mjs", include_str!("../../checks/bin/browser-tools.mjs")),

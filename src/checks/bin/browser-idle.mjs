@@ -1,0 +1,29 @@
+// Pauses pages that nobody is using. A game left open would otherwise take a core from the checks that follow.
+
+export const IDLE_SECONDS = 15;
+
+export class IdlePause {
+  /** @type {NodeJS.Timeout | undefined} */
+  #timer;
+  /** @type {Promise<import("playwright").CDPSession | undefined>[]} */
+  #sessions = [];
+
+  /** @param {import("playwright").Browser | undefined} browser */
+  schedule(browser) {
+    const pauseAll = () => (this.#sessions = (browser?.contexts() ?? []).flatMap((context) => context.pages()).map(pause));
+    this.#timer = setTimeout(pauseAll, IDLE_SECONDS * 1000).unref();
+  }
+
+  async resume() {
+    clearTimeout(this.#timer);
+    // A page goes on when its debugger leaves. One that is stuck in a loop never answers, so nothing waits for it.
+    for (const session of await Promise.all(this.#sessions.splice(0))) session?.detach().catch(() => {});
+  }
+}
+
+/** @param {import("playwright").Page} page */
+async function pause(page) {
+  const session = await page.context().newCDPSession(page).catch(() => undefined);
+  for (const method of /** @type {const} */ (["Debugger.enable", "Debugger.pause"])) session?.send(method).catch(() => {});
+  return session;
+}
