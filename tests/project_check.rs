@@ -86,7 +86,9 @@ fn changed_scripts_and_deleted_or_skipped_tests_are_pointed_out() {
     let _engine = rig.start_to_verdict(&CHECK);
     let at_gate = rig.status()["situation"].as_str().unwrap().to_owned();
     for text in [rig.told(Step::Grade, 0), rig.cli(&["status"]), at_gate] {
-        for note in ["changed: conftest.py, test.sh.", "1 test in test_a.py", "skipped in: b.test.js"] {
+        for note in
+            ["changed: conftest.py, test.sh.", "1 test in test_a.py", "A skip was added in: b.test.js"]
+        {
             assert_says(&text, note);
         }
     }

@@ -41,7 +41,7 @@ pub trait Agent: Send {
 
     /// The step's sandbox is about to close, so it ends what it has running there.
     /// A later turn comes with a new sandbox.
-    async fn leave(&mut self, _turn: &Turn) {}
+    async fn leave(&mut self) {}
 
     /// Runs while the conversation waits for its next step, to keep the provider's cache from expiring.
     async fn keep_cache_alive(&mut self, _meter: &Meter, _needed_again: &CancellationToken) {}

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::command;
 use crate::{
-    run::{all_valid, words::error_line},
+    run::{all_valid, text::without_bom, words::error_line},
     sandbox::{Launch, Sandbox},
 };
 
@@ -25,7 +25,7 @@ pub async fn read_drafts(sandbox: &Sandbox, folder: &str) -> Result<Vec<(String,
         let read = sandbox.read(format!("{folder}/{name}"), FILE_BYTES).await;
         let text = read.ok().and_then(|bytes| String::from_utf8(bytes).ok());
         // A shell reads a carriage return as part of the command.
-        let text = text.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
+        let text = text.map(|text| without_bom(&text).replace("\r\n", "\n"));
         let unreadable = || format!("{folder}/{name} must be UTF-8 text of at most {} KiB", FILE_BYTES >> 10);
         results.push(text.map(|text| drafts.push((name.to_owned(), text))).ok_or_else(unreadable));
     }

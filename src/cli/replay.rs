@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     checks::{Runner, standalone_suite},
-    harness::{Suite, replay_workspace},
+    harness::{Suite, client_workspace},
     host::Engine,
     run::{
         CheckResult, SavedCheck,
@@ -71,7 +71,7 @@ pub async fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
     let at = args.at.as_ref().map(|name| handoff(&state, name)).transpose()?;
     let commit = at.map(|step| step.commit.as_str()).or(state.commit()).unwrap_or_default();
     let config = Config::of_run(paths, &state.setup).map_err(bad_input)?;
-    let workspace = replay_workspace(paths, &run, &state.setup, &config);
+    let workspace = client_workspace(paths, &run, &state.setup, &config);
     let runner = Runner::new(&workspace, &config, suite.settings);
     if state.setup.app_model.is_some() {
         warn(

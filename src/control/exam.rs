@@ -131,8 +131,7 @@ impl CheckedExam {
 
     pub async fn create(self, paths: &Paths) -> Result<RunDir> {
         let created = self.run.create_and(paths, None, async |run, setup| {
-            let workspace =
-                harness::workspace(run, setup, harness::base_policy(paths, run, setup, &self.config));
+            let workspace = harness::client_workspace(paths, run, setup, &self.config);
             let (commit, mut builds) = (workspace.prepare().await?, Vec::new());
             for ChosenApp { app, builds: kinds, criteria } in &self.apps {
                 builds.extend(Build::store(&workspace, app, kinds, criteria, &self.evaluator).await?);

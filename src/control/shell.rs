@@ -38,8 +38,7 @@ impl GateShell {
             .and_then(|gate| state.step(gate.step))
             .ok_or_else(|| bad_input("no gate is open"))?;
         let config = Config::of_run(paths, &state.setup).map_err(bad_input)?;
-        let workspace =
-            harness::workspace(run, &state.setup, harness::base_policy(paths, run, &state.setup, &config));
+        let workspace = harness::client_workspace(paths, run, &state.setup, &config);
         let workspace = workspace.in_lane(&step.lane.to_string());
         let _lock = workspace
             .try_lock(Checkout::Shell)?

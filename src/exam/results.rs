@@ -12,7 +12,7 @@ use super::{
     plan::{Build, ExamPlan},
 };
 use crate::{
-    harness::replay_workspace,
+    harness::client_workspace,
     run::{Cost, State, StepId, Usd, Verdict},
     settings::{Config, Paths},
     store::RunDir,
@@ -104,7 +104,7 @@ impl Results {
         show_held_out: bool,
     ) -> Result<Self> {
         let config = &Config::of_run(paths, &state.setup)?;
-        let workspace = replay_workspace(paths, run, &state.setup, config);
+        let workspace = client_workspace(paths, run, &state.setup, config);
         let (replayer, mut builds) = (Replayer { run, state, config, workspace }, Vec::new());
         for build in &plan.builds {
             let Some(step) = build.graded_in(state) else { continue };

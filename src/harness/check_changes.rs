@@ -158,7 +158,7 @@ fn test_notes(patch: &str) -> impl Iterator<Item = String> {
     });
     let skipping = files(patch).filter(|file| !file.path.ends_with(".md") && file.gain(skip) > 0);
     let skipping = skipping.map(|file| file.path.to_owned()).collect();
-    [sentence("Deleted or moved", deleted.collect()), sentence("More tests are skipped in", skipping)]
+    [sentence("Deleted or moved", deleted.collect()), sentence("A skip was added in", skipping)]
         .into_iter()
         .flatten()
 }

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use serde::de::DeserializeOwned;
 
 use crate::{
-    run::{HANDOFF_BYTES, StepKind, parse_valid_json},
+    run::{HANDOFF_BYTES, StepKind, parse_valid_json, text::without_bom},
     sandbox::Sandbox,
 };
 
@@ -35,7 +35,7 @@ pub async fn text(sandbox: &Sandbox, path: &str) -> Result<String, String> {
         _ => format!("{path} cannot be read: {error}"),
     })?;
     let text = String::from_utf8(bytes).map_err(|error| format!("{path} is not UTF-8: {error}"))?;
-    match text.trim_start_matches('\u{feff}') {
+    match without_bom(&text) {
         text if text.trim().is_empty() => Err(format!("{path} is empty")),
         text => Ok(text.to_owned()),
     }

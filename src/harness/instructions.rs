@@ -11,7 +11,10 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
 use super::Harness;
 use crate::{
     agent::{InstructionFile, Instructions},
-    run::{Role, Step, text::plain},
+    run::{
+        Role, Step,
+        text::{plain, without_bom},
+    },
     workspace::{InputFiles, files_at, inside_repository},
 };
 
@@ -55,7 +58,7 @@ impl Harness {
             for (path, found) in paths.iter().zip(files_at(run_dir, &commit, &paths).await?) {
                 let found = found.or_else(|| InputFiles::of(run_dir).read_copied(path)).unwrap_or_default();
                 let text = String::from_utf8_lossy(&found);
-                let text = plain(text.trim_start_matches('\u{feff}').trim());
+                let text = plain(without_bom(&text).trim());
                 let mut text = self.recorder.secrets().redact(&text).into_owned();
                 if text.is_empty() || found.contains(&0) || !seen.insert(text.clone()) {
                     continue;

@@ -36,7 +36,7 @@ use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 use color_eyre::eyre::{Result, WrapErr};
 use tokio::sync::{OnceCell, watch};
 
-pub use self::replay::{Suite, replay_workspace};
+pub use self::replay::Suite;
 use self::{idle_agents::IdleAgents, payers::Payers, preview::Previews};
 use crate::{
     agent::Halt,
@@ -63,6 +63,11 @@ pub fn base_policy(paths: &Paths, run: &RunDir, setup: &Setup, config: &Config) 
 pub fn workspace(run: &RunDir, setup: &Setup, mut policy: Policy) -> Workspace {
     policy.protected.extend([setup.project.root.clone(), setup.criteria_file.clone()]);
     Workspace::new(run.path(), setup.project.clone(), run.id(), policy).with_inputs(setup.inputs.clone())
+}
+
+/// For work that a client does itself, under the rules that an engine would apply.
+pub fn client_workspace(paths: &Paths, run: &RunDir, setup: &Setup, config: &Config) -> Workspace {
+    workspace(run, setup, base_policy(paths, run, setup, config))
 }
 
 pub struct Harness {

@@ -4,20 +4,13 @@ use std::{collections::BTreeSet, time::Duration};
 
 use color_eyre::eyre::Result;
 
-use super::{Harness, base_policy, workspace};
+use super::Harness;
 use crate::{
     agent::Halt,
     checks::{ReplayOutcome, Runner, Settings, app::App},
-    run::{Activity, CheckFile, CheckId, CheckResult, Output, SavedCheck, Setup, State, Step, ToolResult},
-    settings::{Config, Paths},
-    store::RunDir,
+    run::{Activity, CheckFile, CheckId, CheckResult, Output, SavedCheck, State, Step, ToolResult},
     workspace::Workspace,
 };
-
-/// Where checks run when no engine runs them.
-pub fn replay_workspace(paths: &Paths, run: &RunDir, setup: &Setup, config: &Config) -> Workspace {
-    workspace(run, setup, base_policy(paths, run, setup, config))
-}
 
 /// A run's saved checks, ready to be run.
 pub struct Suite {

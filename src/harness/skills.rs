@@ -14,7 +14,11 @@ use super::{
     instructions::{folders_down_to, seen_from},
 };
 use crate::{
-    run::{Role, Step, text::one_line, words::clip},
+    run::{
+        Role, Step,
+        text::{one_line, without_bom},
+        words::clip,
+    },
     settings::Source,
     workspace::{entries_at, files_at},
 };
@@ -68,7 +72,7 @@ impl Harness {
 
 /// Its head is YAML, but often not valid YAML: a description may hold a colon.
 fn skill(path: String, text: &str) -> Option<Skill> {
-    let mut lines = text.trim_start_matches('\u{feff}').trim_start().lines();
+    let mut lines = without_bom(text).trim_start().lines();
     lines.next().filter(|first| first.trim_end() == "---")?;
     let head: Vec<_> = lines.take_while(|line| line.trim_end() != "---").collect();
     let field = |key: &str| {

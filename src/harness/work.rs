@@ -215,7 +215,7 @@ impl Harness {
         let turn = Turn::open(self.recorder.clone(), step, sandbox.clone())?;
         let working = async {
             let output = self.converse(agent.as_mut(), step, brief, &turn, (workspace, checkout)).await;
-            agent.leave(&turn).await;
+            agent.leave().await;
             output
         };
         let output = turn.while_flushing(self.within_time_limit(step, working)).await;

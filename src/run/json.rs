@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use serde_path_to_error::{Path, Segment};
 
-use super::words::clip;
+use super::{text::without_bom, words::clip};
 
 /// Each error costs several readings of the document.
 const MOST_ERRORS: usize = 100;
@@ -26,7 +26,7 @@ pub fn parse_valid_json<T: DeserializeOwned>(
     text: &str,
     validate: impl FnOnce(&T) -> Result<(), String>,
 ) -> Result<T, String> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = without_bom(text);
     let mut json = serde_json::Deserializer::from_str(text);
     let first = match serde_path_to_error::deserialize(&mut json) {
         Ok(value) => {

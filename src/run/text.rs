@@ -8,6 +8,11 @@ use unicode_width::UnicodeWidthStr;
 
 const TAB_STOP: usize = 4;
 pub const REDACTED: &str = "[redacted]";
+pub const BYTE_ORDER_MARK: char = '\u{feff}';
+
+pub fn without_bom(text: &str) -> &str {
+    text.trim_start_matches(BYTE_ORDER_MARK)
+}
 
 /// Text for a screen: `plain`, with its tabs turned into spaces.
 pub fn clean(text: &str) -> Cow<'_, str> {

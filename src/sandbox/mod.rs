@@ -33,7 +33,6 @@ mod support;
 mod tool_settings;
 mod wire;
 
-pub use confinement::Caps;
 pub use home::shared_in_home;
 pub use launch::{Child, Launch, Stdio};
 pub use leftovers::end_leftovers;

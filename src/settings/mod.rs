@@ -24,7 +24,7 @@ pub use models::{ModelInfo, Thinking};
 pub use paths::{Paths, expand_home};
 pub use prompts::Prompts;
 pub use sandbox::{NetworkAccess, SandboxSettings};
-pub use source::{Source, read_text, text_from, without_bom, write_atomically};
+pub use source::{Source, read_text, text_from, write_atomically};
 pub use theme::{Colours, Theme, nearest_indexed};
 pub use values::is_web_address;
 pub use watch::{Watch, watch};

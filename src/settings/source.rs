@@ -11,7 +11,10 @@ use atomic_write_file::AtomicWriteFile;
 use color_eyre::eyre::{Report, Result, WrapErr, ensure, eyre};
 use serde::de::DeserializeOwned;
 
-use crate::run::words::split_hint;
+use crate::run::{
+    text::{BYTE_ORDER_MARK, without_bom},
+    words::split_hint,
+};
 
 /// The most that a config, criteria, theme or prompt file may hold, in bytes.
 const SETTINGS_LIMIT: u64 = 1024 * 1024;
@@ -25,7 +28,6 @@ const PLAINER: [(&str, &str); 7] = [
     ("a nonzero u64", "a whole number, 1 or more"),
     ("expected a sequence", "expected a list"),
 ];
-const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// The text of a file of at most `limit` bytes, with no byte-order mark and with LF line endings.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
@@ -35,10 +37,6 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
 /// The same from a stream.
 pub fn text_from(input: impl Read, name: &str, limit: u64) -> Result<String> {
     Ok(plain(&read_all(input, name, limit)?))
-}
-
-pub fn without_bom(text: &str) -> &str {
-    text.trim_start_matches(BYTE_ORDER_MARK)
 }
 
 fn plain(saved: &str) -> String {

@@ -22,7 +22,7 @@ use super::{
     terminal::{Terminal, release},
 };
 use crate::{
-    run::words::error_line,
+    run::{text::without_bom, words::error_line},
     settings::{AssetKind, Colours, Config, Paths, Theme, Watch, editor, watch},
 };
 
@@ -115,7 +115,7 @@ impl Shell {
         let exit = self.lend_terminal(editor(file.path())?, "").await?;
         ensure!(exit.success(), "the editor ended with {exit}, so the text is as it was");
         let saved = std::fs::read_to_string(&file).wrap_err("cannot read what the editor saved")?;
-        Ok(saved.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim_end().to_owned())
+        Ok(without_bom(&saved).replace("\r\n", "\n").trim_end().to_owned())
     }
 
     /// Leaves the screen for as long as `command` runs.

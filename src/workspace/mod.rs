@@ -35,7 +35,7 @@ pub use checkouts::{Checkout, Workspace};
 pub use clutter::{EXCHANGE, TOOL_FOLDERS};
 pub use commit_store::diff;
 pub use export::export;
-pub use handoff::{Screening, Snapshot};
+pub use handoff::Screening;
 pub use input_files::{InputFiles, SETUP_SCRIPT};
 pub use origin::Origin;
 pub use read::{entries_at, file_changes, files_at, inside_repository, tree_id};

@@ -9,6 +9,7 @@ use std::{
 use color_eyre::eyre::Result;
 
 use super::git::{Git, fields, line};
+use crate::run::text::without_bom;
 use crate::settings::expand_home;
 
 pub struct UserGit {
@@ -77,6 +78,5 @@ impl UserGit {
 }
 
 fn text_of(file: &Path) -> String {
-    String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).trim_start_matches('\u{feff}').to_owned()
-        + "\n"
+    without_bom(&String::from_utf8_lossy(&fs::read(file).unwrap_or_default())).to_owned() + "\n"
 }

@@ -95,7 +95,7 @@ impl Agent for Builtin {
         work.run().await
     }
 
-    async fn leave(&mut self, _turn: &Turn) {
+    async fn leave(&mut self) {
         self.toolbox.leave();
         self.same_sandbox = false;
     }

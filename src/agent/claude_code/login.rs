@@ -14,9 +14,9 @@ use crate::{
     agent::external::{
         self, Access, RENEWAL_MARGIN_SECONDS, Renewal, TokenId, Variables, read_if_present, write_temporary,
     },
-    run::words::error_line,
+    run::{text::without_bom, words::error_line},
     sandbox::{Launch, Sandbox, is_network_variable},
-    settings::{AgentConfig, Config, expand_home, without_bom},
+    settings::{AgentConfig, Config, expand_home},
 };
 
 const FILE: &str = ".credentials.json";

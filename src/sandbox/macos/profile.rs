@@ -76,7 +76,7 @@ fn quoted(path: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sandbox::{Caps, Features};
+    use crate::sandbox::{Features, confinement::Caps};
 
     fn confinement(rules: &[(&str, Level)]) -> Confinement {
         Confinement {

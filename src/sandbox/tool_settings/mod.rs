@@ -14,8 +14,8 @@ use hyper::Method;
 use reqwest::Url;
 
 use super::secrets::{login_in_url, names_a_secret, ours};
-use crate::run::Host;
-use crate::settings::{expand_home, without_bom};
+use crate::run::{Host, text::without_bom};
+use crate::settings::expand_home;
 
 /// The variables that name mirrors. Each may hold several addresses.
 const MIRROR_VARIABLES: &[&str] = &[

@@ -7,4 +7,4 @@ pub mod retired_tools;
 
 pub use browser::{BROWSERS, Browser, PACKAGE, SCRIPT_MODULES, VERSION, check_browser, find_browser};
 pub use browser_use::worked_on_a_page;
-pub use client::{CallResult, START_LIMIT, Servers, grants, read_content};
+pub use client::{START_LIMIT, Servers, grants, read_content};

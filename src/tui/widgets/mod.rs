@@ -12,6 +12,6 @@ pub use chart::{meter, spark};
 pub use confirm::Confirm;
 pub use editor::Editor;
 pub use form::{Field, Form, Reply};
-pub use frame::{Hint, frame, frame_keys, hints, popup, popup_width, scrollbar};
+pub use frame::{frame, frame_keys, hints, popup, popup_width, scrollbar};
 pub use line::{fit, pad, put, put_all, safe, spread};
 pub use list::List;

@@ -2,10 +2,7 @@
 
 use color_eyre::eyre::{Result, eyre};
 
-use crate::{
-    agent::external::Access,
-    settings::{Login, without_bom},
-};
+use crate::{agent::external::Access, run::text::without_bom, settings::Login};
 
 pub fn copy_of_login(text: &str, access: &Access) -> Result<String> {
     let invalid = || {
