@@ -201,6 +201,8 @@ impl CheckedRun {
         paths: &Paths,
     ) -> Result<Self> {
         check_text("the prompt", prompt).map_err(Report::msg)?;
+        // The trial of the sandbox is the slowest check, so the others run meanwhile.
+        let support = supervision.sandbox.then(|| tokio::task::spawn_blocking(sandbox::support));
         let mode = choices.mode.or(config.mode).unwrap_or(Mode::Sprints);
         let SwitchArgs { planner, sprints, contract, evaluator, all_rounds } = choices.switches;
         let switches = SwitchChoices { planner, sprints, contract, evaluator, all_rounds }
@@ -214,8 +216,6 @@ impl CheckedRun {
         let app_model = roles::app_model(choices.app_model.as_deref(), &config)?;
         let attempts = attempts(choices.attempts, rivals.len() as u32, &config, &switches)?;
 
-        // The trial of the sandbox takes about as long as git's look at the project.
-        let support = supervision.sandbox.then(|| tokio::task::spawn_blocking(sandbox::support));
         Prompts::load(paths)?;
         let origin = Origin::inspect(dir).await?;
         let mut inputs = choices.inputs.check(&origin, &config, &switches).await?;

@@ -9,6 +9,27 @@ use rustix::fs::{Access, access};
 use super::git::{Git, fields, line};
 use crate::run::Project;
 
+/// Prints three paths, then `^` and the commit of each earlier run's branch, then HEAD's if there is one.
+/// It is one call because the first frame of a run waits for it.
+const LOCATE: [&str; 9] = [
+    "rev-parse",
+    "--show-toplevel",
+    "--show-prefix",
+    "--git-common-dir",
+    "--revs-only",
+    "--not",
+    "--branches=sprintdeck",
+    "--not",
+    "HEAD^{commit}",
+];
+const UNMERGED: [&str; 6] = [
+    "for-each-ref",
+    "--no-merged=HEAD",
+    "--sort=-committerdate",
+    "--count=3",
+    "--format=%(refname:short)",
+    "refs/heads/sprintdeck/",
+];
 const STATUS: [&str; 8] = [
     "status",
     "--porcelain",
@@ -61,22 +82,19 @@ impl Origin {
             );
         }
         let here = Git::at(&dir);
-        let (places, base, changes, unmerged) = tokio::try_join!(
-            here.run(&["rev-parse", "--show-toplevel", "--show-prefix", "--git-common-dir"]),
-            here.commit("HEAD"),
-            here.bytes(&STATUS),
-            here.ask(&[
-                "for-each-ref",
-                "--no-merged=HEAD",
-                "--sort=-committerdate",
-                "--count=3",
-                "--format=%(refname:short)",
-                "refs/heads/sprintdeck/"
-            ]),
-        )?;
-        let [root, subfolder, git_dir] = places.split('\n').collect::<Vec<_>>()[..] else {
+        let (found, changes) = tokio::try_join!(here.run(&LOCATE), here.bytes(&STATUS))?;
+        let lines: Vec<_> = found.split('\n').collect();
+        let is_id = |line: &&str| {
+            line.len() >= 40 && line.trim_start_matches('^').bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
+        let Some((&[root, subfolder, git_dir], ids)) =
+            lines.split_first_chunk().filter(|(_, ids)| ids.iter().all(is_id))
+        else {
             bail!("The path {dir:?} has a line break in it.\nhint: Rename the folder.");
         };
+        let (results, base): (Vec<&str>, Vec<&str>) = ids.iter().partition(|id| id.starts_with('^'));
+        let base = base.first().map(|id| (*id).to_owned());
+        let unmerged = if results.is_empty() { None } else { here.ask(&UNMERGED).await? };
         let (root, subfolder) = (PathBuf::from(root), subfolder.trim_end_matches('/'));
         let git_dir = dir.join(git_dir);
         access(&git_dir, Access::WRITE_OK).map_err(|cause| unwritable(&git_dir, cause.kind()))?;

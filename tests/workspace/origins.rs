@@ -14,6 +14,26 @@ async fn a_missing_folder_is_fresh_and_is_not_created() {
 }
 
 #[tokio::test]
+async fn the_branch_of_an_earlier_run_is_never_taken_for_head() {
+    let scratch = TempDir::new().unwrap();
+    let dir = scratch.path();
+    user(dir, &format!("{REPOSITORY}; git switch -qc sprintdeck/a; git commit -qm 2 --allow-empty"));
+    let head = user(dir, "git switch -q main; git pack-refs --all; git rev-parse HEAD");
+    let origin = Origin::inspect(dir).await.unwrap();
+    assert_eq!((origin.project.base, origin.unmerged), (Some(head), vec!["sprintdeck/a".to_owned()]));
+    user(dir, "git switch -q --orphan empty");
+    assert_eq!(Origin::inspect(dir).await.unwrap().project.base, None);
+}
+
+#[tokio::test]
+async fn a_path_with_a_line_break_is_refused() {
+    let scratch = TempDir::new().unwrap();
+    user(scratch.path(), &format!("mkdir 'a\nb'; cd 'a\nb'; {REPOSITORY}"));
+    let error = Origin::inspect(&scratch.path().join("a\nb")).await.unwrap_err().to_string();
+    assert!(error.contains("has a line break in it"), "{error}");
+}
+
+#[tokio::test]
 async fn files_that_no_commit_holds_are_refused_with_a_hint() {
     let scratch = TempDir::new().unwrap();
     user(
