@@ -1,6 +1,9 @@
 //! What the rest of a build will likely cost and take.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use jiff::Timestamp;
 use rust_decimal::Decimal;
@@ -14,6 +17,8 @@ use super::{
 /// A sprint that has taken longer than usual is still thought to have this share of the usual left.
 const LEAST_LEFT: u32 = 10;
 
+type Spent<'a> = HashMap<&'a SprintId, (Cost, Duration)>;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Estimate {
     /// For the whole run, with what is spent.
@@ -26,8 +31,8 @@ pub struct Estimate {
 }
 
 impl State {
-    fn spent_on_sprints(&self) -> HashMap<&SprintId, (Cost, Duration)> {
-        let mut spent = HashMap::<_, (Cost, Duration)>::new();
+    fn spent_on_sprints(&self) -> Spent<'_> {
+        let mut spent = Spent::new();
         for step in self.own_steps().filter(|step| !step.rewound) {
             let Some(sprint) = &step.task.sprint else { continue };
             let (cost, time) = spent.entry(sprint).or_default();
@@ -38,16 +43,19 @@ impl State {
         spent
     }
 
-    /// The mean of the sprints that are done.
-    pub fn own_pace(&self) -> Option<Pace> {
+    /// The mean of the sprints that are `done`, and the estimate for the rest.
+    pub(super) fn pace_and_estimate(&self, done: HashSet<&SprintId>) -> (Option<Pace>, Option<Estimate>) {
         let spent = self.spent_on_sprints();
         let pace = |(cost, time): &(Cost, Duration)| Pace {
             usd: cost.known(),
             seconds: time.as_secs(),
             basis: Basis::ThisRun,
         };
-        let done: Vec<_> = self.done_sprints().into_iter().filter_map(|id| spent.get(id)).map(pace).collect();
-        Some(Pace { basis: Basis::ThisRun, ..Pace::mean(&done)? })
+        let each: Vec<_> = done.iter().filter_map(|id| spent.get(id)).map(pace).collect();
+        let own = Pace::mean(&each).map(|mean| Pace { basis: Basis::ThisRun, ..mean });
+        let estimate =
+            own.as_ref().or(self.pace.as_ref()).and_then(|pace| self.estimate_at(pace, &spent, done));
+        (own, estimate)
     }
 
     /// By earlier runs, or else by the published ones: `$16`.
@@ -56,10 +64,20 @@ impl State {
     }
 
     pub fn estimate(&self) -> Option<Estimate> {
+        self.pace_and_estimate(self.done_sprints()).1
+    }
+
+    fn estimate_at<'a>(
+        &'a self,
+        pace: &Pace,
+        spent: &Spent<'_>,
+        mut done: HashSet<&'a SprintId>,
+    ) -> Option<Estimate> {
         let has_plan = (self.planned().is_some() && self.plan.sprints.len() > self.plan.earlier)
             || !self.setup.switches.uses(Role::Planner);
-        let pace = self.own_pace().or(self.pace.clone()).filter(|_| has_plan && !self.has_ended())?;
-        let (spent, mut done) = (self.spent_on_sprints(), self.done_sprints());
+        if !has_plan || self.has_ended() {
+            return None;
+        }
         let heads = self
             .busy_lanes()
             .filter_map(|lane| self.head_of(lane))

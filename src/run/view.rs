@@ -181,7 +181,9 @@ impl State {
         let gate = gates.iter().copied().find(|gate| self.focus.is_none_or(|lane| lane == gate.lane));
         let (setup, request, notional) = (&self.setup, self.request(), self.is_notional());
         let by = |role| self.cost_of(|step| step.role() == role).known();
-        let (sprints_done, verdicts) = (self.done_sprints().len() as u32, self.verdicts());
+        let (done, verdicts) = (self.done_sprints(), self.verdicts());
+        let sprints_done = done.len() as u32;
+        let (pace, estimate) = self.pace_and_estimate(done);
         View {
             id: setup.id.clone(),
             state: self.phase(engine_alive),
@@ -210,8 +212,8 @@ impl State {
                 generator: by(Role::Generator),
                 evaluator: by(Role::Evaluator),
             },
-            estimate: self.estimate(),
-            pace: self.own_pace(),
+            estimate,
+            pace,
             generator: setup.cast.generator.to_string(),
             notional,
             cap_usd: setup.budget.cap_on(notional),
