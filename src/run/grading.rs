@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    Assessment, CheckFile, CheckId, Criteria, DisputedCheck, Evaluation, Finding, Grading, Item, ItemResult,
+    Assessment, CheckFile, CheckId, Criteria, DisputedCheck, Evaluation, Grading, Item, ItemResult,
     LedgerEntry, NewCheck, Proof, SavedCheck, State, Step, StepId, Subject, Trial, all_valid, item_of,
     require, words::short,
 };
@@ -235,10 +235,12 @@ impl GradingTask {
         Grading {
             blockers: Vec::new(),
             void: None,
+            // Cloned, since `into_iter` would keep the room of all open findings in every grading.
             still_open: left_open
-                .into_iter()
-                .map(|entry| entry.finding)
-                .filter(Finding::is_serious)
+                .iter()
+                .map(|entry| &entry.finding)
+                .filter(|it| it.is_serious())
+                .cloned()
                 .collect(),
             files: trials.files.into_iter().filter(is_used).collect(),
             proofs: self.proofs(&assessment, &checks),
