@@ -91,7 +91,7 @@ impl LaunchArgs {
     async fn run_here(
         &self,
         paths: &Paths,
-        follower: Follower,
+        mut follower: Follower,
         lock: EngineLock,
         resuming: Option<&[Command]>,
     ) -> Result<ExitCode> {
@@ -99,6 +99,7 @@ impl LaunchArgs {
         for command in resuming.into_iter().flatten() {
             engine.handle_command(command).await?;
         }
+        follower.share_handoffs_with(engine.state());
         // On a thread of its own, so that a reader who stops reading never stops the build.
         let printer = std::thread::spawn(|| block_on(progress::follow(follower, |_| true)));
         let served = engine

@@ -4,7 +4,10 @@ use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use color_eyre::eyre::{Result, eyre};
 use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::watch,
+};
 
 use super::{commands::Commands, notify::Notifier};
 use crate::{
@@ -102,6 +105,10 @@ impl Engine {
         let mut values = sandbox::secrets(&names.chain(config.pass_env.clone()).collect::<Vec<_>>());
         values.extend(run.into_iter().flat_map(|run| crate::workspace::InputFiles::of(run.path()).secrets()));
         Secrets::new(values)
+    }
+
+    pub fn state(&self) -> watch::Receiver<State> {
+        self.recorder.state()
     }
 
     fn commands(&self) -> Commands {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use color_eyre::eyre::Result;
-use tokio::time::Instant;
+use tokio::{sync::watch, time::Instant};
 
 use super::{
     client::{Reached, connect},
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     memory,
-    run::{Live, Phase, Record, State},
+    run::{Event, Live, Phase, Record, State},
     store::{JournalReader, RunDir},
 };
 
@@ -28,6 +28,8 @@ pub struct Follower {
     journal: JournalReader,
     wire: Option<Wire>,
     next_look: Instant,
+    /// That of an engine in this process.
+    engine_state: Option<watch::Receiver<State>>,
 }
 
 impl Follower {
@@ -51,7 +53,13 @@ impl Follower {
             journal,
             wire: None,
             next_look: Instant::now(),
+            engine_state: None,
         })
+    }
+
+    /// Handoffs are most of a state, and one process need not hold them twice.
+    pub fn share_handoffs_with(&mut self, engine_state: watch::Receiver<State>) {
+        self.engine_state = Some(engine_state);
     }
 
     pub fn phase(&self) -> Phase {
@@ -75,7 +83,10 @@ impl Follower {
 
     /// Reads what is new in the journal without waiting. Call it after a command to see its effect at once.
     pub fn catch_up(&mut self, mut each: impl FnMut(&State, &Record)) -> Result<()> {
-        while let Some(record) = self.journal.next_record()? {
+        while let Some(mut record) = self.journal.next_record()? {
+            if let Some(engine_state) = &self.engine_state {
+                share_handoffs(&mut record, &engine_state.borrow());
+            }
             self.state.apply(&record);
             each(&self.state, &record);
             self.next_look = Instant::now();
@@ -101,6 +112,18 @@ impl Follower {
         match latest {
             Ok(live) => self.live = live,
             Err(_) => (self.wire, self.live) = (None, Live::default()),
+        }
+    }
+}
+
+/// Swaps each handoff for the equal one in `state`, whose large parts a clone only points to.
+fn share_handoffs(record: &mut Record, state: &State) {
+    for event in &mut record.events {
+        if let Event::StepFinished { step, output, .. } = event
+            && let Some(held) = state.step(*step).and_then(|step| step.output.as_ref())
+            && held == output
+        {
+            *output = held.clone();
         }
     }
 }

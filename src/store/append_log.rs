@@ -14,6 +14,8 @@ use atomic_write_file::AtomicWriteFile;
 use color_eyre::eyre::{Result, WrapErr};
 use tokio::{sync::Mutex, task::spawn_blocking};
 
+const BUFFER_BYTES: usize = 64 << 10;
+
 /// Replaces whatever is at `path`, all at once, and blocks until that is on the disk. No line holds a newline.
 pub fn create(path: &Path, lines: impl IntoIterator<Item = Vec<u8>>) -> Result<()> {
     let write = || {
@@ -47,7 +49,7 @@ pub struct LogReader {
 impl LogReader {
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).wrap_err_with(|| format!("cannot open {}", path.display()))?;
-        let file = BufReader::with_capacity(64 << 10, file);
+        let file = BufReader::with_capacity(BUFFER_BYTES, file);
         Ok(Self { path: path.to_owned(), file, offset: 0, line: Vec::new() })
     }
 
@@ -56,6 +58,8 @@ impl LogReader {
     pub fn next_line(&mut self) -> Result<Option<&[u8]>> {
         let cannot_read = || format!("cannot read {}", self.path.display());
         self.line.clear();
+        // A reader may live for hours after one huge line, such as a plan.
+        self.line.shrink_to(BUFFER_BYTES);
         let length = self.file.read_until(b'\n', &mut self.line).wrap_err_with(cannot_read)?;
         let line = self.line.strip_suffix(b"\n");
         if line.is_some() {

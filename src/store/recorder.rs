@@ -75,7 +75,7 @@ impl Recorder {
 
     /// Waits until `found` finds something in the state.
     pub async fn until<T>(&self, mut found: impl FnMut(&State) -> Option<T>) -> T {
-        let mut states = self.0.state.subscribe();
+        let mut states = self.state();
         loop {
             if let Some(found) = found(&states.borrow_and_update()) {
                 return found;
@@ -88,6 +88,11 @@ impl Recorder {
     /// Changes what attached screens see of the moment. A slow one only misses the changes in between.
     pub fn announce(&self, change: impl FnOnce(&mut Live)) {
         self.0.live.send_modify(change);
+    }
+
+    /// Unlike a clone of the recorder, it does not keep the run locked.
+    pub fn state(&self) -> watch::Receiver<State> {
+        self.0.state.subscribe()
     }
 
     pub fn live(&self) -> watch::Receiver<Live> {
