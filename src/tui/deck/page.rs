@@ -70,6 +70,7 @@ impl<'a> Page<'a> {
         let indent = mark.width();
         let mut lead = Some(mark);
         for mut line in wrap(body, self.width.saturating_sub(indent), "") {
+            line.spans.reserve_exact(1);
             line.spans.insert(0, lead.take().unwrap_or_else(|| " ".repeat(indent).into()));
             self.lines.push(line);
         }

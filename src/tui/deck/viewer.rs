@@ -72,6 +72,8 @@ impl Pager {
         if self.made_from.replace((revision, room)) == Some((revision, room)) {
             return;
         }
+        // The old rows go first, so that the new ones can take their memory.
+        self.lines = Vec::new();
         let page = make();
         (self.lines, self.note, self.height) = (page.lines, page.note, room.height.into());
         let has_moved = std::mem::replace(&mut self.anchor, page.anchor) != page.anchor;

@@ -24,11 +24,14 @@ pub(super) fn wrap_after(
 ) -> Vec<Line<'static>> {
     let text: String = spans.iter().map(|span| span.content.as_ref()).collect();
     let (mut rows, mut at, mut margin) = (Vec::new(), 0, lead);
+    // Rows are kept by the thousand, so each is gathered here and then given only the room that it needs.
+    let mut row = Vec::new();
     for mut rest in text.split('\n') {
         loop {
             let room = width.saturating_sub(margin.iter().map(Span::width).sum());
             let taken = row_length(rest, room.max(1));
-            rows.push(margin.iter().cloned().chain(slice(spans, at..at + taken)).collect());
+            row.extend(margin.iter().cloned().chain(slice(spans, at..at + taken)));
+            rows.push(Line::from(row.split_off(0)));
             let next = rest[taken..].trim_start_matches(' ');
             (at, rest, margin) = (at + rest.len() - next.len(), next, hang);
             if rest.is_empty() {
