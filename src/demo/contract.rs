@@ -44,13 +44,15 @@ fn items_of(feature: &Feature) -> Vec<Item> {
 /// Starts from the contract as it stands, so the operator's edits stay.
 fn redraft(conversation: &mut Conversation) -> Played<(Reply, Contract)> {
     let mut contract: Contract = conversation.input("contract.json")?;
-    let Some(easy) = contract.items.iter_mut().find(|item| **item == EASY_PHASES.item()) else {
+    let mut items = contract.items.to_vec();
+    let Some(easy) = items.iter_mut().find(|item| **item == EASY_PHASES.item()) else {
         return Ok((Reply::say("I propose the contract as it stands."), contract));
     };
     *easy = TRUE_PHASES.item();
-    if contract.items.iter().all(|item| *item.id != *BAD_DATES.id) {
-        contract.items.push(BAD_DATES.item());
+    if items.iter().all(|item| *item.id != *BAD_DATES.id) {
+        items.push(BAD_DATES.item());
     }
+    contract.items = items.into();
     let reply = Reply::say(
         "Both objections are fair.\n\
          - **C1** now answers to real eclipses, on dates that I will not know.\n\

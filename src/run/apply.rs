@@ -368,7 +368,7 @@ impl State {
             was_proven: false,
         };
         if task.kind == StepKind::Grade {
-            step.asked = step.items(&self.setup.switches).into();
+            step.asked = step.shared_items(&self.setup.switches);
         }
         let (lane, continues) = (lane.id, parents == lane.head().as_slice());
         let begins_sprint = opens_sprint && task.sprint.is_some() && step.side.is_none();

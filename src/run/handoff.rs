@@ -1,6 +1,6 @@
 //! The files that agents hand over, and what makes each valid. An error has a line for each fault.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
@@ -13,7 +13,7 @@ pub const HANDOFF_BYTES: u64 = 4 << 20;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Contract {
     pub goal: String,
-    pub items: Vec<Item>,
+    pub items: Arc<[Item]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,14 +52,14 @@ impl Contract {
     }
 
     pub fn amended(&self, amendments: &[Item]) -> Self {
-        let mut contract = self.clone();
+        let mut items = self.items.to_vec();
         for amendment in amendments {
-            match contract.items.iter_mut().find(|item| item.id == amendment.id) {
+            match items.iter_mut().find(|item| item.id == amendment.id) {
                 Some(item) => item.clone_from(amendment),
-                None => contract.items.push(amendment.clone()),
+                None => items.push(amendment.clone()),
             }
         }
-        contract
+        Self { goal: self.goal.clone(), items: items.into() }
     }
 
     pub fn validate(&self) -> Result<(), String> {

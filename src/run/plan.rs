@@ -32,7 +32,7 @@ pub struct Sprint {
     #[serde(default, deserialize_with = "SprintId::from_text_or_number")]
     pub id: SprintId,
     pub title: String,
-    pub features: Vec<String>,
+    pub features: Arc<[String]>,
     /// What it builds on. Without this, the sprint before it.
     #[serde(default, deserialize_with = "SprintId::list", skip_serializing_if = "Option::is_none")]
     pub after: Option<Vec<SprintId>>,
@@ -71,7 +71,7 @@ impl Plan {
                 unknown.map(|id| Err(format!("sprint {number} names {id:?}, which is not in features"))),
             );
         }
-        let scheduled: HashSet<_> = self.sprints.iter().flat_map(|sprint| &sprint.features).collect();
+        let scheduled: HashSet<_> = self.sprints.iter().flat_map(|sprint| sprint.features.iter()).collect();
         let left_out = self.features.iter().filter(|feature| in_sprints && !scheduled.contains(&feature.id));
         results.extend(left_out.map(|feature| Err(format!("feature {:?} is in no sprint", feature.id))));
         all_valid(results)
@@ -215,7 +215,7 @@ impl Terms {
                 .map(|feature| Sprint {
                     id: (*feature.id).into(),
                     title: feature.title.clone(),
-                    features: vec![feature.id.clone()],
+                    features: [feature.id.clone()].into(),
                     after: None,
                 })
                 .collect(),
@@ -270,7 +270,7 @@ impl Terms {
 
     pub fn set_contract(&mut self, contract: Arc<Contract>, sprint: Option<&SprintId>) {
         self.contract_features =
-            sprint.and_then(|id| self.sprint(id)).map(|it| it.features.as_slice().into()).unwrap_or_default();
+            sprint.and_then(|id| self.sprint(id)).map(|it| it.features.clone()).unwrap_or_default();
         self.contract = Some(contract);
     }
 
@@ -282,7 +282,7 @@ impl Terms {
 
     /// Whether the sprint has been given a feature since its contract was written, which no item then covers.
     pub fn contract_misses_features(&self, sprint: &SprintId) -> bool {
-        let mut features = self.sprint(sprint).into_iter().flat_map(|sprint| &sprint.features);
+        let mut features = self.sprint(sprint).into_iter().flat_map(|sprint| sprint.features.iter());
         self.contract.is_some() && features.any(|id| !self.contract_features.contains(id))
     }
 

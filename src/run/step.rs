@@ -442,10 +442,15 @@ impl Step {
 
     /// What must hold for this step's work to pass: the contract, else the plan's features.
     pub fn items(&self, switches: &Switches) -> Vec<Item> {
+        self.shared_items(switches).to_vec()
+    }
+
+    /// The same, with no copy of a contract's.
+    pub(super) fn shared_items(&self, switches: &Switches) -> Arc<[Item]> {
         let whole_plan =
             switches.evaluator == Evaluation::AtEnd && switches.sprints && self.kind() == StepKind::Grade;
         match (&self.audit, self.planned(), self.contract()) {
-            (Some(audit), ..) => audit.items.clone(),
+            (Some(audit), ..) => audit.items.as_slice().into(),
             (_, Some(planned), _) if whole_plan => planned.plan.features.iter().map(Item::from).collect(),
             (_, _, Some(contract)) => contract.items.clone(),
             _ => self.features().into_iter().map(Item::from).collect(),

@@ -121,15 +121,16 @@ impl State {
     /// The verdict of a finished grading or audit.
     pub fn verdict(&self, step: &Step) -> Option<Verdict> {
         let grading = step.grading()?;
-        let (criteria, items, stale) = match &step.audit {
-            Some(audit) => (&audit.criteria, audit.items.clone(), false),
+        let (criteria, stale) = match &step.audit {
+            Some(audit) => (&audit.criteria, false),
             None => {
                 let at_gate = self.gate_of(step.lane).is_some_and(|gate| gate.step == step.id);
                 let latest = if at_gate { self.criteria() } else { self.criteria_at(step.judged_under()) };
                 let stale = !latest.asks_nothing_beyond(self.criteria_at(step.criteria));
-                (self.criteria_at(step.judged_under()), step.items(&self.setup.switches), stale)
+                (self.criteria_at(step.judged_under()), stale)
             }
         };
+        let items = step.shared_items(&self.setup.switches);
         let changes: Vec<_> = step.rulings().iter().flat_map(|ruling| &ruling.changes).collect();
         let marked = |changes: &[&Change]| {
             let (scores, items) =

@@ -105,7 +105,7 @@ pub fn hand_over(state: &State, step: &Step, dice: &mut Rng) -> (String, Output)
             let sprint = |feature: &Feature| Sprint {
                 id: SprintId::default(),
                 title: text(),
-                features: vec![feature.id.clone()],
+                features: [feature.id.clone()].into(),
                 after: None,
             };
             let mut plan = Plan { title: text(), sprints: features.iter().map(sprint).collect(), features };

@@ -182,7 +182,7 @@ fn edited(state: &State, dice: &mut Rng) -> Option<Planned> {
             features.reverse();
         }
         2 => {
-            sprints[place].features.push(new.clone());
+            sprints[place].features = sprints[place].features.iter().chain([&new]).cloned().collect();
             features.push(feature(new));
         }
         3 => {
@@ -191,7 +191,7 @@ fn edited(state: &State, dice: &mut Rng) -> Option<Planned> {
                 Sprint {
                     id: SprintId::default(),
                     title: format!("{} {new}", text()),
-                    features: vec![new.clone()],
+                    features: [new.clone()].into(),
                     after: dice.bool().then(Vec::new),
                 },
             );

@@ -151,17 +151,15 @@ pub fn read_plan(text: &str, old: &Plan, in_sprints: bool) -> Result<Plan, Fault
             let ids = |line: &String| {
                 line.split(',').map(str::trim).filter(|id| !id.is_empty()).map(Into::into).collect()
             };
-            Sprint { id: id.into(), title, features: Vec::new(), after: outline.after.get(&place).map(ids) }
+            let own = outline.entries.iter().filter(|entry| entry.sprint == place + 1);
+            let features = own.map(|entry| entry.id.clone()).collect();
+            Sprint { id: id.into(), title, features, after: outline.after.get(&place).map(ids) }
         })
         .collect();
     let (mut features, mut places) = (Vec::<Feature>::new(), HashMap::new());
     for Entry { line, id, text, checks, sprint } in outline.entries {
-        match sprints.get_mut(sprint.wrapping_sub(1)) {
-            Some(sprint) => sprint.features.push(id.clone()),
-            None if in_sprints => {
-                return Err((line, "this feature needs a \"Sprint:\" line above it".to_owned()));
-            }
-            None => {}
+        if in_sprints && !(1..=sprints.len()).contains(&sprint) {
+            return Err((line, "this feature needs a \"Sprint:\" line above it".to_owned()));
         }
         let was = before.get(&id);
         let step = |(index, check)| kept(check, was.and_then(|was| was.steps.get(index)));
@@ -178,7 +176,9 @@ pub fn read_plan(text: &str, old: &Plan, in_sprints: bool) -> Result<Plan, Fault
     }
     if !in_sprints {
         sprints = old.sprints.clone();
-        sprints.iter_mut().for_each(|sprint| sprint.features.retain(|id| places.contains_key(id)));
+        for Sprint { features, .. } in &mut sprints {
+            *features = features.iter().filter(|id| places.contains_key(*id)).cloned().collect();
+        }
         sprints.retain(|sprint| !sprint.features.is_empty());
     }
     Ok(Plan { title: kept(outline.head, Some(&old.title)), features, sprints })
@@ -194,7 +194,10 @@ mod tests {
             behaviour: behaviour.into(),
             check: "Run it".into(),
         };
-        Contract { goal: "Add".into(), items: vec![item("C1", "Two\n- lines"), item("C2", "Check: a label")] }
+        Contract {
+            goal: "Add".into(),
+            items: [item("C1", "Two\n- lines"), item("C2", "Check: a label")].into(),
+        }
     }
 
     fn plan() -> Plan {
@@ -226,7 +229,7 @@ mod tests {
         let edited =
             read_contract("goal: Add\n* Wraps\nover lines\nCHECK: one\ncheck: two", &contract()).unwrap();
         assert_eq!(
-            edited.items,
+            *edited.items,
             [Item { id: "C3".into(), behaviour: "Wraps over lines".into(), check: "one; two".into() }]
         );
     }
