@@ -9,7 +9,7 @@ use std::{
     process::Command,
 };
 
-const HOT_FUNCTIONS: &str = "hot-functions.txt";
+const HOT_FUNCTIONS: &str = "src/hot-functions.txt";
 
 fn main() -> Result<(), Box<dyn Error>> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
