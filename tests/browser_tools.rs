@@ -96,6 +96,19 @@ fn results_come_inline_and_the_page_lasts_between_calls() {
 }
 
 #[test]
+fn a_handler_of_a_route_has_the_globals_in_a_call_and_in_a_check() {
+    offline(|| {
+        let routes = r#"await page.route("**/other", async (route) => route.fulfill({ response: await page.request.get(APP_URL) }));
+            await page.goto("/other");
+            await expect(page).toHaveTitle("Playground");"#;
+        let (rig, results) =
+            graded_with(vec![json!({"script": routes, "save": "routes.mjs"})], Some("routes.mjs"));
+        assert_says(&results[0].text, "Saved as routes.mjs, which passes.");
+        assert_says(&rig.cli(&["replay"]), "1 of 1 check passed");
+    });
+}
+
+#[test]
 fn long_lists_are_folded_and_what_follows_them_is_kept() {
     offline(|| {
         let fills = r#"await page.goto("/");

@@ -31,6 +31,21 @@ fn to_both_verdicts(cast: Cast, flags: &[&str]) -> (Rig, Process) {
 }
 
 #[test]
+fn a_finding_that_carries_over_goes_to_one_of_the_sprints_side_by_side() {
+    let cast = parts::cast(FORK).on(Step::Grade, |scene| {
+        let minor = json!([{"title": "Crooked label", "severity": "minor", "detail": "It leans."}]);
+        scene.run(&[&proven(scene, if sprint(scene) == 1 { minor } else { json!([]) })])
+    });
+    let (rig, _engine) = to_both_verdicts(cast, &[]);
+    let told_of_it = |step| {
+        let visits = rig.visits(step).into_iter().filter(|scene| scene.told.contains("Crooked label"));
+        Vec::from_iter(visits.map(|scene| sprint(&scene)))
+    };
+    assert_eq!([Step::Propose, Step::Build].map(told_of_it), [[2], [2]]);
+    assert_eq!(told_of_it(Step::Grade).len(), 2);
+}
+
+#[test]
 fn independent_sprints_are_built_at_once_and_a_clean_merge_is_proven_by_checks_alone() {
     let (rig, engine) = to_both_verdicts(parts::cast(DIAMOND), &["--check", "test -e part1"]);
     assert_says(&rig.cli(&["status"]), "2: verdict gate (--gate");

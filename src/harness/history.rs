@@ -89,6 +89,10 @@ impl History {
         let earlier = state.lineage(step).skip(1);
         let in_sprint = state.sprint_lineage(step).skip(1);
         let base = state.unproven_base(step);
+        let beside: Vec<_> = (state.busy_lanes().filter(|lane| lane.id != step.owner))
+            .filter_map(|lane| state.head_of(lane))
+            .filter(|head| head.sprint().is_some() && !base.is_some_and(|base| base.shares_sprint_with(head)))
+            .collect();
         let own_last = earlier
             .clone()
             .find(|other| other.role() == kind.role() && other.kind().has_agent() && !other.is_by_hand());
@@ -111,6 +115,9 @@ impl History {
         };
         let merged_since_grading = (in_sprint.clone().take_while(|other| other.grading().is_none()))
             .any(|other| state.has_merged_work(other));
+        // Sprints side by side would each fix what carries over from before them, so only the first is told of it.
+        let inherits_findings =
+            kind == StepKind::Grade || beside.iter().all(|other| other.sprint_number > step.sprint_number);
         let last_graded =
             in_sprint.clone().filter(|other| !other.was_repeated()).find_map(|other| state.verdict(other));
         Self {
@@ -122,12 +129,7 @@ impl History {
                 .map(|sprint| sprint.title.clone()),
             features: step.features().into_iter().cloned().collect(),
             parallel: if switches.merges_sprints() { state.setup.limits.parallel } else { 1 },
-            beside: (state.busy_lanes().filter(|lane| lane.id != step.owner))
-                .filter_map(|lane| {
-                    state.head_of(lane).filter(|head| !base.is_some_and(|base| base.shares_sprint_with(head)))
-                })
-                .filter_map(|head| Some(head.sprint()?.title.clone()))
-                .collect(),
+            beside: beside.iter().filter_map(|head| Some(head.sprint()?.title.clone())).collect(),
             unproven_base: base.and_then(|base| Some(base.sprint()?.title.clone())),
             merged: (in_sprint.clone().take_while(|other| other.built().is_none()))
                 .any(|other| state.has_merged_work(other)),
@@ -191,7 +193,11 @@ impl History {
                 entry.status == FindingStatus::Fixed && entry.sprint == step.sprint_number
             }),
             findings: newest(&ledger, |entry| entry.is_open() && holds_up(entry)),
-            carried: newest(&ledger, |entry| entry.is_open() && !holds_up(entry)),
+            carried: newest(&ledger, |entry| {
+                entry.is_open()
+                    && !holds_up(entry)
+                    && (inherits_findings || entry.sprint == step.sprint_number)
+            }),
             check_to_fix: state.failing_baseline(step).is_some(),
             check_tolerated: crate::run::words::some_of(state.check_history(step).tolerated),
             check_notes: state.check_notes(step),

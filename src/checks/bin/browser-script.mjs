@@ -48,13 +48,20 @@ const DISABLED_FEATURES = [
 
 /** @type {AsyncLocalStorage<Run>} */
 const current = new AsyncLocalStorage();
+/** @type {Set<Run>} */
+const running = new Set();
 let runs = 0;
 
 /** The real standard output. What a script prints goes to its run. */
 export const write = process.stdout.write.bind(process.stdout);
 
+/** Playwright calls a handler of a route or an event outside any script's context. A check that fails beside others is run again alone. */
+function runHere() {
+  return current.getStore() ?? (running.size === 1 ? [...running][0] : undefined);
+}
+
 function currentRun() {
-  const run = current.getStore();
+  const run = runHere();
   if (!run) throw new Error("No script is running.");
   return run;
 }
@@ -69,8 +76,8 @@ export function setUp(playwrightFolder, helperFolders = {}) {
   const { chromium, expect } = createRequire(join(playwrightFolder, "package.json"))("playwright/test");
   register("./browser-loader.mjs", import.meta.url, { data: helperFolders });
   Object.defineProperties(globalThis, {
-    page: { get: () => current.getStore()?.page },
-    APP_URL: { get: () => current.getStore()?.url },
+    page: { get: () => runHere()?.page },
+    APP_URL: { get: () => runHere()?.url },
     expect: { value: expect },
     restartApp: { value: () => currentRun().restartApp() },
     drag: { value: drag },
@@ -79,7 +86,7 @@ export function setUp(playwrightFolder, helperFolders = {}) {
   });
   for (const stream of [process.stdout, process.stderr]) {
     stream.write = (/** @type {unknown} */ text) => {
-      current.getStore()?.print(String(text));
+      runHere()?.print(String(text));
       return true;
     };
   }
@@ -89,7 +96,7 @@ export function setUp(playwrightFolder, helperFolders = {}) {
 /** @param {(error: unknown) => void} otherwise Called for an error that belongs to no script. */
 export function catchStrayErrors(otherwise) {
   for (const event of ["unhandledRejection", "uncaughtException"]) {
-    process.on(event, (error) => (current.getStore()?.fail ?? otherwise)(error));
+    process.on(event, (error) => (runHere()?.fail ?? otherwise)(error));
   }
 }
 
@@ -145,11 +152,13 @@ function dialogListeners(emitter) {
 export async function runScript(file, run, seconds) {
   const failed = new Promise((_, reject) => (run.fail = reject));
   const timer = setTimeout(() => run.fail(new TimeIsUp(`It did not end within ${seconds}s.`)), seconds * 1000);
+  running.add(run);
   const imported = current.run(run, () => import(`${pathToFileURL(file)}?run=${++runs}`));
   try {
     return (await Promise.race([imported, failed])).default;
   } finally {
     clearTimeout(timer);
+    running.delete(run);
   }
 }
 
