@@ -40,7 +40,7 @@ export const TOOLS = [
 - \`await drag(locator, [x, y], [x, y], ...)\` drags through points measured from the element's top left, as on a canvas.
 - \`await holdKey("ArrowRight", span)\`. A span is milliseconds, or an async function to run meanwhile.
 - \`await soundLevel(span)\` is the peak of Web Audio and media elements: 0 is silence, 1 full scale.
-- \`await restartApp()\` restarts an app that .sprintdeck/bin/app started, and keeps its data.
+- \`await restartApp()\` keeps the data. It works in a grading, and after .sprintdeck/bin/app start.
 The rest of Playwright works too: tabs, downloads, \`page.route\`, and \`page.context().browser().newContext()\` for a second user. \`await import("node:fs")\` loads a module.
 A native dialog is dismissed unless you first call \`page.once("dialog", (d) => d.accept("any text"))\`.
 Returns what the script printed and returned, any error with its line, the page's console, errors, dialogs and failed requests (the last ${KEPT_EVENTS}), and, unless the script returned something, its structure by role and name, with long lists folded. Each part is cut at ${KEPT_CHARACTERS} characters.`,
@@ -168,6 +168,8 @@ export class BrowserTools {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, script);
     const page = await this.#currentPage();
+    // A page that polls fails while its app restarts, which would look like a fault of the next script.
+    this.#events = this.#events.map((line) => `Before this script: ${line}`);
     let printed = "";
     const print = (/** @type {string} */ text) => void (printed += text);
     /** @type {import("./browser-script.mjs").Run} */
