@@ -48,7 +48,7 @@ fn main() {
     keep("build", deck.see("edit  server/book.py").press(ENTER).see("An earlier version"));
     reworking.release();
     deck.take("a approve, on to");
-    keep("timeline", deck.offers("a accept and deliver").press("t").see("rewind").press("kkk"));
+    keep("timeline", deck.offers("a accept and deliver").press("t").see("rewind"));
 
     let report = rig.root.join("report.html");
     rig.cli(&["report", "--out", report.to_str().unwrap()]);
