@@ -28,7 +28,7 @@ pub enum Checkout {
     Preview,
     /// Where the operator edits at a gate.
     Shell,
-    /// For blind grading: files with no history, in a temporary folder whose path names no run.
+    /// For blind grading: one commit with no history, in a temporary folder whose path names no run.
     Audit,
 }
 

@@ -41,7 +41,7 @@ export const TOOLS = [
 - \`await holdKey("ArrowRight", span)\`. A span is milliseconds, or an async function to run meanwhile.
 - \`await soundLevel(span)\` is the peak of Web Audio and media elements: 0 is silence, 1 full scale.
 - \`await restartApp()\` keeps the data. It works in a grading, and after .sprintdeck/bin/app start.
-The rest of Playwright works too: tabs, downloads, \`page.route\`, and \`page.context().browser().newContext()\` for a second user. \`await import("node:fs")\` loads a module.
+The rest of Playwright works too: tabs, downloads, \`page.route\`, \`page.clock\` to run a game's time fast, and \`page.context().browser().newContext()\` for a second user. \`await import("node:fs")\` loads a module.
 A native dialog is dismissed unless you first call \`page.once("dialog", (d) => d.accept("any text"))\`.
 Returns what the script printed and returned, any error with its line, the page's console, errors, dialogs and failed requests (the last ${KEPT_EVENTS}), and, unless the script returned something, its structure by role and name, with long lists folded. Each part is cut at ${KEPT_CHARACTERS} characters.`,
     inputSchema: {
