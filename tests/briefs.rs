@@ -74,6 +74,18 @@ fn a_long_rework_is_not_quoted() {
 }
 
 #[test]
+fn only_a_request_for_something_small_gets_the_rules_for_that() {
+    let is_told = |prompt| {
+        let rig = Rig::with(Cast::flawless());
+        let mut args = rig.run_args(&["--headless"]);
+        args[1] = prompt;
+        rig.cli(&args);
+        rig.told(Step::Plan, 0).contains("outranks the criteria's wish for depth")
+    };
+    assert_eq!(["Build an adder", "A Simple adder"].map(is_told), [false, true]);
+}
+
+#[test]
 fn the_planner_is_told_the_budget_and_what_a_sprint_takes() {
     let rig = Rig::with(Cast::flawless());
     assert_eq!(rig.run(&["--budget", "80"]), 0);
