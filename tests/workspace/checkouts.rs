@@ -101,7 +101,7 @@ async fn an_audit_cannot_tell_which_run_it_grades() {
     let desk = Desk::new(REPOSITORY).await;
     desk.workspace.checkout(Checkout::Audit, &desk.base).await.unwrap();
     assert_eq!(desk.agent(Checkout::Audit, "ls -A; git log --all --format=%s").await, ".git\na.txt\nBuild");
-    let seen = desk.agent(Checkout::Audit, "env; ls -la ~; find .git; grep -ra '' .git").await;
+    let seen = desk.agent(Checkout::Audit, "env; ls -la ~; find .git; grep -rI '' .git").await;
     assert!(!seen.contains("/r1") && !seen.contains(&desk.base), "{seen}");
     let workdir = desk.workspace.workdir(Checkout::Audit);
     drop(desk.workspace);
