@@ -24,6 +24,7 @@ export class IdlePause {
 /** @param {import("playwright").Page} page */
 async function pause(page) {
   const session = await page.context().newCDPSession(page).catch(() => undefined);
-  for (const method of /** @type {const} */ (["Debugger.enable", "Debugger.pause"])) session?.send(method).catch(() => {});
+  // Chromium takes `pause` out of turn, and refuses it until `enable` has been answered.
+  session?.send("Debugger.enable").then(() => session.send("Debugger.pause")).catch(() => {});
   return session;
 }
