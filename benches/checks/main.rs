@@ -129,7 +129,8 @@ impl Bench {
     async fn try_one_sprint(&self) -> bool {
         let paths: Vec<_> = self.paths.iter().filter(|path| path.starts_with("1/")).cloned().collect();
         let began = Instant::now();
-        let trials = self.project.runner().trial(&self.project.commit, &self.files, &paths).await.unwrap();
+        let trials =
+            self.project.runner().trial(&self.project.commit, &self.files, &paths, |_| {}).await.unwrap();
         let passing = trials.iter().filter(|trial| **trial == Trial::Passes).count();
         println!("Trial of {} new checks: {:.1?}, {passing} pass", paths.len(), began.elapsed());
         passing == paths.len()

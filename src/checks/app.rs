@@ -56,25 +56,16 @@ pub async fn start(sandbox: &Sandbox, settings: Settings, say: impl Fn(&str)) ->
     } else {
         return Ok(App::NoScript);
     }
-    let app = control_with_own_scripts(sandbox, settings, "start").await?;
-    if let App::Failed { why, .. } = &app {
-        say(why);
-    }
-    Ok(app)
-}
-
-/// Stops the app and starts it again with its data kept.
-pub async fn restart(sandbox: &Sandbox, settings: Settings) -> Result<App> {
-    control_with_own_scripts(sandbox, settings, "restart").await
-}
-
-/// The scripts are written anew for each use, since an agent may have changed the last ones.
-async fn control_with_own_scripts(sandbox: &Sandbox, settings: Settings, verb: &str) -> Result<App> {
+    // The scripts are written anew, since an agent may have changed the last ones.
     let root = sandbox.temp_dir().join(format!("scripts-{:x}", fastrand::u32(..)));
     for (path, text, _) in SettingsFile::for_project(sandbox.workdir(), settings).in_place().lay_out(&[])? {
         sandbox.write(root.join(path), text.as_bytes()).await?;
     }
-    control(sandbox, &root, settings, verb).await
+    let app = control(sandbox, &root, settings, "start").await?;
+    if let App::Failed { why, .. } = &app {
+        say(why);
+    }
+    Ok(app)
 }
 
 /// Runs `bin/app` below `root` with a verb that ends by starting the app.

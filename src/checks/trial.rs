@@ -56,8 +56,14 @@ impl<'a> Records<'a> {
 }
 
 impl Runner<'_> {
-    /// One answer for each of `paths`, in their order.
-    pub async fn trial(&self, commit: &str, files: &[CheckFile], paths: &[CheckId]) -> Result<Vec<Trial>> {
+    /// One answer for each of `paths`, in their order. `say` is told as each part of the trial begins.
+    pub async fn trial(
+        &self,
+        commit: &str,
+        files: &[CheckFile],
+        paths: &[CheckId],
+        say: impl Fn(&str),
+    ) -> Result<Vec<Trial>> {
         let (checks, mut records) = (select(files, paths)?, Records(HashMap::new()));
         if checks.is_empty() {
             return Ok(Vec::new());
@@ -65,9 +71,13 @@ impl Runner<'_> {
         let mut session = Session::open(self, commit, files, &checks).await?;
         find_syntax_errors(&session, &checks, &mut records).await?;
         if session.app_is_up() {
-            run_together_twice(&session, &checks, &mut records).await?;
+            for run in 1..PASSES_NEEDED {
+                say(&format!("Run {run} of {PASSES_NEEDED}: side by side"));
+                run_together(&session, &checks, &mut records).await?;
+            }
+            say(&format!("Run {PASSES_NEEDED} of {PASSES_NEEDED}: one at a time"));
             self.run_apart(&mut session, &checks, &mut records).await?;
-            settle_doubts(&mut session, &checks, &mut records).await?;
+            settle_doubts(&mut session, &checks, &mut records, say).await?;
         }
         let otherwise = match session.close().await {
             App::Failed { why, log } => {
@@ -116,20 +126,17 @@ async fn find_syntax_errors<'f>(
     Ok(())
 }
 
-async fn run_together_twice<'f>(
+async fn run_together<'f>(
     session: &Session<'_>,
     checks: &[&'f CheckFile],
     records: &mut Records<'f>,
 ) -> Result<()> {
-    for _ in 1..PASSES_NEEDED {
-        let mut queue = in_running_order(&records.that_only_passed(checks));
-        let record = |attempt: Attempt<'f>| {
-            records.of(attempt.file).add(attempt);
-            true
-        };
-        session.run_together(&mut queue, record).await?;
-    }
-    Ok(())
+    let mut queue = in_running_order(&records.that_only_passed(checks));
+    let record = |attempt: Attempt<'f>| {
+        records.of(attempt.file).add(attempt);
+        true
+    };
+    session.run_together(&mut queue, record).await
 }
 
 /// A check that fails only beside others is sound, since a replay confirms each failure on clean data.
@@ -137,9 +144,13 @@ async fn settle_doubts<'f>(
     session: &mut Session<'_>,
     checks: &[&'f CheckFile],
     records: &mut Records<'f>,
+    say: impl Fn(&str),
 ) -> Result<()> {
     for file in checks {
         let record = records.of(file);
+        if record.in_doubt {
+            say(&format!("{} failed beside other checks, so it is tried on clean data", file.file));
+        }
         for _ in 0..PASSES_NEEDED {
             if !record.in_doubt || record.settled.is_some() {
                 break;

@@ -83,6 +83,7 @@ pub struct Brief {
     pub serves: bool,
     /// One of the step's features seems to call a language model.
     has_ai_feature: bool,
+    asks_for_small: bool,
     /// For the grading of a rework: the files that changed since the last one.
     reworked_files: Vec<FileChange>,
     rework_diff: Option<String>,
@@ -172,13 +173,14 @@ impl Brief {
             browser: criteria.browser,
             serves: criteria.browser || topics::names_a_server(prompt) || topics::names_a_server(spec),
             has_ai_feature,
+            asks_for_small: topics::asks_for_small(prompt),
             reworked_files: Vec::new(),
             rework_diff: None,
             workplace: None,
             criteria,
             app: App::NoScript,
             history,
-            known: Known::of(state, step, !matches!(agent, AgentKind::ClaudeCode | AgentKind::Acp)),
+            known: Known::of(state, step, !agent.is_external()),
             planned: step.terms().planned.clone(),
         }
     }

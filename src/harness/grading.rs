@@ -184,12 +184,10 @@ impl<'a> VerdictReader<'a> {
         };
         let new: Vec<_> = files.iter().filter(is_new).collect();
         if !new.is_empty() {
-            self.turn.show(Activity::Notice(&format!(
-                "Trying {} on a clean checkout",
-                count(new.len(), "new check")
-            )));
+            let say = |line: &str| self.turn.show(Activity::Notice(line));
+            say(&format!("Trying {} on a clean checkout", count(new.len(), "new check")));
             let paths: Vec<_> = new.iter().map(|file| file.file.clone()).collect();
-            let trials = self.runner().trial(&step.commit, &files, &paths).await?;
+            let trials = self.runner().trial(&step.commit, &files, &paths, say).await?;
             self.tried.extend(
                 new.into_iter()
                     .zip(trials)

@@ -13,6 +13,8 @@ pub struct Known {
     knows_criteria: bool,
     /// No other agent has built anything since.
     knows_files: bool,
+    /// Their details.
+    knows_findings: bool,
     /// How to run the saved checks.
     knows_commands: bool,
     /// With `knows_items`, the items that have been `added`, `changed` or `struck` since.
@@ -35,8 +37,10 @@ impl Known {
         let knows_sprint = last.shares_sprint_with(step) && seen.planned == terms.planned;
         let contracts = seen.contract.as_ref().zip(terms.contract.as_ref());
         let changes = contracts.map(|(seen, now)| now.changes_since(seen)).unwrap_or_default();
-        let knows_files =
-            earlier.clone().take_while(|other| other.id != last.id).all(|other| other.built().is_none());
+        let mut since = earlier.clone().take_while(|other| other.id != last.id);
+        let knows_files = since.clone().all(|other| other.built().is_none());
+        let knows_findings =
+            knows_sprint && since.all(|other| other.grading().is_none() && !state.has_merged_work(other));
         let first_checks =
             earlier.filter(|other| other.grading().is_some_and(|it| !it.checks.is_empty())).last();
         Self {
@@ -44,6 +48,7 @@ impl Known {
             knows_spec: seen.planned.as_ref().map(|it| &it.spec) == terms.planned.as_ref().map(|it| &it.spec),
             knows_files,
             knows_sprint,
+            knows_findings,
             knows_criteria: last.criteria == step.criteria,
             knows_commands: first_checks.is_some_and(|grading| {
                 remembered.any(|other| other.kind() == StepKind::Build && other.id > grading.id)

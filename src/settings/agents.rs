@@ -29,6 +29,13 @@ pub enum AgentKind {
     Demo,
 }
 
+impl AgentKind {
+    /// Another vendor's program, with a loop and a context of its own.
+    pub fn is_external(self) -> bool {
+        matches!(self, Self::ClaudeCode | Self::Acp)
+    }
+}
+
 /// The agents that need no config.
 pub(super) const READY: &[&str] =
     &["anthropic", "openai", "openai-chat", "claude-code", "codex", "gemini", "demo"];

@@ -61,6 +61,18 @@ fn a_check_that_asks_git_works_in_the_generators_copy_too() {
         let sandbox = step(&project, Checkout::Generator, &project.commit, &[("1/git.sh", &asks)]).await;
         let said = shell(&sandbox, ".sprintdeck/bin/check && .sprintdeck/bin/check").await;
         assert_eq!(said, "1 passed, 0 failed\n1 passed, 0 failed");
+        sandbox.close().await;
+
+        let new = project.commit_with("more", "").await;
+        let sandbox = step(&project, Checkout::Generator, &new, &[]).await;
+        for (verb, head) in
+            [("start", &new), (&format!("reset {}", project.commit), &project.commit), ("switch", &new)]
+        {
+            let asks = format!(
+                "PATH=$PATH:$PWD/.sprintdeck/bin; app {verb} >/dev/null && app run git rev-parse HEAD"
+            );
+            assert_eq!(shell(&sandbox, &asks).await, *head, "{verb}");
+        }
     });
 }
 
@@ -110,11 +122,6 @@ async fn the_evaluator_stops_restarts_and_resets_the_app_and_starts_it_on_an_ear
     assert!(
         shell(&sandbox, ".sprintdeck/bin/app reset nothing").await.starts_with("There is no commit nothing.")
     );
-
-    shell(&sandbox, "sed -i s/v2/v3/ server.py; .sprintdeck/bin/app restart; rm -r .sprintdeck/bin").await;
-    project.workspace.restore_tracked_files(checkout, &new).await.unwrap();
-    app::restart(&sandbox, project.settings).await.unwrap();
-    assert_eq!(shell(&sandbox, COUNT).await, "v2:1");
 }
 
 #[tokio::test]

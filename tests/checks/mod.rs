@@ -64,7 +64,7 @@ impl Project {
 
     async fn trial(&self, checks: &[(&str, &str)]) -> Vec<Trial> {
         let files = files(checks);
-        self.runner().trial(&self.commit, &files, &paths(&files)).await.unwrap()
+        self.runner().trial(&self.commit, &files, &paths(&files), |_| {}).await.unwrap()
     }
 }
 

@@ -47,7 +47,7 @@ async fn leftovers_are_also_found_when_there_is_no_time_to_reset_for_each_check(
     let (project, files) = (web_app(SERVE).await, files(&[LEAVES, NEEDS, ("1/last.sh", "true")]));
     let mut runner = project.runner();
     runner.time_for_resets = Duration::ZERO;
-    let trials = runner.trial(&project.commit, &files, &paths(&files)).await.unwrap();
+    let trials = runner.trial(&project.commit, &files, &paths(&files), |_| {}).await.unwrap();
     assert_eq!(kinds(&trials), ["passes", "flaky", "passes"]);
 }
 

@@ -15,6 +15,7 @@ import { foldRepeats } from "./browser-structure.mjs";
 
 /** Codex gives up on a call after a minute. */
 const SECONDS = 50;
+const READ_MS = 4_000;
 const KEPT_CHARACTERS = 8_000;
 const KEPT_EVENTS = 30;
 const KEPT_EVENT_CHARACTERS = 400;
@@ -186,11 +187,10 @@ export class BrowserTools {
     if (ended.error instanceof TimeIsUp) await this.#closePage();
 
     const failed = "error" in ended;
-    const [place, structure] = await this.#describe(page);
-    const screenshots = this.#screenshots.splice(0);
     // Nobody reads the page of a check that passes, or of a script that has returned what it came for.
     const isSettled = !failed && (check !== undefined || ended.value !== undefined);
-    if (isSettled) this.#lastStructure = "";
+    const [place, structure] = await this.#describe(page, !isSettled);
+    const screenshots = this.#screenshots.splice(0);
     const parts = [
       ...(check ? [`Saved as ${check}, which ${failed ? "fails" : "passes"}.`] : []),
       ...section("The script failed", failed ? explain(ended.error, this.#scripts, this.#checks) : ""),
@@ -198,7 +198,7 @@ export class BrowserTools {
       ...section("Returned", show(ended.value)),
       place,
       ...section("In the page", this.#takeEvents()),
-      ...section("Structure", isSettled ? "" : structure),
+      ...section("Structure", structure),
     ];
     if (screenshots.length > MOST_SCREENSHOTS) parts.push(`Only the first ${MOST_SCREENSHOTS} screenshots are shown.`);
     const content = [{ type: "text", text: parts.join("\n\n") }, ...screenshots.slice(0, MOST_SCREENSHOTS)];
@@ -220,11 +220,15 @@ export class BrowserTools {
   /**
    * Where the page is, and its structure. The harness looks for `Page URL:` to see that a page was used.
    * @param {Page} page
+   * @param {boolean} withStructure
    */
-  async #describe(page) {
+  async #describe(page, withStructure) {
     if (page.isClosed()) return ["The page is closed. The next call gets a new one.", ""];
     try {
-      const structure = await page.ariaSnapshot({ timeout: 4_000 });
+      // Unlike `title`, either of these gives up on a page that is stuck.
+      const structure = withStructure
+        ? await page.ariaSnapshot({ timeout: READ_MS })
+        : await page.locator(":root").waitFor({ state: "attached", timeout: READ_MS }).then(() => "");
       const isNew = structure !== this.#lastStructure;
       this.#lastStructure = structure;
       const title = cut(await page.title(), KEPT_EVENT_CHARACTERS);
