@@ -20,7 +20,7 @@ fn assert_entry(report: &str, mark: &str, subject: &str, detail: &str) {
 fn it_checks_every_part_and_spends_nothing() {
     offline(|| {
         let server =
-            "[mcp.pages]\ncommand = 'npx'\nargs = ['--yes', '@playwright/mcp']\n[planner]\nmcp = ['pages']";
+            "[mcp.pages]\ncommand = 'npx'\nargs = ['--yes', 'playwright', 'mcp']\n[planner]\nmcp = ['pages']";
         let rig = Rig::new().config(&format!("agent = 'anthropic'\n{server}"));
         let rig = rig.with_claude_code_on_a_plan().with_codex().with_playwright();
         let report = rig.cli(&["doctor"]);

@@ -50,7 +50,7 @@ impl Project {
         // `tests/browser.rs` covers the install through npm.
         let installed = workspace.tools_dir(Checkout::Checks);
         fs::create_dir(&installed).unwrap();
-        symlink(tools::folder(), installed.join(format!("playwright-mcp-{}", mcp::VERSION))).unwrap();
+        symlink(tools::folder(), installed.join(format!("playwright-{}", mcp::VERSION))).unwrap();
         let settings =
             Settings::new(files.iter().any(|(path, _)| path.starts_with("server.")), Duration::from_secs(60));
         Self { workspace, config: Config::default(), settings, commit, folder, _scratch: scratch }

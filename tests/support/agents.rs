@@ -55,7 +55,7 @@ impl Rig {
 
     /// Lets npm install the pinned Playwright.
     pub fn with_playwright(self) -> Self {
-        pinned("playwright-mcp");
+        pinned("playwright");
         assert!(Path::new("/usr/bin/chromium").exists(), "Chromium is not installed: run tests/run");
         self.write(
             "home/.npmrc",

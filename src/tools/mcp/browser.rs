@@ -23,8 +23,8 @@ use crate::{
     workspace::{Checkout, Workspace},
 };
 
-pub const PACKAGE: &str = "@playwright/mcp";
-pub const VERSION: &str = "0.0.88";
+pub const PACKAGE: &str = "playwright";
+pub const VERSION: &str = "1.66.1";
 /// Not `playwright`, which Codex would drop in favour of a user's server of that name.
 const SERVER: &str = "sprintdeck";
 pub const BROWSERS: [&str; 6] = [
@@ -71,7 +71,7 @@ impl Browser {
     /// Installs Playwright for this checkout's sandboxes, unless that is done. It lies where none of them can
     /// write, and is fetched with no cache or settings that one of them could have changed.
     pub async fn install(config: &Config, workspace: &Workspace, checkout: Checkout) -> Result<Self> {
-        let (tools, name) = (workspace.tools_dir(checkout), format!("playwright-mcp-{VERSION}"));
+        let (tools, name) = (workspace.tools_dir(checkout), format!("{PACKAGE}-{VERSION}"));
         let browser = Self::at(config, tools.join(name))?;
         if !browser.playwright.exists() {
             fs::create_dir_all(&tools)?;
