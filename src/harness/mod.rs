@@ -6,6 +6,7 @@ mod brief;
 mod check;
 mod check_changes;
 mod checklist;
+mod checkout_ahead;
 mod collect;
 mod dialogue;
 mod evidence;
@@ -37,7 +38,7 @@ use color_eyre::eyre::{Result, WrapErr};
 use tokio::sync::{OnceCell, watch};
 
 pub use self::replay::Suite;
-use self::{idle_agents::IdleAgents, payers::Payers, preview::Previews};
+use self::{checkout_ahead::CheckoutsAhead, idle_agents::IdleAgents, payers::Payers, preview::Previews};
 use crate::{
     agent::Halt,
     run::{Activity, Event, RequestId, Setup, Step},
@@ -81,6 +82,7 @@ pub struct Harness {
     /// How many jobs and previews are under way.
     busy: watch::Sender<u32>,
     previews: Previews,
+    ahead: CheckoutsAhead,
     /// Has a receiver for each sandbox whose app may still have a call to book.
     app_apis: watch::Sender<()>,
     users_skills: Vec<PathBuf>,
@@ -98,7 +100,7 @@ impl Harness {
     ) -> Self {
         let users_skills = skills::users_skills(&paths.config);
         policy.readable.extend(users_skills.clone());
-        let (idle, busy, previews, app_apis, toolchains) = Default::default();
+        let (idle, busy, previews, ahead, app_apis, toolchains) = Default::default();
         Self {
             recorder,
             payers: Payers::new(config.clone()),
@@ -108,6 +110,7 @@ impl Harness {
             idle,
             busy,
             previews,
+            ahead,
             app_apis,
             users_skills,
             toolchains,
@@ -116,7 +119,13 @@ impl Harness {
 
     /// Runs until the journal cannot be written. It is safe to drop whenever `busy` reads 0.
     pub async fn run(&self) -> Result<()> {
-        tokio::try_join!(self.record_refusals(), self.schedule(), self.serve_previews()).map(drop)
+        tokio::try_join!(
+            self.record_refusals(),
+            self.schedule(),
+            self.serve_previews(),
+            self.check_out_ahead()
+        )
+        .map(drop)
     }
 
     pub fn busy(&self) -> watch::Receiver<u32> {

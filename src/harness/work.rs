@@ -18,6 +18,7 @@ use crate::{
         words::{clip, count, error_text},
     },
     sandbox::Sandbox,
+    settings::AgentConfig,
     tools::mcp::Browser,
     workspace::{Checkout, InputFiles, Screening, Workspace, file_changes, tree_id},
 };
@@ -69,10 +70,10 @@ impl Harness {
             StepKind::Replay => Some(self.replay(&step, &workspace).await?),
             _ => {
                 let is_graded = self.recorder.read(|state| state.setup.switches.uses(Role::Evaluator));
-                let comes_first = is_graded && checkout == Checkout::Generator && step.side.is_none();
-                let ahead =
-                    OptionFuture::from(comes_first.then(|| workspace.prepare_evaluator(&step.commit)));
-                tokio::join!(self.run_agent(&step, &workspace, checkout), ahead).0?
+                if is_graded && checkout == Checkout::Generator && step.side.is_none() {
+                    self.ahead.ask(&step);
+                }
+                self.run_agent(&step, &workspace, checkout).await?
             }
         };
         match output {
@@ -81,7 +82,7 @@ impl Harness {
         }
     }
 
-    fn workspace_for(&self, step: &Step) -> Workspace {
+    pub(super) fn workspace_for(&self, step: &Step) -> Workspace {
         let is_main =
             self.recorder.read(|state| matches!(state.lanes[step.lane.index()].purpose, Purpose::Main(_)));
         match step.attempt() {
@@ -179,9 +180,9 @@ impl Harness {
     ) -> Result<Option<Output>, Halt> {
         let confirmed = self.payers.confirm(&step.agent).await;
         confirmed.map_err(|error| Halt::pause(PauseCause::Account, error_text(&error)))?;
-        let kind = self.config.agent(&step.agent.agent)?.kind;
+        let definition = self.config.agent(&step.agent.agent)?;
         let (session, mut brief) =
-            self.recorder.read(|state| (session(state, step), Brief::new(state, step, kind)));
+            self.recorder.read(|state| (session(state, step), Brief::new(state, step, definition.kind)));
         if let Some(question) = &step.question {
             let about = self.step(question.about)?;
             let original = self.recorder.read(|state| self::session(state, &about));
@@ -200,7 +201,9 @@ impl Harness {
         };
         let mut agent = match rested {
             Some((name, agent)) if name == session => agent,
-            _ => agent::create(self.session_config(step, &session, &mut brief, browser.as_ref()).await?),
+            _ => agent::create(
+                self.session_config(step, definition, &session, &mut brief, browser.as_ref()).await?,
+            ),
         };
         let policy = match step.kind() {
             StepKind::Review => workspace.policy_for_reviews(),
@@ -248,6 +251,7 @@ impl Harness {
     async fn session_config(
         &self,
         step: &Step,
+        definition: AgentConfig,
         session: &str,
         brief: &mut Brief,
         browser: Option<&Browser>,
@@ -260,7 +264,7 @@ impl Harness {
         (instructions, brief.skills) = tokio::try_join!(self.instructions_for(step), self.skills_for(step))?;
         Ok(SessionConfig {
             role,
-            definition: self.config.agent(&role_config.agent)?,
+            definition,
             role_config,
             config: self.config.clone(),
             prompts: self.prompts.clone(),

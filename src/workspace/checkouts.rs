@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use color_eyre::eyre::{Result, WrapErr};
 
@@ -110,11 +111,29 @@ impl Workspace {
     }
 
     /// Writes the evaluator's files ahead of their first use, which spares a handoff the wait.
-    pub async fn prepare_evaluator(&self, commit: &str) {
-        if !self.top(Checkout::Evaluator).exists() {
-            // That use will meet any failure again, and report it.
-            self.checkout(Checkout::Evaluator, commit).await.ok();
+    pub async fn prepare_evaluator(&self, commit: &str) -> Result<()> {
+        let checkout = Checkout::Evaluator;
+        if let Some(_lock) = self.try_lock(checkout)?
+            && !self.top(checkout).exists()
+        {
+            self.checkout(checkout, commit).await?;
+            self.mark_unused(checkout, commit)?;
         }
+        Ok(())
+    }
+
+    /// The checkout holds exactly `commit`, and nobody will work there before the next call of `checkout`.
+    pub(super) fn mark_unused(&self, checkout: Checkout, commit: &str) -> Result<()> {
+        Ok(fs::write(self.checkout_dir(checkout).join("unused"), commit)?)
+    }
+
+    fn take_unused_mark(&self, checkout: Checkout) -> Result<Option<String>> {
+        let mark = self.checkout_dir(checkout).join("unused");
+        let Ok(commit) = fs::read_to_string(&mark) else { return Ok(None) };
+        fs::remove_file(mark)?;
+        // Git reads again every file that was written in the same second as its index, in case it changed unseen.
+        let index = File::open(self.index(checkout)).and_then(|index| index.set_modified(SystemTime::now()));
+        Ok(index.ok().map(|()| commit))
     }
 
     pub fn workdir(&self, checkout: Checkout) -> PathBuf {
@@ -178,6 +197,7 @@ impl Workspace {
         let commit = &self.commits.resolve(commit).await?;
         let is_generator = checkout == Checkout::Generator;
         let is_new = !self.top(checkout).join(".git").exists();
+        let is_there = self.take_unused_mark(checkout)?.as_ref() == Some(commit);
         if checkout == Checkout::Audit {
             self.renew_audit_dir().await?;
         }
@@ -191,12 +211,14 @@ impl Workspace {
         }
         let done = self.in_scratch_repo(checkout, commit, async |scratch| {
             let has_work = is_generator && self.ready_mark().exists();
-            if !has_work
-                || self.save(scratch, RefKind::Rescue, commit, "Rescue uncommitted work").await? != *commit
-            {
+            let is_there = is_there
+                || (has_work
+                    && self.save(scratch, RefKind::Rescue, commit, "Rescue uncommitted work").await?
+                        == *commit);
+            if !is_there {
                 restore_files(scratch, &self.commits, commit, others).await?;
             }
-            self.add_inputs(scratch, is_new || !is_generator).await?;
+            self.add_inputs(scratch, is_new || !(is_generator || is_there)).await?;
             self.point(scratch, checkout, commit).await
         });
         done.await.wrap_err_with(|| format!("cannot check out {commit}"))?;
@@ -310,14 +332,14 @@ impl Workspace {
         commit: &str,
         job: impl AsyncFnOnce(&ScratchRepo) -> Result<T>,
     ) -> Result<T> {
-        let (top, indexes) = (self.top(checkout), self.checkout_dir(checkout).join("indexes"));
+        let (top, indexes) = (self.top(checkout), self.indexes(checkout));
         fs::create_dir_all(&top)?;
         fs::create_dir_all(&indexes)?;
         remove_locks(&indexes)?;
         let mut policy = Policy { workdir: top, ..self.policy(checkout) };
         policy.writable.push(indexes.clone());
         policy.readable.extend([self.commits.objects(), self.commits.lfs_objects()]);
-        let scratch = ScratchRepo::open(policy, indexes.join("index"), &self.commits, commit).await?;
+        let scratch = ScratchRepo::open(policy, self.index(checkout), &self.commits, commit).await?;
         let result = job(&scratch).await;
         scratch.sandbox.close().await;
         if result.is_err() {
@@ -342,6 +364,14 @@ impl Workspace {
     /// The home folder and caches of any checkout but the generator's.
     fn cache_dir(&self, checkout: Checkout) -> PathBuf {
         self.checkout_dir(checkout).join("cache")
+    }
+
+    fn indexes(&self, checkout: Checkout) -> PathBuf {
+        self.checkout_dir(checkout).join("indexes")
+    }
+
+    fn index(&self, checkout: Checkout) -> PathBuf {
+        self.indexes(checkout).join("index")
     }
 
     fn top(&self, checkout: Checkout) -> PathBuf {

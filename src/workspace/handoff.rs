@@ -91,7 +91,10 @@ impl Workspace {
         // All that the folder holds is now kept, so the next checkout need not look again.
         fs::remove_file(self.ready_mark()).ok();
         fs::remove_file(self.handoff_mark())?;
-        Ok((commit != handed_over).then_some(commit))
+        if commit != handed_over {
+            return Ok(Some(commit));
+        }
+        self.mark_unused(Checkout::Generator, &commit).map(|()| None)
     }
 
     /// From now until `take_hand_edits`, no agent works in the generator's folder, which holds `commit`.

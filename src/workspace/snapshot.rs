@@ -41,7 +41,11 @@ pub async fn capture(
     let read = ["read-tree", "--reset", start];
     let (staged, read) = tokio::join!(staged, scratch.git(&read));
     read?;
-    scratch.git(&["add", "--update"]).await?;
+    // Even with nothing changed, `add` would store anew each file that is no older than the index.
+    if !scratch.feed(&["diff-files", "-z", "--name-only", "--ignore-submodules=dirty"], b"").await?.is_empty()
+    {
+        scratch.git(&["add", "--update"]).await?;
+    }
     let mut left_out = follow_index(scratch, &raw_changes(&staged)).await?;
     left_out.extend(add_new_files(scratch).await?);
     let mut tree = scratch.git(&["write-tree"]).await?;

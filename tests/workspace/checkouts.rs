@@ -25,6 +25,33 @@ async fn nothing_but_downloads_outlives_a_step_outside_the_generators_checkout()
 }
 
 #[tokio::test]
+async fn a_checkout_that_was_written_ahead_is_trusted_only_once_and_only_for_its_commit() {
+    for is_first_use_at_base in [true, false] {
+        let desk = Desk::new(REPOSITORY).await;
+        let later = desk.build(&desk.base, "echo two > a.txt").await;
+        let (commit, text) = if is_first_use_at_base { (&desk.base, "one") } else { (&later, "two") };
+        desk.workspace.prepare_evaluator(&desk.base).await.unwrap();
+        for _ in 0..2 {
+            desk.workspace.checkout(Checkout::Evaluator, commit).await.unwrap();
+            assert_eq!(desk.agent(Checkout::Evaluator, "cat a.txt; echo six > a.txt").await, text);
+            desk.workspace.prepare_evaluator(commit).await.unwrap();
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_generators_folder_with_no_hand_edits_still_follows_a_rewind() {
+    let desk = Desk::new(REPOSITORY).await;
+    let later = desk.build(&desk.base, "echo two > a.txt").await;
+    for (commit, text) in [(&later, "two"), (&desk.base, "one")] {
+        desk.workspace.mark_handed_over(&later).unwrap();
+        assert_eq!(desk.workspace.take_hand_edits().await.unwrap(), None);
+        desk.workspace.checkout(Checkout::Generator, commit).await.unwrap();
+        assert_eq!(desk.agent(Checkout::Generator, "cat a.txt; git status --short").await, text);
+    }
+}
+
+#[tokio::test]
 async fn the_generator_keeps_its_build_folders_and_home() {
     let desk = Desk::new(REPOSITORY).await;
     let commit = desk.build(&desk.base, "echo dist > .gitignore; mkdir dist; touch dist/x ~/kept").await;
