@@ -105,6 +105,30 @@ fn a_handler_of_a_route_has_the_globals_in_a_call_and_in_a_check() {
             graded_with(vec![json!({"script": routes, "save": "routes.mjs"})], Some("routes.mjs"));
         assert_says(&results[0].text, "Saved as routes.mjs, which passes.");
         assert_says(&rig.cli(&["replay"]), "1 of 1 check passed");
+        assert_says_all(&rig.cli(&["log"]), &["Run 2 of 3: side by side", "Run 3 of 3: one at a time"]);
+    });
+}
+
+#[test]
+fn what_a_page_did_between_calls_is_told_apart() {
+    offline(|| {
+        let waits = r#"await page.goto("/");
+            await page.evaluate(async () => void (async () => {
+                while (!(await fetch("/go")).ok);
+                console.warn("meanwhile");
+                await fetch("/said");
+            })());"#;
+        let lets_go = "touch go; until .sprintdeck/bin/app log | grep -q /said; do sleep 0.1; done";
+        let calls = move || {
+            Reply::call("browser_run", script(waits))
+                .and_call("bash", json!({"command": lets_go}))
+                .and_call("browser_run", script(r#"await page.evaluate("console.warn('now')");"#))
+        };
+        let (_, results) = graded_after(calls, None);
+        assert_says_all(
+            &results[2].text,
+            &["Before this script: console.warning: meanwhile", "\nconsole.warning: now"],
+        );
     });
 }
 

@@ -207,7 +207,9 @@ impl State {
         let (commit, skipped) = (short(commit), self.skipped_names());
         let own = self.wanted_sprints().count() - self.plan.earlier;
         let (outcome, detail) = match self.setup.switches.evaluator {
-            _ if own == 0 => (Outcome::Stopped, "Nothing was built. Rewind to try again.".to_owned()),
+            _ if self.has_skipped_all() => {
+                (Outcome::Stopped, "Nothing was built. Rewind to try again.".to_owned())
+            }
             Evaluation::Off => (Outcome::Finished, format!("Finished at {commit}, not graded.")),
             _ if skipped.is_some() => (Outcome::Passed, format!("The rest passed, ending at {commit}.")),
             Evaluation::PerSprint if own > 1 => {

@@ -21,7 +21,7 @@ const KEPT_EVENTS = 30;
 const KEPT_EVENT_CHARACTERS = 400;
 const MOST_SCREENSHOTS = 8;
 /** It says nothing about the app, and comes again with every page. */
-const CHROMIUMS_ADVICE = /^(Slow network is detected|Canvas2D: Multiple readback)/;
+const CHROMIUMS_ADVICE = /^(Slow network is detected|Canvas2D: Multiple readback|\[DOM\] )/;
 const CHECKS = ".sprintdeck/out/checks";
 const APP_COMMAND = ".sprintdeck/bin/app";
 
@@ -35,13 +35,13 @@ export const TOOLS = [
   },
   {
     name: "browser_run",
-    description: `Runs a Playwright script in Chromium. Do a whole task, or several, in one call. The page stays between calls, paused after ${IDLE_SECONDS} s; variables do not. Write statements, with \`await\` and \`return\`, and these globals:
+    description: `Runs a Playwright script in Chromium. Do a whole task, or several, in one call. Pages stay between calls, with their timers stopped after ${IDLE_SECONDS} s without one; variables do not. Write statements, with \`await\` and \`return\`, and these globals:
 - \`page\` and \`expect\`. \`page.goto("/")\` opens \`APP_URL\`, the app on $PORT. Actions and assertions wait 5 s, and a script has ${SECONDS} s.
 - \`await page.screenshot()\`, or a locator's, shows you the picture, up to ${MOST_SCREENSHOTS} in a call; give no path. One costs as much as 100 lines of code. \`page.setViewportSize\` changes the window from 1280x720.
 - \`await drag(locator, [x, y], [x, y], ...)\` drags through points measured from the element's top left, as on a canvas.
 - \`await holdKey("ArrowRight", span)\`. A span is milliseconds, or an async function to run meanwhile.
 - \`await soundLevel(span)\` is the peak of Web Audio and media elements: 0 is silence, 1 full scale.
-- \`await restartApp()\` keeps the data. It works in a grading, and after .sprintdeck/bin/app start.
+- \`await restartApp()\` keeps the data. It cannot restart a server that you started by hand.
 The rest of Playwright works too: tabs, downloads, \`page.route\`, \`page.clock\` to run a game's time fast, and \`page.context().browser().newContext()\` for a second user. \`await import("node:fs")\` loads a module.
 A native dialog is dismissed unless you first call \`page.once("dialog", (d) => d.accept("any text"))\`.
 Returns what the script printed and returned, any error with its line, the page's console, errors, dialogs and failed requests (the last ${KEPT_EVENTS}), and, unless the script returned something, its structure by role and name, with long lists folded. Each part is cut at ${KEPT_CHARACTERS} characters.`,
