@@ -77,7 +77,8 @@ fn result(answer: &Answer) -> Value {
         });
         block["content"] = [json!({"type": "text", "text": answer.text})].into_iter().chain(images).collect();
     }
-    if !answer.ok {
+    // The API refuses an error that holds anything but text.
+    if !answer.ok && answer.images.is_empty() {
         block["is_error"] = true.into();
     }
     block

@@ -96,7 +96,15 @@ fn check_block(block: &Value) -> Result<(), String> {
     match text(&block["type"]) {
         "text" => require(!text(&block["text"]).trim().is_empty(), "text content blocks must be non-empty"),
         "tool_use" => require(block["input"].is_object(), "tool_use.input: must be an object"),
-        "tool_result" => list(&block["content"]).iter().try_for_each(check_block),
+        "tool_result" => {
+            let content = list(&block["content"]);
+            let is_text = content.iter().all(|part| part["type"] == "text");
+            require(
+                is_text || block["is_error"] != true,
+                "all content must be type `text` if `is_error` is true",
+            )?;
+            content.iter().try_for_each(check_block)
+        }
         "thinking" => require(block["cache_control"].is_null(), "thinking blocks cannot have cache_control"),
         "image" => {
             let format = text(&block["source"]["media_type"]).trim_start_matches("image/");
