@@ -120,14 +120,18 @@ fn what_a_page_did_between_calls_is_told_apart() {
             })());"#;
         let lets_go = "touch go; until .sprintdeck/bin/app log | grep -q /said; do sleep 0.1; done";
         let calls = move || {
-            Reply::call("browser_run", script(waits))
-                .and_call("bash", json!({"command": lets_go}))
-                .and_call("browser_run", script(r#"await page.evaluate("console.warn('now')");"#))
+            Reply::call("browser_run", script(waits)).and_call("bash", json!({"command": lets_go})).and_call(
+                "browser_run",
+                script(r#"await page.evaluate("['now', 'once', 'now'].forEach((it) => console.warn(it))");"#),
+            )
         };
         let (_, results) = graded_after(calls, None);
         assert_says_all(
             &results[2].text,
-            &["Before this script: console.warning: meanwhile", "\nconsole.warning: now"],
+            &[
+                "Before this script: console.warning: meanwhile",
+                "\n[2 times] console.warning: now\nconsole.warning: once",
+            ],
         );
     });
 }
@@ -185,6 +189,25 @@ fn an_error_names_its_line_and_the_next_call_works() {
         assert_eq!(results[2].images.len(), 1);
         assert_says_all(&results[3].text, &["is no name of a check"]);
         assert_says_all(&results[4].text, &["Returned:\nPlayground"]);
+    });
+}
+
+#[test]
+fn a_script_that_fails_after_a_screenshot_shows_it_and_keeps_the_turn_open() {
+    offline(|| {
+        let fails =
+            r#"await page.goto("/"); await page.screenshot(); await page.getByRole("button").click();"#;
+        let (_, results) = graded_after(
+            move || Reply::call("browser_run", script(fails)).and_call("end_turn", json!({})),
+            None,
+        );
+        assert_says_all(&results[0].text, &["strict mode violation", "Window: 1280x720"]);
+        assert!(
+            results[0].images.len() == 1 && !results[0].text.contains("Structure"),
+            "{}",
+            results[0].text
+        );
+        assert_says(&results[1].text, "Your turn continues");
     });
 }
 

@@ -36,13 +36,13 @@ export const TOOLS = [
   {
     name: "browser_run",
     description: `Runs a Playwright script in Chromium. Do a whole task, or several, in one call. Pages stay between calls, with their timers stopped after ${IDLE_SECONDS} s without one; variables do not. Write statements, with \`await\` and \`return\`, and these globals:
-- \`page\` and \`expect\`. \`page.goto("/")\` opens \`APP_URL\`, the app on $PORT. Actions and assertions wait 5 s, and a script has ${SECONDS} s.
-- \`await page.screenshot()\`, or a locator's, shows you the picture, up to ${MOST_SCREENSHOTS} in a call; give no path. One costs as much as 100 lines of code. \`page.setViewportSize\` changes the window from 1280x720.
+- \`page\` and \`expect\`. \`page.goto("/")\` opens \`APP_URL\`, the app on $PORT, with no closing slash. Actions and assertions wait 5 s, and a script has ${SECONDS} s.
+- \`await page.screenshot()\`, or a locator's, shows you the picture, up to ${MOST_SCREENSHOTS} in a call; give no path, and know that \`fullPage\` misplaces fixed bars. One costs as much as 100 lines of code. \`page.setViewportSize\` changes the window from 1280x720.
 - \`await drag(locator, [x, y], [x, y], ...)\` drags through points measured from the element's top left, as on a canvas.
 - \`await holdKey("ArrowRight", span)\`. A span is milliseconds, or an async function to run meanwhile.
 - \`await soundLevel(span)\` is the peak of Web Audio and media elements: 0 is silence, 1 full scale.
 - \`await restartApp()\` keeps the data. It cannot restart a server that you started by hand.
-The rest of Playwright works too: tabs, downloads, \`page.route\`, \`page.clock\` to run a game's time fast, and \`page.context().browser().newContext()\` for a second user. \`await import("node:fs")\` loads a module.
+The rest of Playwright works too: tabs, downloads, \`page.route\`, \`page.clock\` to run a game's time fast, and \`page.context().browser().newContext()\` for a second user, whose console is not shown. \`await import("node:fs")\` loads a module.
 A native dialog is dismissed unless you first call \`page.once("dialog", (d) => d.accept("any text"))\`.
 Returns what the script printed and returned, any error with its line, the page's console, errors, dialogs and failed requests (the last ${KEPT_EVENTS}), and, unless the script returned something, its structure by role and name, with long lists folded. Each part is cut at ${KEPT_CHARACTERS} characters.`,
     inputSchema: {
@@ -51,7 +51,7 @@ Returns what the script printed and returned, any error with its line, the page'
         script: { type: "string" },
         save: {
           type: "string",
-          description: `When grading: a name such as add.mjs. Writes the script to ${CHECKS}/, and runs it in a new page as a check is run.`,
+          description: `When grading: a name such as add.mjs. Writes the script to ${CHECKS}/, and runs it as a check is run, in a new page that later calls go on with.`,
         },
       },
       required: ["script"],
@@ -189,7 +189,9 @@ export class BrowserTools {
     const failed = "error" in ended;
     // Nobody reads the page of a check that passes, or of a script that has returned what it came for.
     const isSettled = !failed && (check !== undefined || ended.value !== undefined);
-    const [place, structure] = await this.#describe(page, !isSettled);
+    // This error lists the elements that it is about.
+    const isExplained = failed && String(ended.error).includes("strict mode violation");
+    const [place, structure] = await this.#describe(page, !isSettled && !isExplained);
     const screenshots = this.#screenshots.splice(0);
     const parts = [
       ...(check ? [`Saved as ${check}, which ${failed ? "fails" : "passes"}.`] : []),
@@ -202,8 +204,8 @@ export class BrowserTools {
     ];
     if (screenshots.length > MOST_SCREENSHOTS) parts.push(`Only the first ${MOST_SCREENSHOTS} screenshots are shown.`);
     const content = [{ type: "text", text: parts.join("\n\n") }, ...screenshots.slice(0, MOST_SCREENSHOTS)];
-    // Agents' programs drop the pictures of an error.
-    return { isError: failed && screenshots.length === 0, content };
+    // Agents' programs drop the pictures of an error. The built-in agent reads `_meta`.
+    return { isError: failed && screenshots.length === 0, _meta: { "sprintdeck/failed": failed }, content };
   }
 
   /** @param {unknown} error */
@@ -212,7 +214,10 @@ export class BrowserTools {
   }
 
   #takeEvents() {
-    const events = this.#events.splice(0);
+    /** @type {Map<string, number>} */
+    const counts = new Map();
+    for (const line of this.#events.splice(0)) counts.set(line, (counts.get(line) ?? 0) + 1);
+    const events = [...counts].map(([line, times]) => (times > 1 ? `[${times} times] ${line}` : line));
     const kept = events.slice(-KEPT_EVENTS).map((line) => cut(line, KEPT_EVENT_CHARACTERS));
     return (events.length > KEPT_EVENTS ? [`[${events.length - KEPT_EVENTS} earlier]`, ...kept] : kept).join("\n");
   }
@@ -232,7 +237,8 @@ export class BrowserTools {
       const isNew = structure !== this.#lastStructure;
       this.#lastStructure = structure;
       const title = cut(await page.title(), KEPT_EVENT_CHARACTERS);
-      const place = `Page URL: ${cut(page.url(), KEPT_EVENT_CHARACTERS)}\nPage title: ${title}`;
+      const { width, height } = page.viewportSize() ?? {};
+      const place = `Page URL: ${cut(page.url(), KEPT_EVENT_CHARACTERS)}\nPage title: ${title}\nWindow: ${width}x${height}`;
       return [place, isNew || !structure ? foldRepeats(structure) : "As before."];
     } catch (error) {
       return [`The page cannot be read: ${explain(error)}\nhint: browser_navigate opens a new one.`, ""];

@@ -25,6 +25,8 @@ use crate::{
 pub const START_LIMIT: Duration = Duration::from_secs(180);
 /// The longest tool name that every model API takes.
 const NAME_LIMIT: usize = 64;
+/// How our browser tools mark a failure that has pictures.
+const FAILED: &str = "sprintdeck/failed";
 
 /// Dropping it ends the servers.
 pub struct Servers {
@@ -109,10 +111,10 @@ impl Servers {
             Ok(result) => {
                 let (text, images) = read_content(&json!(result.content));
                 let structured = result.structured_content.filter(|_| text.is_empty());
-                let ok = result.is_error != Some(true);
-                let used_browser = ok && worked_on_a_page(&offer.tool.name, &text);
+                let is_error = result.is_error == Some(true);
+                let used_browser = !is_error && worked_on_a_page(&offer.tool.name, &text);
                 CallResult {
-                    ok,
+                    ok: !is_error && json!(result.meta)[FAILED] != true,
                     text: structured.map_or(text, |value| value.to_string()),
                     images,
                     used_browser,
