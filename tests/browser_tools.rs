@@ -78,6 +78,8 @@ fn results_come_inline_and_the_page_lasts_between_calls() {
             r#"page.on("dialog", (dialog) => dialog.accept("Ada")); await page.getByText("Ask").click();"#,
             r#"page.on("dialog", (dialog) => dialog.accept("Bob")); await page.getByText("Ask").click();"#,
             "await page.title();",
+            r#"const other = await (await page.context().browser().newContext()).newPage();
+               await other.goto(APP_URL); await Promise.all([other.waitForEvent("pageerror"), other.getByText("Break").click()]);"#,
         ];
         let (rig, results) = graded_with(calls.map(script).into(), None);
         let opened = ["Printed:\nhello", r#"{ words: 'a "b"', list: [ 1, 2 ] }"#, "Page title: Playground"];
@@ -90,6 +92,9 @@ fn results_come_inline_and_the_page_lasts_between_calls() {
         assert_says_all(&results[3].text, &["status: Ada"]);
         assert_says_all(&results[4].text, &["status: Bob"]);
         assert_says_all(&results[5].text, &["As before."]);
+        let elsewhere =
+            ["In another context: console.warning: careful", "In another context: The page threw"];
+        assert_says_all(&results[6].text, &elsewhere);
         let run = rig.deck.join("runs").read_dir().unwrap().next().unwrap().unwrap().path();
         assert_eq!(run.join("evidence").read_dir().unwrap().count(), 2);
     });

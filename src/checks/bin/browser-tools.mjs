@@ -42,7 +42,7 @@ export const TOOLS = [
 - \`await holdKey("ArrowRight", span)\`. A span is milliseconds, or an async function to run meanwhile.
 - \`await soundLevel(span)\` is the peak of Web Audio and media elements: 0 is silence, 1 full scale.
 - \`await restartApp()\` keeps the data. It cannot restart a server that you started by hand.
-The rest of Playwright works too: tabs, downloads, \`page.route\`, \`page.clock\` to run a game's time fast, and \`page.context().browser().newContext()\` for a second user, whose console is not shown. \`await import("node:fs")\` loads a module.
+The rest of Playwright works too: tabs, downloads, \`page.route\`, \`page.clock\` to run a game's time fast, and \`page.context().browser().newContext()\` for a second user. \`await import("node:fs")\` loads a module.
 A native dialog is dismissed unless you first call \`page.once("dialog", (d) => d.accept("any text"))\`.
 Returns what the script printed and returned, any error with its line, the page's console, errors, dialogs and failed requests (the last ${KEPT_EVENTS}), and, unless the script returned something, its structure by role and name, with long lists folded. Each part is cut at ${KEPT_CHARACTERS} characters.`,
     inputSchema: {
@@ -253,19 +253,28 @@ export class BrowserTools {
   async #currentPage() {
     if (this.#page && !this.#page.isClosed()) return this.#page;
     await this.#closePage();
-    if (!this.#browser?.isConnected()) this.#browser = await this.#launch();
-    const report = (/** @type {string} */ line) => void this.#events.push(line);
-    const page = await openPage(this.#browser, this.#url, report);
-    page.context().on("console", (message) => {
+    if (!this.#browser?.isConnected()) {
+      this.#browser = await this.#launch();
+      this.#browser.on("context", (context) => this.#listenTo(context));
+    }
+    const page = await openPage(this.#browser, this.#url, (line) => void this.#events.push(line));
+    if (!this.#keepsScreenshots) [page, page.locator("html")].forEach((taker) => this.#keepScreenshotsOf(taker));
+    this.#keepsScreenshots = true;
+    this.#lastStructure = "";
+    return (this.#page = page);
+  }
+
+  /** @param {import("playwright").BrowserContext} context Ours, or one that a script made. */
+  #listenTo(context) {
+    const isOurs = () => context === this.#page?.context();
+    const report = (/** @type {string} */ line) => void this.#events.push(isOurs() ? line : `In another context: ${line}`);
+    context.on("weberror", (error) => isOurs() || report(`The page threw ${error.error()}`));
+    context.on("console", (message) => {
       const isFailedLoad = message.text().startsWith("Failed to load resource");
       const { url } = message.location();
       if (CHROMIUMS_ADVICE.test(message.text()) || (isFailedLoad && url.endsWith("/favicon.ico"))) return;
       report(`console.${message.type()}: ${message.text()}${isFailedLoad ? ` ${url}` : ""}`);
     });
-    if (!this.#keepsScreenshots) [page, page.locator("html")].forEach((taker) => this.#keepScreenshotsOf(taker));
-    this.#keepsScreenshots = true;
-    this.#lastStructure = "";
-    return (this.#page = page);
   }
 
   /** @param {object} taker Any page or locator: all of its kind are changed. */
