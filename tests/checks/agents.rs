@@ -57,7 +57,10 @@ fn the_generator_checks_its_uncommitted_work_and_loses_none() {
 fn a_check_that_asks_git_works_in_the_generators_copy_too() {
     run_offline(async {
         let project = web_app(SERVE).await;
-        let asks = format!("set -e; git show {}:init.sh; git ls-files | grep init.sh", project.commit);
+        let asks = format!(
+            "set -e; git show {}:init.sh; git ls-files | grep init.sh; test -z \"$(git remote)\"",
+            project.commit
+        );
         let sandbox = step(&project, Checkout::Generator, &project.commit, &[("1/git.sh", &asks)]).await;
         let said = shell(&sandbox, ".sprintdeck/bin/check && .sprintdeck/bin/check").await;
         assert_eq!(said, "1 passed, 0 failed\n1 passed, 0 failed");
