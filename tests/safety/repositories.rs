@@ -76,6 +76,7 @@ fn a_project_that_moves_pauses_the_run_until_it_is_told_where() {
     user(&rig.root, &format!("mkdir project; cd project; {REPOSITORY}"));
     let engine = rig.start(&["--gates", "all"]);
     rig.approve(&["plan", "contract"]);
+    rig.gate("build");
     user(
         &rig.root,
         "mv project moved; mkdir stranger; cd stranger; git init -q; git commit -qm x --allow-empty",

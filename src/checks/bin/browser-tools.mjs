@@ -22,6 +22,8 @@ const KEPT_EVENT_CHARACTERS = 400;
 const MOST_SCREENSHOTS = 8;
 /** It says nothing about the app, and comes again with every page. */
 const CHROMIUMS_ADVICE = /^(Slow network is detected|Canvas2D: Multiple readback|\[DOM\] )/;
+/** Errors after which the page's structure would add nothing. */
+const SHOWS_WHAT_WAS_THERE = /strict mode violation|^(\+ )?Received(?!.*not found)/m;
 const CHECKS = ".sprintdeck/out/checks";
 const APP_COMMAND = ".sprintdeck/bin/app";
 
@@ -189,13 +191,12 @@ export class BrowserTools {
     const failed = "error" in ended;
     // Nobody reads the page of a check that passes, or of a script that has returned what it came for.
     const isSettled = !failed && (check !== undefined || ended.value !== undefined);
-    // This error lists the elements that it is about.
-    const isExplained = failed && String(ended.error).includes("strict mode violation");
-    const [place, structure] = await this.#describe(page, !isSettled && !isExplained);
+    const failure = failed ? explain(ended.error, this.#scripts, this.#checks) : "";
+    const [place, structure] = await this.#describe(page, !isSettled && !SHOWS_WHAT_WAS_THERE.test(failure));
     const screenshots = this.#screenshots.splice(0);
     const parts = [
       ...(check ? [`Saved as ${check}, which ${failed ? "fails" : "passes"}.`] : []),
-      ...section("The script failed", failed ? explain(ended.error, this.#scripts, this.#checks) : ""),
+      ...section("The script failed", failure),
       ...section("Printed", printed),
       ...section("Returned", show(ended.value)),
       place,
