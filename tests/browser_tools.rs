@@ -189,9 +189,10 @@ fn an_error_names_its_line_and_the_next_call_works() {
         let (_, results) = graded_with(calls, None);
         assert_says_all(&results[0].text, &["at script.mjs:2: await expect(page)", "Playground"]);
         assert!(!results[0].text.contains("script.mjs:1"), "{}", results[0].text);
-        assert!(!results[0].text.contains("Structure") && results[2].text.contains(r#"button "Ask""#));
+        assert!(!results[0].text.contains("Structure"), "{}", results[0].text);
         assert_says_all(&results[1].text, &["SyntaxError", "at script.mjs:2: const = 2;"]);
         assert_says_all(&results[2].text, &["The script failed", "at script.mjs:3: await page.getByText"]);
+        assert_says(&results[2].text, "Structure");
         assert_eq!(results[2].images.len(), 1);
         assert_says_all(&results[3].text, &["is no name of a check"]);
         assert_says_all(&results[4].text, &["Returned:\nPlayground"]);
