@@ -110,7 +110,10 @@ fn a_handler_of_a_route_has_the_globals_in_a_call_and_in_a_check() {
             graded_with(vec![json!({"script": routes, "save": "routes.mjs"})], Some("routes.mjs"));
         assert_says(&results[0].text, "Saved as routes.mjs, which passes.");
         assert_says(&rig.cli(&["replay"]), "1 of 1 check passed");
-        assert_says_all(&rig.cli(&["log"]), &["Run 2 of 3: side by side", "Run 3 of 3: one at a time"]);
+        assert_says_all(
+            &rig.cli(&["log"]),
+            &["routes.mjs: await page.route", "Run 2 of 3: side by side", "Run 3 of 3: one at a time"],
+        );
     });
 }
 

@@ -144,6 +144,8 @@ pub fn subject(input: &Value) -> String {
         ["command", "script", "file_path", "pattern", "path", "url", "element", "query", "description"];
     let named = NAMES.into_iter().find_map(|field| input[field].as_str());
     match named {
+        // Saved scripts all begin with the same imports.
+        Some(subject) if let Some(check) = input["save"].as_str() => format!("{check}: {subject}"),
         Some(subject) => subject.to_owned(),
         None if input.as_object().is_none_or(|fields| fields.is_empty()) => String::new(),
         None => input.to_string(),
