@@ -53,10 +53,12 @@ fn a_check_that_hangs_or_exits_fails_and_spares_the_others() {
         let checks = [
             ("1/exit.mjs", "process.exit(0);"),
             ("1/wait.mjs", "await new Promise(() => {});"),
+            ("1/slow.mjs", "const forever = { timeout: 0 };\nawait page.getByText('Absent').click(forever);"),
             ("1/fine.mjs", CLICKS),
         ];
         let replayed = project.replay(&checks).await;
         assert!(failure(&replayed, "1/exit.mjs").contains("stopped the program"));
+        assert!(failure(&replayed, "1/slow.mjs").contains("5s.\nat slow.mjs:2: await page"), "{replayed:?}");
         assert!(failure(&replayed, "1/wait.mjs").contains("did not end within"));
         assert!(replayed.results.iter().any(|result| result.passed), "{replayed:?}");
     });

@@ -6,6 +6,7 @@ import { createRequire, register } from "node:module";
 import { homedir, tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { unescape } from "node:querystring";
+import { setTimeout as delay } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { stripVTControlCharacters } from "node:util";
 
@@ -24,6 +25,7 @@ import { listenForSound, soundLevel } from "./browser-sound.mjs";
 
 const ACTION_MS = 5_000;
 const NAVIGATION_MS = 20_000;
+const STOP_MS = 1_000;
 const KEPT_MESSAGE = 1_100;
 const DISABLED_FEATURES = [
   // Chromium would load these pages of its own for each context, which triples the cost of a check.
@@ -156,6 +158,13 @@ export async function runScript(file, run, seconds) {
   const imported = current.run(run, () => import(`${pathToFileURL(file)}?run=${++runs}`));
   try {
     return (await Promise.race([imported, failed])).default;
+  } catch (error) {
+    if (error instanceof TimeIsUp) {
+      // Nothing else stops the script from acting on the page. The call that then fails says where it was.
+      void run.page.context().close().catch(() => {});
+      error.stack = await Promise.race([imported.then(() => "", (stopped) => stopped?.stack), delay(STOP_MS, "")]);
+    }
+    throw error;
   } finally {
     clearTimeout(timer);
     running.delete(run);
@@ -170,11 +179,10 @@ export class TimeIsUp extends Error {}
  * @param {string[]} folders Where those lie.
  */
 export function explain(error, ...folders) {
-  if (error instanceof TimeIsUp) return error.message;
   if (!(error instanceof Error)) return String(error);
   const frames = (error.stack ?? "").split("\n");
   const lines = frames.flatMap((frame) => folders.flatMap((folder) => sourceLine(frame, folder)));
-  const message = stripVTControlCharacters(String(error)).trim().slice(0, KEPT_MESSAGE);
+  const message = stripVTControlCharacters(error instanceof TimeIsUp ? error.message : String(error)).trim().slice(0, KEPT_MESSAGE);
   return [message, ...new Set(lines.slice(0, 3))].join("\n");
 }
 

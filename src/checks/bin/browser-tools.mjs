@@ -185,7 +185,6 @@ export class BrowserTools {
     run.fail = (error) => this.#reportLate(error);
     // Or it would also answer the dialogs of the next script.
     page.removeAllListeners("dialog");
-    // Nothing else stops the script from acting on the page.
     if (ended.error instanceof TimeIsUp) await this.#closePage();
 
     const failed = "error" in ended;
