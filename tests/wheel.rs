@@ -87,8 +87,11 @@ fn an_edit_in_the_generators_own_folder_pauses_the_run_before_it_is_set_aside() 
     assert_eq!((engine.wait(), &rig.status()["pause"]["cause"]), (4, &json!("hand edit")));
     let commit = rig.status()["pause"]["hint"].as_str().unwrap().rsplit(' ').next().unwrap().to_owned();
 
+    rig.sh("cd ../deck/runs/*/work/generator/project; echo during the pause > later");
     rig.cli(&["resume", "--detach"]);
     rig.gate("verdict");
+    let rescued = "cd ../deck/runs/*/vault.git; git grep -h pause $(git for-each-ref --format='%(refname)' refs/rescued)";
+    assert_eq!(rig.sh(rescued), "during the pause\n");
     rig.cli(&["shell", "--", "git", "cherry-pick", "-n", &commit]);
     rig.cli(&["gates", "none"]);
     rig.state("passed");

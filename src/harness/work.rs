@@ -70,8 +70,9 @@ impl Harness {
             StepKind::Replay => Some(self.replay(&step, &workspace).await?),
             _ => {
                 let is_graded = self.recorder.read(|state| state.setup.switches.uses(Role::Evaluator));
-                if is_graded && checkout == Checkout::Generator && step.side.is_none() {
-                    self.ahead.ask(&step);
+                let will_be_graded = is_graded && checkout == Checkout::Generator && step.side.is_none();
+                if will_be_graded && !workspace.has(Checkout::Evaluator) {
+                    self.ahead.ask(step.id);
                 }
                 self.run_agent(&step, &workspace, checkout).await?
             }

@@ -1,6 +1,6 @@
 //! What an agent would otherwise spend a request to find out: its port, folders, toolchains and files.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use color_eyre::eyre::Result;
 use serde::Serialize;
@@ -38,11 +38,14 @@ pub struct Workplace {
 
 impl Harness {
     pub(super) async fn workplace(&self, step: &Step, sandbox: &Sandbox) -> Result<Workplace> {
-        let toolchains = self.toolchains.get_or_try_init(|| sorted_lines(sandbox, LIST_TOOLCHAINS)).await?;
-        let files = match matches!(step.kind(), StepKind::Plan | StepKind::Grade) || step.is_negotiation() {
-            true => outline(&sorted_lines(sandbox, LIST_FILES).await?),
-            false => Vec::new(),
+        let toolchains = self.toolchains.get_or_try_init(|| sorted_lines(sandbox, LIST_TOOLCHAINS));
+        let files = async {
+            match matches!(step.kind(), StepKind::Plan | StepKind::Grade) || step.is_negotiation() {
+                true => Ok(outline(&sorted_lines(sandbox, LIST_FILES).await?)),
+                false => Ok(Vec::new()),
+            }
         };
+        let (toolchains, files) = tokio::try_join!(toolchains, files)?;
         let temp = sandbox.temp_dir().display().to_string();
         Ok(Workplace { port: sandbox.port(), temp, toolchains: toolchains.clone(), files })
     }
@@ -56,21 +59,24 @@ async fn sorted_lines(sandbox: &Sandbox, command: &str) -> Result<Vec<String>> {
     }
     let mut lines: Vec<_> = script.tail(OUTPUT_LIMIT)?.lines().map(str::to_owned).collect();
     lines.sort();
+    lines.dedup();
     Ok(lines)
 }
 
-/// The paths, with deep folders folded until the list is short.
+/// The sorted paths, with deep folders folded until the list is short.
 fn outline(paths: &[String]) -> Vec<String> {
     let folded_at = |depth: usize| {
-        let mut entries = BTreeMap::<&str, usize>::new();
-        for path in paths {
-            let end = path.match_indices('/').nth(depth).map_or(path.len(), |(at, _)| at + 1);
-            *entries.entry(&path[..end]).or_default() += 1;
-        }
-        entries
+        let mut rest = paths;
+        std::iter::from_fn(move || {
+            let first = rest.first()?;
+            let folder = first.match_indices('/').nth(depth).map(|(at, _)| &first[..=at]);
+            let files = folder.map_or(1, |folder| rest.partition_point(|path| path.starts_with(folder)));
+            rest = &rest[files..];
+            Some((folder.unwrap_or(first), files))
+        })
     };
-    let fitting = (1..6).rev().map(folded_at).find(|entries| entries.len() <= MOST_ENTRIES);
-    let entries = fitting.unwrap_or_else(|| folded_at(0));
+    let depth = (1..6).rfind(|depth| folded_at(*depth).nth(MOST_ENTRIES).is_none()).unwrap_or(0);
+    let entries: Vec<_> = folded_at(depth).collect();
     let left_out = entries.len().saturating_sub(MOST_ENTRIES);
     let describe = |(path, files): (&str, usize)| match path.ends_with('/') {
         true => format!("{path} ({})", count(files, "file")),
@@ -87,8 +93,8 @@ mod tests {
     #[test]
     fn a_long_list_is_folded_and_then_cut() {
         let numbered = |folder: &str| Vec::from_iter((0..200).map(|number| format!("{folder}{number}.rs")));
-        let deep = [numbered("src/parts/"), vec!["src/main.rs".to_owned()]].concat();
-        assert_eq!(outline(&deep), ["src/main.rs", "src/parts/ (200 files)"]);
+        let deep = [vec!["src/parts.rs".to_owned()], numbered("src/parts/"), vec!["src/rest.rs".to_owned()]];
+        assert_eq!(outline(&deep.concat()), ["src/parts.rs", "src/parts/ (200 files)", "src/rest.rs"]);
         assert_eq!(outline(&numbered("")).last().unwrap(), "and 80 more");
     }
 }

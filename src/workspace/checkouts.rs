@@ -4,16 +4,16 @@ use std::fs::{self, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use color_eyre::eyre::{Result, WrapErr};
 
 use super::changes::{self, ChangedFile};
 use super::clone::{Others, forget_history, point_repository, reset_exchange, restore_files, trees_in};
 use super::commit_store::{CommitStore, RefKind};
+use super::contents::Contents;
 use super::deliver::Destination;
 use super::input_files::{InputFiles, SETUP_SCRIPT};
-use super::scratch_repo::{ScratchRepo, run};
+use super::scratch_repo::{ScratchRepo, run, trust_index};
 use super::trash::Trash;
 use crate::run::{Delivery, Inputs, Milestone, Project};
 use crate::sandbox::{Launch, Policy, Sandbox, remove_tree_async, remove_tree_in_background};
@@ -114,26 +114,16 @@ impl Workspace {
     pub async fn prepare_evaluator(&self, commit: &str) -> Result<()> {
         let checkout = Checkout::Evaluator;
         if let Some(_lock) = self.try_lock(checkout)?
-            && !self.top(checkout).exists()
+            && !self.has(checkout)
         {
             self.checkout(checkout, commit).await?;
-            self.mark_unused(checkout, commit)?;
+            Contents::Unused(commit.to_owned()).write(&self.checkout_dir(checkout))?;
         }
         Ok(())
     }
 
-    /// The checkout holds exactly `commit`, and nobody will work there before the next call of `checkout`.
-    pub(super) fn mark_unused(&self, checkout: Checkout, commit: &str) -> Result<()> {
-        Ok(fs::write(self.checkout_dir(checkout).join("unused"), commit)?)
-    }
-
-    fn take_unused_mark(&self, checkout: Checkout) -> Result<Option<String>> {
-        let mark = self.checkout_dir(checkout).join("unused");
-        let Ok(commit) = fs::read_to_string(&mark) else { return Ok(None) };
-        fs::remove_file(mark)?;
-        // Git reads again every file that was written in the same second as its index, in case it changed unseen.
-        let index = File::open(self.index(checkout)).and_then(|index| index.set_modified(SystemTime::now()));
-        Ok(index.ok().map(|()| commit))
+    pub fn has(&self, checkout: Checkout) -> bool {
+        self.top(checkout).exists()
     }
 
     pub fn workdir(&self, checkout: Checkout) -> PathBuf {
@@ -197,11 +187,15 @@ impl Workspace {
         let commit = &self.commits.resolve(commit).await?;
         let is_generator = checkout == Checkout::Generator;
         let is_new = !self.top(checkout).join(".git").exists();
-        let is_there = self.take_unused_mark(checkout)?.as_ref() == Some(commit);
+        let folder = self.checkout_dir(checkout);
+        let contents = Contents::read(&folder);
+        if matches!(contents, Contents::Unused(_)) {
+            Contents::Disposable.write(&folder)?;
+        }
         if checkout == Checkout::Audit {
             self.renew_audit_dir().await?;
         }
-        let trash = Trash::new(&self.checkout_dir(checkout))?;
+        let trash = Trash::new(&folder)?;
         let (cache, others) = (
             self.cache_dir(checkout),
             if is_generator { Others::KeepIgnored } else { Others::Discard(&trash) },
@@ -210,11 +204,13 @@ impl Workspace {
             remove_tree_async(cache).await.wrap_err("cannot empty the home folder")?;
         }
         let done = self.in_scratch_repo(checkout, commit, async |scratch| {
-            let has_work = is_generator && self.ready_mark().exists();
-            let is_there = is_there
-                || (has_work
-                    && self.save(scratch, RefKind::Rescue, commit, "Rescue uncommitted work").await?
-                        == *commit);
+            let is_there = match &contents {
+                Contents::Unused(unused) => trust_index(&scratch.index).is_ok() && unused == commit,
+                Contents::Work | Contents::HandedOver(_) if is_generator => {
+                    self.save(scratch, RefKind::Rescue, commit, "Rescue uncommitted work").await? == *commit
+                }
+                _ => false,
+            };
             if !is_there {
                 restore_files(scratch, &self.commits, commit, others).await?;
             }
@@ -223,7 +219,7 @@ impl Workspace {
         });
         done.await.wrap_err_with(|| format!("cannot check out {commit}"))?;
         if is_generator {
-            fs::write(self.ready_mark(), "")?;
+            Contents::Work.write(&folder)?;
         }
         Ok(())
     }
@@ -376,11 +372,6 @@ impl Workspace {
 
     fn top(&self, checkout: Checkout) -> PathBuf {
         self.checkout_dir(checkout).join("project")
-    }
-
-    /// Exists once the generator's first checkout is whole, after which its files may be work.
-    pub(super) fn ready_mark(&self) -> PathBuf {
-        self.checkout_dir(Checkout::Generator).join("ready")
     }
 }
 

@@ -8,6 +8,7 @@ use super::{
     Checkout, Workspace,
     clone::point_repository,
     commit_store::RefKind,
+    contents::Contents,
     git::line,
     merge,
     scratch_repo::ScratchRepo,
@@ -83,27 +84,22 @@ impl Workspace {
     /// The files that were changed in the generator's folder since it handed them over, as a commit.
     /// It answers once, and whatever the folder holds after that is an agent's doing.
     pub async fn take_hand_edits(&self) -> Result<Option<String>> {
-        let Ok(handed_over) = fs::read_to_string(self.handoff_mark()) else { return Ok(None) };
+        let folder = self.checkout_dir(Checkout::Generator);
+        let Contents::HandedOver(handed_over) = Contents::read(&folder) else { return Ok(None) };
         let rescue = async |scratch: &ScratchRepo| {
             self.save(scratch, RefKind::Rescue, &handed_over, "Edit by hand").await
         };
         let commit = self.in_scratch_repo(Checkout::Generator, &handed_over, rescue).await?;
-        // All that the folder holds is now kept, so the next checkout need not look again.
-        fs::remove_file(self.ready_mark()).ok();
-        fs::remove_file(self.handoff_mark())?;
-        if commit != handed_over {
-            return Ok(Some(commit));
-        }
-        self.mark_unused(Checkout::Generator, &commit).map(|()| None)
+        let edited = Some(commit).filter(|commit| *commit != handed_over);
+        // Whoever edited may go on doing so while the run is paused.
+        let contents = if edited.is_some() { Contents::Work } else { Contents::Unused(handed_over) };
+        contents.write(&folder)?;
+        Ok(edited)
     }
 
     /// From now until `take_hand_edits`, no agent works in the generator's folder, which holds `commit`.
     pub fn mark_handed_over(&self, commit: &str) -> Result<()> {
-        Ok(fs::write(self.handoff_mark(), commit)?)
-    }
-
-    fn handoff_mark(&self) -> std::path::PathBuf {
-        self.checkout_dir(Checkout::Generator).join("handed-over")
+        Ok(Contents::HandedOver(commit.to_owned()).write(&self.checkout_dir(Checkout::Generator))?)
     }
 
     /// Whether the generator's folder has yet to be set up.

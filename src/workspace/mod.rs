@@ -9,6 +9,7 @@ mod checkouts;
 mod clone;
 mod clutter;
 mod commit_store;
+mod contents;
 mod deliver;
 mod exam;
 mod export;

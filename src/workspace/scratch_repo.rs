@@ -5,10 +5,11 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Output;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use color_eyre::eyre::{Result, WrapErr};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -146,6 +147,12 @@ impl ScratchRepo {
         let launch = Launch::new("git", args).env("GIT_DIR", &self.git_dir).env("GIT_INDEX_FILE", index);
         Launch { cwd: folder.to_owned(), ..launch.env("GIT_WORK_TREE", folder) }
     }
+}
+
+/// Call it only while the files are known to be as the index has them. Until an index is newer than a file by a
+/// second, git reads that file again at every look, in case it changed unseen.
+pub fn trust_index(index: &Path) -> io::Result<()> {
+    File::open(index)?.set_modified(SystemTime::now())
 }
 
 /// Runs a program to its end with git set up as the harness needs it, and gives its output.

@@ -1,13 +1,18 @@
 //! Turns whatever the generator left in its folder into the commit that its own git would make.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::PathBuf,
+};
 
 use color_eyre::eyre::{Result, ensure};
 
 use super::clutter;
 use super::git::{FETCH, RawChange, fields, raw_changes, records};
-use super::scratch_repo::ScratchRepo;
+use super::scratch_repo::{ScratchRepo, trust_index};
 use super::submodules::GITLINK;
+
+const ADD: &[&str] = &["--add", "--remove", "--replace"];
 
 pub struct Capture {
     /// The parent itself, if the files are the same as there.
@@ -38,16 +43,12 @@ pub async fn capture(
             false => Vec::new(),
         }
     };
-    let read = ["read-tree", "--reset", start];
-    let (staged, read) = tokio::join!(staged, scratch.git(&read));
+    let (staged, read) = tokio::join!(staged, read_into_index(scratch, start));
     read?;
-    // Even with nothing changed, `add` would store anew each file that is no older than the index.
-    if !scratch.feed(&["diff-files", "-z", "--name-only", "--ignore-submodules=dirty"], b"").await?.is_empty()
-    {
-        scratch.git(&["add", "--update"]).await?;
+    let (is_changed, left_out) = update_index(scratch, &raw_changes(&staged)).await?;
+    if !is_changed && start == parent {
+        return Ok(Capture { commit: parent.to_owned(), left_out, has_agents_commits: false });
     }
-    let mut left_out = follow_index(scratch, &raw_changes(&staged)).await?;
-    left_out.extend(add_new_files(scratch).await?);
     let mut tree = scratch.git(&["write-tree"]).await?;
     if keep_untouched(scratch, parent, &tree).await? {
         tree = scratch.git(&["write-tree"]).await?;
@@ -88,55 +89,91 @@ async fn is_fit(scratch: &ScratchRepo, parent: &str, head: &str) -> Result<bool>
         && !scratch.sandbox.workdir().join(".git/lfs/objects").exists())
 }
 
-/// Does as the agent did with `git add -f` and `git rm --cached`.
-async fn follow_index(scratch: &ScratchRepo, staged: &[RawChange<'_>]) -> Result<BTreeSet<PathBuf>> {
-    let paths = |status| {
-        let changes =
-            staged.iter().filter(move |change| change.status == status && change.new_mode != GITLINK);
-        changes.map(|change| change.path)
-    };
-    let (mut added, left_out) =
-        clutter::sort(&Vec::from_iter(paths("A")), &scratch.rules.source_folders, true);
-    let is_file = |path: &&[u8]| {
+/// Looking is much quicker than writing a large index again.
+async fn read_into_index(scratch: &ScratchRepo, commit: &str) -> Result<()> {
+    if scratch.git(&["diff-index", "--cached", "--quiet", "--ignore-submodules=none", commit]).await.is_err()
+    {
+        scratch.git(&["read-tree", "--reset", commit]).await?;
+    }
+    Ok(())
+}
+
+/// Brings the index up to the files, and does as the agent did with `git add -f` and `git rm --cached`. Tells whether
+/// there was anything to do, and which folders it left out. `git add` would look at every file once more.
+async fn update_index(scratch: &ScratchRepo, staged: &[RawChange<'_>]) -> Result<(bool, BTreeSet<PathBuf>)> {
+    let diff = scratch.feed(&["diff-files", "-z", "--ignore-submodules=dirty"], b"");
+    let (diff, mut untracked) = tokio::try_join!(diff, list_untracked(scratch))?;
+    let changes = raw_changes(&diff);
+    if changes.is_empty() {
+        trust_index(&scratch.index).ok();
+    }
+    let removed: HashSet<_> = with_status(&changes, "D").chain(with_status(staged, "D")).collect();
+    let remaining = |status| with_status(&changes, status).filter(|path| !removed.contains(path));
+    let (mut added, mut left_out) = staged_files(scratch, staged);
+    added.extend(remaining("T"));
+    let has_other_paths = !(removed.is_empty() && added.is_empty());
+    if has_other_paths {
+        update(scratch, &["--force-remove"], removed.iter().copied()).await?;
+        update(scratch, ADD, added.into_iter()).await?;
+        untracked = list_untracked(scratch).await?;
+    }
+    let (new, clutter) = new_files(scratch, untracked).await?;
+    left_out.extend(clutter);
+    update(scratch, ADD, remaining("M").chain(new.iter().map(Vec::as_slice))).await?;
+    Ok((has_other_paths || !changes.is_empty() || !new.is_empty(), left_out))
+}
+
+fn with_status<'a>(changes: &[RawChange<'a>], status: &str) -> impl Iterator<Item = &'a [u8]> {
+    changes.iter().filter(move |change| change.status == status).map(|change| change.path)
+}
+
+async fn update(scratch: &ScratchRepo, how: &[&str], paths: impl Iterator<Item = &[u8]>) -> Result<()> {
+    let paths = records("", paths);
+    if !paths.is_empty() {
+        scratch.feed(&[&["update-index"], how, &["-z", "--stdin"]].concat(), &paths).await?;
+    }
+    Ok(())
+}
+
+async fn list_untracked(scratch: &ScratchRepo) -> Result<Vec<u8>> {
+    scratch.feed(&["ls-files", "-z", "--others", "--exclude-standard"], b"").await
+}
+
+/// The new files in the agent's own index that are still on disk, and the folders of clutter among them.
+fn staged_files<'a>(scratch: &ScratchRepo, staged: &[RawChange<'a>]) -> (Vec<&'a [u8]>, BTreeSet<PathBuf>) {
+    let new = staged.iter().filter(|change| change.status == "A" && change.new_mode != GITLINK);
+    let (mut files, left_out) =
+        clutter::sort(&Vec::from_iter(new.map(|change| change.path)), &scratch.rules.source_folders, true);
+    files.retain(|path| {
         let mut above = clutter::as_path(path).ancestors().map(|path| scratch.sandbox.workdir().join(path));
         above.next().is_some_and(|file| file.symlink_metadata().is_ok_and(|found| !found.is_dir()))
             && !above.any(|folder| folder.is_symlink())
-    };
-    added.retain(is_file);
-    for (how, paths) in
-        [("--force-remove", records("", paths("D"))), ("--add", records("", added.into_iter()))]
-    {
-        if !paths.is_empty() {
-            scratch.feed(&["update-index", how, "--replace", "-z", "--stdin"], &paths).await?;
-        }
-    }
-    Ok(left_out)
+    });
+    (files, left_out)
 }
 
-async fn add_new_files(scratch: &ScratchRepo) -> Result<BTreeSet<PathBuf>> {
+/// The paths to give `update-index` for what is untracked, and the folders of clutter there.
+async fn new_files(
+    scratch: &ScratchRepo,
+    mut untracked: Vec<u8>,
+) -> Result<(Vec<Vec<u8>>, BTreeSet<PathBuf>)> {
     let mut placeholders: Vec<Vec<u8>> = Vec::new();
     loop {
-        let listing = scratch.feed(&["ls-files", "-z", "--others", "--exclude-standard"], b"").await?;
         let (new, left_out) =
-            clutter::sort(&Vec::from_iter(fields(&listing)), &scratch.rules.source_folders, false);
+            clutter::sort(&Vec::from_iter(fields(&untracked)), &scratch.rules.source_folders, false);
         // Git lists a nested repository as a folder, and looks inside only once it tracks a file there.
         let nested = new.iter().filter(|path| path.ends_with(b"/"));
         let wanted = nested.map(|folder| [folder, &b".sprintdeck-placeholder"[..]].concat());
         let missing: Vec<_> = wanted.filter(|path| !placeholders.contains(path)).collect();
         if missing.is_empty() {
-            // The placeholders are not on disk, so this removes them again.
-            let paths = records("", placeholders.iter().map(Vec::as_slice).chain(new));
-            if !paths.is_empty() {
-                scratch
-                    .feed(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &paths)
-                    .await?;
-            }
-            return Ok(left_out);
+            // The placeholders are not on disk, so updating them removes them again.
+            return Ok((placeholders.into_iter().chain(new.into_iter().map(Vec::from)).collect(), left_out));
         }
         let empty_file = format!("100644 {}\t", scratch.git(&["hash-object", "--stdin"]).await?);
         let entries = records(&empty_file, missing.iter().map(Vec::as_slice));
         scratch.feed(&["update-index", "-z", "--index-info"], &entries).await?;
         placeholders.extend(missing);
+        untracked = list_untracked(scratch).await?;
     }
 }
 

@@ -87,6 +87,39 @@ async fn odd_names_links_and_modes_arrive_as_they_are() {
 }
 
 #[tokio::test]
+async fn a_path_may_change_from_any_kind_to_any_other() {
+    let kinds = [
+        ("true", ""),
+        ("echo one > it", "100644 it"),
+        ("ln -s other it", "120000 it"),
+        ("mkdir it; touch it/in", "100644 it/in"),
+        ("git init -q it; touch it/in; git -C it add in; git -C it commit -qm own", "100644 it/in"),
+    ];
+    let desk = Desk::new(&format!("mkdir other; touch other/in; {REPOSITORY}")).await;
+    let mut commit = desk.base.clone();
+    // Each kind follows each other one once.
+    for kind in (1..kinds.len()).flat_map(|stride| (0..kinds.len()).map(move |turn| turn * stride)).chain([0])
+    {
+        let (make, entry) = kinds[kind % kinds.len()];
+        commit = desk.build(&commit, &format!("rm -rf it; {make}; echo more >> a.txt")).await;
+        let listed = desk.commits(&format!("git ls-tree -r {commit} it | awk '{{print $1, $4}}'"));
+        assert_eq!(listed, entry, "{make}");
+    }
+    assert_eq!(desk.commits(&format!("git show {commit}:a.txt | grep -c more")), "21");
+}
+
+#[tokio::test]
+async fn an_edit_that_changes_neither_size_nor_second_is_seen() {
+    let desk = Desk::new(REPOSITORY).await;
+    let mut commit = desk.base.clone();
+    for text in ["two", "six", "ten", "one", "red"] {
+        commit = desk.build(&commit, &format!("echo {text} > a.txt")).await;
+        assert_eq!(desk.commits(&format!("git show {commit}:a.txt")), text);
+        assert_eq!(desk.build(&commit, "true").await, commit);
+    }
+}
+
+#[tokio::test]
 async fn hooks_and_filters_in_the_clone_never_run_for_the_harness() {
     let desk = Desk::new(REPOSITORY).await;
     let traps = r#"printf '#!/bin/sh\ntouch "%s/ran"\n' "$PWD" > .git/trap; chmod +x .git/trap; mkdir .git/hooks
