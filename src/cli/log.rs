@@ -41,7 +41,7 @@ pub async fn run(args: &Args, paths: &Paths) -> Result<()> {
         let last = follower.state.steps.len();
         return Err(bad_input(format!("there is no step {step}; this run has reached step {last}")));
     }
-    let out = BufWriter::new(io::stdout().lock());
+    let out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
     let printed = Printer { args, out, offsets: HashMap::new(), last_step: None }.follow(follower).await;
     let closed = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
     printed.or_else(|error| if error.downcast_ref().is_some_and(closed) { Ok(()) } else { Err(error) })
@@ -132,8 +132,9 @@ impl Printer<'_> {
             None => writeln!(self.out, "[{name}] {subject}")?,
             Some(outcome) => writeln!(self.out, "[{name} {}] {subject}", outcome_words(outcome))?,
         }
-        let margin = |line: &Line| if line.kind == Kind::Input { '>' } else { '|' };
-        inside.iter().try_for_each(|line| writeln!(self.out, "  {} {}", margin(line), line.text))
+        let margin = |line: &Line| if line.kind == Kind::Input { "  > " } else { "  | " };
+        let mut parts = inside.iter().flat_map(|line| [margin(line), &line.text, "\n"]);
+        parts.try_for_each(|part| self.out.write_all(part.as_bytes()))
     }
 
     fn json(&mut self, object: Value) -> io::Result<()> {

@@ -65,6 +65,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Verb {
     /// Watch a whole run with a scripted model: no key, no cost
     Demo(start::DemoArgs),

@@ -39,6 +39,9 @@ impl Target {
     /// For a command that acts on work under way, which a newer run that has ended must not catch.
     pub fn to_steer(&self, paths: &Paths) -> Result<RunDir> {
         let (latest, mut runs) = (self.to_read(paths)?, self.live_runs(paths));
+        if runs.iter().all(|run| *run == latest) {
+            return Ok(latest);
+        }
         runs.retain(is_unended);
         if !runs.is_empty() && !runs.contains(&latest) && is_unended(&latest) {
             runs.push(latest.clone());

@@ -46,6 +46,10 @@ impl Kind {
         Self::is_fold_tag(self as u8)
     }
 
+    pub(super) fn is_continuing_tag(tag: u8) -> bool {
+        tag.is_ascii_lowercase()
+    }
+
     pub fn is_fold_tag(tag: u8) -> bool {
         FOLDS.iter().any(|kind| *kind as u8 == tag)
     }
@@ -70,7 +74,7 @@ impl Line {
         Self {
             bytes: start..start + stored.len() as u64,
             kind: Kind::from_tag(tag).unwrap_or(Kind::Output),
-            continued: tag.is_ascii_lowercase(),
+            continued: Kind::is_continuing_tag(tag),
             whole: stored.ends_with(b"\n"),
             text: crate::run::text::plain(&text).into_owned(),
         }

@@ -69,7 +69,13 @@ impl LineReader {
     /// The line at `start` as it was before it was split.
     pub fn joined_at(&mut self, start: u64) -> io::Result<Option<Line>> {
         let Some(mut line) = self.line_at(start)? else { return Ok(None) };
-        while let Some(next) = self.line_at(line.bytes.end)?.filter(|next| next.continued) {
+        while self
+            .bytes(line.bytes.end..line.bytes.end + 1)?
+            .first()
+            .copied()
+            .is_some_and(Kind::is_continuing_tag)
+            && let Some(next) = self.line_at(line.bytes.end)?
+        {
             line.text.push_str(&next.text);
             (line.bytes.end, line.whole) = (next.bytes.end, next.whole);
         }
@@ -79,7 +85,9 @@ impl LineReader {
     /// The lines that start within `range`, as they were before any was split.
     pub fn joined(&mut self, mut range: Range<u64>) -> io::Result<Vec<Line>> {
         let mut lines = Vec::new();
-        while let Some(line) = self.joined_at(range.start)?.filter(|_| !range.is_empty()) {
+        while !range.is_empty()
+            && let Some(line) = self.joined_at(range.start)?
+        {
             range.start = line.bytes.end;
             lines.push(line);
         }
