@@ -113,7 +113,7 @@ fn once(rig: &Rig, words: &str) -> f64 {
 }
 
 fn timed(rig: &Rig, words: &str) -> f64 {
-    median((0..5).map(|_| once(rig, words)))
+    median((0..15).map(|_| once(rig, words)))
 }
 
 /// The milliseconds until `keys` have changed more of the screen than its clock.
@@ -170,9 +170,10 @@ pub fn measure(figures: &mut Figures, contender: Contender) {
             figures.ours("100 sprints: slowest action on the screen, ms", slowest, Target::AtMost(50.0));
         }
         drop(probe);
-        figures.swept("`rewind`", once(&rig, "rewind 5"));
-        figures.swept("`stop`", once(&rig, "stop"));
-        figures.swept("`fork`", once(&rig, "fork --at 5 --dir fork --gates all --detach"));
+        rewind_and_stop(figures, &rig);
+        let fork =
+            |number| once(&rig, &format!("fork --run {id} --at 5 --dir fork{number} --gates all --detach"));
+        figures.swept("`fork`", median((0..5).map(fork)));
         let fork = rig.status()["id"].as_str().unwrap().to_owned();
         figures.swept("`compare`", timed(&rig, &format!("compare {id} {fork}")));
         processes::end_all();
@@ -181,6 +182,19 @@ pub fn measure(figures: &mut Figures, contender: Contender) {
         }
         figures.swept("`delete`", once(&rig, &format!("delete --yes --run {id}")));
     }
+}
+
+/// At a gate, so that neither waits for a step that happens to be under way.
+fn rewind_and_stop(figures: &mut Figures, rig: &Rig) {
+    rig.state("passed");
+    rig.cli(&["rewind", "5"]);
+    let rounds = [(); 9].map(|()| {
+        rig.cli(&["resume", "--detach"]);
+        rig.gate("verdict");
+        (once(rig, "rewind 5"), once(rig, "stop"))
+    });
+    figures.swept("`rewind`", median(rounds.map(|round| round.0)));
+    figures.swept("`stop`", median(rounds.map(|round| round.1)));
 }
 
 fn many_runs(figures: &mut Figures, rig: &Rig, id: &str) {
