@@ -100,3 +100,14 @@ fn a_regrade_cannot_lose_a_serious_finding_and_the_operator_can_dismiss_it() {
     rig.cli(&["override", "--dismiss", "N1", "--reason", "It is meant to"]);
     assert_eq!((engine.wait(), status_of_the_finding(&rig)), (0, json!("dismissed")));
 }
+
+#[test]
+fn the_generator_is_given_a_findings_detail_once_after_each_grading() {
+    let gradings = [reporting(finding("minor")), graded(verdict(4, 8, true)), graded(verdict(9, 8, true))];
+    let cast = Cast::new().runs(Step::Plan, plan_of(2)).runs(Step::Build, busy_build());
+    let rig = Rig::with(in_turn(cast, Step::Grade, &gradings));
+    assert_eq!(rig.run(&["--parallel", "1"]), 0);
+    let briefs = [rig.told(Step::Propose, 1), rig.told(Step::Build, 1), rig.told(Step::Build, 2)];
+    let named = briefs.map(|brief| (brief.contains("It deletes the notes"), brief.contains("Seen twice.")));
+    assert_eq!(named, [(true, true), (true, false), (true, true)]);
+}
