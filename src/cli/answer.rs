@@ -4,9 +4,9 @@ use color_eyre::eyre::Result;
 
 use super::{bad_input, free_text, target::Target, terminal::tell};
 use crate::{
-    run::{Answer, Change, Command, FindingId, GateId, ItemId, Ruling, Score, State},
+    link::Follower,
+    run::{Answer, Change, Command, FindingId, GateId, ItemId, Ruling, Score},
     settings::Paths,
-    store::{self, RunDir},
 };
 
 #[derive(clap::Args)]
@@ -19,22 +19,22 @@ pub struct AtGate {
 }
 
 impl AtGate {
-    /// The run, its state, and the id of the gate that is meant.
-    pub fn find(&self, paths: &Paths) -> Result<(RunDir, State, GateId)> {
-        let run = self.target.to_steer(paths)?;
-        let mut state = store::load(&run)?;
+    /// The run, with the gate that is meant in focus, and that gate's id.
+    pub fn find(&self, paths: &Paths) -> Result<(Follower, GateId)> {
+        let mut follower = self.target.open_to_steer(paths)?;
+        let state = &mut follower.state;
         match self.gate.or(state.oldest_gate().map(|gate| gate.id)) {
             Some(gate) => {
                 state.focus = state.gate(gate).map(|gate| gate.lane);
-                Ok((run, state, gate))
+                Ok((follower, gate))
             }
             None => Err(bad_input(format!("no gate is open. {}", state.situation()))),
         }
     }
 
     async fn answer(&self, paths: &Paths, answer: Answer, done: &str) -> Result<()> {
-        let (run, _, gate) = self.find(paths)?;
-        tell(&run, Command::Answer { gate, answer }, done).await
+        let (mut follower, gate) = self.find(paths)?;
+        tell(&mut follower, Command::Answer { gate, answer }, done).await
     }
 }
 
@@ -86,13 +86,13 @@ fn score_change(text: &str) -> Result<Change, String> {
 }
 
 pub async fn approve(at: &AtGate, paths: &Paths) -> Result<()> {
-    let (run, state, gate) = at.find(paths)?;
-    let done = match state.open_verdict() {
+    let (mut follower, gate) = at.find(paths)?;
+    let done = match follower.state.open_verdict() {
         Some(verdict) if verdict.stale => format!("Approved, though it is stale: {}", verdict.headline()),
         Some(verdict) => format!("Approved: {}", verdict.headline()),
         None => "Approved.".to_owned(),
     };
-    tell(&run, Command::Answer { gate, answer: Answer::Approve }, &done).await
+    tell(&mut follower, Command::Answer { gate, answer: Answer::Approve }, &done).await
 }
 
 pub async fn reprompt(args: RepromptArgs, paths: &Paths) -> Result<()> {
@@ -104,7 +104,7 @@ pub async fn regrade(at: &AtGate, paths: &Paths) -> Result<()> {
 }
 
 pub async fn override_verdict(args: OverrideArgs, paths: &Paths) -> Result<()> {
-    let (run, _, gate) = args.at.find(paths)?;
+    let (mut follower, gate) = args.at.find(paths)?;
     let items = |ids: Vec<ItemId>, passed| ids.into_iter().map(move |id| Change::Item { id, passed });
     let findings =
         |ids: Vec<FindingId>, dismissed| ids.into_iter().map(move |id| Change::Finding { id, dismissed });
@@ -113,7 +113,7 @@ pub async fn override_verdict(args: OverrideArgs, paths: &Paths) -> Result<()> {
         .chain(findings(args.dismiss, true).chain(findings(args.reopen, false)))
         .chain((args.pass || args.fail).then_some(Change::Verdict { passed: args.pass }));
     tell(
-        &run,
+        &mut follower,
         Command::Override {
             gate,
             ruling: Ruling { changes: changes.collect(), reason: args.reason, no_lesson: args.no_lesson },

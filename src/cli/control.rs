@@ -23,8 +23,10 @@ use crate::{
 pub async fn stop(target: &Target, paths: &Paths) -> Result<()> {
     let run = target.to_steer(paths)?;
     link::send(&run, Command::Stop).await?;
+    let mut follower = Follower::open(run.clone())?;
     wait_until_engine_leaves(&run, Duration::from_secs(15)).await;
-    say(exit_summary(&store::load(&run)?, run.has_engine()).join("\n"));
+    follower.catch_up(|_, _| {})?;
+    say(exit_summary(&follower.state, run.has_engine()).join("\n"));
     Ok(())
 }
 
@@ -46,11 +48,12 @@ pub struct SteerArgs {
 }
 
 pub async fn steer(args: SteerArgs, paths: &Paths) -> Result<()> {
-    let run = args.target.to_steer(paths)?;
-    let usual = args.sprint.view(&run)?.steering_to;
+    let mut follower = args.target.open_to_steer(paths)?;
+    args.sprint.focus(&mut follower.state)?;
+    let usual = follower.state.usual_addressee(follower.state.front_lane());
     let to = args.to.map_or(usual, |role| Addressee { role, both_sides: false, ..usual });
     tell(
-        &run,
+        &mut follower,
         Command::Steer { to, text: args.text, interrupt: args.interrupt },
         &format!("Queued for {to}."),
     )
@@ -69,17 +72,14 @@ pub struct BudgetArgs {
 /// A run whose engine waits for money continues at once. One with no engine is left for `resume`,
 /// whose caller chooses how it runs.
 pub async fn budget(args: &BudgetArgs, paths: &Paths) -> Result<()> {
-    let run = args.target.to_steer(paths)?;
+    let mut follower = args.target.open_to_steer(paths)?;
     let done = args
         .budget
         .cap
         .map_or("The run has no budget now.".to_owned(), |cap| format!("The budget is {cap}."));
-    tell(
-        &run,
-        Command::SetLimits { budget: Some(args.budget), rounds: None, resume: run.has_engine() },
-        &done,
-    )
-    .await
+    let command =
+        Command::SetLimits { budget: Some(args.budget), rounds: None, resume: follower.engine_alive };
+    tell(&mut follower, command, &done).await
 }
 
 #[derive(clap::Args)]
@@ -125,12 +125,12 @@ pub struct CastArgs {
 }
 
 pub async fn cast(args: CastArgs, paths: &Paths) -> Result<()> {
-    let run = args.target.to_steer(paths)?;
+    let mut follower = args.target.open_to_steer(paths)?;
     let mut choices = RoleChoices::default();
     (choices.cast, choices.effort) = (args.cast, args.effort);
-    for (role, agent) in choices.changes(&store::load(&run)?.setup, paths).map_err(bad_input)? {
+    for (role, agent) in choices.changes(&follower.state.setup, paths).map_err(bad_input)? {
         let done = format!("From its next step the {role} is {agent}, paid by: {}.", agent.abilities.payer);
-        tell(&run, Command::Cast { role, agent }, &done).await?;
+        tell(&mut follower, Command::Cast { role, agent }, &done).await?;
     }
     Ok(())
 }
@@ -145,8 +145,8 @@ pub struct SkipArgs {
 }
 
 pub async fn skip(args: &SkipArgs, paths: &Paths) -> Result<()> {
-    let run = args.target.to_steer(paths)?;
-    let state = store::load(&run)?;
+    let mut follower = args.target.open_to_steer(paths)?;
+    let state = &follower.state;
     let row = state
         .sprint_progress()
         .into_iter()
@@ -158,8 +158,8 @@ pub async fn skip(args: &SkipArgs, paths: &Paths) -> Result<()> {
     })?;
     let command = Command::Skip { sprint: row.sprint.id.clone() };
     let skipped =
-        state.after(decide(&state, &command).map_err(bad_input)?).skipped_names().unwrap_or_default();
-    tell(&run, command, &format!("The build goes on without {skipped}.")).await
+        state.after(decide(state, &command).map_err(bad_input)?).skipped_names().unwrap_or_default();
+    tell(&mut follower, command, &format!("The build goes on without {skipped}.")).await
 }
 
 #[derive(clap::Args)]
@@ -174,7 +174,7 @@ pub struct AllowArgs {
 pub async fn allow(args: AllowArgs, paths: &Paths) -> Result<()> {
     let names: Vec<_> = args.hosts.iter().map(ToString::to_string).collect();
     let done = format!("For the rest of this run, agents may reach {}.", names.join(", "));
-    tell(&args.target.to_steer(paths)?, Command::Allow { hosts: args.hosts }, &done).await
+    tell(&mut args.target.open_to_steer(paths)?, Command::Allow { hosts: args.hosts }, &done).await
 }
 
 #[derive(clap::Args)]

@@ -34,20 +34,26 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, paths: &Paths) -> Result<()> {
-    let (run, state, gate) = args.at.find(paths)?;
+    let (mut follower, gate) = args.at.find(paths)?;
     let file = match &args.file {
         Some(file) => file.clone(),
         None => {
             let (name, text) = match args.document {
-                Editable::Spec => ("spec.md", planned(&state)?.spec.clone()),
-                Editable::Plan => ("plan.json", serde_json::to_string_pretty(&planned(&state)?.plan)?),
+                Editable::Spec => ("spec.md", planned(&follower.state)?.spec.clone()),
+                Editable::Plan => {
+                    ("plan.json", serde_json::to_string_pretty(&planned(&follower.state)?.plan)?)
+                }
                 Editable::Contract => (
                     "contract.json",
-                    serde_json::to_string_pretty(state.contract().ok_or_else(|| missing("contract"))?)?,
+                    serde_json::to_string_pretty(
+                        follower.state.contract().ok_or_else(|| missing("contract"))?,
+                    )?,
                 ),
             };
-            let (_, draft) =
-                tempfile::Builder::new().suffix(&format!("-{name}")).tempfile_in(run.path())?.keep()?;
+            let (_, draft) = tempfile::Builder::new()
+                .suffix(&format!("-{name}"))
+                .tempfile_in(follower.run.path())?
+                .keep()?;
             fs::write(&draft, text)?;
             ensure!(editor(&draft)?.status().await?.success(), "the editor failed, so nothing was changed");
             draft
@@ -56,18 +62,22 @@ pub async fn run(args: &Args, paths: &Paths) -> Result<()> {
     let saved = async {
         let text = read_text(&file, HANDOFF_BYTES).map_err(bad_input)?;
         let command = match args.document {
-            Editable::Spec => {
-                Command::EditPlan { gate, planned: Planned { spec: text, ..planned(&state)?.clone() } }
-            }
+            Editable::Spec => Command::EditPlan {
+                gate,
+                planned: Planned { spec: text, ..planned(&follower.state)?.clone() },
+            },
             Editable::Plan => Command::EditPlan {
                 gate,
-                planned: Planned { plan: parse_json(&text).map_err(bad_input)?, ..planned(&state)?.clone() },
+                planned: Planned {
+                    plan: parse_json(&text).map_err(bad_input)?,
+                    ..planned(&follower.state)?.clone()
+                },
             },
             Editable::Contract => {
                 Command::EditContract { gate, contract: parse_json(&text).map_err(bad_input)? }
             }
         };
-        tell(&run, command, "Saved. The gate is still open.").await
+        tell(&mut follower, command, "Saved. The gate is still open.").await
     };
     saved.await.wrap_err_with(|| {
         format!("{} was not taken\nhint: Fix it and pass it with --file.", file.display())

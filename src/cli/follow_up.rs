@@ -5,7 +5,11 @@ use std::{path::PathBuf, process::ExitCode};
 use color_eyre::eyre::Result;
 
 use super::{free_text, resume, start::read_prompt, terminal::tell};
-use crate::{link, run::Command, settings::Paths};
+use crate::{
+    link::{self, Follower},
+    run::Command,
+    settings::Paths,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,10 +37,11 @@ pub async fn run(args: Args, paths: &Paths) -> Result<ExitCode> {
     let resume::Args { target, launch_args, choices } = args.resume;
     let run = target.to_change(paths)?;
     if args.cancel {
-        return tell(&run, Command::CancelQueued, "The queue is empty.").await.map(|()| ExitCode::SUCCESS);
+        tell(&mut Follower::open(run)?, Command::CancelQueued, "The queue is empty.").await?;
+        return Ok(ExitCode::SUCCESS);
     }
     let request = Command::Continue { prompt: read_prompt(args.prompt, args.prompt_file.as_deref())? };
-    let (follower, mut commands) = choices.commands(paths, &run, request).await?;
+    let (mut follower, mut commands) = choices.commands(paths, &run, request).await?;
     let is_followed = launch_args.headless && follower.engine_alive;
     if follower.state.has_ended() || is_followed {
         return launch_args.go_on(paths, follower, commands).await;
@@ -46,7 +51,7 @@ pub async fn run(args: Args, paths: &Paths) -> Result<ExitCode> {
         link::send(&run, command).await?;
     }
     if let Some(request) = request {
-        tell(&run, request, "Queued. It starts when the work under way has passed.").await?;
+        tell(&mut follower, request, "Queued. It starts when the work under way has passed.").await?;
     }
     Ok(ExitCode::SUCCESS)
 }

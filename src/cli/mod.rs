@@ -202,7 +202,9 @@ async fn dispatch(verb: Option<Verb>, paths: &Paths) -> Result<ExitCode> {
         Verb::Status(args) => status::status(&args, paths).await,
         Verb::Log(args) => log::run(&args, paths).await,
         Verb::Attach(target) => terminal::attach(paths, target.to_read(paths)?).await,
-        Verb::Pause(target) => terminal::tell(&target.to_steer(paths)?, Command::Pause, "Paused.").await,
+        Verb::Pause(target) => {
+            terminal::tell(&mut target.open_to_steer(paths)?, Command::Pause, "Paused.").await
+        }
         Verb::Stop(target) => control::stop(&target, paths).await,
         Verb::Approve(at) => answer::approve(&at, paths).await,
         Verb::Reprompt(args) => answer::reprompt(args, paths).await,

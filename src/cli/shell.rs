@@ -9,7 +9,7 @@ use super::{
     answer::AtGate,
     terminal::{say, warn},
 };
-use crate::{control::GateShell, settings::Paths};
+use crate::{control::GateShell, link::Follower, settings::Paths};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, paths: &Paths) -> Result<()> {
-    let (run, state, gate) = args.at.find(paths)?;
+    let (Follower { run, state, .. }, gate) = args.at.find(paths)?;
     let shell = GateShell::open(paths, &run, &state, gate).await?;
     if args.discard {
         return shell.discard().await.map(say);

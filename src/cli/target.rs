@@ -4,6 +4,8 @@ use color_eyre::eyre::Result;
 
 use super::{bad_input, terminal::warn};
 use crate::{
+    link::Follower,
+    run::State,
     settings::Paths,
     store::{self, RunDir},
 };
@@ -53,6 +55,11 @@ impl Target {
         Ok(run)
     }
 
+    /// The same run, with its journal read.
+    pub fn open_to_steer(&self, paths: &Paths) -> Result<Follower> {
+        Follower::open(self.to_steer(paths)?)
+    }
+
     fn live_runs(&self, paths: &Paths) -> Vec<RunDir> {
         if self.run.is_none() { store::live_runs(&paths.data) } else { Vec::new() }
     }
@@ -82,17 +89,17 @@ pub struct InSprint {
 }
 
 impl InSprint {
-    pub fn view(&self, run: &RunDir) -> Result<crate::run::View> {
-        if self.sprint.is_some() { Ok(self.load(run)?.view(run.has_engine())) } else { store::view(run) }
-    }
-
-    pub fn load(&self, run: &RunDir) -> Result<crate::run::State> {
-        let mut state = store::load(run)?;
+    pub fn focus(&self, state: &mut State) -> Result<()> {
         if let Some(number) = self.sprint {
             let row = state.sprint_progress().into_iter().find(|row| row.number == number);
             let lane = row.and_then(|row| Some(row.lane?.id));
             state.focus = Some(lane.ok_or_else(|| bad_input(format!("sprint {number} is not under way")))?);
         }
-        Ok(state)
+        Ok(())
+    }
+
+    pub fn load(&self, run: &RunDir) -> Result<State> {
+        let mut state = store::load(run)?;
+        self.focus(&mut state).map(|()| state)
     }
 }

@@ -121,23 +121,12 @@ pub fn exit_summary(state: &State, engine_alive: bool) -> Vec<String> {
 }
 
 /// Sends a command, and says so if the run will not act on it until it is resumed.
-pub async fn tell(run: &RunDir, command: Command, done: &str) -> Result<()> {
-    link::send(run, command).await?;
-    say_done(run, done, store::view(run)?.pause.is_some());
-    Ok(())
-}
-
-/// The same, for a caller that has read the journal already.
-pub async fn tell_followed(mut follower: Follower, command: Command, done: &str) -> Result<()> {
+pub async fn tell(follower: &mut Follower, command: Command, done: &str) -> Result<()> {
     link::send(&follower.run, command).await?;
     follower.catch_up(|_, _| {})?;
-    say_done(&follower.run, done, follower.state.pause().is_some());
-    Ok(())
-}
-
-fn say_done(run: &RunDir, done: &str, is_paused: bool) {
-    match is_paused {
-        true => say(format!("{done} The run waits for: sprintdeck resume --run {}", run.id())),
-        false => say(done),
+    match follower.state.pause() {
+        Some(_) => say(format!("{done} The run waits for: sprintdeck resume --run {}", follower.run.id())),
+        None => say(done),
     }
+    Ok(())
 }

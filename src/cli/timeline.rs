@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{
     bad_input,
     target::Target,
-    terminal::tell_followed,
+    terminal::tell,
     terminal::{say, say_json, say_table},
 };
 use crate::{
@@ -142,15 +142,15 @@ pub async fn diff(args: &DiffArgs, paths: &Paths) -> Result<()> {
 }
 
 pub async fn rewind(args: &RewindArgs, paths: &Paths) -> Result<()> {
-    let follower = Follower::open(args.target.to_change(paths)?)?;
+    let mut follower = Follower::open(args.target.to_change(paths)?)?;
     let step = handoff(&follower.state, &args.to)?;
     let (to, done) =
         (step.id, format!("The run is back at the gate after step {} ({}).", step.id, step.label()));
-    tell_followed(follower, Command::Rewind { to }, &done).await
+    tell(&mut follower, Command::Rewind { to }, &done).await
 }
 
 pub async fn pick(args: &PickArgs, paths: &Paths) -> Result<()> {
-    let follower = Follower::open(args.target.to_change(paths)?)?;
+    let mut follower = Follower::open(args.target.to_change(paths)?)?;
     let state = &follower.state;
     let verdict = state
         .sprint()
@@ -158,6 +158,5 @@ pub async fn pick(args: &PickArgs, paths: &Paths) -> Result<()> {
         .flat_map(|sprint| state.rounds(sprint))
         .find(|verdict| verdict.round == args.round);
     let step = verdict.ok_or_else(|| bad_input(format!("round {} has not been graded", args.round)))?.step;
-    tell_followed(follower, Command::Pick { step }, &format!("Round {} is the one to deliver.", args.round))
-        .await
+    tell(&mut follower, Command::Pick { step }, &format!("Round {} is the one to deliver.", args.round)).await
 }
