@@ -60,7 +60,6 @@ impl Harness {
                 Some(commits) => workspace.checkout_pair(commits).await?,
                 None => workspace.checkout(checkout, &step.commit).await?,
             }
-            workspace.reset_exchange(checkout).await?;
             if checkout == Checkout::Generator && workspace.awaits_setup() {
                 self.set_up_generator(&step, &workspace).await?;
             }

@@ -8,7 +8,10 @@ use std::sync::Arc;
 use color_eyre::eyre::{Result, WrapErr};
 
 use super::changes::{self, ChangedFile};
-use super::clone::{Others, forget_history, point_repository, reset_exchange, restore_files, trees_in};
+use super::clone::{
+    forget_history, point_repository, remove_new_files, remove_untracked, reset_exchange, restore_files,
+    trees_in,
+};
 use super::commit_store::{CommitStore, RefKind};
 use super::contents::Contents;
 use super::deliver::Destination;
@@ -16,7 +19,7 @@ use super::input_files::{InputFiles, SETUP_SCRIPT};
 use super::scratch_repo::{ScratchRepo, run, trust_index};
 use super::trash::Trash;
 use crate::run::{Delivery, Inputs, Milestone, Project};
-use crate::sandbox::{Launch, Policy, Sandbox, remove_tree_async, remove_tree_in_background};
+use crate::sandbox::{Launch, Policy, remove_tree_async, remove_tree_in_background};
 
 /// Which working copy of the project. Change a checkout only while no sandbox is open in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -182,40 +185,46 @@ impl Workspace {
 
     /// Makes a checkout hold exactly this commit, with an empty home and no cache but downloads. Only the generator
     /// keeps its ignored files, home and caches; whatever else it had is first saved under `refs/rescued/` in the
-    /// commit store. A step that is resumed needs no checkout.
+    /// commit store. An agent's folders for handoff files are emptied. A step that is resumed needs no checkout.
     pub async fn checkout(&self, checkout: Checkout, commit: &str) -> Result<()> {
         let commit = &self.commits.resolve(commit).await?;
-        let is_generator = checkout == Checkout::Generator;
-        let is_new = !self.top(checkout).join(".git").exists();
-        let folder = self.checkout_dir(checkout);
+        let (folder, is_generator) = (self.checkout_dir(checkout), checkout == Checkout::Generator);
         let contents = Contents::read(&folder);
-        if matches!(contents, Contents::Unused(_)) {
+        let mut is_there = false;
+        if let Contents::Unused(unused) = &contents {
             Contents::Disposable.write(&folder)?;
+            is_there = trust_index(&self.index(checkout)).is_ok() && unused == commit;
+        }
+        if is_there && !is_generator {
+            return Ok(());
         }
         if checkout == Checkout::Audit {
             self.renew_audit_dir().await?;
         }
-        let trash = Trash::new(&folder)?;
-        let (cache, others) = (
-            self.cache_dir(checkout),
-            if is_generator { Others::KeepIgnored } else { Others::Discard(&trash) },
-        );
+        let (had_files, is_new) = (self.has(checkout), !self.top(checkout).join(".git").exists());
+        let (trash, cache) = (Trash::new(&folder)?, self.cache_dir(checkout));
         if cache.exists() && trash.take(&cache).is_err() {
             remove_tree_async(cache).await.wrap_err("cannot empty the home folder")?;
         }
         let done = self.in_scratch_repo(checkout, commit, async |scratch| {
-            let is_there = match &contents {
-                Contents::Unused(unused) => trust_index(&scratch.index).is_ok() && unused == commit,
-                Contents::Work | Contents::HandedOver(_) if is_generator => {
-                    self.save(scratch, RefKind::Rescue, commit, "Rescue uncommitted work").await? == *commit
-                }
-                _ => false,
-            };
-            if !is_there {
-                restore_files(scratch, &self.commits, commit, others).await?;
+            if is_generator && matches!(contents, Contents::Work | Contents::HandedOver(_)) {
+                is_there =
+                    self.save(scratch, RefKind::Rescue, commit, "Rescue uncommitted work").await? == *commit;
             }
-            self.add_inputs(scratch, is_new || !(is_generator || is_there)).await?;
-            self.point(scratch, checkout, commit).await
+            let trees =
+                if is_there { Vec::new() } else { restore_files(scratch, &self.commits, commit).await? };
+            let other_files = async {
+                match checkout {
+                    _ if is_there || !had_files => {}
+                    Checkout::Generator => remove_new_files(scratch).await?,
+                    _ => remove_untracked(scratch, &trees, &trash).await?,
+                }
+                if matches!(checkout, Checkout::Generator | Checkout::Evaluator | Checkout::Audit) {
+                    reset_exchange(&scratch.sandbox, &self.workdir(checkout)).await?;
+                }
+                self.add_inputs(scratch, is_new || !is_generator).await
+            };
+            tokio::try_join!(other_files, self.point(scratch, checkout, commit)).map(drop)
         });
         done.await.wrap_err_with(|| format!("cannot check out {commit}"))?;
         if is_generator {
@@ -235,7 +244,7 @@ impl Workspace {
                     scratch.unpack(&commit, &folder, &index).await?;
                 }
             }
-            Ok(())
+            reset_exchange(&scratch.sandbox, &self.workdir(Checkout::Audit)).await
         });
         done.await.wrap_err("cannot check out the commits to compare")
     }
@@ -273,18 +282,10 @@ impl Workspace {
     /// Puts those files back, and leaves all others alone. A sandbox may be open there.
     pub async fn restore_tracked_files(&self, checkout: Checkout, commit: &str) -> Result<()> {
         let done = self.in_scratch_repo(checkout, commit, async |scratch| {
-            restore_files(scratch, &self.commits, commit, Others::Keep).await?;
+            restore_files(scratch, &self.commits, commit).await?;
             self.point(scratch, checkout, commit).await
         });
         done.await.wrap_err_with(|| format!("cannot put back the files of {commit}"))
-    }
-
-    /// Leaves `.sprintdeck/in/` and `.sprintdeck/out/` empty.
-    pub async fn reset_exchange(&self, checkout: Checkout) -> Result<()> {
-        let sandbox = Sandbox::open(self.policy(checkout)).await?;
-        let done = reset_exchange(&sandbox).await;
-        sandbox.close().await;
-        done.wrap_err("cannot empty the folder for handoff files")
     }
 
     /// Fails if the project is no longer where the run would deliver to.

@@ -14,60 +14,40 @@ use super::submodules;
 use super::trash::Trash;
 use crate::sandbox::{Launch, Sandbox};
 
-/// What becomes of files that the commit does not have.
-#[derive(Clone, Copy)]
-pub enum Others<'a> {
-    Keep,
-    /// So that the generator's builds start warm.
-    KeepIgnored,
-    Discard(&'a Trash),
+/// The folder, commit and index of the project or a submodule.
+pub type Tree = (PathBuf, String, PathBuf);
+
+/// Throws away edits to the commit's files, and leaves all others alone.
+pub async fn restore_files(scratch: &ScratchRepo, commits: &CommitStore, commit: &str) -> Result<Vec<Tree>> {
+    let trees = trees(scratch, commits, commit).await?;
+    for (folder, commit, index) in &trees {
+        scratch.unpack(commit, folder, index).await?;
+    }
+    Ok(trees)
 }
 
-/// Throws away edits to the commit's files.
-pub async fn restore_files(
-    scratch: &ScratchRepo,
-    commits: &CommitStore,
-    commit: &str,
-    others: Others<'_>,
-) -> Result<()> {
-    for (folder, commit, index) in trees(scratch, commits, commit).await? {
-        scratch.unpack(&commit, &folder, &index).await?;
-        match others {
-            Others::KeepIgnored if index == scratch.index => {
-                drop(scratch.git(&["-c", &scratch.ignoring_tools(), "clean", "--quiet", "-ffd"]).await?)
-            }
-            Others::Keep | Others::KeepIgnored => {}
-            Others::Discard(trash) => {
-                let listing =
-                    scratch.git_in(&folder, &index, &["ls-files", "-z", "--others", "--directory"]).await?;
-                if fields(&listing)
-                    .try_for_each(|path| trash.take(&folder.join(OsStr::from_bytes(path))))
-                    .is_err()
-                {
-                    scratch.git_in(&folder, &index, &["clean", "--quiet", "-ffdx"]).await?;
-                }
-            }
+/// Ignored files stay, so that the generator's builds start warm.
+pub async fn remove_new_files(scratch: &ScratchRepo) -> Result<()> {
+    scratch.git(&["-c", &scratch.ignoring_tools(), "clean", "--quiet", "-ffd"]).await.map(drop)
+}
+
+pub async fn remove_untracked(scratch: &ScratchRepo, trees: &[Tree], trash: &Trash) -> Result<()> {
+    for (folder, _, index) in trees {
+        let listing = scratch.git_in(folder, index, &["ls-files", "-z", "--others", "--directory"]).await?;
+        if fields(&listing).try_for_each(|path| trash.take(&folder.join(OsStr::from_bytes(path)))).is_err() {
+            scratch.git_in(folder, index, &["clean", "--quiet", "-ffdx"]).await?;
         }
     }
     Ok(())
 }
 
-/// The folder, commit and index of the project and then of each submodule. Those are plain files: a commit made
+/// The project and then each submodule. Those are plain files: a commit made
 /// in a submodule would exist in none of the user's repositories.
-pub async fn trees(
-    scratch: &ScratchRepo,
-    commits: &CommitStore,
-    commit: &str,
-) -> Result<Vec<(PathBuf, String, PathBuf)>> {
+pub async fn trees(scratch: &ScratchRepo, commits: &CommitStore, commit: &str) -> Result<Vec<Tree>> {
     trees_in(scratch.sandbox.workdir(), &scratch.index, commits, commit).await
 }
 
-pub async fn trees_in(
-    top: &Path,
-    index: &Path,
-    commits: &CommitStore,
-    commit: &str,
-) -> Result<Vec<(PathBuf, String, PathBuf)>> {
+pub async fn trees_in(top: &Path, index: &Path, commits: &CommitStore, commit: &str) -> Result<Vec<Tree>> {
     let is_kept = async |_: &_, commit: &str| commits.has(RefKind::Submodule, commit).await.unwrap_or(false);
     let modules =
         submodules::find(&commits.git(), top, commit, is_kept).await?.into_iter().map(|(folder, commit)| {
@@ -99,8 +79,9 @@ pub async fn forget_history(scratch: &ScratchRepo) -> Result<()> {
     script(&scratch.sandbox, include_str!("forget_history.sh"), &[]).await
 }
 
-pub async fn reset_exchange(sandbox: &Sandbox) -> Result<()> {
-    script(sandbox, include_str!("exchange.sh"), &[OsStr::new(EXCHANGE)]).await
+/// Leaves `.sprintdeck/in/` and `.sprintdeck/out/` in `workdir` empty.
+pub async fn reset_exchange(sandbox: &Sandbox, workdir: &Path) -> Result<()> {
+    script(sandbox, include_str!("exchange.sh"), &[workdir.join(EXCHANGE).as_os_str()]).await
 }
 
 async fn script(sandbox: &Sandbox, text: &str, args: &[&OsStr]) -> Result<()> {

@@ -72,7 +72,15 @@ impl ScratchRepo {
 
     /// Makes `folder` hold the commit's files. Those that `index` does not list are left alone.
     pub async fn unpack(&self, commit: &str, folder: &Path, index: &Path) -> Result<()> {
-        self.git_in(folder, index, &["read-tree", "--reset", "-u", commit]).await.map(drop)
+        // `--reset` looks at one file after another, and `diff-files` at many at once.
+        let look = ["diff-files", "--quiet", "--ignore-submodules=dirty"];
+        let is_unedited =
+            index.exists() && self.git_in(folder, index, &look).await.is_ok() && trust_index(index).is_ok();
+        // `-m` refuses to overwrite an untracked file.
+        if !is_unedited || self.git_in(folder, index, &["read-tree", "-m", "-u", commit]).await.is_err() {
+            self.git_in(folder, index, &["read-tree", "--reset", "-u", commit]).await?;
+        }
+        Ok(())
     }
 
     pub async fn git_in(&self, folder: &Path, index: &Path, args: &[&str]) -> Result<Vec<u8>> {

@@ -18,7 +18,6 @@ const COUNT: &str = "curl -s localhost:$PORT/count";
 async fn step(project: &Project, checkout: Checkout, commit: &str, checks: &[(&str, &str)]) -> Sandbox {
     let Project { workspace, config, settings, .. } = project;
     workspace.checkout(checkout, commit).await.unwrap();
-    workspace.reset_exchange(checkout).await.unwrap();
     let browser = Browser::install(config, workspace, checkout).await.unwrap();
     let sandbox = Sandbox::open(workspace.policy(checkout).with(browser.grants())).await.unwrap();
     let place = if checkout == Checkout::Generator { Place::Copy } else { Place::WorkingFolder };

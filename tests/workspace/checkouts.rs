@@ -40,6 +40,24 @@ async fn a_checkout_that_was_written_ahead_is_trusted_only_once_and_only_for_its
 }
 
 #[tokio::test]
+async fn a_new_file_of_the_commit_replaces_whatever_the_evaluator_left_there() {
+    let desk = Desk::new(REPOSITORY).await;
+    let later = desk.build(&desk.base, "mkdir new; echo built > new/file").await;
+    for left in
+        ["mkdir new; echo left > new/file", "echo left > new", "mkdir -p new/file/in", "ln -s \"$HOME\" new"]
+    {
+        desk.workspace.checkout(Checkout::Evaluator, &desk.base).await.unwrap();
+        assert_eq!(desk.agent(Checkout::Evaluator, &format!("ls; {left}")).await, "a.txt");
+        desk.workspace.checkout(Checkout::Evaluator, &later).await.unwrap();
+        assert_eq!(
+            desk.agent(Checkout::Evaluator, "cat new/file; git status --short").await,
+            "built",
+            "{left}"
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_generators_folder_with_no_hand_edits_still_follows_a_rewind() {
     let desk = Desk::new(REPOSITORY).await;
     let later = desk.build(&desk.base, "echo two > a.txt").await;
@@ -127,7 +145,10 @@ async fn preparing_again_leaves_work_in_progress_alone() {
 async fn an_audit_cannot_tell_which_run_it_grades() {
     let desk = Desk::new(REPOSITORY).await;
     desk.workspace.checkout(Checkout::Audit, &desk.base).await.unwrap();
-    assert_eq!(desk.agent(Checkout::Audit, "ls -A; git log --all --format=%s").await, ".git\na.txt\nBuild");
+    assert_eq!(
+        desk.agent(Checkout::Audit, "ls -A; git log --all --format=%s").await,
+        ".git\n.sprintdeck\na.txt\nBuild"
+    );
     let seen = desk.agent(Checkout::Audit, "env; ls -la ~; find .git; grep -rI '' .git").await;
     assert!(!seen.contains("/r1") && !seen.contains(&desk.base), "{seen}");
     let workdir = desk.workspace.workdir(Checkout::Audit);
@@ -154,9 +175,13 @@ async fn one_checkout_cannot_change_another_or_the_commit_store() {
 #[tokio::test]
 async fn emptying_the_exchange_follows_no_link() {
     let desk = Desk::new("").await;
-    for trap in ["ln -s kept .sprintdeck", "rm -r .sprintdeck/out; ln -s ../kept/out .sprintdeck/out"] {
-        desk.agent(Checkout::Generator, &format!("mkdir -p kept/out; touch kept/out/x; {trap}")).await;
-        desk.workspace.reset_exchange(Checkout::Generator).await.unwrap();
+    let commit = desk.build(&desk.base, "mkdir -p kept/out; touch kept/out/x").await;
+    for trap in [
+        "rm -r .sprintdeck; ln -s kept .sprintdeck",
+        "rm -r .sprintdeck/out; ln -s ../kept/out .sprintdeck/out",
+    ] {
+        desk.agent(Checkout::Generator, trap).await;
+        desk.workspace.checkout(Checkout::Generator, &commit).await.unwrap();
         let seen = desk.agent(Checkout::Generator, "echo .sprintdeck/* .sprintdeck/out/* kept/out/*").await;
         assert_eq!(seen, ".sprintdeck/in .sprintdeck/out .sprintdeck/out/* kept/out/x");
     }

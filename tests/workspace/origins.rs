@@ -92,7 +92,6 @@ async fn every_kind_of_repository_gets_its_result() {
 async fn a_subfolder_is_the_working_folder_inside_the_whole_repository() {
     let desk =
         Desk::in_subfolder(&format!("mkdir -p apps/web; touch apps/web/x; {REPOSITORY}"), "apps/web").await;
-    desk.workspace.reset_exchange(Checkout::Generator).await.unwrap();
     let commit = desk.build(&desk.base, "cp ../../a.txt y; touch .sprintdeck/out/build.json").await;
     assert_eq!(desk.files(&commit), "a.txt apps/web/x apps/web/y");
     assert_eq!(desk.commits(&format!("git show {commit}:apps/web/y")), "one");

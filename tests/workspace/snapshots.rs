@@ -7,7 +7,6 @@ use super::{Desk, REPOSITORY};
 #[tokio::test]
 async fn no_change_makes_no_commit() {
     let desk = Desk::new(REPOSITORY).await;
-    desk.workspace.reset_exchange(Checkout::Generator).await.unwrap();
     let busywork = "touch a.txt .sprintdeck/out/build.json; git commit -qm nothing --allow-empty";
     assert_eq!(desk.build(&desk.base, busywork).await, desk.base);
 }
