@@ -189,7 +189,7 @@ fn rewind_and_stop(figures: &mut Figures, rig: &Rig) {
     rig.state("passed");
     rig.cli(&["rewind", "5"]);
     let rounds = [(); 9].map(|()| {
-        rig.cli(&["resume", "--detach"]);
+        rig.cli(&["resume", "--detach", "--gates", "all"]);
         rig.gate("verdict");
         (once(rig, "rewind 5"), once(rig, "stop"))
     });
