@@ -76,9 +76,8 @@ pub fn table(rows: &[Vec<String>]) -> String {
 }
 
 fn is_plain(text: &str) -> bool {
-    // Every unsafe character starts with one of these bytes, and a fold with no early exit is vectorised.
-    let suspect = |byte: u8| matches!(byte, 0..=8 | 11..=31 | 0x7f | 0xc2 | 0xe2);
-    !text.bytes().fold(false, |any, byte| any | suspect(byte)) || !text.chars().any(is_unsafe)
+    let not_printable_ascii = text.bytes().position(|byte| !matches!(byte, b' '..=b'~' | b'\n'));
+    not_printable_ascii.is_none_or(|first| !text[first..].chars().any(is_unsafe))
 }
 
 fn is_unsafe(c: char) -> bool {

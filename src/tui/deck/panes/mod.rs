@@ -196,8 +196,12 @@ impl Panes {
                 write(&mut page, cx);
                 page
             };
-            // A long run's bill, round by round, cannot fit, and would make every reply cost more to draw.
-            let may_fit = pane != Pane::Cost || cx.state.steps.len() < room.height.into();
+            // Trying what plainly cannot fit would lay out a long bill or spec twice.
+            let may_fit = match pane {
+                Pane::Cost => cx.state.steps.len() < room.height.into(),
+                Pane::Spec => cx.state.planned().is_none_or(|it| it.spec.len() < 4 * room.area() as usize),
+                _ => true,
+            };
             (alone || may_fit)
                 .then(|| made(true))
                 .filter(|page| alone || page.lines.len() <= room.height.into())
