@@ -143,7 +143,6 @@ fn actions(figures: &mut Figures, probe: &mut Probe) -> f64 {
     times.push(("open the diff", probe.answer("d", "value1 =")));
     times.push(("end of the diff", answered(probe, END)));
     answered(probe, ESC);
-    times.push(("approve", answered(probe, "a")));
     times.iter().for_each(|(name, time)| figures.swept(&format!("Screen: {name}"), *time));
     times.iter().map(|(_, time)| *time).fold(0.0, f64::max)
 }
@@ -171,6 +170,7 @@ pub fn measure(figures: &mut Figures, contender: Contender) {
         }
         drop(probe);
         rewind_and_stop(figures, &rig);
+        approvals(figures, &rig);
         let fork =
             |number| once(&rig, &format!("fork --run {id} --at 5 --dir fork{number} --gates all --detach"));
         figures.swept("`fork`", median((0..5).map(fork)));
@@ -186,7 +186,7 @@ pub fn measure(figures: &mut Figures, contender: Contender) {
 
 /// At a gate, so that neither waits for a step that happens to be under way.
 fn rewind_and_stop(figures: &mut Figures, rig: &Rig) {
-    rig.state("passed");
+    rig.cli(&["stop"]);
     rig.cli(&["rewind", "5"]);
     let rounds = [(); 9].map(|()| {
         rig.cli(&["resume", "--detach", "--gates", "all"]);
@@ -195,6 +195,18 @@ fn rewind_and_stop(figures: &mut Figures, rig: &Rig) {
     });
     figures.swept("`rewind`", median(rounds.map(|round| round.0)));
     figures.swept("`stop`", median(rounds.map(|round| round.1)));
+}
+
+fn approvals(figures: &mut Figures, rig: &Rig) {
+    rig.cli(&["resume", "--detach"]);
+    let mut probe = Probe::open(rig, &[BINARY, "attach"]);
+    let times = (0..9).map(|_| {
+        rig.wait_status("the next gate", |status| status["gate"].is_object());
+        probe.rest(Duration::from_secs(1));
+        answered(&mut probe, "a")
+    });
+    figures.swept("Screen: approve", median(times));
+    rig.cli(&["stop"]);
 }
 
 fn many_runs(figures: &mut Figures, rig: &Rig, id: &str) {
