@@ -18,8 +18,15 @@ pub fn record<'a>(path: &Path, activities: impl IntoIterator<Item = Activity<'a>
     }
 }
 
+/// Line by line, which must give the same text as reading it all at once.
 fn read(path: &Path) -> Vec<Line> {
-    LineReader::open(path.to_owned()).unwrap().joined(0..u64::MAX).unwrap()
+    let (mut reader, mut lines) = (LineReader::open(path.to_owned()).unwrap(), Vec::<Line>::new());
+    while let Some(line) = reader.joined_at(lines.last().map_or(0, |last| last.bytes.end)).unwrap() {
+        lines.push(line);
+    }
+    let passages: Vec<_> = reader.passages(0..u64::MAX).unwrap().into_iter().map(|(_, text)| text).collect();
+    assert_eq!(passages.join("\n"), Vec::from_iter(lines.iter().map(|line| &*line.text)).join("\n"));
+    lines
 }
 
 fn with_long_lines() -> impl Strategy<Value = String> {

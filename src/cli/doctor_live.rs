@@ -124,8 +124,10 @@ fn report(run: &RunDir, colours: Option<&[&str; 4]>, findings: &mut Findings) ->
     let state = store::load(run)?;
     let step = state.steps.iter().rfind(|step| step.kind().has_agent());
     let transcript = step.map(|step| run.transcript(step.id)).filter(|path| path.exists());
-    let lines =
-        transcript.map(|path| LineReader::open(path)?.joined(0..u64::MAX)).transpose()?.unwrap_or_default();
+    let lines: Vec<_> = transcript
+        .map(|path| LineReader::open(path)?.lines(0..u64::MAX).collect())
+        .transpose()?
+        .unwrap_or_default();
 
     findings.need("step", outcome(&state, step));
     if let Some(built) = step.and_then(Step::built) {

@@ -88,7 +88,7 @@ impl Printer<'_> {
             match line.fold() {
                 Some(fold) => {
                     let shown = !self.args.folded && line.kind != Kind::ToolStarted;
-                    let inside = if shown { detail.joined(fold.detail.clone())? } else { Vec::new() };
+                    let inside = if shown { detail.passages(fold.detail.clone())? } else { Vec::new() };
                     self.fold(step.id, line.kind, &fold, &inside)?;
                 }
                 None if line.kind.is_fold() => {}
@@ -123,7 +123,7 @@ impl Printer<'_> {
         writeln!(self.out, "{label}{}", line.text)
     }
 
-    fn fold(&mut self, step: StepId, kind: Kind, fold: &Fold, inside: &[Line]) -> io::Result<()> {
+    fn fold(&mut self, step: StepId, kind: Kind, fold: &Fold, inside: &[(Kind, String)]) -> io::Result<()> {
         if self.args.json {
             return self.json(fold_json(step, kind, fold, inside));
         }
@@ -132,9 +132,15 @@ impl Printer<'_> {
             None => writeln!(self.out, "[{name}] {subject}")?,
             Some(outcome) => writeln!(self.out, "[{name} {}] {subject}", outcome_words(outcome))?,
         }
-        let margin = |line: &Line| if line.kind == Kind::Input { "  > " } else { "  | " };
-        let mut parts = inside.iter().flat_map(|line| [margin(line), &line.text, "\n"]);
-        parts.try_for_each(|part| self.out.write_all(part.as_bytes()))
+        for (kind, text) in inside {
+            let margin = if *kind == Kind::Input { "  > " } else { "  | " };
+            for line in text.as_bytes().split(|byte| *byte == b'\n') {
+                self.out.write_all(margin.as_bytes())?;
+                self.out.write_all(line)?;
+                self.out.write_all(b"\n")?;
+            }
+        }
+        Ok(())
     }
 
     fn json(&mut self, object: Value) -> io::Result<()> {
@@ -148,7 +154,7 @@ fn outcome_words(outcome: ToolEnd) -> String {
     format!("{}, {:.1}s{changed}", if outcome.ok { "ok" } else { "failed" }, outcome.millis as f64 / 1000.0)
 }
 
-fn fold_json(step: StepId, kind: Kind, fold: &Fold, inside: &[Line]) -> Value {
+fn fold_json(step: StepId, kind: Kind, fold: &Fold, inside: &[(Kind, String)]) -> Value {
     let mut object = json!({"step": step, "kind": kind, "name": fold.name, "subject": fold.subject});
     if let Some(outcome) = fold.outcome {
         (object["ok"], object["millis"]) = (outcome.ok.into(), outcome.millis.into());
@@ -156,15 +162,15 @@ fn fold_json(step: StepId, kind: Kind, fold: &Fold, inside: &[Line]) -> Value {
             (object["added"], object["removed"]) = (added.into(), removed.into());
         }
     }
-    let field = |line: &Line| match line.kind {
+    let field = |(kind, _): &(Kind, String)| match kind {
         Kind::Input => "subject",
         Kind::Output => "output",
         Kind::Diff => "diff",
         _ => "text",
     };
-    for lines in inside.chunk_by(|a, b| field(a) == field(b)) {
-        object[field(&lines[0])] =
-            lines.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n").into();
+    for passages in inside.chunk_by(|a, b| field(a) == field(b)) {
+        object[field(&passages[0])] =
+            passages.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n").into();
     }
     object
 }

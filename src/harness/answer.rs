@@ -59,15 +59,15 @@ impl Harness {
 /// The last stretch of text in a transcript.
 fn last_words(transcript: &Path) -> io::Result<String> {
     let (mut words, mut is_over) = (Vec::new(), false);
-    for line in LineReader::open(transcript.to_owned())?.joined(0..u64::MAX)? {
-        if !matches!(line.kind, Kind::Text | Kind::Code) {
+    for (kind, text) in LineReader::open(transcript.to_owned())?.passages(0..u64::MAX)? {
+        if !matches!(kind, Kind::Text | Kind::Code) {
             is_over = true;
             continue;
         }
         if std::mem::take(&mut is_over) {
             words.clear();
         }
-        words.push(line.text);
+        words.push(text);
     }
     Ok(words.join("\n").trim().to_owned())
 }

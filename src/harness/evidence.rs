@@ -43,8 +43,7 @@ pub fn commands_run(transcript: &Path) -> io::Result<Vec<String>> {
     for line in log.lines(0..u64::MAX) {
         let line = line?;
         let Some(call) = line.fold().filter(|_| line.kind == Kind::ToolStarted) else { continue };
-        let whole: Vec<_> = detail.joined(call.detail)?.into_iter().map(|line| line.text).collect();
-        let subject = if whole.is_empty() { call.subject } else { whole.join("\n") };
+        let subject = detail.passages(call.detail)?.pop().map_or(call.subject, |(_, whole)| whole);
         let tool = call.name.to_lowercase();
         if if SHELL_TOOLS.contains(&&*tool) {
             runs_a_program(&subject)

@@ -38,7 +38,7 @@ const FOLDS: [Kind; 3] = [Kind::Brief, Kind::ToolStarted, Kind::ToolFinished];
 impl Kind {
     fn from_tag(tag: u8) -> Option<Self> {
         use Kind::*;
-        let rest = [Text, Code, Thinking, Steering, Notice, Screenshot, Input, Output, Diff];
+        let rest = [Output, Diff, Text, Code, Thinking, Steering, Notice, Screenshot, Input];
         rest.into_iter().chain(FOLDS).find(|kind| *kind as u8 == tag.to_ascii_uppercase())
     }
 
@@ -46,13 +46,28 @@ impl Kind {
         Self::is_fold_tag(self as u8)
     }
 
-    pub(super) fn is_continuing_tag(tag: u8) -> bool {
-        tag.is_ascii_lowercase()
-    }
-
     pub fn is_fold_tag(tag: u8) -> bool {
         FOLDS.iter().any(|kind| *kind as u8 == tag)
     }
+}
+
+/// What the letter at the start of a stored line says.
+pub(super) struct Tag {
+    pub kind: Kind,
+    pub continued: bool,
+}
+
+impl Tag {
+    /// With the line's text. Damaged bytes still make a line, so that the history behind them stays in reach.
+    pub fn split(stored: &[u8]) -> (Self, &[u8]) {
+        let (&tag, rest) = stored.split_first().unwrap_or((&0, &[]));
+        let kind = Kind::from_tag(tag).unwrap_or(Kind::Output);
+        (Self { kind, continued: tag.is_ascii_lowercase() }, rest.strip_suffix(b"\n").unwrap_or(rest))
+    }
+}
+
+pub(super) fn readable(text: &[u8]) -> String {
+    crate::run::text::plain(&String::from_utf8_lossy(text)).into_owned()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,17 +82,10 @@ pub struct Line {
 }
 
 impl Line {
-    /// Damaged bytes still make a line, so that the history behind them stays in reach.
     pub fn parse(start: u64, stored: &[u8]) -> Self {
-        let (&tag, rest) = stored.split_first().unwrap_or((&0, &[]));
-        let text = String::from_utf8_lossy(rest.strip_suffix(b"\n").unwrap_or(rest));
-        Self {
-            bytes: start..start + stored.len() as u64,
-            kind: Kind::from_tag(tag).unwrap_or(Kind::Output),
-            continued: Kind::is_continuing_tag(tag),
-            whole: stored.ends_with(b"\n"),
-            text: crate::run::text::plain(&text).into_owned(),
-        }
+        let (Tag { kind, continued }, text) = Tag::split(stored);
+        let (bytes, whole) = (start..start + stored.len() as u64, stored.ends_with(b"\n"));
+        Self { bytes, kind, continued, whole, text: readable(text) }
     }
 
     /// `None` for other kinds, and for a fold that is torn or still being written.

@@ -2,7 +2,7 @@
 
 use std::{fs::File, io, ops::Range, os::unix::fs::FileExt, path::PathBuf};
 
-use super::line::{Kind, LONGEST_LINE, Line};
+use super::line::{Kind, LONGEST_LINE, Line, Tag, readable};
 
 const WINDOW: u64 = 32 * 1024;
 /// How many lines after the start of a call its end is looked for.
@@ -69,29 +69,27 @@ impl LineReader {
     /// The line at `start` as it was before it was split.
     pub fn joined_at(&mut self, start: u64) -> io::Result<Option<Line>> {
         let Some(mut line) = self.line_at(start)? else { return Ok(None) };
-        while self
-            .bytes(line.bytes.end..line.bytes.end + 1)?
-            .first()
-            .copied()
-            .is_some_and(Kind::is_continuing_tag)
-            && let Some(next) = self.line_at(line.bytes.end)?
-        {
+        while let Some(next) = self.line_at(line.bytes.end)?.filter(|next| next.continued) {
             line.text.push_str(&next.text);
             (line.bytes.end, line.whole) = (next.bytes.end, next.whole);
         }
         Ok(Some(line))
     }
 
-    /// The lines that start within `range`, as they were before any was split.
-    pub fn joined(&mut self, mut range: Range<u64>) -> io::Result<Vec<Line>> {
-        let mut lines = Vec::new();
-        while !range.is_empty()
-            && let Some(line) = self.joined_at(range.start)?
-        {
-            range.start = line.bytes.end;
-            lines.push(line);
+    /// The text of `range`, as it was before any line was split, in one piece for each run of lines of one kind.
+    pub fn passages(&mut self, range: Range<u64>) -> io::Result<Vec<(Kind, String)>> {
+        let mut passages: Vec<(Kind, Vec<u8>)> = Vec::new();
+        for stored in self.bytes(range)?.split_inclusive(|byte| *byte == b'\n') {
+            let (tag, text) = Tag::split(stored);
+            match passages.last_mut().filter(|(kind, _)| *kind == tag.kind) {
+                Some((_, passage)) => {
+                    passage.extend((!tag.continued).then_some(b'\n'));
+                    passage.extend_from_slice(text);
+                }
+                None => passages.push((tag.kind, text.to_vec())),
+            }
         }
-        Ok(lines)
+        Ok(passages.into_iter().map(|(kind, text)| (kind, readable(&text))).collect())
     }
 
     /// Whether `line` starts a call whose end follows closely enough to stand for both.

@@ -89,10 +89,10 @@ impl TranscriptView {
             return Ok(String::new());
         };
         let range = history.inside(place.step, at)?.0;
-        let lines = history
+        let passages = history
             .files(place.step)?
             .detail
-            .joined(range.start..range.end.min(range.start + MOST_COPIED))?;
-        Ok(lines.into_iter().map(|line| line.text + "\n").collect())
+            .passages(range.start..range.end.min(range.start + MOST_COPIED))?;
+        Ok(passages.into_iter().map(|(_, text)| text + "\n").collect())
     }
 }
