@@ -91,8 +91,8 @@ async fn is_fit(scratch: &ScratchRepo, parent: &str, head: &str) -> Result<bool>
 
 /// Looking is much quicker than writing a large index again.
 async fn read_into_index(scratch: &ScratchRepo, commit: &str) -> Result<()> {
-    if scratch.git(&["diff-index", "--cached", "--quiet", "--ignore-submodules=none", commit]).await.is_err()
-    {
+    let look = ["diff-index", "--cached", "--quiet", "--ignore-submodules=none", commit];
+    if !scratch.index.exists() || scratch.git(&look).await.is_err() {
         scratch.git(&["read-tree", "--reset", commit]).await?;
     }
     Ok(())

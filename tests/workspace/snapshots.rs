@@ -138,3 +138,12 @@ async fn a_lock_left_by_a_crash_does_not_stop_the_next_handoff() {
     std::fs::write(desk.run_dir().join("work/generator/indexes/index.lock"), "").unwrap();
     assert_eq!(desk.files(&desk.build(&desk.base, "touch b").await), "a.txt b");
 }
+
+#[tokio::test]
+async fn a_handoff_needs_no_earlier_index_even_of_an_empty_project() {
+    for project in ["", REPOSITORY] {
+        let desk = Desk::new(project).await;
+        std::fs::remove_dir_all(desk.run_dir().join("work/generator/indexes")).unwrap();
+        assert_eq!(desk.build(&desk.base, "true").await, desk.base);
+    }
+}
