@@ -15,12 +15,11 @@ use crate::{
 const HANDOFF_CHARS: usize = 40_000;
 
 /// The copy is the asked agent's to add to, so the step's own conversation never hears of the question.
-pub fn copy_conversation(from: &Path, to: &Path) -> Result<()> {
+pub async fn copy_conversation(from: &Path, to: &Path) -> Result<()> {
     let (original, copy) = (from.join(CONVERSATION_FILE), to.join(CONVERSATION_FILE));
     if original.exists() && !copy.exists() {
-        fs::create_dir_all(to)
-            .and_then(|()| fs::copy(original, copy))
-            .wrap_err("cannot copy the conversation")?;
+        fs::create_dir_all(to)?;
+        tokio::fs::copy(original, copy).await.wrap_err("cannot copy the conversation")?;
     }
     Ok(())
 }

@@ -95,7 +95,8 @@ impl<'a> VerdictReader<'a> {
     pub async fn read(&mut self, step: &Step, brief: &Brief) -> Read<Grading> {
         let validate = |assessment: &Assessment| self.task.validate(assessment, &brief.criteria);
         let assessment = exchange::json(&self.turn.sandbox, &format!("{OUT}/verdict.json"), validate).await;
-        let commands = self.turn.transcript_path().and_then(|path| evidence::commands_run(&path));
+        let transcript = self.turn.transcript_path();
+        let commands = tokio::task::spawn_blocking(|| evidence::commands_run(&transcript?)).await?;
         let commands = commands.wrap_err("cannot read the transcript")?;
         let failed_start = self.app.finding();
         let lacks_browser = brief.criteria.browser && !step.used_browser && failed_start.is_none();

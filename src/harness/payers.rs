@@ -1,6 +1,6 @@
 //! Keeps a run from being billed to someone else than it began with, such as a key in place of a subscription.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use color_eyre::eyre::{Result, ensure};
 
@@ -11,27 +11,33 @@ use crate::{
 };
 
 /// Who pays depends on an engine's environment and config, so each engine asks each agent once.
-#[derive(Clone)]
 pub struct Payers {
     config: Arc<Config>,
-    confirmed: Arc<Mutex<Vec<RoleConfig>>>,
+    confirmed: Mutex<Vec<RoleConfig>>,
+    /// Held while an agent is asked, which can take minutes.
+    asking: tokio::sync::Mutex<()>,
 }
 
 impl Payers {
     pub fn new(config: Arc<Config>) -> Self {
-        Self { config, confirmed: Arc::default() }
+        Self { config, confirmed: Mutex::default(), asking: Default::default() }
     }
 
     /// For a run that has just been set up in this same environment.
     pub fn assume_unchanged(&self, setup: &Setup) {
-        self.confirmed.lock().unwrap_or_else(PoisonError::into_inner).extend(setup.agents().cloned());
+        self.confirmed().extend(setup.agents().cloned());
     }
 
-    /// It may wait for an external program.
-    pub fn confirm_blocking(&self, role: &RoleConfig) -> Result<()> {
-        let mut confirmed = self.confirmed.lock().unwrap_or_else(PoisonError::into_inner);
-        if !confirmed.contains(role) {
-            let (_, now) = preflight(&self.config.agent(&role.agent)?, role.model.clone(), &self.config)?;
+    pub async fn confirm(&self, role: &RoleConfig) -> Result<()> {
+        if self.confirmed().contains(role) {
+            return Ok(());
+        }
+        let _asking = self.asking.lock().await;
+        if !self.confirmed().contains(role) {
+            let (config, definition, model) =
+                (self.config.clone(), self.config.agent(&role.agent)?, role.model.clone());
+            let (_, now) =
+                tokio::task::spawn_blocking(move || preflight(&definition, model, &config)).await??;
             let (was, now) = (role.abilities.payer, now.payer);
             ensure!(
                 was == now,
@@ -39,13 +45,12 @@ impl Payers {
                  hint: Resume it with the login and variables that it started with.",
                 role.agent
             );
-            confirmed.push(role.clone());
+            self.confirmed().push(role.clone());
         }
         Ok(())
     }
 
-    pub async fn confirm(&self, role: &RoleConfig) -> Result<()> {
-        let (payers, role) = (self.clone(), role.clone());
-        tokio::task::spawn_blocking(move || payers.confirm_blocking(&role)).await?
+    fn confirmed(&self) -> MutexGuard<'_, Vec<RoleConfig>> {
+        self.confirmed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

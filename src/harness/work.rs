@@ -187,7 +187,7 @@ impl Harness {
             let about = self.step(question.about)?;
             let original = self.recorder.read(|state| self::session(state, &about));
             let run = self.recorder.run();
-            answer::copy_conversation(&run.session(&original), &run.session(&session))?;
+            answer::copy_conversation(&run.session(&original), &run.session(&session)).await?;
         }
         // The conversation continues in later steps, and so is worth keeping in the provider's cache.
         let lasts = step.role() == Role::Generator

@@ -8,7 +8,7 @@ use crate::{
     harness::Harness,
     link::IncomingCommand,
     run::{
-        Command, Event, Refusal, RoleConfig, State, decide,
+        Command, Event, Refusal, State, decide,
         words::{error_line, error_text},
     },
     settings::criteria,
@@ -36,20 +36,31 @@ impl Commands {
             self.harness.preview(None);
             return Ok(());
         }
-        let events = self.recorder.read(|state| decide(state, command)).map_err(Refusal)?;
+        let decided = || self.recorder.read(|state| decide(state, command)).map_err(Refusal);
+        let mut events = decided()?;
+        let resumes =
+            events.iter().any(|event| matches!(event, Event::Resumed { .. } | Event::Requested { .. }));
         // A missing key is better reported now than in a run that pauses again at once.
-        let confirm = |agent: &RoleConfig| {
-            self.harness.payers.confirm_blocking(agent).map_err(|error| Refusal(error_text(&error)))
-        };
-        if events.iter().any(|event| matches!(event, Event::Resumed { .. } | Event::Requested { .. })) {
-            let setup = self.recorder.read(|state| state.setup.clone());
-            setup.agents().try_for_each(confirm)?;
+        let mut agents = Vec::new();
+        if resumes {
+            self.recorder.read(|state| agents.extend(state.setup.agents().cloned()));
+        }
+        if let Command::Cast { agent, .. } = command {
+            agents.push(agent.clone());
+        }
+        for agent in &agents {
+            self.harness.payers.confirm(agent).await.map_err(|error| Refusal(error_text(&error)))?;
+        }
+        if !agents.is_empty() {
+            // The run has moved on meanwhile.
+            events = decided()?;
+        }
+        if resumes {
             self.reload_criteria()?;
         }
         match command {
             Command::ReloadCriteria | Command::Rewind { .. } => self.reload_criteria()?,
             Command::Preview { step } => self.harness.preview(*step),
-            Command::Cast { agent, .. } => confirm(agent)?,
             Command::Allow { hosts } => self.harness.allow(hosts),
             _ => {}
         }

@@ -17,7 +17,7 @@ use tokio::{
 
 use crate::{
     run::words::clip,
-    sandbox::{Grants, Launch, Sandbox, Stdio},
+    sandbox::{Grants, Launch, Sandbox, Stdio, remove_tree_in_background},
     settings::{Config, McpServer, write_atomically},
     tools::program::{Program, trial},
     workspace::{Checkout, Workspace},
@@ -75,18 +75,18 @@ impl Browser {
         let browser = Self::at(config, tools.join(name))?;
         if !browser.playwright.exists() {
             fs::create_dir_all(&tools)?;
-            let draft = tempfile::tempdir_in(&tools)?;
-            let sandbox =
-                Sandbox::open(workspace.policy_in(draft.path()).with(browser.program_grants())).await?;
+            let draft = tempfile::tempdir_in(&tools)?.keep();
+            let sandbox = Sandbox::open(workspace.policy_in(&draft).with(browser.program_grants())).await?;
             let fetched = fetch_playwright(&sandbox).await;
             sandbox.close().await;
+            let moved = fetched.map(|fetched| fs::rename(fetched, &browser.playwright));
+            remove_tree_in_background(&draft);
             // Of two that install at once, one is enough.
-            if let Err(error) = fs::rename(fetched?, &browser.playwright) {
+            if let Err(error) = moved? {
                 ensure!(browser.playwright.exists(), "cannot install Playwright: {error}");
             }
         }
-        browser.write_server()?;
-        Ok(browser)
+        tokio::task::spawn_blocking(|| browser.write_server().map(|()| browser)).await?
     }
 
     fn server_folder(&self) -> PathBuf {
