@@ -43,7 +43,13 @@ fn the_evaluator_chooses_among_attempts_without_knowing_whose_they_are() {
         assert!([CHEAP, THIRD, "Wrote add.sh"].iter().all(|clue| !seen.contains(clue)), "{seen}");
     }
     assert_eq!(rig.cost(), rig.server.usd());
-    assert_says(&rig.cli(&["report", "--markdown"]), "passed");
+    assert_says(&rig.cli(&["report", "--markdown"]), "| 1 | pass |");
+
+    let first = rig.status();
+    rig.cli(&["fork", "--at", &rig.step_id(1, "grade"), "--dir", "fork", "--headless"]);
+    let ids = [&first, &rig.status()].map(|status| status["id"].as_str().unwrap().to_owned());
+    let compared = &rig.json(&["compare", &ids[0], &ids[1], "--json"])["runs"][0];
+    assert_eq!((&compared["rounds"], &compared["commit"]), (&1.into(), &first["commit"]));
 }
 
 #[test]

@@ -78,6 +78,19 @@ fn design_uses_every_round_and_delivers_the_best_that_passed_unless_another_is_p
 }
 
 #[test]
+fn every_client_gives_a_design_the_verdict_of_its_delivered_round() {
+    let rig = Rig::with(designer());
+    assert_eq!(rig.run(&["--mode", "design", "--max-rounds", "3"]), 0);
+    let status = rig.status();
+    assert_eq!((rig.passes(), &status["verdict"]), (vec![true, true, false], &status["verdicts"][1]));
+    assert_says(&rig.cli(&["status"]), &format!("pass at {}", &status["commit"].as_str().unwrap()[..7]));
+    assert_says(&rig.cli(&["list"]), " 8.0 ");
+    assert_eq!(rig.json(&["show", "verdict"])["round"], 2);
+    rig.terminal(&["attach"], terminal::WIDE).see("✓ PASS  8.0");
+    assert_says(&rig.cli(&["diff"]), "-2\n+3");
+}
+
+#[test]
 fn design_is_failed_when_no_round_passes() {
     let rig = Rig::with(grading_in_turn(
         Cast::new().runs(Step::Build, busy_build()),
@@ -111,6 +124,17 @@ fn features_gives_each_one_a_fresh_context_and_ends_when_the_list_does() {
         rig.sh("ls init.sh progress.md; grep -c '\"passes\": true' feature_list.json"),
         "init.sh\nprogress.md\n3\n"
     );
+}
+
+#[test]
+fn a_feature_that_ran_out_of_tries_is_not_reported_as_a_change() {
+    let flip_last = r#"sed -i -z 's/\(.*\)"passes": false/\1"passes": true/' feature_list.json"#;
+    let rig = Rig::with(initializer(2).on(Step::Build, move |scene| match scene.visit {
+        0 => scene.run(&[&busy_build()]),
+        _ => scene.run(&[&format!("{flip_last}; {}", busy_build())]),
+    }));
+    assert_eq!(rig.run(&["--mode", "features", "--max-rounds", "1"]), 3);
+    assert_says(&rig.cli(&["report", "--markdown"]), "### What changed\n\n- **Feature 2**\n\n");
 }
 
 #[test]

@@ -166,7 +166,11 @@ fn a_sprint_that_pauses_is_announced_while_another_works_on() {
         &event["text"].to_string(),
         "has paused one of its sprints. The generator's handoff was refused",
     );
-    assert_eq!(event["run"]["state"], "running");
+    assert_eq!((&event["run"]["state"], &event["run"]["needs_operator"]), (&"running".into(), &true.into()));
+    let waited = rig.try_cli(&["wait"]);
+    assert_eq!(waited.code, 4);
+    assert_says(&waited.stdout, "Sprint 2 is paused: The generator's handoff was refused");
+    rig.terminal(&[], terminal::WIDE).see("1 needs you").see("Sprint 2 is paused");
     latch.release();
     assert_eq!((engine.wait(), rig.sh("cat part*")), (4, "1\n".to_owned()));
 }

@@ -40,6 +40,7 @@ fn a_rewind_destroys_nothing_and_forgets_no_spend() {
 
     rig.cli(&["rewind", &first]);
     assert_eq!((rig.gate("verdict")["commit"].as_str(), rig.cost()), (Some(&*first), spent));
+    assert_eq!(rig.status()["verdict"]["commit"], first);
     rig.approve(&["verdict", "verdict"]);
     assert_eq!(engine.wait(), 0);
     assert_eq!(rig.sh("cat history"), "built\nbuilt\n", "the rewound round's files came along");

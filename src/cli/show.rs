@@ -67,7 +67,7 @@ pub fn run(args: &Args, paths: &Paths) -> Result<()> {
     };
     let (build, grading) = (
         || latest("build", |step| step.built().is_some()),
-        || latest("verdict", |step| step.grading().is_some()),
+        || state.standing_grading().ok_or_else(|| missing("verdict")),
     );
     let decision = |step: &Step| state.decision(step).iter().for_each(print_decision);
     match (document, is_for_person) {

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     control,
     run::{
-        Estimate, LaneView, OperatorAction, Phase, Usd, VerdictView, View,
+        Estimate, LaneView, OperatorAction, Phase, VerdictView, View,
         words::{between, clip, error_text, short, span},
     },
     settings::Paths,
@@ -59,7 +59,7 @@ pub async fn status(args: &StatusArgs, paths: &Paths) -> Result<()> {
         ("Sprints", (!view.lanes.is_empty()).then(|| lanes(&view))),
         ("Cost", Some(cost(&view))),
         ("Forecast", view.estimate.as_ref().map(|estimate| forecast(estimate, &view))),
-        ("Verdict", view.verdicts.last().map(verdict)),
+        ("Verdict", view.verdict.as_ref().map(verdict)),
         ("Proof", view.proof.map(|proof| proof.to_string())),
         (
             "Criteria",
@@ -116,9 +116,7 @@ fn answers(view: &View) -> String {
 
 fn cost(view: &View) -> String {
     let cap = view.cap_usd.map(|cap| format!(" of {cap}")).unwrap_or_default();
-    let parts =
-        [(view.cost.estimated, "estimated"), (view.cost.notional, "notional"), (view.cost.app, "by the app")];
-    let parts = parts.iter().filter(|(usd, _)| *usd > Usd::ZERO).map(|(usd, kind)| format!(", {usd} {kind}"));
+    let parts = view.cost.parts().map(|(usd, kind)| format!(", {usd} {kind}"));
     format!("{}{cap}{}", view.cost, parts.collect::<String>())
 }
 
@@ -155,7 +153,8 @@ pub fn list(args: &ListArgs, paths: &Paths) -> Result<()> {
     }
     let now = jiff::Timestamp::now();
     let row = |run: &View| {
-        let score = run.verdicts.last().map(|verdict| format!("{:.1}", verdict.weighted)).unwrap_or_default();
+        let score =
+            run.verdict.as_ref().map(|verdict| format!("{:.1}", verdict.weighted)).unwrap_or_default();
         let started = format!("{} ago", span(between(run.created, now)));
         vec![
             run.id.clone(),

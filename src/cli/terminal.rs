@@ -12,7 +12,7 @@ use super::bad_input;
 use crate::{
     control::RoleChoices,
     link::{self, Follower},
-    run::{Command, OperatorAction, Phase, Role, State, Usd, text, words::error_text},
+    run::{Command, OperatorAction, Phase, Role, State, text, words::error_text},
     settings::{Config, Paths, text_from},
     store::{self, RunDir},
 };
@@ -92,9 +92,7 @@ pub async fn attach(paths: &Paths, run: RunDir) -> Result<()> {
 pub fn exit_summary(state: &State, engine_alive: bool) -> Vec<String> {
     let view = state.view(engine_alive);
     let (id, phase) = (&view.id, view.state);
-    let parts = [(view.cost.notional, "notional"), (view.cost.app, "by the app")];
-    let parts =
-        parts.iter().filter(|(usd, _)| *usd > Usd::ZERO).map(|(usd, kind)| format!(" ({usd} of it {kind})"));
+    let parts = view.cost.parts().map(|(usd, kind)| format!(" ({usd} of it {kind})"));
     let outcome = format!("at a cost of {}{}. {}", view.cost, parts.collect::<String>(), view.situation);
     let mut lines = match phase {
         Phase::Running | Phase::Waiting => {

@@ -32,7 +32,7 @@ pub struct ListArgs {
 pub struct DiffArgs {
     /// A step's number or a commit [default: where the latest round began]
     from: Option<String>,
-    /// A step's number or a commit [default: where the run stands]
+    /// A step's number or a commit [default: the end of that round or, with FROM, where the run stands]
     to: Option<String>,
     #[command(flatten)]
     target: Target,
@@ -134,7 +134,8 @@ pub async fn diff(args: &DiffArgs, paths: &Paths) -> Result<()> {
     };
     let built = state.latest_build();
     let from = commit(&args.from)?.or_else(|| state.round_base(built?));
-    let (Some(from), Some(to)) = (from, commit(&args.to)?.or(state.commit())) else {
+    let usual_to = if args.from.is_some() { state.commit() } else { built.map(|step| &*step.commit) };
+    let (Some(from), Some(to)) = (from, commit(&args.to)?.or(usual_to)) else {
         return Err(bad_input("nothing has been built yet"));
     };
     say(workspace::diff(run.path(), from, to).await?.trim_end_matches('\n'));

@@ -30,9 +30,7 @@ pub struct Args {
 pub async fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
     let mut follower = Follower::open(args.target.to_steer(paths)?)?;
     let waiting = async {
-        while follower.phase() == Phase::Running
-            && follower.state.busy_lanes().all(|lane| lane.pause.is_none())
-        {
+        while !(follower.state.has_ended() || follower.state.needs_operator(follower.engine_alive)) {
             follower.changed(|_, _| {}).await?;
         }
         Ok::<_, color_eyre::Report>(())
@@ -43,7 +41,7 @@ pub async fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
     match view.state {
         _ if args.json => say_json(&view)?,
         Phase::Running | Phase::Waiting => {
-            say(format!("Run {} is {}. {}", view.id, view.state, view.situation_and_hint()))
+            say(format!("Run {} is {}. {}", view.id, view.state, view.full_situation()))
         }
         _ => say(exit_summary(&follower.state, follower.engine_alive).join("\n")),
     }

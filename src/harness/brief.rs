@@ -150,7 +150,7 @@ impl Brief {
                 .planned()
                 .filter(|planned| planned.spec.len() <= SPEC_BYTES_QUOTED && !switches.has_checklist())
                 .map(|planned| planned.spec.clone()),
-            budget: setup.budget.cap.map(|cap| cap.to_string()),
+            budget: state.cap().map(|cap| cap.to_string()),
             sprint_cost: state.usual_sprint_cost(),
             given_spec: given.and_then(|given| {
                 Some(step.planned().map_or(given.spec.as_ref()?, |draft| &draft.spec).clone())

@@ -53,8 +53,7 @@ impl Trigger {
         match state.phase(true) {
             Phase::Running | Phase::Waiting => {
                 let gates = state.waiting_gates().into_iter().map(|gate| Self::Gate(gate.id, gate.lane));
-                let paused = state.busy_lanes().filter(|lane| lane.pause.is_some());
-                gates.chain(paused.map(|lane| Self::LanePaused(lane.id))).collect()
+                gates.chain(state.lanes_paused_alone().map(|lane| Self::LanePaused(lane.id))).collect()
             }
             Phase::Paused if state.pause().is_some_and(|pause| pause.cause == PauseCause::Gate) => Vec::new(),
             Phase::Paused | Phase::Interrupted => vec![Self::Paused],
@@ -143,7 +142,10 @@ impl Notifier {
 
 /// What fails at the open gate, or at the verdict that failed the run.
 fn worst(state: &State) -> Vec<String> {
-    let step = state.head().filter(|_| state.front_gate().is_some() || state.phase(true) == Phase::Failed);
+    let delivered = state.delivered_round().and_then(|round| state.step(round.step));
+    let step = delivered
+        .or(state.head())
+        .filter(|_| state.front_gate().is_some() || state.phase(true) == Phase::Failed);
     let rows = step.and_then(|step| state.decision(step)).map(|decision| decision.rows).unwrap_or_default();
     let bad: Vec<_> = rows.iter().filter(|row| row.sign.is_bad()).collect();
     let more = bad.len().checked_sub(WORST).filter(|more| *more > 0).map(|more| format!("and {more} more"));

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::phases::{StepTotals, phase_of};
-use crate::run::{Cost, Criterion, ScoreMark, State, Verdict, words::span};
+use crate::run::{Cost, Criterion, ScoreMark, State, Step, Verdict, words::span};
 
 const MOST_LABELS: usize = 8;
 
@@ -114,12 +114,12 @@ fn score_dots(chart: &mut Chart, (x, y): (f64, f64), verdict: &Verdict, mark: &S
 /// The running total over working time, coloured by phase.
 pub(super) fn cost(state: &State) -> Option<Chart> {
     let total = StepTotals::own(state).sum.usd.to_f64();
-    let time: std::time::Duration = state.own_steps().map(|step| step.worked).sum();
+    let time: std::time::Duration = state.own_steps().map(Step::counted_time).sum();
     if total <= 0.0 || time.is_zero() {
         return None;
     }
     let mut chart = Chart::new("Cost over working time", 920.0, 230.0, 52.0);
-    let cap = state.setup.budget.cap_on(state.is_notional()).filter(|cap| cap.to_f64() <= total * 2.0);
+    let cap = state.cap().filter(|cap| cap.to_f64() <= total * 2.0);
     let (tick, ticks) = scale(cap.map_or(total, |cap| cap.to_f64().max(total)));
     let top = tick * f64::from(ticks);
     let places = if tick >= 1.0 { 0 } else { (-tick.log10().floor()).max(2.0) as usize };
@@ -131,7 +131,7 @@ pub(super) fn cost(state: &State) -> Option<Chart> {
     let (mut from, mut spent, mut line) = ((0.0, 0.0), Cost::default(), vec![(0.0, 0.0)]);
     for step in state.own_steps() {
         spent += step.cost;
-        let to = (from.0 + step.worked.div_duration_f64(time), spent.usd.to_f64() / top);
+        let to = (from.0 + step.counted_time().div_duration_f64(time), spent.usd.to_f64() / top);
         let tip = format!("{}: {} in {}", step.label(), step.cost, span(step.worked));
         chart.path(&format!("area {}", phase_of(step)), tip, [(from.0, 0.0), from, to, (to.0, 0.0)]);
         line.push(to);

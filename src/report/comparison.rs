@@ -13,10 +13,11 @@ use super::{
     phases::{PhaseTotals, StepTotals, phase_totals},
     render::render,
     run_report::{cost_notes, describe_role, switch_words},
+    sprints::round_count,
 };
 use crate::{
     run::{
-        FindingStatus, Mode, PerRole, Phase, Role, RoleConfig, State, StepKind, Switches, Verdict,
+        FindingStatus, Mode, PerRole, Phase, Role, RoleConfig, State, Switches, Verdict,
         text::one_line,
         words::{clip, short},
     },
@@ -62,17 +63,13 @@ impl ComparedRun {
             title: state.title(),
             mode: state.setup.mode,
             state: state.phase(run.has_engine()),
-            commit: state.commit().map(str::to_owned),
+            commit: state.shown_commit().map(str::to_owned),
             switches: state.setup.switches,
             cast: state.setup.cast.clone(),
             cost_notes: cost_notes(&own),
             own,
             phases: phase_totals(state),
-            rounds: state
-                .steps
-                .iter()
-                .filter(|step| step.kind() == StepKind::Build && step.output.is_some())
-                .count(),
+            rounds: round_count(state),
             findings: findings.len(),
             findings_fixed: findings.iter().filter(|entry| entry.status == FindingStatus::Fixed).count(),
             audits: StepTotals::audits(state),

@@ -33,8 +33,7 @@ impl StepTotals {
         let (mut count, mut time, mut sum) = (0, Duration::ZERO, Cost::default());
         for step in steps {
             count += 1;
-            // A build that waits for its attempts has their time in it.
-            time += if step.side.is_some() { Duration::ZERO } else { step.worked };
+            time += step.counted_time();
             sum += step.cost;
         }
         Self {

@@ -24,7 +24,9 @@ pub(super) struct RunReport<'a> {
     cost_notes: Vec<String>,
     stages: Vec<PhaseTotals>,
     sprints: Vec<Sprint<'a>>,
+    /// The open ones come first.
     findings: Vec<LedgerEntry>,
+    open_findings: usize,
     proof: Option<String>,
     run_command: Option<String>,
     check_command: Option<&'a str>,
@@ -50,19 +52,20 @@ impl<'a> RunReport<'a> {
         let (setup, total) = (&state.setup, StepTotals::own(state));
         let changes = state.criteria_versions.windows(2).map(|pair| pair[1].changes_since(&pair[0]));
         let used = setup.switches.roles();
-        let summary = state.view(engine_alive);
+        let (summary, findings) = (state.view(engine_alive), open_first(state));
         Self {
             date: state.created.strftime("%-d %B %Y, %H:%M UTC").to_string(),
             prompt: state.prompts(),
             planned: state.planned(),
             unit: setup.switches.unit(),
-            budget: setup.budget.cap.map(|cap| cap.to_string()),
+            budget: summary.cap_usd.map(|cap| cap.to_string()),
             cost_notes: cost_notes(&total),
             total,
             audits: StepTotals::audits(state),
             stages: phase_totals(state).into_iter().filter(|totals| totals.outlay.steps > 0).collect(),
             sprints: sprints(state),
-            findings: open_first(state),
+            open_findings: findings.iter().filter(|entry| entry.is_open()).count(),
+            findings,
             proof: summary.proof.map(|proof| proof.to_string()),
             summary,
             run_command: state.run_command(),
@@ -80,10 +83,7 @@ impl<'a> RunReport<'a> {
 
 /// The title of each sprint that is done, with those of its features.
 pub(super) fn done_sprints(state: &State) -> Vec<(&str, Vec<&str>)> {
-    let delivered = state.request().delivered.and_then(|id| state.step(id));
-    let mut ends: Vec<_> = delivered.into_iter().flat_map(|step| state.lineage(step)).collect();
-    ends.dedup_by(|a, b| a.shares_sprint_with(b));
-    let titles = ends.into_iter().rev().filter_map(|end| {
+    let titles = state.delivered_sprints().into_iter().filter_map(|end| {
         let features: Vec<_> = end.features().into_iter().map(|feature| &*feature.title).collect();
         (!features.is_empty()).then_some((&*end.sprint()?.title, features))
     });
@@ -98,19 +98,9 @@ pub(super) fn open_first(state: &State) -> Vec<LedgerEntry> {
 
 pub(super) fn cost_notes(total: &StepTotals) -> Vec<String> {
     let cost = total.sum;
-    let notes = [
-        (
-            cost.estimated > Usd::ZERO,
-            format!("{} is an estimate, for work whose exact bill never came.", cost.estimated),
-        ),
-        (
-            cost.notional > Usd::ZERO,
-            format!("{} is notional: list prices for work that was not billed by the token.", cost.notional),
-        ),
-        (cost.app > Usd::ZERO, format!("{} went on the app's own calls to a model.", cost.app)),
-        (cost.unpriced > 0, "Some of the work has no known price.".to_owned()),
-    ];
-    notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect()
+    let app = (cost.app > Usd::ZERO).then(|| format!("{} went on the app's own calls to a model.", cost.app));
+    let unpriced = (cost.unpriced > 0).then(|| "Some of the work has no known price.".to_owned());
+    cost.caveats().chain(app).chain(unpriced).collect()
 }
 
 /// `anthropic, claude-opus-5-6, high effort`.

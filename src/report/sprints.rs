@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::phases::StepTotals;
-use crate::run::{BuildReport, CheckResult, Checked, Contract, Item, Review, State, Step, Verdict};
+use crate::run::{
+    BuildReport, CheckResult, Checked, Contract, Item, Review, ScoreMark, State, Step, Verdict,
+};
 
 #[derive(Serialize)]
 pub(super) struct Sprint<'a> {
@@ -49,6 +51,8 @@ struct Graded {
     verdict: Verdict,
     headline: String,
     rulings: Vec<String>,
+    /// Whether each score is below its threshold.
+    short: Vec<bool>,
     /// What each item's result rests on.
     bases: Vec<String>,
     /// The operator had it graded again.
@@ -56,19 +60,37 @@ struct Graded {
 }
 
 pub(super) fn sprints(state: &State) -> Vec<Sprint<'_>> {
+    let delivered = state.delivered_round();
+    steps_by_sprint(state).map(|(number, steps)| sprint(state, number, &steps, delivered.as_ref())).collect()
+}
+
+/// How many rounds those list.
+pub(super) fn round_count(state: &State) -> usize {
+    steps_by_sprint(state).map(|(_, steps)| talks_and_work(&steps).1.chunk_by(together).count()).sum()
+}
+
+fn steps_by_sprint(state: &State) -> impl Iterator<Item = (u32, Vec<&Step>)> {
     let mut by_sprint = BTreeMap::<_, Vec<&Step>>::new();
     for step in state.own_steps().filter(|step| step.sprint_number > 0) {
         let number = step.task.sprint.as_ref().and_then(|id| state.terms().number_of(id));
         by_sprint.entry((number.unwrap_or(step.sprint_number), &step.task.sprint)).or_default().push(step);
     }
-    by_sprint.into_iter().map(|((number, _), steps)| sprint(state, number, &steps)).collect()
+    by_sprint.into_iter().map(|((number, _), steps)| (number, steps))
 }
 
-fn sprint<'a>(state: &'a State, number: u32, steps: &[&'a Step]) -> Sprint<'a> {
+fn talks_and_work<'a>(steps: &[&'a Step]) -> (Vec<&'a Step>, Vec<&'a Step>) {
+    steps.iter().filter(|step| step.side.is_none()).partition(|step| step.is_negotiation())
+}
+
+/// Whether they belong to one draft or round.
+fn together(a: &&Step, b: &&Step) -> bool {
+    a.task.round == b.task.round && b.parent() == Some(a.id)
+}
+
+fn sprint<'a>(state: &'a State, number: u32, steps: &[&'a Step], delivered: Option<&Verdict>) -> Sprint<'a> {
     let standing = || steps.iter().rev().filter(|step| !step.rewound && step.side.is_none());
-    let (talks, work): (Vec<&Step>, Vec<&Step>) =
-        steps.iter().filter(|step| step.side.is_none()).partition(|step| step.is_negotiation());
-    let together = |a: &&Step, b: &&Step| a.task.round == b.task.round && b.parent() == Some(a.id);
+    let (talks, work) = talks_and_work(steps);
+    let delivered = delivered.filter(|round| standing().any(|step| step.id == round.step));
     Sprint {
         number,
         title: steps
@@ -81,18 +103,8 @@ fn sprint<'a>(state: &'a State, number: u32, steps: &[&'a Step]) -> Sprint<'a> {
         contract: standing().next().and_then(|step| step.contract()),
         edited: standing().any(|step| step.was_edited()),
         rounds: work.chunk_by(together).filter_map(|steps| round(state, steps)).collect(),
-        verdict: standing()
-            .next()
-            .and_then(|step| chosen_round(state, step))
-            .or_else(|| standing().find_map(|step| state.verdict(step))),
+        verdict: delivered.cloned().or_else(|| standing().find_map(|step| state.verdict(step))),
     }
-}
-
-/// Rounds that changed nothing share a commit, so the commit alone does not say which was delivered.
-fn chosen_round(state: &State, step: &Step) -> Option<Verdict> {
-    let round = state.chosen_round(step.task.sprint.as_ref()?)?;
-    let has_chosen = state.setup.switches.all_rounds && state.has_ended();
-    (has_chosen && state.commit() == Some(&round.commit)).then_some(round)
 }
 
 fn draft<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Draft<'a>> {
@@ -116,6 +128,7 @@ fn round<'a>(state: &'a State, steps: &[&'a Step]) -> Option<Round<'a>> {
         let rulings = step.rulings().iter().map(ToString::to_string).collect();
         Some(Graded {
             headline: verdict.headline(),
+            short: verdict.scores.iter().map(ScoreMark::falls_short).collect(),
             bases: verdict.items.iter().map(|mark| mark.basis().unwrap_or_default()).collect(),
             verdict,
             rulings,

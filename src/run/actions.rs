@@ -186,7 +186,7 @@ impl State {
     /// The forecast for approving `gate`, in words.
     fn approval(&self, gate: &Gate, forecast: &Forecast) -> String {
         let (step, delivers) = (&self.steps[gate.step.index()], forecast.delivers.is_some());
-        let chosen = if self.request().picked.is_some() { "your pick" } else { "the best" };
+        let chosen = if self.pick().is_some() { "your pick" } else { "the best" };
         let consequence = match &forecast.then {
             _ if gate.kind == GateKind::Plan => " the plan".to_owned(),
             Consequence::Pauses(cause) => format!(", then pause ({cause})"),

@@ -106,6 +106,11 @@ impl State {
         Some(budget.cap_on(notional)? - budget.counted(&self.cost) - budget.counted(&self.unconfirmed) - held)
     }
 
+    /// The budget, if it can stop this run.
+    pub fn cap(&self) -> Option<Usd> {
+        self.setup.budget.cap_on(self.is_notional())
+    }
+
     /// No role is billed by the token, and no fallback has been.
     pub fn is_notional(&self) -> bool {
         let is_notional = |agent: &RoleConfig| agent.abilities.payer.is_notional();

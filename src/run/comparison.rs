@@ -81,8 +81,19 @@ impl State {
         self.picked_round().or_else(|| self.best_round(sprint))
     }
 
+    /// That round, once the run has ended on it. Rounds that changed nothing share a commit, so that does not say.
+    pub fn delivered_round(&self) -> Option<Verdict> {
+        let sprint = self.sprint().filter(|_| self.setup.switches.all_rounds && self.has_ended())?;
+        self.chosen_round(sprint).filter(|round| self.commit() == Some(&round.commit))
+    }
+
+    /// The grading that the operator picked, unless the plan has grown since.
+    pub fn pick(&self) -> Option<StepId> {
+        self.request().picked.filter(|id| self.step(*id).is_some_and(|step| self.holds_whole_plan(step)))
+    }
+
     fn picked_round(&self) -> Option<Verdict> {
-        self.verdict(self.step(self.request().picked?).filter(|step| self.holds_whole_plan(step))?)
+        self.verdict(self.step(self.pick()?)?)
     }
 
     /// What a design run that has used its rounds does before it can deliver one.

@@ -58,7 +58,11 @@ impl State {
                 payment_terms(model.abilities.payer)
             )
         }));
-        let budget = setup.budget.cap.map_or("no budget".to_owned(), |cap| format!("a budget of {cap}"));
+        let budget = match (self.cap(), setup.budget.cap) {
+            (Some(cap), _) => format!("a budget of {cap}"),
+            (None, Some(_)) => "no budget for notional dollars".to_owned(),
+            (None, None) => "no budget".to_owned(),
+        };
         lines.push(format!("Mode {}, with {budget}, in {}.", setup.mode, setup.project.dir().display()));
         let attempts = setup.limits.attempts;
         lines.extend(
@@ -123,7 +127,7 @@ impl State {
     pub fn situation(&self) -> String {
         let at_gate = || {
             let gate = self.front_gate()?;
-            let cap = self.setup.budget.cap_on(self.is_notional());
+            let cap = self.cap();
             let estimate = (gate.kind == GateKind::Plan).then(|| self.estimate()).flatten();
             let estimate =
                 estimate.map(|estimate| format!(" Expect {}.", estimate.line(cap))).unwrap_or_default();

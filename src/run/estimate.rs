@@ -37,8 +37,7 @@ impl State {
             let Some(sprint) = &step.task.sprint else { continue };
             let (cost, time) = spent.entry(sprint).or_default();
             *cost += step.cost;
-            // Attempts take the time of the build that waits for them.
-            *time += if step.side.is_some() { Duration::ZERO } else { step.worked };
+            *time += step.counted_time();
         }
         spent
     }

@@ -228,8 +228,7 @@ impl Flow<'_> {
             };
         };
         self.deliver(&best.commit).unwrap_or_else(|| {
-            let why =
-                if state.request().picked == Some(best.step) { "the operator's pick" } else { "the best" };
+            let why = if state.pick() == Some(best.step) { "the operator's pick" } else { "the best" };
             let detail = format!(
                 "Round {} of {round} is {why}, at {:.1}: {}",
                 best.round,

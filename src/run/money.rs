@@ -204,6 +204,21 @@ impl Cost {
     pub fn known(&self) -> Option<Usd> {
         (self.unpriced == 0).then_some(self.usd)
     }
+
+    /// The parts of the total that need a word, such as `$1.20 notional`.
+    pub fn parts(&self) -> impl Iterator<Item = (Usd, &'static str)> {
+        let parts = [(self.estimated, "estimated"), (self.notional, "notional"), (self.app, "by the app")];
+        parts.into_iter().filter(|(usd, _)| *usd > Usd::ZERO)
+    }
+
+    /// A sentence on each part that is not exactly what is billed.
+    pub fn caveats(&self) -> impl Iterator<Item = String> {
+        let caveats = [
+            (self.notional, "notional: list prices, not billed by the token"),
+            (self.estimated, "an estimate, for work whose exact bill never came"),
+        ];
+        caveats.into_iter().filter(|(usd, _)| *usd > Usd::ZERO).map(|(usd, what)| format!("{usd} is {what}."))
+    }
 }
 
 impl From<&Spend> for Cost {

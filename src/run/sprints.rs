@@ -72,6 +72,16 @@ impl State {
         done
     }
 
+    /// The last step of each sprint that the latest delivery holds, oldest first. A feature that ran out of tries is none.
+    pub fn delivered_sprints(&self) -> Vec<&Step> {
+        let delivered = self.request().delivered.and_then(|id| self.step(id));
+        let mut ends: Vec<_> = delivered.into_iter().flat_map(|step| self.lineage(step)).collect();
+        ends.dedup_by(|a, b| a.shares_sprint_with(b));
+        ends.retain(|end| end.task.sprint.as_ref().is_some_and(|sprint| self.is_ticked_off(sprint)));
+        ends.reverse();
+        ends
+    }
+
     /// `build, round 2`, `verdict gate` or `after 2, 3`: how a sprint stands, where several can be under way.
     pub fn sprint_status(&self, row: &SprintProgress) -> Option<String> {
         if self.is_skipped(&row.sprint.id) {

@@ -394,6 +394,11 @@ impl Step {
         if let Some(Answer::Reprompt(note)) = self.answer() { Some(note) } else { None }
     }
 
+    /// What it adds to the run's working time. A build that waits for its attempts has their time in it.
+    pub fn counted_time(&self) -> Duration {
+        if self.side.is_some() { Duration::ZERO } else { self.worked }
+    }
+
     /// The operator had it done again, so the step after it takes its place.
     pub fn was_repeated(&self) -> bool {
         matches!(self.answer(), Some(Answer::Reprompt(_) | Answer::Regrade))

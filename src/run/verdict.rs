@@ -175,6 +175,23 @@ impl State {
         self.verdict(self.step(self.front_gate()?.step)?)
     }
 
+    /// The grading that speaks for the run: the round that a design run delivered, or else the latest that led here.
+    pub fn standing_grading(&self) -> Option<&Step> {
+        let delivered = self.delivered_round().and_then(|round| self.step(round.step));
+        delivered.or_else(|| self.active_path().rfind(|step| step.grading().is_some()))
+    }
+
+    /// The verdicts that led to that one, oldest first and ending with it. One that was graded again is left out.
+    pub fn verdict_history(&self) -> Vec<Verdict> {
+        let Some(last) = self.standing_grading() else { return Vec::new() };
+        let earlier = self.active_path().take_while(|step| step.id != last.id);
+        earlier
+            .filter(|step| !step.was_repeated())
+            .chain([last])
+            .filter_map(|step| self.verdict(step))
+            .collect()
+    }
+
     /// One verdict for every grading that the run has had, rewound ones too, oldest first.
     pub fn verdicts(&self) -> Vec<Verdict> {
         self.own_steps().filter_map(|step| self.verdict(step)).collect()

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
 use super::{
-    Actions, Addressee, Answer, Cost, Delivery, Ending, Estimate, Gate, GateId, GateKind, LaneId, Mode,
+    Actions, Addressee, Answer, Cost, Delivery, Ending, Estimate, Gate, GateId, GateKind, Lane, LaneId, Mode,
     Outcome, Pace, Pause, PauseCause, PerRole, ProofCounts, Role, Score, SprintProgress, State, Step, StepId,
     StepKind, Usd, Verdict,
 };
@@ -17,6 +17,8 @@ use super::{
 pub struct View {
     pub id: String,
     pub state: Phase,
+    /// Somebody has to act, if only for one of its sprints.
+    pub needs_operator: bool,
     /// The oldest of `gates`.
     pub gate: Option<GateView>,
     /// Every gate that waits for a person.
@@ -25,6 +27,8 @@ pub struct View {
     pub cost_usd: Option<Usd>,
     pub budget_usd: Option<Usd>,
     pub commit: Option<String>,
+    /// The one that stands for the run.
+    pub verdict: Option<VerdictView>,
     pub verdicts: Vec<VerdictView>,
     /// `None` until something has been graded.
     pub proof: Option<ProofCounts>,
@@ -49,10 +53,12 @@ pub struct View {
     /// What its finished sprints took, and who built them. Later runs estimate from these.
     pub pace: Option<Pace>,
     pub generator: String,
-    /// No role is billed by the token.
+    /// Nothing has been billed by the token, and no role is.
     pub notional: bool,
     /// The budget, if it can stop this run. Only one that the user chose stops notional dollars.
     pub cap_usd: Option<Usd>,
+    /// The part of the cost that counts against it.
+    pub counted_usd: Usd,
     pub criteria_version: u32,
     pub criteria_fault: Option<String>,
     /// What the project's check failed at before the run, and the operator can still accept.
@@ -93,12 +99,6 @@ pub enum Phase {
     Failed,
     Finished,
     Stopped,
-}
-
-impl Phase {
-    pub fn needs_operator(self) -> bool {
-        matches!(self, Self::Waiting | Self::Paused | Self::Interrupted)
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -176,23 +176,43 @@ impl State {
         .then_some(pause)
     }
 
+    /// The lanes that are paused while others work or wait at a gate.
+    pub fn lanes_paused_alone(&self) -> impl Iterator<Item = &Lane> {
+        let others_continue = self.pause().is_none() && !self.has_ended();
+        self.busy_lanes().filter(move |lane| others_continue && lane.pause.is_some())
+    }
+
+    pub fn needs_operator(&self, engine_alive: bool) -> bool {
+        matches!(self.phase(engine_alive), Phase::Waiting | Phase::Paused | Phase::Interrupted)
+            || self.lanes_paused_alone().next().is_some()
+    }
+
+    /// The commit that the request stands on, by the name that the user's repository has for it.
+    pub fn shown_commit(&self) -> Option<&str> {
+        self.commit().map(|own| self.as_delivered(own))
+    }
+
     pub fn view(&self, engine_alive: bool) -> View {
         let gates = self.waiting_gates();
         let gate = gates.iter().copied().find(|gate| self.focus.is_none_or(|lane| lane == gate.lane));
-        let (setup, request, notional) = (&self.setup, self.request(), self.is_notional());
+        let (setup, request) = (&self.setup, self.request());
         let by = |role| self.cost_of(|step| step.role() == role).known();
         let (done, verdicts) = (self.done_sprints(), self.verdicts());
         let sprints_done = done.len() as u32;
         let (pace, estimate) = self.pace_and_estimate(done);
+        let standing =
+            self.standing_grading().and_then(|step| verdicts.iter().rfind(|it| it.step == step.id));
         View {
             id: setup.id.clone(),
             state: self.phase(engine_alive),
+            needs_operator: self.needs_operator(engine_alive),
             gate: gate.map(|gate| self.gate_view(gate, engine_alive)),
             gates: gates.iter().map(|gate| self.gate_view(gate, engine_alive)).collect(),
             cost_usd: self.cost.known(),
             budget_usd: setup.budget.cap,
-            commit: self.commit().map(|own| self.as_delivered(own).to_owned()),
-            verdicts: self.verdict_views(&verdicts),
+            commit: self.shown_commit().map(str::to_owned),
+            verdict: standing.map(|verdict| self.verdict_view(verdict)),
+            verdicts: verdicts.iter().map(|verdict| self.verdict_view(verdict)).collect(),
             proof: self.proof_counts_from(&verdicts),
             title: self.title(),
             mode: setup.mode,
@@ -215,8 +235,9 @@ impl State {
             estimate,
             pace,
             generator: setup.cast.generator.to_string(),
-            notional,
-            cap_usd: setup.budget.cap_on(notional),
+            notional: self.is_notional() && self.cost.notional == self.cost.usd,
+            cap_usd: self.cap(),
+            counted_usd: setup.budget.counted(&self.cost),
             criteria_version: self.criteria_version(),
             criteria_fault: self.criteria_fault.clone(),
             check_failures: self.unaccepted_failures(),
@@ -266,8 +287,8 @@ impl State {
         self.sprint_progress().into_iter().filter_map(view).collect()
     }
 
-    fn verdict_views(&self, verdicts: &[Verdict]) -> Vec<VerdictView> {
-        let views = verdicts.iter().map(|verdict| VerdictView {
+    fn verdict_view(&self, verdict: &Verdict) -> VerdictView {
+        VerdictView {
             sprint: verdict.sprint,
             round: verdict.round,
             passed: verdict.passed,
@@ -278,8 +299,7 @@ impl State {
             criteria_version: verdict.judged_under,
             stale: verdict.stale,
             commit: self.as_delivered(&verdict.commit).to_owned(),
-        });
-        views.collect()
+        }
     }
 
     fn progress(&self, done: u32) -> Vec<String> {
@@ -308,6 +328,18 @@ impl View {
 
     pub fn situation_and_hint(&self) -> String {
         self.hint().into_iter().fold(self.situation.clone(), |situation, hint| format!("{situation} {hint}"))
+    }
+
+    /// The same, after the reason why any sprint is paused while the run is not.
+    pub fn full_situation(&self) -> String {
+        let own = self.situation_and_hint();
+        let paused = self.lanes.iter().filter(|_| self.pause.is_none() && self.ending.is_none());
+        let reasons = paused.filter_map(|lane| {
+            let Pause { detail, hint, .. } = lane.pause.as_ref().filter(|pause| pause.detail != own)?;
+            let hint = hint.as_ref().map(|hint| format!(" {hint}")).unwrap_or_default();
+            Some(format!("Sprint {} is paused: {detail}{hint} ", lane.sprint))
+        });
+        reasons.collect::<String>() + &own
     }
 
     /// `sprint 3/10, round 2/5`.

@@ -150,3 +150,32 @@ fn no_client_and_no_command_moves_a_run_from_a_plan_to_a_key() {
         assert_eq!((rig.status()["state"].as_str(), rig.server.requests().len()), (Some("paused"), requests));
     });
 }
+
+#[test]
+fn asking_who_pays_holds_up_no_other_command_and_billed_dollars_stay_billed() {
+    offline(|| {
+        let rig = Rig::new().with_claude_code_on_a_plan();
+        let (real, program) = (tools::pinned("claude"), rig.bin.join("claude"));
+        fs::remove_file(&program).unwrap();
+        let (asked, gate) = (rig.deck.join("asked"), rig.deck.join("gate"));
+        let [real, asked_path, gate] = [&real, &asked, &gate].map(|path| path.display().to_string());
+        let slow_for_engine = format!(
+            "#!/bin/sh\nif ps -o args= -p $PPID | grep -q headless && mkdir '{asked_path}'; then cat '{gate}'; fi\n\
+             exec '{real}' \"$@\""
+        );
+        rig.write(&program, slow_for_engine);
+        rig.sh(&format!("chmod +x '{}'; mkfifo '{gate}'", program.display()));
+        let _engine = rig.start_to_verdict(&[]);
+
+        let roles = ["planner", "generator", "evaluator"].map(|role| format!("{role}=claude-code"));
+        let cast = rig.spawn(&["cast", &roles[0], &roles[1], &roles[2]]);
+        wait_until("the engine's question", || asked.exists());
+        assert_says(&rig.cli(&["steer", "Hurry"]), "Queued");
+        rig.sh(&format!(": > '{gate}'"));
+        assert_eq!(cast.wait(), 0);
+
+        let status = rig.status();
+        assert!(status["generator"].as_str().unwrap().contains("claude-code") && rig.cost() > 0.into());
+        assert_eq!(status["notional"], false);
+    });
+}

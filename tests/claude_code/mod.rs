@@ -6,7 +6,7 @@ mod failures;
 mod login;
 mod money;
 
-use crate::support::{cast::build, *};
+use crate::support::{cast::build, stories::assert_says, *};
 
 /// One build step and nothing else.
 const SOLO: [&str; 4] = ["--agent", "claude-code", "--mode", "solo"];

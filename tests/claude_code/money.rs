@@ -78,6 +78,9 @@ fn a_plan_pays_despite_a_stray_key_and_only_a_chosen_cap_stops_it() {
         assert_eq!(rig.run(&SOLO), 0);
         assert!(rig.cost() > Decimal::from(50) && rig.log().contains("subscription"));
         assert!(rig.server.requests().iter().all(|request| request.header("x-api-key").is_empty()));
+        assert_says(&rig.log(), "with no budget for notional dollars");
+        rig.cli(&["report", "--out", "report.html"]);
+        assert_says(&rig.sh("cat ../report.html"), "<small>no cap</small>");
 
         let rig = solo(dear).with_claude_code_on_a_plan();
         assert_eq!(rig.run(&[&SOLO[..], &["--budget", "3"]].concat()), 4);

@@ -31,7 +31,7 @@ pub struct Facts {
     /// Goes up with each renewal, so that text laid out from the state knows when it is old.
     pub revision: u64,
     pub view: View,
-    /// The verdicts that led here, oldest first.
+    /// Oldest first, and ending with the one that stands.
     pub verdicts: Vec<Verdict>,
     pub findings: Vec<LedgerEntry>,
     /// That of the open gate.
@@ -40,15 +40,12 @@ pub struct Facts {
 
 impl Facts {
     pub fn of(state: &State, engine_alive: bool, revision: u64) -> Self {
-        let mut graded: Vec<_> = state.active_path().filter(|step| step.grading().is_some()).collect();
-        let latest = graded.pop();
-        let counted = graded.into_iter().filter(|step| !step.was_repeated()).chain(latest);
         let view = state.view(engine_alive);
         Self {
             revision,
             decision: view.gate.and_then(|gate| state.decision(state.step(gate.step)?)),
             view,
-            verdicts: counted.filter_map(|step| state.verdict(step)).collect(),
+            verdicts: state.verdict_history(),
             findings: state.findings(),
         }
     }

@@ -29,8 +29,8 @@ pub fn draw(buf: &mut Buffer, area: Rect, entry: &Entry, theme: &Theme) {
     };
     let title = vec![safe(&run.title, theme.strong), Span::styled(format!(" · {}", run.id), theme.muted)];
     let room = frame(buf, area, title.into(), false, theme);
-    let style = if run.state.needs_operator() { theme.warn } else { theme.text };
-    let mut lines = wrap(safe(&run.situation_and_hint(), style), room.width.into(), "");
+    let style = if run.needs_operator { theme.warn } else { theme.text };
+    let mut lines = wrap(safe(&run.full_situation(), style), room.width.into(), "");
     lines.truncate(3);
     lines.push(Line::default());
     lines.extend(facts(run, theme));
@@ -46,7 +46,7 @@ fn facts(run: &View, theme: &Theme) -> [Line<'static>; 4] {
     let mut cost = vec![Span::styled(run.cost.to_string(), theme.text)];
     if let Some(cap) = run.cap_usd {
         cost.push(Span::styled(format!(" of {cap}  "), theme.muted));
-        cost.extend(meter(run.cost.usd.to_f64() / cap.to_f64(), 24, theme.accent, theme));
+        cost.extend(meter(run.counted_usd.to_f64() / cap.to_f64(), 24, theme.accent, theme));
     }
     let mut result = vec![match &run.delivery {
         Some(delivery) => safe(&format!("{} on {}", short(&delivery.commit), delivery.branch), theme.text),

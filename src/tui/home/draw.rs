@@ -55,10 +55,9 @@ impl Home {
     }
 
     fn header(&self, width: usize, theme: &Theme) -> Line<'static> {
-        let those = |wanted: fn(Phase) -> bool| {
-            self.runs.entries.iter().filter_map(Entry::phase).filter(|phase| wanted(*phase)).count()
-        };
-        let (waiting, running) = (those(Phase::needs_operator), those(|phase| phase == Phase::Running));
+        let those = |wanted: fn(&Entry) -> bool| self.runs.entries.iter().filter(|run| wanted(run)).count();
+        let (waiting, running) =
+            (those(Entry::needs_operator), those(|run| run.phase() == Some(Phase::Running)));
         let needs = if waiting == 1 { "needs" } else { "need" };
         let tallies = [
             (waiting, format!("{waiting} {needs} you   "), theme.warn),

@@ -51,7 +51,7 @@ pub fn row(entry: &Entry, marked: bool, width: usize, theme: &Theme) -> Line<'st
     match &entry.view {
         Ok(run) => {
             let demo = Span::styled(if run.demo { " demo" } else { "" }, theme.faint);
-            let title = safe(&run.title, if run.state.needs_operator() { theme.strong } else { theme.text });
+            let title = safe(&run.title, if run.needs_operator { theme.strong } else { theme.text });
             cells = [
                 state(run.state, theme).into(),
                 vec![mark, title, demo].into(),
@@ -88,9 +88,9 @@ fn progress(run: &View, theme: &Theme) -> Line<'static> {
     meter(share, 7, theme.accent, theme).into_iter().chain([done]).collect()
 }
 
-/// The latest weighted score, and the trend that led to it.
+/// The weighted score that stands, and the trend of the latest gradings.
 fn trend(run: &View, theme: &Theme) -> Line<'static> {
-    let Some(last) = run.verdicts.last() else { return Span::styled("-", theme.faint).into() };
+    let Some(last) = &run.verdict else { return Span::styled("-", theme.faint).into() };
     let recent = &run.verdicts[run.verdicts.len().saturating_sub(TREND)..];
     let bars = spark(recent.iter().map(|verdict| verdict.weighted));
     vec![

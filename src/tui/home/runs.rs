@@ -24,11 +24,15 @@ impl Entry {
         self.view.as_ref().ok().map(|view| view.state)
     }
 
+    pub fn needs_operator(&self) -> bool {
+        self.view.as_ref().is_ok_and(|view| view.needs_operator)
+    }
+
     /// Those that need the operator come first, then those at work.
     fn rank(&self) -> u8 {
         match self.phase() {
             Some(Phase::Waiting) => 0,
-            Some(phase) if phase.needs_operator() => 1,
+            _ if self.needs_operator() => 1,
             Some(Phase::Running) => 2,
             _ => 3,
         }

@@ -17,7 +17,7 @@ use crate::{
 
 pub fn budget(cx: &ViewContext<'_>) -> Dialog {
     let setup = &cx.state.setup;
-    let (cap, rounds) = (setup.budget.cap, setup.limits.max_rounds);
+    let (cap, rounds) = (cx.facts.view.cap_usd, setup.limits.max_rounds);
     let fields = vec![
         Field::line("Budget, dollars", &cap.map_or("none".to_owned(), |cap| cap.exact())).help(&format!(
             "{} is spent. The run pauses before it would pass this; none lifts the cap.",

@@ -82,7 +82,7 @@ impl Timeline {
         let tags = [
             (!on_path, "rewound "),
             (self.best.1.contains(&step.id), "best "),
-            (state.request().picked == Some(step.id), "picked "),
+            (state.pick() == Some(step.id), "picked "),
             (!step.rulings().is_empty(), "overridden "),
             (step.was_edited(), "edited "),
             (step.was_repeated(), "repeated "),

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use ratatui::text::{Line, Span};
 
 use crate::{
-    run::{Cost, Payer, Role, Usd, words::span},
+    run::{Cost, Role, words::span},
     tui::{
         deck::{context::ViewContext, page::Page},
         widgets::{meter, pad, safe},
@@ -101,15 +101,8 @@ fn pace(page: &mut Page<'_>, cx: &ViewContext<'_>) {
 
 fn caveats(page: &mut Page<'_>, cx: &ViewContext<'_>, roles: &[Role]) {
     let (setup, cost) = (&cx.state.setup, cx.state.cost);
-    let mut notes = Vec::new();
-    if cost.notional > Usd::ZERO
-        && roles.iter().any(|role| setup.cast[*role].abilities.payer == Payer::Subscription)
-    {
-        notes.push(format!("{} is notional: a subscription pays.", cost.notional));
-    }
-    if cost.estimated > Usd::ZERO {
-        notes.push(format!("{} is an estimate, for work whose exact bill never came.", cost.estimated));
-    }
+    // A demo's pane has said in its title that nothing is billed.
+    let mut notes: Vec<_> = cost.caveats().filter(|_| !setup.demo).collect();
     for role_config in roles.iter().map(|role| &setup.cast[*role]) {
         if !role_config.abilities.meters_cost {
             let minutes = setup.limits.step_minutes;
@@ -133,7 +126,7 @@ fn by_round(page: &mut Page<'_>, cx: &ViewContext<'_>) {
     for step in cx.state.own_steps() {
         let round = if step.is_in_round() { step.task.round } else { 0 };
         let (cost, time) = sprints.entry(step.sprint_number).or_default().entry(round).or_default();
-        (*cost, *time) = ([*cost, step.cost].into_iter().sum(), *time + step.worked);
+        (*cost, *time) = ([*cost, step.cost].into_iter().sum(), *time + step.counted_time());
     }
     let figures = |(cost, time): Tally| {
         Line::from(vec![

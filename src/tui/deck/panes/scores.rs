@@ -258,7 +258,7 @@ fn rounds(page: &mut Page<'_>, cx: &ViewContext<'_>, sprint: &SprintId) {
             vec![tick(Some(round.passed), theme), Span::styled(format!("{:>2} ", round.round), theme.faint)];
         row.extend(meter(round.weighted / 10.0, 10, theme.outcome(round.passed), theme));
         row.push(Span::styled(format!(" {:.1}", round.weighted), theme.text));
-        let tags = [(state.request().picked, " picked"), (best, " best")];
+        let tags = [(state.pick(), " picked"), (best, " best")];
         row.extend(
             tags.iter()
                 .filter(|(step, _)| *step == Some(round.step))
