@@ -18,7 +18,7 @@ use tokio::{
 };
 use tokio_util::codec::{FramedRead, LinesCodec};
 
-use super::file::Outcome;
+use super::file::CheckOutcome;
 use crate::{
     sandbox::{Bridge, Launch, Policy, Sandbox},
     tools::{mcp::Browser, program::Program},
@@ -97,7 +97,7 @@ impl BrowserProcess {
         url: &str,
         limit: Duration,
         restart: impl AsyncFn() -> Result<Option<String>>,
-    ) -> Result<(Outcome, String)> {
+    ) -> Result<(CheckOutcome, String)> {
         let id = self.started.replace(self.started.get() + 1).to_string();
         let (sender, mut messages) = mpsc::unbounded_channel();
         self.waiting.borrow_mut().insert(id.clone(), sender);
@@ -107,23 +107,23 @@ impl BrowserProcess {
             let Ok(Some((kind, text))) = timeout(limit + OWN_TIME, self.receive(&mut messages)).await else {
                 self.close().await;
                 break (
-                    Outcome::Failed,
-                    "It stopped the program that runs it, or never let that go on.".into(),
+                    CheckOutcome::Failed,
+                    "It stopped the program that runs it, or never let that continue.".into(),
                 );
             };
             match kind.as_str() {
-                "passed" => break (Outcome::Passed, text),
-                "broken" => break (Outcome::Broken, text),
+                "passed" => break (CheckOutcome::Passed, text),
+                "broken" => break (CheckOutcome::Broken, text),
                 "restart" => {
                     refusal = restart().await.wrap_err("cannot restart the app")?;
                     self.send(&format!("{id}\t{}", if refusal.is_some() { "refused" } else { "restarted" }))
                         .await;
                 }
-                _ => break (Outcome::Failed, text),
+                _ => break (CheckOutcome::Failed, text),
             }
         };
         self.waiting.borrow_mut().remove(&id);
-        Ok(refusal.map_or((outcome, output), |reason| (Outcome::Failed, reason)))
+        Ok(refusal.map_or((outcome, output), |reason| (CheckOutcome::Failed, reason)))
     }
 
     /// If the program has ended, the next `receive` says so.

@@ -8,7 +8,7 @@ use crate::run::CheckFile;
 
 /// How one run of a check ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum CheckOutcome {
     Passed,
     Failed,
     /// The check could not work on any app.

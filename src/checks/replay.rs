@@ -7,7 +7,7 @@ use color_eyre::eyre::Result;
 use super::{
     app::App,
     runner::Runner,
-    session::{Attempt, Session, in_running_order, select},
+    session::{CheckRun, Session, in_running_order, select},
 };
 use crate::run::{CheckFile, CheckId, CheckResult};
 
@@ -49,7 +49,7 @@ impl Runner<'_> {
         let checks = select(files, paths)?;
         let mut session = Session::open(self, commit, files, &checks).await?;
         let (mut queue, mut results) = (in_running_order(&checks), Vec::new());
-        let mut settle = |attempt: Attempt| on_result(results.push_mut(attempt.into_result()));
+        let mut settle = |attempt: CheckRun| on_result(results.push_mut(attempt.into_result()));
         let mut failures = Vec::<Instant>::new();
         let is_over = |failures: &[Instant]| {
             failures.len() >= self.most_failures
@@ -57,14 +57,14 @@ impl Runner<'_> {
         };
         while !queue.is_empty() && !is_over(&failures) && session.reset().await? {
             let (mut unconfirmed, most) = (Vec::new(), MOST_UNCONFIRMED.min(self.most_failures));
-            let go_on = |attempt: Attempt<'_>| {
+            let should_continue = |attempt: CheckRun<'_>| {
                 match attempt.passed() {
                     true => settle(attempt),
                     false => unconfirmed.push(attempt.file.file.clone()),
                 }
                 unconfirmed.len() < most && !is_over(&failures)
             };
-            session.run_together(&mut queue, go_on).await?;
+            session.run_together(&mut queue, should_continue).await?;
             for file in select(files, &unconfirmed)? {
                 if is_over(&failures) {
                     break;
@@ -87,7 +87,7 @@ impl Runner<'_> {
         let checks = select(files, paths)?;
         let (session, mut results) = (Session::open(self, commit, files, &checks).await?, Vec::new());
         if session.app_is_up() {
-            let keep = |attempt: Attempt| {
+            let keep = |attempt: CheckRun| {
                 results.push(attempt.into_result());
                 true
             };

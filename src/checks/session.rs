@@ -17,7 +17,7 @@ use super::{
     app::{self, App},
     browser::BrowserProcess,
     command,
-    file::{Outcome, uses_browser},
+    file::{CheckOutcome, uses_browser},
     runner::Runner,
     scripts::{self, SettingsFile},
 };
@@ -33,18 +33,18 @@ const OUTPUT_BYTES: usize = 2000;
 const MUST_RUN_ALONE: &str = "Other checks are using the app, so this one must run alone.";
 
 /// One run of one check.
-pub struct Attempt<'a> {
+pub struct CheckRun<'a> {
     pub file: &'a CheckFile,
-    pub outcome: Outcome,
+    pub outcome: CheckOutcome,
     pub output: String,
     pub took: Duration,
     /// It ran alone, and no earlier check can have had a part in how it ended.
     pub on_clean_data: bool,
 }
 
-impl Attempt<'_> {
+impl CheckRun<'_> {
     pub fn passed(&self) -> bool {
-        self.outcome == Outcome::Passed
+        self.outcome == CheckOutcome::Passed
     }
 
     pub fn into_result(self) -> CheckResult {
@@ -145,7 +145,7 @@ impl<'a> Session<'a> {
     }
 
     /// Runs a check alone on clean data. Gives nothing if the app does not start.
-    pub async fn run_on_clean_data<'f>(&mut self, file: &'f CheckFile) -> Result<Option<Attempt<'f>>> {
+    pub async fn run_on_clean_data<'f>(&mut self, file: &'f CheckFile) -> Result<Option<CheckRun<'f>>> {
         while self.reset().await? {
             let attempt = self.run_alone(file).await?;
             if attempt.on_clean_data {
@@ -155,15 +155,15 @@ impl<'a> Session<'a> {
         Ok(None)
     }
 
-    pub async fn run_alone<'f>(&self, file: &'f CheckFile) -> Result<Attempt<'f>> {
+    pub async fn run_alone<'f>(&self, file: &'f CheckFile) -> Result<CheckRun<'f>> {
         self.run(file, false).await
     }
 
-    /// Runs checks from the queue, side by side where they can be, for as long as `go_on` agrees after each.
+    /// Runs checks from the queue, side by side where they can be, for as long as `should_continue` agrees after each.
     pub async fn run_together<'f>(
         &self,
         queue: &mut VecDeque<&'f CheckFile>,
-        mut go_on: impl FnMut(Attempt<'f>) -> bool,
+        mut should_continue: impl FnMut(CheckRun<'f>) -> bool,
     ) -> Result<()> {
         let (mut running, mut wanted, most) = (FuturesUnordered::new(), true, most_at_once());
         loop {
@@ -178,7 +178,7 @@ impl<'a> Session<'a> {
                     None => return Ok(()),
                 },
             };
-            wanted &= go_on(attempt);
+            wanted &= should_continue(attempt);
         }
     }
 
@@ -206,7 +206,7 @@ impl<'a> Session<'a> {
         self.app
     }
 
-    async fn run<'f>(&self, file: &'f CheckFile, shares_app: bool) -> Result<Attempt<'f>> {
+    async fn run<'f>(&self, file: &'f CheckFile, shares_app: bool) -> Result<CheckRun<'f>> {
         let (began, path) = (Instant::now(), self.path_of(file));
         let mut on_clean_data = !self.is_used.replace(true) && !shares_app;
         let (outcome, output) = if uses_browser(&file.file) {
@@ -219,10 +219,10 @@ impl<'a> Session<'a> {
         } else {
             self.run_in_shell(&path, shares_app).await?
         };
-        Ok(Attempt { file, outcome, output: self.shorten(&output), took: began.elapsed(), on_clean_data })
+        Ok(CheckRun { file, outcome, output: self.shorten(&output), took: began.elapsed(), on_clean_data })
     }
 
-    async fn run_in_shell(&self, path: &Path, shares_app: bool) -> Result<(Outcome, String)> {
+    async fn run_in_shell(&self, path: &Path, shares_app: bool) -> Result<(CheckOutcome, String)> {
         let limit = self.runner.settings.check_limit;
         let launch =
             Launch::new("bash", [&self.root.join("bin/app"), Path::new("run"), Path::new("sh"), path])
@@ -230,11 +230,11 @@ impl<'a> Session<'a> {
                 .env("CHECK_SHARES_APP", if shares_app { "yes" } else { "" });
         let ended = command::run(&self.sandbox, launch, limit).await?;
         let ending = match ended.status {
-            Some(status) if status.success() => return Ok((Outcome::Passed, ended.output)),
+            Some(status) if status.success() => return Ok((CheckOutcome::Passed, ended.output)),
             Some(status) => format!("It ended with {status}."),
             None => format!("It did not end within {}.", span(limit)),
         };
-        Ok((Outcome::Failed, format!("{}\n{ending}", ended.output)))
+        Ok((CheckOutcome::Failed, format!("{}\n{ending}", ended.output)))
     }
 
     async fn run_in_browser(
@@ -242,7 +242,7 @@ impl<'a> Session<'a> {
         process: &BrowserProcess,
         path: &Path,
         shares_app: bool,
-    ) -> Result<(Outcome, String)> {
+    ) -> Result<(CheckOutcome, String)> {
         let restart = async || {
             if shares_app {
                 return Ok(Some(MUST_RUN_ALONE.to_owned()));

@@ -7,9 +7,9 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{
     app::App,
-    file::Outcome,
+    file::CheckOutcome,
     runner::Runner,
-    session::{Attempt, Session, in_running_order, select},
+    session::{CheckRun, Session, in_running_order, select},
 };
 use crate::run::Trial;
 use crate::run::{CheckFile, CheckId};
@@ -22,24 +22,24 @@ const SYNTAX_CHECKS_AT_ONCE: usize = 4;
 struct Record {
     passes: usize,
     /// It failed where other checks may have been the cause.
-    in_doubt: bool,
+    needs_clean_run: bool,
     settled: Option<Trial>,
 }
 
 impl Record {
-    fn add(&mut self, attempt: Attempt) {
+    fn add(&mut self, attempt: CheckRun) {
         let output = attempt.output;
         match attempt.outcome {
-            Outcome::Passed => self.passes += 1,
-            Outcome::Broken => self.settled = Some(Trial::Broken { output }),
-            Outcome::Failed if !attempt.on_clean_data => self.in_doubt = true,
-            Outcome::Failed if self.passes > 0 => self.settled = Some(Trial::Flaky { output }),
-            Outcome::Failed => self.settled = Some(Trial::Fails { output }),
+            CheckOutcome::Passed => self.passes += 1,
+            CheckOutcome::Broken => self.settled = Some(Trial::Broken { output }),
+            CheckOutcome::Failed if !attempt.on_clean_data => self.needs_clean_run = true,
+            CheckOutcome::Failed if self.passes > 0 => self.settled = Some(Trial::Flaky { output }),
+            CheckOutcome::Failed => self.settled = Some(Trial::Fails { output }),
         }
     }
 
     fn has_only_passed(&self) -> bool {
-        self.settled.is_none() && !self.in_doubt
+        self.settled.is_none() && !self.needs_clean_run
     }
 }
 
@@ -77,7 +77,7 @@ impl Runner<'_> {
             }
             say(&format!("Run {PASSES_NEEDED} of {PASSES_NEEDED}: one at a time"));
             self.run_apart(&mut session, &checks, &mut records).await?;
-            settle_doubts(&mut session, &checks, &mut records, say).await?;
+            retry_on_clean_data(&mut session, &checks, &mut records, say).await?;
         }
         let otherwise = match session.close().await {
             App::Failed { why, log } => {
@@ -132,7 +132,7 @@ async fn run_together<'f>(
     records: &mut Records<'f>,
 ) -> Result<()> {
     let mut queue = in_running_order(&records.that_only_passed(checks));
-    let record = |attempt: Attempt<'f>| {
+    let record = |attempt: CheckRun<'f>| {
         records.of(attempt.file).add(attempt);
         true
     };
@@ -140,7 +140,7 @@ async fn run_together<'f>(
 }
 
 /// A check that fails only beside others is sound, since a replay confirms each failure on clean data.
-async fn settle_doubts<'f>(
+async fn retry_on_clean_data<'f>(
     session: &mut Session<'_>,
     checks: &[&'f CheckFile],
     records: &mut Records<'f>,
@@ -148,11 +148,11 @@ async fn settle_doubts<'f>(
 ) -> Result<()> {
     for file in checks {
         let record = records.of(file);
-        if record.in_doubt {
+        if record.needs_clean_run {
             say(&format!("{} failed beside other checks, so it is tried on clean data", file.file));
         }
         for _ in 0..PASSES_NEEDED {
-            if !record.in_doubt || record.settled.is_some() {
+            if !record.needs_clean_run || record.settled.is_some() {
                 break;
             }
             let Some(attempt) = session.run_on_clean_data(file).await? else { return Ok(()) };

@@ -159,7 +159,7 @@ pub async fn skip(args: &SkipArgs, paths: &Paths) -> Result<()> {
     let command = Command::Skip { sprint: row.sprint.id.clone() };
     let skipped =
         state.after(decide(state, &command).map_err(bad_input)?).skipped_names().unwrap_or_default();
-    tell(&mut follower, command, &format!("The build goes on without {skipped}.")).await
+    tell(&mut follower, command, &format!("The build continues without {skipped}.")).await
 }
 
 #[derive(clap::Args)]

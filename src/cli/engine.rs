@@ -45,7 +45,7 @@ impl LaunchArgs {
     }
 
     /// Sets an existing run going with `commands`.
-    pub async fn go_on(
+    pub async fn continue_run(
         &self,
         paths: &Paths,
         mut follower: Follower,
@@ -70,11 +70,11 @@ impl LaunchArgs {
         if !self.headless {
             return self.watch(paths, run).await;
         }
-        let goes_on = |state: &_| {
+        let should_continue = |state: &_| {
             EngineMode::Headless.stays_for(state)
                 && (!self.exit_at_gate || leaving_at_gates(state).is_empty())
         };
-        progress::follow(Follower::open(run)?, goes_on).await
+        progress::follow(Follower::open(run)?, should_continue).await
     }
 
     /// Opens the screen of a detached run where one is wanted and possible, and otherwise prints its id.

@@ -28,7 +28,7 @@ const ENGINE_LEAVES_WITHIN: Duration = Duration::from_secs(10);
 #[group(skip)]
 #[command(next_help_heading = "The exam")]
 pub struct Args {
-    /// Grade small apps with planted faults instead; with --run, go on with that exam and report it
+    /// Grade small apps with planted faults instead; with --run, continue that exam and report it
     #[arg(long)]
     pub exam: bool,
     #[command(flatten)]
@@ -86,7 +86,7 @@ impl Args {
             return Ok(None);
         }
         let run = exam.create(paths).await?;
-        warn(format!("If this is cut short, go on with: sprintdeck calibrate --exam --run {}", run.id()));
+        warn(format!("If this is cut short, continue with: sprintdeck calibrate --exam --run {}", run.id()));
         Ok(Some(run))
     }
 

@@ -44,7 +44,7 @@ pub async fn run(args: Args, paths: &Paths) -> Result<ExitCode> {
     let (mut follower, mut commands) = choices.commands(paths, &run, request).await?;
     let is_followed = launch_args.headless && follower.engine_alive;
     if follower.state.has_ended() || is_followed {
-        return launch_args.go_on(paths, follower, commands).await;
+        return launch_args.continue_run(paths, follower, commands).await;
     }
     let request = commands.pop();
     for command in commands {

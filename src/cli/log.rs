@@ -59,17 +59,17 @@ impl Printer<'_> {
     async fn follow(&mut self, mut follower: Follower) -> Result<()> {
         loop {
             let (state, only) = (&follower.state, self.args.step);
-            let step_goes_on = only.and_then(|step| state.step(step)).is_none_or(Step::is_open);
-            let goes_on = self.args.follow && follower.engine_alive && step_goes_on;
+            let is_step_open = only.and_then(|step| state.step(step)).is_none_or(Step::is_open);
+            let continues = self.args.follow && follower.engine_alive && is_step_open;
             for step in state.steps.iter().filter(|step| only.is_none_or(|only| only == step.id)) {
                 let Some(from) = *self.offsets.entry(step.id).or_insert(Some(0)) else { continue };
-                let (path, growing) = (follower.run.transcript(step.id), goes_on && step.is_open());
+                let (path, growing) = (follower.run.transcript(step.id), continues && step.is_open());
                 let reached = self.step(step, &path, from, growing);
                 let reached = reached.wrap_err_with(|| format!("cannot print {}", path.display()))?;
                 self.offsets.insert(step.id, growing.then_some(reached));
             }
             self.out.flush()?;
-            if !goes_on {
+            if !continues {
                 return Ok(());
             }
             follower.changed(|_, _| {}).await?;

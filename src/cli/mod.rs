@@ -79,7 +79,7 @@ enum Verb {
     Log(log::Args),
     /// Open a run's screen
     Attach(target::Target),
-    /// Go on with a run that was paused, interrupted or stopped
+    /// Continue a run that was paused, interrupted or stopped
     Resume(resume::Args),
     /// Ask a run for more, now or when it has ended
     Continue(follow_up::Args),
@@ -111,7 +111,7 @@ enum Verb {
     Shell(shell::Args),
     /// Change a role's agent, model or effort, from the next step
     Cast(control::CastArgs),
-    /// Set a sprint aside, and go on without it
+    /// Set a sprint aside, and continue without it
     Skip(control::SkipArgs),
     /// Let the agents reach a host, or a local port
     Allow(control::AllowArgs),

@@ -19,12 +19,12 @@ use crate::{
 /// A build can take an hour, and CI services end a job that is silent for ten minutes.
 const HEARTBEAT: Duration = Duration::from_secs(240);
 
-/// Prints what happens for as long as an engine lives and `goes_on` holds.
-pub async fn follow(mut follower: Follower, goes_on: impl Fn(&State) -> bool) -> Result<ExitCode> {
+/// Prints what happens for as long as an engine lives and `should_continue` holds.
+pub async fn follow(mut follower: Follower, should_continue: impl Fn(&State) -> bool) -> Result<ExitCode> {
     follower.catch_up(|state, record| _ = print(state, record))?;
     let mut heartbeat = Instant::now() + HEARTBEAT;
     let mut shown: Option<Wait> = None;
-    while follower.engine_alive && goes_on(&follower.state) {
+    while follower.engine_alive && should_continue(&follower.state) {
         let due = heartbeat;
         let changed = follower.changed(|state, record| {
             if print(state, record) {

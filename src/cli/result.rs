@@ -33,7 +33,7 @@ pub async fn sync(args: resume::Args, paths: &Paths) -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
     }
-    args.launch_args.go_on(paths, follower, commands).await
+    args.launch_args.continue_run(paths, follower, commands).await
 }
 
 pub async fn deliver(args: &DeliverArgs, paths: &Paths) -> Result<()> {

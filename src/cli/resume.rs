@@ -20,5 +20,5 @@ pub struct Args {
 pub async fn run(args: Args, paths: &Paths) -> Result<ExitCode> {
     let run = args.target.to_change(paths)?;
     let (follower, commands) = args.choices.commands(paths, &run, Command::Resume).await?;
-    args.launch_args.go_on(paths, follower, commands).await
+    args.launch_args.continue_run(paths, follower, commands).await
 }

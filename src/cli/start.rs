@@ -111,14 +111,14 @@ async fn run_again(run: RunDir, prompt: &str, args: &RunArgs, paths: &Paths) -> 
         return Ok(exit_code(follower.phase()));
     }
     if matches!(follower.phase(), Phase::Running | Phase::Waiting) {
-        return args.common.launch_args.go_on(paths, follower, Vec::new()).await;
+        return args.common.launch_args.continue_run(paths, follower, Vec::new()).await;
     }
     let mut choices = ResumeChoices::default();
     let is_higher =
         |new: &Budget| state.setup.budget.cap.is_some_and(|old| new.cap.is_none_or(|new| new > old));
     choices.budget = args.choices.budget.filter(is_higher);
     let (follower, commands) = choices.commands(paths, &run, Command::Resume).await?;
-    args.common.launch_args.go_on(paths, follower, commands).await
+    args.common.launch_args.continue_run(paths, follower, commands).await
 }
 
 pub async fn run(args: RunArgs, paths: &Paths) -> Result<ExitCode> {

@@ -17,7 +17,8 @@ use crate::{
     workspace::{Checkout, Workspace, file_changes, tree_id},
 };
 
-const GO_ON: &str = "Go on with `sprintdeck shell`, or drop the changes with `sprintdeck shell --discard`.";
+const CONTINUE_HINT: &str =
+    "Continue with `sprintdeck shell`, or drop the changes with `sprintdeck shell --discard`.";
 
 pub struct GateShell {
     run: RunDir,
@@ -78,7 +79,7 @@ impl GateShell {
     /// Says what became of the changes.
     pub async fn hand_in(self) -> Result<String> {
         if let Some(fault) = self.workspace.submodule_edits(Checkout::Shell, &self.commit).await?.pop() {
-            return Err(bad_input(format!("{fault}\nhint: {GO_ON}")));
+            return Err(bad_input(format!("{fault}\nhint: {CONTINUE_HINT}")));
         }
         let Some(edit) = self.edit().await? else {
             return self.release("Nothing was changed. The gate is still open.").await;
@@ -102,7 +103,7 @@ impl GateShell {
     pub async fn keep(self) -> Result<String> {
         match self.edit().await? {
             None => self.release("Nothing was changed.").await,
-            Some(_) => Ok(format!("Its changes are kept, and hold the gate.\nhint: {GO_ON}")),
+            Some(_) => Ok(format!("Its changes are kept, and hold the gate.\nhint: {CONTINUE_HINT}")),
         }
     }
 

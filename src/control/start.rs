@@ -49,7 +49,7 @@ pub struct RunChoices {
     /// Sprints built at once, where the plan allows it [default: 3]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=Limits::MOST_PARALLEL.into()))]
     parallel: Option<u32>,
-    /// Build each round this many ways at once, and go on with the best [default: 1, and one for each rival]
+    /// Build each round this many ways at once, and keep the best [default: 1, and one for each rival]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=Limits::MOST_ATTEMPTS.into()))]
     attempts: Option<u32>,
     /// Another generator, which makes some of the attempts; may be repeated
@@ -338,9 +338,9 @@ fn team_config(
         Trust::Never => {
             format!("{file} is not used, since you have not trusted it. `sprintdeck trust` shows it.")
         }
-        // To go on without it could drop the team's check.
+        // To continue without it could drop the team's check.
         Trust::Changed => bail!(
-            "{file} or its criteria have changed since you trusted them\nhint: See them with `sprintdeck trust`, or add --revoke there to go on without."
+            "{file} or its criteria have changed since you trusted them\nhint: See them with `sprintdeck trust`, or add --revoke there to continue without."
         ),
         Trust::Trusted => format!("It uses {file}."),
     };

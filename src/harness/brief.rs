@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{
     app_model::AppModelBrief,
     exchange::{self, IN, OUT},
-    history::History,
+    history::BriefHistory,
     known::Known,
     skills::Skill,
     topics,
@@ -30,7 +30,7 @@ const SPEC_BYTES_QUOTED: usize = 32 << 10;
 const DIFF_LINES_QUOTED: u64 = 600;
 const DIFF_BYTES_QUOTED: usize = 32 << 10;
 
-/// The fields, with those of `History` and `Known`, are the variables of the templates in `prompts/`.
+/// The fields, with those of `BriefHistory` and `Known`, are the variables of the templates in `prompts/`.
 #[derive(Serialize)]
 pub struct Brief {
     #[serde(flatten)]
@@ -91,7 +91,7 @@ pub struct Brief {
     pub workplace: Option<Workplace>,
     pub app: App,
     #[serde(flatten)]
-    pub history: History,
+    pub history: BriefHistory,
     #[serde(skip)]
     known: Known,
     #[serde(skip)]
@@ -105,7 +105,13 @@ impl Brief {
             // The run's history, mode and rulings would each sway an audit, so it is told none of them.
             Some(audit) => {
                 let task = TaskView { kind: StepKind::Grade, sprint: 1, round: 1 };
-                (task, Mode::Marathon.switches(), &audit.prompt, audit.criteria.clone(), History::default())
+                (
+                    task,
+                    Mode::Marathon.switches(),
+                    &audit.prompt,
+                    audit.criteria.clone(),
+                    BriefHistory::default(),
+                )
             }
             None => {
                 let criteria = state.criteria_at(step.criteria).clone();
@@ -114,7 +120,8 @@ impl Brief {
                     Role::Evaluator => criteria.taught(&state.lessons),
                     Role::Planner | Role::Generator => Criteria { examples: Vec::new(), ..criteria },
                 };
-                let history = if step.is_blind() { History::default() } else { History::of(state, step) };
+                let history =
+                    if step.is_blind() { BriefHistory::default() } else { BriefHistory::of(state, step) };
                 (step.into(), setup.switches, &state.request().prompt, criteria, history)
             }
         };

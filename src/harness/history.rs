@@ -13,7 +13,7 @@ use crate::run::{
 const FINDINGS_QUOTED: usize = 40;
 
 #[derive(Default, Serialize)]
-pub struct History {
+pub struct BriefHistory {
     sprints: u32,
     max_rounds: u32,
     sprint_title: Option<String>,
@@ -83,7 +83,7 @@ pub struct History {
     pub earlier_contracts: Vec<Arc<Contract>>,
 }
 
-impl History {
+impl BriefHistory {
     pub fn of(state: &State, step: &Step) -> Self {
         let (kind, sprint, switches) = (step.kind(), &step.task.sprint, state.setup.switches);
         let earlier = state.lineage(step).skip(1);

@@ -72,7 +72,7 @@ impl Harness {
             let commit = workspace.commit_files(Checkout::Preview, &at.commit, "Edit by hand").await?;
             bail!(Refusal(format!(
                 "files were changed in the folder of the app that you tried, and no build has those changes: {}\n\
-                 hint: Answer again to go on without them, or have them graded with: sprintdeck shell -- git cherry-pick -n {commit}",
+                 hint: Answer again to continue without them, or have them graded with: sprintdeck shell -- git cherry-pick -n {commit}",
                 some_of(edited)
             )));
         }

@@ -44,7 +44,7 @@ impl Harness {
             state.setup.project.base.is_some() && state.first_commit.as_ref() == Some(&step.commit)
         });
         if let Some(failure) = failure?.filter(|_| is_users) {
-            let hint = "hint: Mend the cause and resume, or start again with another --setup.";
+            let hint = "hint: Fix the cause and resume, or start again with another --setup.";
             return Err(Halt::pause(PauseCause::Fault, format!("{failure}\n{hint}")));
         }
         Ok(workspace.finish_setup(&step.commit).await?)

@@ -353,7 +353,7 @@ fn session(state: &State, step: &Step) -> String {
 fn hand_edit_pause(commit: &str, workspace: &Workspace) -> Halt {
     let message = format!(
         "Files in {} were changed by hand after the last handoff, and no build has those changes. They are kept as commit {commit}.\n\
-         hint: Resume to go on without them. To have them graded, open `sprintdeck shell` at the next gate and run: git cherry-pick -n {commit}",
+         hint: Resume to continue without them. To have them graded, open `sprintdeck shell` at the next gate and run: git cherry-pick -n {commit}",
         workspace.workdir(Checkout::Generator).display()
     );
     Halt::pause(PauseCause::HandEdit, message)

@@ -7,7 +7,7 @@ use tokio::{net::UnixStream, process::Child};
 
 use super::{
     launch,
-    wire::{Address, CommandResult, Greeting, Hello, PROTOCOL, Wire},
+    wire::{Address, CommandResult, Connection, Greeting, Hello, PROTOCOL},
 };
 use crate::{
     run::{Command, Refusal},
@@ -22,7 +22,7 @@ pub(super) fn address(run: &RunDir) -> Option<Address> {
 }
 
 pub(super) enum Reached {
-    Engine(Wire),
+    Engine(Connection),
     /// One that was started by another version of sprintdeck. Its journal can still be read.
     OtherProtocol {
         pid: u32,
@@ -32,7 +32,7 @@ pub(super) enum Reached {
 /// Once this reaches an engine without `follow`, that stays until we hang up.
 pub(super) async fn connect(run: &RunDir, follow: bool) -> Option<Reached> {
     let Address { socket, secret, pid } = address(run)?;
-    let mut wire = Wire::new(UnixStream::connect(socket).await.ok()?);
+    let mut wire = Connection::new(UnixStream::connect(socket).await.ok()?);
     wire.send(&Hello { secret, follow, protocol: PROTOCOL }).await.ok()?;
     let Greeting { protocol } = wire.receive().await.ok()?;
     Some(if protocol == PROTOCOL { Reached::Engine(wire) } else { Reached::OtherProtocol { pid } })
@@ -66,7 +66,7 @@ pub async fn send(run: &RunDir, command: Command) -> Result<()> {
     })
 }
 
-async fn reach(run: &RunDir) -> Result<Wire> {
+async fn reach(run: &RunDir) -> Result<Connection> {
     let mut started: Option<Child> = None;
     loop {
         match connect(run, false).await {

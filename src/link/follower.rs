@@ -7,7 +7,7 @@ use tokio::{sync::watch, time::Instant};
 
 use super::{
     client::{Reached, connect},
-    wire::Wire,
+    wire::Connection,
 };
 use crate::{
     memory,
@@ -26,7 +26,7 @@ pub struct Follower {
     pub live: Live,
     pub engine_alive: bool,
     journal: JournalReader,
-    wire: Option<Wire>,
+    wire: Option<Connection>,
     next_look: Instant,
     /// That of an engine in this process.
     engine_state: Option<watch::Receiver<State>>,

@@ -14,7 +14,7 @@ use tokio::{
     task::JoinSet,
 };
 
-use super::wire::{Address, CommandError, CommandResult, Greeting, Hello, PROTOCOL, Wire};
+use super::wire::{Address, CommandError, CommandResult, Connection, Greeting, Hello, PROTOCOL};
 use crate::{
     run::{Command, Live, Refusal, words::error_text},
     store::RunDir,
@@ -91,7 +91,7 @@ impl Server {
                 Some(_) = self.clients.join_next() => return None,
                 Ok((stream, _)) = self.listener.accept() => {
                     let (secret, live) = (self.secret.clone(), self.live.clone());
-                    self.clients.spawn(serve(Wire::new(stream), secret, live, self.requests.0.downgrade()));
+                    self.clients.spawn(serve(Connection::new(stream), secret, live, self.requests.0.downgrade()));
                 }
             }
         }
@@ -105,7 +105,7 @@ impl Drop for Server {
 }
 
 async fn serve(
-    mut wire: Wire,
+    mut wire: Connection,
     secret: String,
     live: watch::Receiver<Live>,
     requests: mpsc::WeakSender<IncomingCommand>,
@@ -124,7 +124,7 @@ async fn serve(
     }
 }
 
-async fn follow(mut wire: Wire, mut live: watch::Receiver<Live>) -> io::Result<()> {
+async fn follow(mut wire: Connection, mut live: watch::Receiver<Live>) -> io::Result<()> {
     loop {
         let now = live.borrow_and_update().clone();
         wire.send(&now).await?;
@@ -139,7 +139,7 @@ async fn follow(mut wire: Wire, mut live: watch::Receiver<Live>) -> io::Result<(
     }
 }
 
-async fn handle_commands(mut wire: Wire, requests: mpsc::Sender<IncomingCommand>) -> io::Result<()> {
+async fn handle_commands(mut wire: Connection, requests: mpsc::Sender<IncomingCommand>) -> io::Result<()> {
     loop {
         let (command, (reply, outcome)) = (wire.receive().await?, oneshot::channel());
         requests.send(IncomingCommand { command, reply }).await.map_err(|_| io::ErrorKind::BrokenPipe)?;

@@ -48,12 +48,12 @@ pub struct CommandError {
     pub refused: bool,
 }
 
-pub struct Wire {
+pub struct Connection {
     stream: BufReader<UnixStream>,
     line: Vec<u8>,
 }
 
-impl Wire {
+impl Connection {
     pub fn new(stream: UnixStream) -> Self {
         Self { stream: BufReader::new(stream), line: Vec::new() }
     }

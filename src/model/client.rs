@@ -6,7 +6,7 @@ use serde_json::Value;
 use tracing::{debug, warn};
 
 use super::{
-    Anthropic, Failure, Http, Reply, Request, Tally, Watcher, Wire,
+    Anthropic, Failure, Http, ModelRequest, Reply, Tally, Watcher, Wire,
     anthropic::count_usage,
     http,
     optional::{self, Refused},
@@ -43,7 +43,7 @@ impl Client {
     /// Streams one reply. `tally` is current whenever the future is dropped.
     pub async fn ask(
         &self,
-        request: Request<'_>,
+        request: ModelRequest<'_>,
         tally: &mut Tally,
         watcher: &mut Watcher<'_>,
     ) -> Result<Reply, Failure> {
@@ -59,7 +59,7 @@ impl Client {
 
     async fn stream(
         &self,
-        request: Request<'_>,
+        request: ModelRequest<'_>,
         tally: &mut Tally,
         watcher: &mut Watcher<'_>,
     ) -> Result<Reply, Failure> {
@@ -77,9 +77,9 @@ impl Client {
     }
 
     /// Sends the last prompt again for no output, which restarts the lifetime of its cache entry.
-    pub async fn renew_cache(&self, request: Request<'_>, tally: &mut Tally) -> Result<(), Failure> {
+    pub async fn renew_cache(&self, request: ModelRequest<'_>, tally: &mut Tally) -> Result<(), Failure> {
         let Self::Http(http) = self else { return Ok(()) };
-        let response = http.post(Request { max_tokens: 0, ..request }, tally).await?;
+        let response = http.post(ModelRequest { max_tokens: 0, ..request }, tally).await?;
         let message: Value = serde_json::from_slice(&http::short_body(response).await).unwrap_or_default();
         count_usage(&message["usage"], tally);
         tally.complete = tally.usage.prompt() > 0;

@@ -75,7 +75,7 @@ impl Failure {
         }
     }
 
-    pub(super) fn passing(reason: impl Into<String>) -> Self {
+    pub(super) fn transient(reason: impl Into<String>) -> Self {
         Self::Transient { reason: reason.into(), retry_after: None, is_rate_limit: false }
     }
 
@@ -158,7 +158,7 @@ impl Failure {
                 Self::rate_limit(format!("the API is overloaded ({detail})"))
             }
             None if shows(REJECTED) => Self::rejected(detail),
-            None | Some(408 | 409 | 500..) => Self::passing(format!("the API failed ({detail})")),
+            None | Some(408 | 409 | 500..) => Self::transient(format!("the API failed ({detail})")),
             Some(status) => Self::Rejected { status: StatusCode::from_u16(status).ok(), reason: detail },
         }
     }

@@ -18,7 +18,7 @@ use tokio::{sync::Mutex, task::spawn_blocking};
 use tokio_util::bytes::Bytes;
 use tracing::debug;
 
-use super::{Failure, Request, Tally, Wire, optional};
+use super::{Failure, ModelRequest, Tally, Wire, optional};
 use crate::run::text::Secrets;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(15);
@@ -70,11 +70,15 @@ impl Http {
         Ok(accepted(response).await.err().map(|failure| (status, failure)))
     }
 
-    pub(super) async fn post(&self, request: Request<'_>, tally: &mut Tally) -> Result<Response, Failure> {
+    pub(super) async fn post(
+        &self,
+        request: ModelRequest<'_>,
+        tally: &mut Tally,
+    ) -> Result<Response, Failure> {
         let refused = optional::refused(&self.place(&request.options.model));
         tally.left_out = refused.len();
         let body = optional::without(self.wire.body(&request), &refused);
-        let Request { options, max_tokens, .. } = request;
+        let ModelRequest { options, max_tokens, .. } = request;
         debug!(
             api = self.wire.name(),
             model = options.model,
@@ -179,7 +183,7 @@ fn unsent(error: reqwest::Error) -> Failure {
         return not_made(&cause);
     }
     let host = error.url().and_then(|url| url.host_str()).unwrap_or("the API");
-    Failure::passing(format!("{host} does not answer ({cause})"))
+    Failure::transient(format!("{host} does not answer ({cause})"))
 }
 
 fn not_made(cause: &impl Display) -> Failure {

@@ -28,7 +28,7 @@ pub use http::Http;
 pub use probe::ProbeFailure;
 pub use relay::{count_stream, count_whole};
 pub use reply::{Call, Piece, Reply, Stop, Tally};
-pub use request::{Answer, History, Image, Options, Preamble, Request, ToolSpec};
+pub use request::{Answer, Image, MessageHistory, ModelRequest, Options, Preamble, ToolSpec};
 pub use responses::Responses;
 pub use retry::Backoff;
 pub use sink::Watcher;

@@ -51,10 +51,10 @@ pub struct Options {
 }
 
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct ModelRequest<'a> {
     pub options: &'a Options,
     pub preamble: &'a Preamble,
-    pub history: &'a History,
+    pub history: &'a MessageHistory,
     /// A last message that will not join the history.
     pub aside: Option<&'a str>,
     /// Zero only renews the cache.
@@ -63,7 +63,7 @@ pub struct Request<'a> {
 
 /// Messages as JSON with commas between, encoded once so that a request costs a copy.
 #[derive(Debug, Default)]
-pub struct History {
+pub struct MessageHistory {
     pub(super) bytes: Vec<u8>,
     /// Where the newest message to the model ends.
     pub(super) asked: usize,
@@ -71,7 +71,7 @@ pub struct History {
     pub(super) answered: usize,
 }
 
-impl History {
+impl MessageHistory {
     pub fn push_input(&mut self, items: &[Value]) {
         append(&mut self.bytes, items);
         self.asked = self.bytes.len();

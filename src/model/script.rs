@@ -6,7 +6,7 @@ use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
 use tokio_util::bytes::Bytes;
 
-use super::{Anthropic, Request, Wire, fields::text};
+use super::{Anthropic, ModelRequest, Wire, fields::text};
 
 const BYTES_PER_TOKEN: usize = 4;
 
@@ -35,7 +35,7 @@ pub struct ScriptedReply {
 pub(super) fn perform(
     script: Script,
     paced: bool,
-    request: &Request,
+    request: &ModelRequest,
 ) -> impl Stream<Item = io::Result<Bytes>> + use<> {
     let (body, cached) = (Anthropic.body(request), request.history.answered);
     let said = conversation(&serde_json::from_slice(&body).unwrap_or_default());

@@ -41,22 +41,22 @@ pub(super) async fn read(
             break;
         }
     }
-    decoder.finish().ok_or_else(|| Failure::passing("the reply was cut off"))
+    decoder.finish().ok_or_else(|| Failure::transient("the reply was cut off"))
 }
 
 fn parse(data: &str) -> Result<Value, Failure> {
     serde_json::from_str(data)
         .map(Value::Object)
-        .map_err(|error| Failure::passing(format!("the reply is garbled ({error})")))
+        .map_err(|error| Failure::transient(format!("the reply is garbled ({error})")))
 }
 
 fn broken(error: sse_stream::Error) -> Failure {
-    let sse_stream::Error::Body(cause) = error else { return Failure::passing("the reply is garbled") };
+    let sse_stream::Error::Body(cause) = error else { return Failure::transient("the reply is garbled") };
     match cause.downcast_ref().map(io::Error::kind) {
         Some(io::ErrorKind::FileTooLarge) => {
             Failure::rejected(format!("one event in the reply passed {} MiB", EVENT_LIMIT >> 20))
         }
-        Some(io::ErrorKind::TimedOut) => Failure::passing("the reply went silent"),
-        _ => Failure::passing("the reply was cut off"),
+        Some(io::ErrorKind::TimedOut) => Failure::transient("the reply went silent"),
+        _ => Failure::transient("the reply was cut off"),
     }
 }

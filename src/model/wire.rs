@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Answer, Failure, Reply, Request, request::append, sink::ReplySink};
+use super::{Answer, Failure, ModelRequest, Reply, request::append, sink::ReplySink};
 
 pub trait Wire: Send + Sync {
     /// Stored with a conversation, which cannot move to another wire.
@@ -30,7 +30,7 @@ pub trait Wire: Send + Sync {
     /// The results of all the calls in one reply.
     fn answered(&self, answers: &[Answer]) -> Vec<Value>;
 
-    fn body(&self, request: &Request) -> Vec<u8>;
+    fn body(&self, request: &ModelRequest) -> Vec<u8>;
 
     fn decoder(&self) -> Box<dyn Decoder>;
 
@@ -49,7 +49,7 @@ pub trait Decoder: Send {
 /// The object `fields` with one more: the array `key`, which holds `history` and then any aside.
 pub(super) fn envelope(
     wire: &dyn Wire,
-    request: &Request,
+    request: &ModelRequest,
     fields: &Value,
     key: &str,
     history: &[&[u8]],

@@ -98,7 +98,8 @@ pub(super) fn open_first(state: &State) -> Vec<LedgerEntry> {
 
 pub(super) fn cost_notes(total: &StepTotals) -> Vec<String> {
     let cost = total.sum;
-    let app = (cost.app > Usd::ZERO).then(|| format!("{} went on the app's own calls to a model.", cost.app));
+    let app =
+        (cost.app > Usd::ZERO).then(|| format!("{} was spent on the app's own calls to a model.", cost.app));
     let unpriced = (cost.unpriced > 0).then(|| "Some of the work has no known price.".to_owned());
     cost.caveats().chain(app).chain(unpriced).collect()
 }

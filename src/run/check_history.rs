@@ -87,7 +87,7 @@ impl State {
                  --accept-failure NAME for each, or with --accept-all-failures.",
             ),
         };
-        let detail = checked.telling_lines().iter().fold(lead, |detail, line| format!("{detail}\n> {line}"));
+        let detail = checked.error_lines().iter().fold(lead, |detail, line| format!("{detail}\n> {line}"));
         Some(Pause { cause: PauseCause::Check, detail, hint: Some(hint.to_owned()) })
     }
 

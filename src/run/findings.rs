@@ -53,7 +53,7 @@ impl State {
 
     /// The ledger as it stood after `last`.
     pub fn findings_at(&self, last: &Step) -> Vec<LedgerEntry> {
-        let mut ledger = Ledger::default();
+        let mut ledger = FindingLedger::default();
         let path = self.steps_to(last);
         let latest = path.clone().filter(|step| step.grading().is_some()).last().map(|step| step.id);
         for step in path {
@@ -132,12 +132,12 @@ fn comparable(title: &str) -> String {
 }
 
 #[derive(Default)]
-struct Ledger {
+struct FindingLedger {
     entries: Vec<LedgerEntry>,
     places: HashMap<FindingId, usize>,
 }
 
-impl Ledger {
+impl FindingLedger {
     fn enter_results(&mut self, step: &Step, replayed: &Replayed) {
         for entry in self.entries.iter_mut().filter(|entry| entry.is_open()) {
             if replayed

@@ -39,9 +39,9 @@ impl State {
 
     /// One record, so that no engine leaves between a request and the one that was queued behind it.
     pub(super) fn end_request(&self, ending: Ending) -> Vec<Event> {
-        let goes_on = ending.outcome.is_complete() && !self.queued.is_empty();
+        let continues = ending.outcome.is_complete() && !self.queued.is_empty();
         let ended = vec![Event::Ended { request: self.request().id, ending }];
-        let next = goes_on.then(|| self.after(ended.clone()).next_request(&self.queued)).flatten();
+        let next = continues.then(|| self.after(ended.clone()).next_request(&self.queued)).flatten();
         ended.into_iter().chain(next).collect()
     }
 

@@ -199,7 +199,7 @@ impl Terms {
         let earlier = self.sprints.iter().filter(|sprint| built.contains(&sprint.id));
         let earlier: Vec<_> = earlier.map(|sprint| Sprint { after: None, ..sprint.clone() }).collect();
         match switches.planner {
-            // Its list goes on in the project, so the next plan adds to it.
+            // Its list continues in the project, so the next plan adds to it.
             Planning::Checklist => self.without_contract(),
             Planning::Spec => {
                 Self { earlier: earlier.len(), sprints: earlier.into(), ..self.without_contract() }

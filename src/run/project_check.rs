@@ -74,7 +74,7 @@ pub struct AcceptedFailures {
 pub struct CheckHistory<'a> {
     /// The checks that were not blamed, oldest first.
     pub earlier: Vec<&'a Checked>,
-    /// The failures that may go on failing.
+    /// The failures that may keep failing.
     pub tolerated: Vec<&'a String>,
     /// What the generator says that it has removed since the last of those checks.
     pub removed: Vec<&'a RemovedTest>,
@@ -88,12 +88,12 @@ impl Checked {
     }
 
     /// The lines of its output that most likely say why it failed.
-    pub fn telling_lines(&self) -> Vec<String> {
+    pub fn error_lines(&self) -> Vec<String> {
         const SIGNS: [&str; 7] = ["error", "fail", "panic", "assert", "not ok", "not found", "no such"];
         let lines: Vec<_> = self.log.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        let is_telling = |line: &&&str| SIGNS.iter().any(|sign| line.to_lowercase().contains(sign));
+        let is_error_line = |line: &&&str| SIGNS.iter().any(|sign| line.to_lowercase().contains(sign));
         let (start, end) = lines.split_at(lines.len().saturating_sub(2));
-        start.iter().filter(is_telling).take(6).chain(end).map(|line| clip(line, 200)).collect()
+        start.iter().filter(is_error_line).take(6).chain(end).map(|line| clip(line, 200)).collect()
     }
 }
 

@@ -61,7 +61,7 @@ impl State {
         }
     }
 
-    /// Other work can go on only from the same plan and the same branch of the run's history.
+    /// Other work can continue only from the same plan and the same branch of the run's history.
     fn can_spare_others(&self, target: &Step) -> bool {
         !target.rewound && target.terms().planned == self.plan.planned
     }

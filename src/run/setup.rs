@@ -356,7 +356,7 @@ pub struct Limits {
     pub step_minutes: u64,
     /// Sprints under way at once.
     pub parallel: u32,
-    /// Builds of each round, of which the best goes on.
+    /// Builds of each round, of which the best is kept.
     pub attempts: u32,
     /// How long gradings must take before the next sprint starts during one. With 0 it always does.
     pub overlap_seconds: u32,

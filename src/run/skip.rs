@@ -1,4 +1,4 @@
-//! Sets a sprint aside: none of its work is delivered, and the build goes on without it.
+//! Sets a sprint aside: none of its work is delivered, and the build continues without it.
 
 use std::collections::HashSet;
 

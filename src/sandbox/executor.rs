@@ -17,11 +17,11 @@ use tokio::process::{Child, Command};
 
 use super::os;
 use super::port::on_loopback;
-use super::setup::Setup;
+use super::setup::SandboxSetup;
 use super::wire::{self, ExecutorRequest, Failure, Program};
 
 /// Serves the control socket, which is standard input, until the engine closes it.
-pub fn run(setup: &Setup) -> Result<()> {
+pub fn run(setup: &SandboxSetup) -> Result<()> {
     // No program can then join the reaper's process group.
     rustix::process::setsid()?;
     let null = File::options().write(true).open("/dev/null")?;

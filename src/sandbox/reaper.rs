@@ -9,7 +9,7 @@ use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, wait, waitpid};
 
-use super::setup::Setup;
+use super::setup::SandboxSetup;
 use super::wire::HELPER_NAME;
 use super::{executor, leftovers, os};
 
@@ -44,7 +44,7 @@ fn run() -> Result<()> {
 }
 
 /// Standard output is the lifeline: a socket to the engine, on which it sends one line and then nothing.
-fn read_setup() -> Result<Setup> {
+fn read_setup() -> Result<SandboxSetup> {
     let lifeline = fs::File::from(rustix::io::dup(io::stdout())?);
     let mut line = String::new();
     io::BufRead::read_line(&mut io::BufReader::new(lifeline), &mut line)?;
@@ -71,7 +71,7 @@ fn close_inherited_files() {
     }
 }
 
-fn watch(setup: &Setup, signals: &Signals) -> Result<()> {
+fn watch(setup: &SandboxSetup, signals: &Signals) -> Result<()> {
     let fork_executor = || fork(signals, || executor::run(setup));
     if let Some(confinement) = &setup.confinement {
         confinement.caps.set_backstops();

@@ -13,7 +13,7 @@ use super::tool_settings::ToolSettings;
 
 /// The one line that the reaper reads. The answer is a line too: empty, or what went wrong.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Setup {
+pub struct SandboxSetup {
     pub id: u64,
     /// `None` confines nothing.
     pub confinement: Option<Confinement>,
@@ -21,7 +21,7 @@ pub struct Setup {
     pub temp: PathBuf,
 }
 
-impl Setup {
+impl SandboxSetup {
     /// Blocks: it reads the user's home folder, which may be on a slow network disk.
     pub fn plan(policy: &Policy) -> Result<Self> {
         for folder in [&policy.cache].into_iter().chain(&policy.downloads) {

@@ -25,7 +25,7 @@ use super::network::{Api, Bridge, Loopback, LoopbackKind, Proxy, StandIns};
 use super::notices::Notices;
 use super::policy::Policy;
 use super::port::Port;
-use super::setup::Setup;
+use super::setup::SandboxSetup;
 use super::tool_settings::{ToolSettings, is_network_variable};
 use super::wire::{self, HELPER_NAME, Program};
 use super::{env, os};
@@ -70,7 +70,7 @@ impl Sandbox {
     async fn start(policy: Policy) -> Result<Self> {
         let began = Instant::now();
         let (policy, setup) =
-            spawn_blocking(move || Setup::plan(&policy).map(|setup| (policy, setup))).await??;
+            spawn_blocking(move || SandboxSetup::plan(&policy).map(|setup| (policy, setup))).await??;
         let network = policy.network.clone().filter(|_| policy.enforce);
         let (port, proxy_port) = (Port::reserve()?, network.as_ref().map(|_| Port::reserve()).transpose()?);
         let mut variables = ToolSettings::of_user().variables_for_step();
@@ -275,7 +275,7 @@ impl Sandbox {
 /// Starts what the engine does for a step while it lasts: the caps, and where needed the checks of its system calls.
 fn supervise(
     policy: &Policy,
-    setup: &Setup,
+    setup: &SandboxSetup,
     reaper: u32,
     executor: &Arc<ExecutorClient>,
     notices: &Notices,
@@ -311,7 +311,7 @@ fn supervise(
     loopback
 }
 
-async fn set_up(lifeline: &mut UnixStream, setup: &Setup) -> Result<()> {
+async fn set_up(lifeline: &mut UnixStream, setup: &SandboxSetup) -> Result<()> {
     lifeline.write_all(format!("{}\n", serde_json::to_string(setup)?).as_bytes()).await?;
     match BufReader::new(lifeline).lines().next_line().await? {
         Some(answer) if answer.is_empty() => Ok(()),

@@ -91,7 +91,7 @@ impl Workspace {
         };
         let commit = self.in_scratch_repo(Checkout::Generator, &handed_over, rescue).await?;
         let edited = Some(commit).filter(|commit| *commit != handed_over);
-        // Whoever edited may go on doing so while the run is paused.
+        // Whoever edited may keep doing so while the run is paused.
         let contents = if edited.is_some() { Contents::Work } else { Contents::Unused(handed_over) };
         contents.write(&folder)?;
         Ok(edited)

@@ -1,4 +1,4 @@
-//! Finds what must not be handed over, and words it for the agent that can still mend it.
+//! Finds what must not be handed over, and words it for the agent that can still fix it.
 
 use std::{cell::RefCell, path::Path};
 

@@ -1,4 +1,4 @@
-//! Gets large folders out of the way at once, and removes them while the run goes on.
+//! Gets large folders out of the way at once, and removes them while the run continues.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};

@@ -13,7 +13,7 @@ use crate::{
 const UNBOOKED_FILE: &str = "unbooked";
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct CostLedger {
     pub model: String,
     /// The model has been at work, and that is not booked yet.
     unbooked: bool,
@@ -22,7 +22,7 @@ pub struct Ledger {
     reports_dollars: bool,
 }
 
-impl Ledger {
+impl CostLedger {
     /// Call it when the model shows any sign of work.
     pub fn mark_unbooked(&mut self, attempt: &Attempt) -> Result<()> {
         if std::mem::replace(&mut self.unbooked, true) {

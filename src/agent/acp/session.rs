@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::{
     codex_config, failure,
     handshake::{self, MethodCall},
-    ledger::Ledger,
+    ledger::CostLedger,
     login,
     updates::ToolCalls,
     wire::{
@@ -45,7 +45,7 @@ pub struct Acp {
     last_id: i64,
     awaited: HashMap<RequestId, (&'static str, Awaited)>,
     calls: ToolCalls,
-    ledger: Ledger,
+    ledger: CostLedger,
     /// Outlives the process.
     login: LoginState,
 }

@@ -16,7 +16,7 @@ use hyper::{
 use tokio::sync::{mpsc, watch};
 use tracing::{debug, warn};
 
-use super::{kind::AppApiKind, refusal::Refusal, request::AppRequest};
+use super::{kind::AppApiKind, refusal::ApiRefusal, request::AppRequest};
 use crate::{
     agent::{
         Halt, Meter, Reservation,
@@ -53,7 +53,7 @@ impl Upstream {
         Pricing { model: &self.model, info: &self.info, long_cache, regional, notional: false }
     }
 
-    async fn reserve(&self, request: &AppRequest) -> Result<Reservation, Refusal> {
+    async fn reserve(&self, request: &AppRequest) -> Result<Reservation, ApiRefusal> {
         // Only the reply tells whether Anthropic serves this account in one region, at a surcharge.
         let pricing = self.pricing(request.long_cache, self.kind == AppApiKind::Messages);
         let quote = |size| pricing.quote(size, request.wanted_output);
@@ -63,7 +63,7 @@ impl Upstream {
             match self.meter.reserve(quote) {
                 Ok(reservation) => return Ok(reservation),
                 Err(Halt::Pause(pause)) => {
-                    let refusal = Refusal::new(StatusCode::PAYMENT_REQUIRED, pause.message());
+                    let refusal = ApiRefusal::new(StatusCode::PAYMENT_REQUIRED, pause.message());
                     (self.on_over_budget)(pause)?;
                     return Err(refusal);
                 }
@@ -93,7 +93,7 @@ impl Call {
         upstream: Arc<Upstream>,
         request: AppRequest,
         headers: HeaderMap,
-    ) -> Result<Response, Refusal> {
+    ) -> Result<Response, ApiRefusal> {
         let reservation = upstream.reserve(&request).await?;
         let (max_tokens, hides_usage) = (reservation.max_tokens, request.hides_usage);
         let mut call = Self {
@@ -107,7 +107,7 @@ impl Call {
         };
         call.upstream.meter.sync().await?;
         let sent = call.upstream.http.send(request.into_body(max_tokens), headers, &mut call.tally).await;
-        let reply = sent.map_err(|failure| Refusal::new(StatusCode::BAD_GATEWAY, failure.reason()))?;
+        let reply = sent.map_err(|failure| ApiRefusal::new(StatusCode::BAD_GATEWAY, failure.reason()))?;
         let status = reply.status();
         if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
             // Providers quote a part of the key here, which no search for the whole would find.
@@ -115,7 +115,7 @@ impl Call {
                 "The provider refuses the run's own key ({status}). That is no fault of the app.\n\
                  hint: The operator can check it with `sprintdeck doctor`."
             );
-            return Err(Refusal::new(status, message));
+            return Err(ApiRefusal::new(status, message));
         }
         let headers = only(reply.headers(), &PASSED_HEADERS);
         let is_stream =
@@ -128,11 +128,11 @@ impl Call {
         Ok(response)
     }
 
-    async fn pass_whole(mut self, reply: reqwest::Response) -> Result<reqwest::Body, Refusal> {
+    async fn pass_whole(mut self, reply: reqwest::Response) -> Result<reqwest::Body, ApiRefusal> {
         let is_success = reply.status().is_success();
         let body = Limited::new(reqwest::Body::from(reply), LARGEST_REPLY).collect().await;
         let body =
-            body.map_err(|_| Refusal::new(StatusCode::BAD_GATEWAY, "The provider's reply was cut off."))?;
+            body.map_err(|_| ApiRefusal::new(StatusCode::BAD_GATEWAY, "The provider's reply was cut off."))?;
         let body = body.to_bytes();
         if is_success {
             model::count_whole(self.upstream.http.wire, &body, &mut self.tally);

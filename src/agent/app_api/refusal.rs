@@ -11,12 +11,12 @@ use super::kind::AppApiKind;
 use crate::{run::words::error_line, sandbox::Response};
 
 #[derive(Debug)]
-pub struct Refusal {
+pub struct ApiRefusal {
     pub status: StatusCode,
     pub message: String,
 }
 
-impl Refusal {
+impl ApiRefusal {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
         Self { status, message: message.into() }
     }
@@ -51,7 +51,7 @@ impl Refusal {
     }
 }
 
-impl From<Report> for Refusal {
+impl From<Report> for ApiRefusal {
     fn from(error: Report) -> Self {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, error_line(&error))
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{kind::AppApiKind, refusal::Refusal};
+use super::{kind::AppApiKind, refusal::ApiRefusal};
 use crate::{
     agent::builtin::billing::{BYTES_PER_TOKEN, PromptSize},
     model::Chat,
@@ -29,9 +29,9 @@ pub struct AppRequest {
 }
 
 impl AppRequest {
-    pub fn check(kind: AppApiKind, bytes: &[u8], model: &str, info: &ModelInfo) -> Result<Self, Refusal> {
+    pub fn check(kind: AppApiKind, bytes: &[u8], model: &str, info: &ModelInfo) -> Result<Self, ApiRefusal> {
         let mut fields: serde_json::Map<_, _> = serde_json::from_slice(bytes)
-            .map_err(|error| Refusal::bad_request(format!("The body is not a JSON object: {error}.")))?;
+            .map_err(|error| ApiRefusal::bad_request(format!("The body is not a JSON object: {error}.")))?;
         fields.retain(|_, value| !value.is_null());
         fields.iter().try_for_each(|(name, value)| check_field(kind, name, value))?;
 
@@ -39,7 +39,7 @@ impl AppRequest {
         for name in kind.limit_fields() {
             let Some(limit) = fields.remove(*name) else { continue };
             // Some servers take 0 or -1 to mean no limit.
-            let not_a_count = || Refusal::bad_request(format!("`{name}` must be a whole number above 0."));
+            let not_a_count = || ApiRefusal::bad_request(format!("`{name}` must be a whole number above 0."));
             wanted_output =
                 wanted_output.min(limit.as_u64().filter(|limit| *limit > 0).ok_or_else(not_a_count)?);
         }
@@ -93,7 +93,7 @@ impl AppRequest {
     }
 }
 
-fn check_field(kind: AppApiKind, name: &str, value: &Value) -> Result<(), Refusal> {
+fn check_field(kind: AppApiKind, name: &str, value: &Value) -> Result<(), ApiRefusal> {
     let is_allowed = match name {
         "n" => *value == 1,
         "store" | "background" => *value == false,
@@ -106,7 +106,7 @@ fn check_field(kind: AppApiKind, name: &str, value: &Value) -> Result<(), Refusa
     if is_allowed { Ok(()) } else { Err(unsupported(&format!("This value of `{name}`"))) }
 }
 
-fn check_tool(tool: &Value) -> Result<(), Refusal> {
+fn check_tool(tool: &Value) -> Result<(), ApiRefusal> {
     match tool["type"].as_str() {
         None | Some("function" | "custom") => Ok(()),
         Some(other) => Err(unsupported(&format!("A tool of the type `{other}`"))),
@@ -121,7 +121,7 @@ struct Images {
 }
 
 /// Goes through messages and the blocks in them, but not into a tool call's arguments, which are only text.
-fn check_blocks(kind: AppApiKind, blocks: &Value, images: &mut Images) -> Result<(), Refusal> {
+fn check_blocks(kind: AppApiKind, blocks: &Value, images: &mut Images) -> Result<(), ApiRefusal> {
     let blocks = blocks.as_array().map_or(std::slice::from_ref(blocks), Vec::as_slice);
     for block in blocks.iter().filter(|block| block.is_object()) {
         match block["type"].as_str() {
@@ -148,8 +148,8 @@ fn inline_image(block: &Value) -> Option<&str> {
     url.filter(|url| url.starts_with("data:image/") && block["file_id"].is_null())
 }
 
-fn unsupported(what: &str) -> Refusal {
-    Refusal::bad_request(format!(
+fn unsupported(what: &str) -> ApiRefusal {
+    ApiRefusal::bad_request(format!(
         "{what} is not passed on, since it cannot be priced or could reach beyond the sandbox.\n\
          hint: Send only text, inline images and function tools of your own."
     ))
@@ -163,7 +163,7 @@ mod tests {
     };
     use crate::settings::Config;
 
-    fn check(kind: AppApiKind, body: &Value) -> Result<AppRequest, Refusal> {
+    fn check(kind: AppApiKind, body: &Value) -> Result<AppRequest, ApiRefusal> {
         AppRequest::check(kind, body.to_string().as_bytes(), "chosen", &Config::default().model("gpt-5.5"))
     }
 

@@ -11,7 +11,7 @@ use tokio::{net::TcpStream, sync::watch};
 use super::{
     call::{Call, Upstream, only},
     kind::AppApiKind,
-    refusal::Refusal,
+    refusal::ApiRefusal,
     request::AppRequest,
 };
 use crate::{
@@ -69,23 +69,23 @@ impl AppApi {
     }
 
     async fn serve(self: Arc<Self>, stream: TcpStream) {
-        let explain = |refusal: Refusal| refusal.into_response(self.upstream.kind);
+        let explain = |refusal: ApiRefusal| refusal.into_response(self.upstream.kind);
         serve_http(stream, |request| self.answer(request).unwrap_or_else(explain)).await;
     }
 
-    async fn answer(&self, request: Request<Incoming>) -> Result<Response, Refusal> {
+    async fn answer(&self, request: Request<Incoming>) -> Result<Response, ApiRefusal> {
         let (Upstream { kind, model, info, .. }, (head, body)) = (&*self.upstream, request.into_parts());
         if !self.has_stand_in(&head.headers) {
             let message = "The key is wrong or missing.\nhint: Read it from AI_API_KEY at each start.";
-            return Err(Refusal::new(StatusCode::UNAUTHORIZED, message));
+            return Err(ApiRefusal::new(StatusCode::UNAUTHORIZED, message));
         }
         let endpoint = [kind.base_path(), kind.wire().path()].concat();
         if head.method != Method::POST || head.uri.path() != endpoint {
-            return Err(Refusal::new(StatusCode::NOT_FOUND, format!("Only POST {endpoint} is served.")));
+            return Err(ApiRefusal::new(StatusCode::NOT_FOUND, format!("Only POST {endpoint} is served.")));
         }
         let body = Limited::new(body, LARGEST_REQUEST).collect().await.map_err(|_| {
             let message = format!("The request broke off, or passed {} MiB.", LARGEST_REQUEST >> 20);
-            Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message)
+            ApiRefusal::new(StatusCode::PAYLOAD_TOO_LARGE, message)
         })?;
         let request = AppRequest::check(*kind, &body.to_bytes(), model, info)?;
         // Any other header could turn on a beta that has a price of its own.

@@ -13,7 +13,7 @@ use super::{
     memory::{Memory, Recent},
 };
 use crate::{
-    model::{Answer, Call, History, Preamble, Reply, Stop, Wire},
+    model::{Answer, Call, MessageHistory, Preamble, Reply, Stop, Wire},
     run::Usage,
     tools::END_TURN,
 };
@@ -57,7 +57,7 @@ pub struct Window {
     wire: &'static dyn Wire,
     made_on: String,
     pub preamble: Preamble,
-    pub history: History,
+    pub history: MessageHistory,
     pub memory: Memory,
     pub recent: Recent,
     pub size: PromptSize,
@@ -164,7 +164,7 @@ impl Window {
             wire,
             made_on: String::new(),
             preamble: Preamble::default(),
-            history: History::default(),
+            history: MessageHistory::default(),
             memory: Memory::default(),
             recent: Recent::default(),
             size: PromptSize::default(),

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::{billing::Pricing, conversation::Conversation, keep_alive::KeepAlive, provider};
 use crate::{
     agent::{Halt, Meter, SessionConfig, Turn},
-    model::{Backoff, Client, Failure, Options, Piece, Reply, Request, Stop, Tally},
+    model::{Backoff, Client, Failure, ModelRequest, Options, Piece, Reply, Stop, Tally},
     run::{Activity, PauseCause, Role, Usage, words::error_text},
     settings::{AgentKind, ModelInfo, Thinking},
 };
@@ -76,9 +76,9 @@ impl ModelSession {
         &'a self,
         conversation: &'a Conversation,
         Ask { aside, max_tokens, .. }: Ask<'a>,
-    ) -> Request<'a> {
+    ) -> ModelRequest<'a> {
         let window = &conversation.window;
-        Request {
+        ModelRequest {
             options: &self.options,
             preamble: &window.preamble,
             history: &window.history,

@@ -19,7 +19,7 @@ const PRESUMED_OUTPUT: u64 = 1024;
 const BYTES_PER_TOKEN: u64 = 4;
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct CostLedger {
     reply: Option<OpenReply>,
     /// The part of the program's total that needs no booking: earlier processes', and what is booked.
     covered: Total,
@@ -46,7 +46,7 @@ struct Total {
     usage: Usage,
 }
 
-impl Ledger {
+impl CostLedger {
     pub fn is_streaming(&self) -> bool {
         self.reply.is_some()
     }

@@ -14,7 +14,7 @@ use uuid::Uuid;
 
 use super::{
     failure::ErrorSigns,
-    ledger::Ledger,
+    ledger::CostLedger,
     wire::{ControlRequest, ControlResponse},
 };
 use crate::agent::external::{Attempt, Link, Progress};
@@ -39,7 +39,7 @@ pub struct Process {
     pub has_result: bool,
     /// The ids of those at work.
     pub subagents: HashSet<String>,
-    pub ledger: Ledger,
+    pub ledger: CostLedger,
     pub error_signs: ErrorSigns,
 }
 

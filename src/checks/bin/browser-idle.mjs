@@ -16,7 +16,7 @@ export class IdlePause {
 
   async resume() {
     clearTimeout(this.#timer);
-    // A page goes on when its debugger leaves. One that is stuck in a loop never answers, so nothing waits for it.
+    // A page resumes when its debugger leaves. One that is stuck in a loop never answers, so nothing waits for it.
     for (const session of await Promise.all(this.#sessions.splice(0))) session?.detach().catch(() => {});
   }
 }

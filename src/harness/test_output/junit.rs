@@ -2,7 +2,7 @@
 
 use roxmltree::{Document, Node};
 
-use super::{Outcome, Test};
+use super::{Test, TestOutcome};
 use crate::run::text::one_line;
 
 pub struct Case {
@@ -25,9 +25,9 @@ pub fn cases(text: &str) -> Vec<Case> {
 fn case(node: Node) -> Option<Case> {
     let has = |tag| node.children().any(|child| child.has_tag_name(tag));
     let outcome = match (has("skipped"), has("failure") || has("error")) {
-        (true, _) => Outcome::Skipped,
-        (_, true) => Outcome::Failed,
-        _ => Outcome::Passed,
+        (true, _) => TestOutcome::Skipped,
+        (_, true) => TestOutcome::Failed,
+        _ => TestOutcome::Passed,
     };
     let own_name = one_line(node.attribute("name")?);
     let name = match node.attribute("classname").map(one_line) {

@@ -13,13 +13,13 @@ use crate::run::{TestResults, words::clip};
 const NAME_CHARS: usize = 300;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Outcome {
+enum TestOutcome {
     Passed,
     Failed,
     Skipped,
 }
 
-type Test = (Outcome, String);
+type Test = (TestOutcome, String);
 
 /// `reports` are the XML and TAP files that the run wrote.
 pub fn read(output: &str, reports: &[String]) -> TestResults {
@@ -28,10 +28,10 @@ pub fn read(output: &str, reports: &[String]) -> TestResults {
     let cases: Vec<_> = xml.into_iter().chain([output]).flat_map(junit::cases).collect();
     let mut tests: Vec<_> =
         output.lines().filter_map(|line| plain::test(line).or_else(|| tap::test(line))).collect();
-    let passes = |tests: &[Test]| tests.iter().filter(|(outcome, _)| *outcome == Outcome::Passed).count();
+    let passes = |tests: &[Test]| tests.iter().filter(|(outcome, _)| *outcome == TestOutcome::Passed).count();
     let (named, counted) = (passes(&tests), output.lines().filter_map(plain::passing_count).sum::<usize>());
     // Some runners name a passing test only if it is slow, or beside a failure. Such names come and go.
-    tests.retain(|(outcome, _)| *outcome != Outcome::Passed || named >= counted);
+    tests.retain(|(outcome, _)| *outcome != TestOutcome::Passed || named >= counted);
     // A report has the same tests under other names.
     let reported: HashSet<_> = cases.iter().map(|case| case.own_name.as_str()).collect();
     tests.retain(|(_, name)| {
@@ -44,12 +44,12 @@ pub fn read(output: &str, reports: &[String]) -> TestResults {
     let names = |wanted| {
         tests.iter().filter(move |(outcome, _)| *outcome == wanted).map(|(_, name)| clip(name, NAME_CHARS))
     };
-    let failed: BTreeSet<_> = names(Outcome::Failed).collect();
+    let failed: BTreeSet<_> = names(TestOutcome::Failed).collect();
     TestResults {
-        passed: names(Outcome::Passed).filter(|name| !failed.contains(name)).collect(),
+        passed: names(TestOutcome::Passed).filter(|name| !failed.contains(name)).collect(),
         passing,
         failed,
-        skipped: names(Outcome::Skipped).collect(),
+        skipped: names(TestOutcome::Skipped).collect(),
         errors: output
             .lines()
             .filter_map(plain::compiler_error)

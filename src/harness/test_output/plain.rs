@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{
-    Outcome::{self, Failed, Passed, Skipped},
     Test,
+    TestOutcome::{self, Failed, Passed, Skipped},
 };
 
 /// The first that fits a line decides, and its group is the test's name. `None` is for lines that only
 /// look like a test's: headings, and files or packages whose failing tests have lines of their own.
-const TESTS: &[(Option<Outcome>, &str)] = &[
+const TESTS: &[(Option<TestOutcome>, &str)] = &[
     // cargo test
     (Some(Passed), r"^test (.+?)(?: \(line \d+\).*)? \.\.\. ok$"),
     (Some(Failed), r"^test (.+?)(?: \(line \d+\).*)? \.\.\. FAILED$"),

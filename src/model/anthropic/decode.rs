@@ -36,7 +36,7 @@ impl Decoder for Message {
                 self.blocks.insert(index, Block::open(event["content_block"].take(), sink)?);
             }
             "content_block_delta" => {
-                let orphan = || Failure::passing("the reply is garbled (a delta has no block)");
+                let orphan = || Failure::transient("the reply is garbled (a delta has no block)");
                 self.blocks.get_mut(&index).ok_or_else(orphan)?.extend(&event["delta"], sink)?;
             }
             "content_block_stop" if event["incomplete"] == true => drop(self.blocks.remove(&index)),

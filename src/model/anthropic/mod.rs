@@ -6,7 +6,7 @@ pub use decode::count_usage;
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Request, ToolSpec, Wire,
+    Answer, ModelRequest, ToolSpec, Wire,
     wire::{Decoder, envelope},
 };
 use crate::{run::Effort, settings::Thinking};
@@ -46,7 +46,7 @@ impl Wire for Anthropic {
         vec![json!({"role": "user", "content": answers.iter().map(result).collect::<Value>()})]
     }
 
-    fn body(&self, request: &Request) -> Vec<u8> {
+    fn body(&self, request: &ModelRequest) -> Vec<u8> {
         let cache = match request.options.long_cache {
             true => json!({"type": "ephemeral", "ttl": "1h"}),
             false => json!({"type": "ephemeral"}),
@@ -84,8 +84,8 @@ fn result(answer: &Answer) -> Value {
     block
 }
 
-fn fields(request: &Request, cache: &Value) -> Value {
-    let Request { options, preamble, max_tokens, .. } = *request;
+fn fields(request: &ModelRequest, cache: &Value) -> Value {
+    let ModelRequest { options, preamble, max_tokens, .. } = *request;
     let mut fields = json!({"model": options.model, "max_tokens": max_tokens});
     if max_tokens > 0 {
         fields["stream"] = true.into();
@@ -147,7 +147,7 @@ fn plain_object(schema: &Value) -> Value {
 
 /// The history with a breakpoint where the last request had its own, and one at the new end.
 /// The first is a sure hit however many blocks have come since.
-fn marked<'a>(request: &Request<'a>, mark: &'a [u8]) -> Vec<&'a [u8]> {
+fn marked<'a>(request: &ModelRequest<'a>, mark: &'a [u8]) -> Vec<&'a [u8]> {
     let history = request.history;
     let newest = if request.aside.is_some() { history.answered } else { history.asked };
     let (mut parts, mut from) = (Vec::new(), 0);

@@ -5,7 +5,7 @@ mod decode;
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Request, ToolSpec, Wire,
+    Answer, ModelRequest, ToolSpec, Wire,
     wire::{Decoder, envelope},
 };
 use crate::settings::Thinking;
@@ -43,8 +43,8 @@ impl Wire for Chat {
         answers.iter().map(result).chain(shown).collect()
     }
 
-    fn body(&self, request: &Request) -> Vec<u8> {
-        let Request { options, preamble, .. } = *request;
+    fn body(&self, request: &ModelRequest) -> Vec<u8> {
+        let ModelRequest { options, preamble, .. } = *request;
         let mut fields = json!({
             "model": options.model,
             "stream": true,

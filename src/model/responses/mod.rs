@@ -5,7 +5,7 @@ mod decode;
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Request, ToolSpec, Wire,
+    Answer, ModelRequest, ToolSpec, Wire,
     wire::{Decoder, envelope},
 };
 use crate::settings::Thinking;
@@ -36,8 +36,8 @@ impl Wire for Responses {
         answers.iter().map(item).collect()
     }
 
-    fn body(&self, request: &Request) -> Vec<u8> {
-        let Request { options, preamble, .. } = *request;
+    fn body(&self, request: &ModelRequest) -> Vec<u8> {
+        let ModelRequest { options, preamble, .. } = *request;
         let mut fields = json!({
             "model": options.model,
             "max_output_tokens": request.max_tokens,

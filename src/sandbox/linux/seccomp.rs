@@ -39,7 +39,7 @@ pub fn restrict(confinement: &Confinement) -> Result<Option<OwnedFd>> {
         absent.push((libc::SYS_fcntl, vec![(1, Eq, F_SETOWN_EX)]));
         absent.extend([FIOSETOWN, SIOCSPGRP].map(|request| (libc::SYS_ioctl, vec![(1, Eq, request)])));
     }
-    // Programs such as `su` go on without a kind of socket only if they are told so in these words.
+    // Programs such as `su` continue without a kind of socket only if they are told so in these words.
     let (sockets, absent) = absent.into_iter().partition(|call| call.0 == libc::SYS_socket);
     apply_filter(&compile(sockets, SeccompAction::Errno(libc::EAFNOSUPPORT as u32))?)?;
     apply_filter(&[refusing_x32(), compile(absent, SeccompAction::Errno(libc::ENOSYS as u32))?].concat())?;

@@ -23,7 +23,7 @@ pub fn clean(text: &str, settings: &mut ToolSettings) -> String {
         let is_key = |(name, _): &(&str, &str)| !name.contains("://");
         let Some((name, value)) = content.split_once('=').or_else(|| content.split_once(": ")).filter(is_key)
         else {
-            // The value before goes on.
+            // The value before continues.
             kept.extend(settings.take(key, content).map(|value| format!("    {value}\n")));
             continue;
         };

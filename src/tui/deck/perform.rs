@@ -54,7 +54,7 @@ pub fn perform(action: Action, chosen: Option<&Row>, cx: &ViewContext<'_>) -> Op
         Action::AcceptFailures => Effect::open(Question::new(
             "Accept the check's failures?",
             &format!(
-                "The run resumes, and these may go on failing: {}.",
+                "The run resumes, and these may keep failing: {}.",
                 some_of(&cx.facts.view.check_failures)
             ),
             "accept them",
@@ -93,7 +93,7 @@ fn skip(command: Command, cx: &ViewContext<'_>) -> Effect {
     let after = cx.state.after(decide(cx.state, &command).unwrap_or_default());
     let names = after.skipped_names().unwrap_or_default();
     let detail = format!(
-        "The build goes on without {names}. None of that work is delivered, and the evaluator learns nothing from it."
+        "The build continues without {names}. None of that work is delivered, and the evaluator learns nothing from it."
     );
     Effect::open(Question::new("Skip?", &detail, "skip it", move |cx| order(cx, command.clone(), "Skipped.")))
 }
