@@ -47,9 +47,12 @@ impl State {
 
     /// Several steps can have the commit. The one that counts is the one that the request stands on.
     pub(super) fn step_to_deliver(&self, commit: &str) -> Option<&Step> {
-        let chosen =
-            self.sprint().filter(|_| self.setup.switches.all_rounds).and_then(|id| self.chosen_round(id));
-        let candidates = [self.request().main_line, chosen.map(|round| round.step), self.front_lane().head()];
+        // Not the front lane, since a client's focus must not change what the fold gives.
+        let head = self.head_of(&self.lanes[self.request().lane.index()]);
+        let sprint =
+            head.and_then(|head| head.task.sprint.as_ref()).filter(|_| self.setup.switches.all_rounds);
+        let chosen = sprint.and_then(|id| self.chosen_round(id)).map(|round| round.step);
+        let candidates = [self.request().main_line, chosen, head.map(|head| head.id)];
         candidates.into_iter().flatten().filter_map(|id| self.step(id)).find(|step| step.commit == commit)
     }
 

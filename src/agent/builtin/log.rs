@@ -1,4 +1,4 @@
-//! A conversation on disk: one JSON entry a line, only ever added to.
+//! A conversation on disk: one JSON entry a line, added to until its context is cut.
 
 use std::{fs, path::Path};
 
