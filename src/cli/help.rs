@@ -33,6 +33,19 @@ mod tests {
 
     use super::*;
 
+    /// Arguments are added late, and a doc comment on their struct would then replace the description.
+    #[test]
+    fn each_command_keeps_its_description_when_its_arguments_are_added() {
+        let descriptions = |command: &Command| {
+            let verbs = command.get_subcommands().filter(|verb| verb.get_name() != "help");
+            Vec::from_iter(verbs.map(|verb| verb.get_about().map(ToString::to_string)))
+        };
+        let mut command = crate::cli::Cli::command();
+        let listed = descriptions(&command);
+        command.build();
+        assert_eq!(descriptions(&command), listed);
+    }
+
     #[test]
     fn each_command_is_in_one_group() {
         let command = crate::cli::Cli::command();

@@ -51,7 +51,7 @@ pub struct RunArgs {
     choices: RunChoices,
 }
 
-/// The flags that `demo` shares with `run`.
+// The flags that `demo` shares with `run`.
 #[derive(clap::Args)]
 struct Common {
     /// When to wait for you: all, failures, none, or a time such as 10m [default: all; none with --headless]

@@ -80,7 +80,7 @@ fn only_one(mut runs: Vec<RunDir>) -> Result<Option<RunDir>> {
     Ok(runs.pop())
 }
 
-/// Chooses among the sprints that are under way at once.
+// Chooses among the sprints that are under way at once.
 #[derive(clap::Args)]
 pub struct InSprint {
     /// The number of a sprint that is under way [default: the one that `status` is about]
