@@ -15,6 +15,10 @@ impl Score {
     pub fn get(self) -> f64 {
         self.0
     }
+
+    pub fn meets(self, threshold: Self) -> bool {
+        self >= threshold
+    }
 }
 
 impl TryFrom<f64> for Score {

@@ -55,7 +55,7 @@ impl ScoreMark {
     }
 
     pub fn falls_short(&self) -> bool {
-        self.score().is_some_and(|score| score < self.threshold)
+        self.score().is_some_and(|score| !score.meets(self.threshold))
     }
 }
 

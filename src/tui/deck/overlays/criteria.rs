@@ -58,7 +58,7 @@ impl Row<'_> {
                     .and_then(|verdict| verdict.scores.iter().find(|mark| mark.id == criterion.id));
                 let last = mark.and_then(|mark| mark.score()).map(|score| {
                     vec![
-                        tick(Some(score >= criterion.threshold), theme),
+                        tick(Some(score.meets(criterion.threshold)), theme),
                         Span::styled(score.to_string(), theme.text),
                     ]
                 });

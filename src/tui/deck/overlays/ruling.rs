@@ -68,7 +68,9 @@ impl Row {
 
     fn shown(&self, change: &Change, theme: &Theme) -> Span<'static> {
         let (good, word) = match change {
-            Change::Score { score, .. } => (Some(*score) >= self.needs, score.to_string()),
+            Change::Score { score, .. } => {
+                (self.needs.is_none_or(|needs| score.meets(needs)), score.to_string())
+            }
             Change::Item { passed, .. } | Change::Verdict { passed } => {
                 (*passed, if *passed { "pass" } else { "fail" }.to_owned())
             }
@@ -155,7 +157,6 @@ impl RulingForm {
             name: format!("{verdict:?}"),
             step: verdict.step,
             rows,
-
             reason: Editor::lines("").placeholder("Why? The generator is told this."),
             in_reason: false,
             error: None,
