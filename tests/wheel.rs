@@ -145,7 +145,7 @@ fn a_skipped_sprint_ships_nothing_and_leaves_no_finding_or_lesson() {
     let rig = with_bad_sprint(plan_of(3));
     assert_eq!(rig.run(&["--max-rounds", "1"]), 3);
     assert_says(&rig.refused(&["skip", "--sprint", "1"]), "sprint 1 is done");
-    assert_says(&rig.cli(&["skip"]), "goes on without sprint 2");
+    assert_says(&rig.cli(&["skip"]), "continues without sprint 2");
 
     let status = rig.state("passed");
     assert_says(&status["ending"]["detail"].to_string(), "The operator skipped sprint 2. The rest passed");

@@ -31,7 +31,7 @@ fn a_failed_run_offers_more_rounds_first_and_its_sprint_can_be_skipped() {
     screen.take("b allow more rounds").see("A sprint that has not passed by then fails.").press(ESC);
     screen
         .take("S skip the sprint")
-        .see("goes on without sprint 1")
+        .see("continues without sprint 1")
         .press("y")
         .see("✓ passed")
         .see("skipped");
