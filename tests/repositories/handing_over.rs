@@ -40,8 +40,8 @@ fn source_in_a_folder_named_as_dependencies_is_delivered() {
 #[test]
 fn what_must_not_be_committed_goes_back_to_the_agent_and_enters_no_history() {
     let faults = "echo $PAY_KEY > key; truncate -s 51M big; git add -A; git add -f .env; git commit -qm all; mkdir node_modules; touch node_modules/x";
-    let mended = "git rm -qf key big; git rm -q --cached .env; echo node_modules >> .gitignore";
-    let rig = building(&[faults, mended]).env("PAY_KEY", SECRET).config("pass_env = ['PAY_KEY']");
+    let fixes = "git rm -qf key big; git rm -q --cached .env; echo node_modules >> .gitignore";
+    let rig = building(&[faults, fixes]).env("PAY_KEY", SECRET).config("pass_env = ['PAY_KEY']");
     let rig = project(rig, "echo .env > .gitignore; echo A=1 > .env");
     passes(&rig, &["--copy", ".env", "--history", "rounds"]);
     for fault in [
