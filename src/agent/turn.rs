@@ -11,7 +11,7 @@ use color_eyre::eyre::{Result, WrapErr, eyre};
 use jiff::Timestamp;
 use tokio::{
     sync::Notify,
-    time::{Instant, timeout_at},
+    time::{Instant, sleep_until, timeout_at},
 };
 
 use super::{Halt, Meter, Reservation};
@@ -24,6 +24,8 @@ use crate::{
     store::{Recorder, transcript::TranscriptWriter},
 };
 
+/// Whole lines are shown at once, but no more often than this, so that a flood is written in batches.
+const WHOLE_LINE_GAP: Duration = Duration::from_millis(4);
 /// A line that is still being written is shown this often. Each showing wakes every screen.
 const PARTIAL_LINE_GAP: Duration = Duration::from_millis(60);
 
@@ -73,14 +75,18 @@ impl Turn {
     /// A burst of deltas then costs one write.
     pub async fn while_flushing<T>(&self, work: impl Future<Output = T>) -> T {
         let flushing = async {
-            let mut due = Instant::now();
+            self.unflushed.notified().await;
             loop {
-                self.unflushed.notified().await;
-                while !self.transcript().has_whole_line && Instant::now() < due {
-                    timeout_at(due, self.unflushed.notified()).await.ok();
-                }
                 self.flush();
-                due = Instant::now() + PARTIAL_LINE_GAP;
+                let flushed = Instant::now();
+                let (earliest, latest) = (flushed + WHOLE_LINE_GAP, flushed + PARTIAL_LINE_GAP);
+                self.unflushed.notified().await;
+                if Instant::now() < earliest {
+                    sleep_until(earliest).await;
+                }
+                while !self.transcript().has_whole_line && Instant::now() < latest {
+                    timeout_at(latest, self.unflushed.notified()).await.ok();
+                }
             }
         };
         let done = tokio::select! { biased; done = work => done, never = flushing => never };
